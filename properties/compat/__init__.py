@@ -1,0 +1,1 @@
+"""All that differs between library versions or touches their internals."""

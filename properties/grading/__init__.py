@@ -1,0 +1,1 @@
+"""Find submissions, grade them and write the reports."""
