@@ -1,0 +1,41 @@
+"""What a compiled graph is made of."""
+
+from typing import Any, TypeGuard
+
+from langgraph.channels import BinaryOperatorAggregate
+from langgraph.graph.state import CompiledStateGraph
+
+from properties.laws.algebra import Reducer
+
+
+def is_compiled(graph: object) -> TypeGuard[Any]:
+    return isinstance(graph, CompiledStateGraph)
+
+
+def state_keys(graph: Any) -> list[str]:
+    """Every key that a node can write."""
+    return list(graph.builder.channels)
+
+
+def input_keys(graph: Any) -> list[str]:
+    builder = graph.builder
+    schema = builder.input_schema if hasattr(builder, "input_schema") else builder.input
+    return list(builder.schemas[schema])
+
+
+def output_keys(graph: Any) -> list[str]:
+    channels = graph.output_channels
+    return [channels] if isinstance(channels, str) else list(channels)
+
+
+def reducers(graph: Any) -> dict[str, Reducer]:
+    """The reducers in force, by key."""
+    return {
+        key: channel.operator
+        for key, channel in graph.builder.channels.items()
+        if isinstance(channel, BinaryOperatorAggregate)
+    }
+
+
+def node_names(graph: Any) -> list[str]:
+    return list(graph.builder.nodes)

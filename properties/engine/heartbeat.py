@@ -1,0 +1,81 @@
+"""A worker says what it is about to do, so that the host can time it and name it if it hangs."""
+
+import mmap
+import os
+import pickle
+import struct
+from typing import Any, NamedTuple
+
+from properties.engine.spool import Spool
+
+SIZE = 1 << 20
+_HEADER = struct.Struct("Qd?I")
+
+
+class Beat(NamedTuple):
+    serial: int
+    seconds: float
+    shared: bool
+    length: int
+
+
+class _Channel:
+    def __init__(self, spool: Spool, timeout: float) -> None:
+        self.spool = spool
+        self.timeout = timeout
+        self.serial = 0
+        self.output = os.open(spool.output, os.O_WRONLY)
+        with spool.heartbeat.open("r+b") as file:
+            self.memory = mmap.mmap(file.fileno(), SIZE)
+
+
+_channel: _Channel | None = None
+
+
+def connect(spool: Spool, timeout: float) -> None:
+    global _channel
+    _channel = _Channel(spool, timeout)
+
+
+def announce(note: object, *, seconds: float | None = None, shared: bool = False) -> None:
+    """Start a new piece of work: restart the clock and forget what was printed.
+
+    `seconds` replaces the job's timeout for this piece. `shared` says that every job of the group
+    does the same here, so an accident is theirs too and they need not repeat it.
+    Outside a worker this does nothing.
+    """
+    if _channel is None:
+        return
+    data = pickle.dumps(note)
+    if len(data) > SIZE - _HEADER.size:
+        data = pickle.dumps(None)
+    _channel.serial += 1
+    header = _HEADER.pack(_channel.serial, seconds or _channel.timeout, shared, len(data))
+    _channel.memory[: len(header) + len(data)] = header + data
+    if bytes_printed():
+        os.ftruncate(_channel.output, 0)
+
+
+def bytes_printed() -> int:
+    """How much has been printed since the last announcement."""
+    return os.fstat(_channel.output).st_size if _channel else 0
+
+
+def printed() -> str:
+    """What has been printed since the last announcement."""
+    return _channel.spool.printed() if _channel else ""
+
+
+def read_beat(spool: Spool) -> Beat:
+    """The host's view of the last announcement. Its serial is 0 before the first."""
+    with spool.heartbeat.open("rb", buffering=0) as file:
+        return Beat(*_HEADER.unpack(file.read(_HEADER.size)))
+
+
+def read_note(spool: Spool) -> Any:
+    """The last note of a worker that has ended."""
+    data = spool.heartbeat.read_bytes()[_HEADER.size :][: read_beat(spool).length]
+    try:
+        return pickle.loads(data)
+    except Exception:  # nothing announced, or killed while announcing
+        return None

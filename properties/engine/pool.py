@@ -1,0 +1,118 @@
+"""Hand jobs to workers, and get an outcome for each whatever the worker does."""
+
+import dataclasses
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+from properties.engine import heartbeat, processes
+from properties.engine.host import MAX_WAITING
+from properties.engine.jobs import Job, Outcome
+from properties.engine.spool import STOP, Spool
+from properties.errors import UsageError
+
+# A list of what is kept, because no list of what is secret could be complete.
+_KEPT_VARIABLES = frozenset(
+    {
+        *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "XDG_CACHE_HOME"),
+        *("TMPDIR", "TEMP", "TMP", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "VIRTUAL_ENV"),
+        *("SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE", "USERNAME", "APPDATA"),
+        *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE", "PYTHONPYCACHEPREFIX"),
+        *("COVERAGE_PROCESS_CONFIG", "COVERAGE_FILE", "GRAPHLAWS_NO_FORK"),
+    }
+)
+_SET_VARIABLES = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONIOENCODING": "utf-8:backslashreplace",
+    "PYTHONUTF8": "1",
+    "LANGSMITH_TRACING": "false",
+    "LANGCHAIN_TRACING_V2": "false",
+}
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Pool:
+    """Runs each job in a fresh worker, with at most `jobs` of them computing at a time.
+
+    The host starts at once and imports `preload` ("module", or "module:function" to call) while
+    the caller goes on. Closing the pool ends every process and removes every scratch file.
+    """
+
+    def __init__(self, jobs: int, preload: Sequence[str] = ()) -> None:
+        self._backlog = 2 * jobs + MAX_WAITING
+        self._serials = itertools.count()
+        self._used = False
+        self._folder = Path(tempfile.mkdtemp(prefix="graphlaws-")).resolve()
+        kept = {name: value for name, value in os.environ.items() if name in _KEPT_VARIABLES}
+        arguments = (str(self._folder), str(jobs), str(os.getpid()), *preload)
+        self._host = subprocess.Popen(
+            processes.command("properties.engine.host:serve", *arguments),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            env=kept | _SET_VARIABLES,
+            start_new_session=True,  # Ctrl-C is for the caller alone, who then closes the pool
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Outcome]]:
+        """Each job with its outcome, as they finish. `jobs` is read only a little ahead."""
+        assert self._host.stdout is not None
+        remaining = iter(jobs)
+        pending: dict[str, Job] = {}
+        while True:
+            for job in itertools.islice(remaining, self._backlog - len(pending)):
+                pending[self._submit(job)] = job
+            if not pending:
+                return
+            name = self._host.stdout.readline().decode().strip()
+            if not name:
+                raise UsageError("The process that runs the workers ended unexpectedly.")
+            spool = Spool(self._folder / name)
+            outcome = spool.get("outcome")
+            shutil.rmtree(spool.folder, ignore_errors=True)
+            if name in pending:  # otherwise left over from a run that was abandoned
+                yield pending.pop(name), outcome
+
+    def close(self) -> None:
+        if not self._used:
+            self._host.kill()
+        elif self._folder.exists():
+            (self._folder / STOP).touch()
+        try:
+            self._host.wait(timeout=10)
+        finally:
+            self._host.kill()
+            assert self._host.stdout is not None
+            self._host.stdout.close()
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _submit(self, job: Job) -> str:
+        if self._host.poll() is not None:
+            raise UsageError("The process that runs the workers ended unexpectedly.")
+        self._used = True
+        spool = Spool(self._folder / str(next(self._serials)))
+        spool.work.mkdir(parents=True)
+        spool.output.touch()
+        spool.stack.touch()
+        with spool.heartbeat.open("wb") as file:
+            file.truncate(heartbeat.SIZE)
+        spool.put("job", job)
+        # Written last, and without the argument, which the host has no need to load.
+        spool.put("terms", dataclasses.replace(job, argument=None))
+        return spool.folder.name
