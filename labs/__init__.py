@@ -1,0 +1,1 @@
+"""Worked solutions of the four labs. Each folder is a complete submission."""

@@ -1,0 +1,1 @@
+"""The worked solution of the approve lab."""
