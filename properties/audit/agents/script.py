@@ -1,0 +1,66 @@
+"""The data that decides every reply of one example.
+
+A reply is a series of named decisions, each among options that are ordered simplest first. The
+name picks a cell of the script and the cell picks the option, so a script needs no knowledge of
+the graph, and lowering a cell simplifies one decision and leaves the others alone.
+"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from hypothesis import strategies as st
+
+Script: TypeAlias = Sequence[int]
+"""A mode, then cells from 0 to 255. Whatever is left out counts as 0."""
+
+Choose: TypeAlias = Callable[[str, int], int]
+"""From a decision's name and its number of options to the index of one."""
+
+_CELLS = 48
+_BY_PROMPT = 2
+
+
+def scripts() -> st.SearchStrategy[Script]:
+    """Scripts for any graph."""
+    cells = st.binary(min_size=_CELLS, max_size=_CELLS)
+    return st.builds(_joined, st.integers(0, _BY_PROMPT), cells)
+
+
+def _joined(mode: int, cells: bytes) -> Script:
+    return tuple(bytes([mode, *cells]).rstrip(b"\0"))
+
+
+def digest(*parts: object) -> int:
+    """A hash that is the same in every process."""
+    return int.from_bytes(hashlib.blake2b(ascii(parts).encode(), digest_size=8).digest())
+
+
+def scripted(script: Script, site: str, prompt: int) -> Choose:
+    """The script's decisions for the calls at one `site`.
+
+    Names map to cells in two layouts. Modes 0 and 1 keep to one of them, so the input can shrink
+    without changing a reply. The last mode lets the prompt pick, so that branches differ.
+    """
+    mode, *cells = script or [0]
+    layout = prompt % 2 if mode >= _BY_PROMPT else mode
+
+    def choose(name: str, options: int) -> int:
+        cell = digest(layout, site, name) % _CELLS
+        return (cells[cell] % 256 if cell < len(cells) else 0) * options // 256
+
+    return choose
+
+
+def sweeping(turn: int) -> Choose:
+    """Decisions that go through every option as turns pass, so that a loop meets its exit.
+
+    Exits tend to be first or last, so the sweep works inwards from both ends.
+    """
+
+    def choose(name: str, options: int) -> int:
+        # After the first turns, shift decisions against each other to vary their combinations.
+        place = (turn + digest(name, turn // options) * (turn >= max(options, 6))) % options
+        return options - 1 - place // 2 if place % 2 else place // 2
+
+    return choose
