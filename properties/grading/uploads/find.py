@@ -1,0 +1,133 @@
+"""From the PATHs on the command line to uploads."""
+
+import os
+import unicodedata
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from properties.errors import UsageError
+from properties.grading.uploads.archives import Archives, is_archive
+from properties.grading.uploads.disk import Scanner, file_at, readable_name
+from properties.grading.uploads.exports import sort_by_owner
+from properties.grading.uploads.layout import Claim, Layout
+from properties.grading.uploads.names import Names
+from properties.grading.uploads.tree import File, Folder
+from properties.grading.uploads.upload import Upload, settle, without_helpers
+
+# A module named outright may lie in a home folder, which is not worth walking.
+_DEPTH_BESIDE_A_MODULE = 4
+
+
+def find_uploads(
+    paths: Sequence[Path],
+    labs: Mapping[str, Sequence[str]],
+    *,
+    scratch: Path,
+    only: str | None = None,
+) -> list[Upload]:
+    """One upload for each submission and lab in `paths`, sorted.
+
+    `labs` gives each lab's canonical file names, the module first. `only` is the one lab wanted.
+    Zips are unpacked under `scratch`, which has to outlive the uploads.
+    """
+    if only is not None and only not in labs:
+        raise UsageError(f"There is no lab {only!r}. The labs are {', '.join(labs)}.")
+    for path in paths:
+        if not os.path.lexists(path):
+            raise UsageError(f"{_label(path)} does not exist.")
+    names = Names(labs)
+    archives = Archives(scratch)
+    finder = _Finder(names, only, archives, scratch.resolve())
+    claims = _distinct([claim for path in paths for claim in finder.claims(path, len(paths) > 1)])
+    if not claims:
+        claims = [claim for path in paths for claim in finder.claims(path, False)]
+    fetched = archives.fetch(
+        file
+        for claim in claims
+        for files in (*claim.candidates.values(), claim.support.values())
+        for file in files
+    )
+    uploads = without_helpers([settle(claim, fetched, names) for claim in claims], names)
+    order = {lab: index for index, lab in enumerate([*labs, None])}
+    return sorted(uploads, key=lambda upload: (upload.submission.split("/"), order[upload.lab]))
+
+
+class _Finder:
+    def __init__(self, names: Names, only: str | None, archives: Archives, scratch: Path) -> None:
+        self._names = names
+        self._only = only
+        self._archives = archives
+        self._scratch = scratch
+        self._layout = Layout(names, only)
+        self._neighbours: dict[Path, dict[Path, tuple[Folder, Path, File]]] = {}
+
+    def claims(self, path: Path, among_others: bool) -> list[Claim]:
+        name = _label(Path(path.absolute().name))
+        if os.path.isdir(path):  # noqa: PTH112 (it never raises)
+            root = Scanner(self._scratch, self._archives).folder(path.resolve(), name)
+        elif _is_zip(path):
+            root = self._archives.open(path.resolve(), name, depth=0)
+        elif among_others and ".py" not in name.lower():
+            # A shell pattern such as class/* also matches reports and notes.
+            return []
+        else:
+            return [self._module(path, name)]
+        sort_by_owner(root, self._names)
+        return self._layout.claims(root, _label(path))
+
+    def _module(self, path: Path, name: str) -> Claim:
+        parent = path.parent.resolve()
+        if parent not in self._neighbours:
+            self._neighbours[parent] = self._scan_beside(parent)
+        source = parent / path.name
+        alone = (Folder(""), Path(), file_at(source, name))
+        folder, share, file = self._neighbours[parent].get(source, alone)
+        affixed = self._names.affixed(file.name)
+        lab = self._only or self._names.lab_of(affixed[1] if affixed else file.name)
+        if lab is None:
+            problem = f"{name} is not named after a lab. Rename it, or name its lab with --lab."
+            return Claim(_label(path), None, problem=problem)
+        return self._layout.claim_module(folder, _label(path.parent / share), lab, file)
+
+    def _scan_beside(self, parent: Path) -> dict[Path, tuple[Folder, Path, File]]:
+        root = Scanner(self._scratch, None, _DEPTH_BESIDE_A_MODULE).folder(parent, parent.name)
+        sort_by_owner(root, self._names)
+        shares = [(child, Path(name)) for name, child in root.folders.items()]
+        return {
+            file.source: (folder, share, file)
+            for folder, share in [(root, Path()), *shares]
+            for file in folder.files
+        }
+
+
+def _is_zip(path: Path) -> bool:
+    if not os.path.isfile(path) or path.suffix.lower() == ".py":  # noqa: PTH113 (it never raises)
+        return False
+    return is_archive(path.name) or (not path.suffix and zipfile.is_zipfile(path))
+
+
+def _distinct(claims: list[Claim]) -> list[Claim]:
+    """Each claim once, however often PATHs reach it, and under a name of its own."""
+    kept: dict[tuple[str, str | None], Claim] = {}
+    for claim in claims:
+        base, number = claim.submission, 1
+        while (other := kept.get((claim.submission, claim.lab))) and _module(other) != _module(
+            claim
+        ):
+            number += 1
+            label = _module(claim)[0] if number == 2 else f"({number})"
+            claim = replace(claim, submission=f"{base}/{label}".removeprefix("./"))
+        kept.setdefault((claim.submission, claim.lab), claim)
+    return list(kept.values())
+
+
+def _module(claim: Claim) -> tuple[str, int]:
+    file = next((files[0] for files in claim.candidates.values()), None)
+    return (file.label, file.size) if file else ("", 0)
+
+
+def _label(path: Path) -> str:
+    parts = map(readable_name, path.as_posix().split("/"))
+    return unicodedata.normalize("NFC", "/".join(parts))

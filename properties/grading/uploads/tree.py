@@ -1,0 +1,104 @@
+"""Folders and zips as one tree of names. Nothing in a zip is unpacked to build it."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from properties.grading.uploads import limits
+
+_JUNK = re.compile(
+    r"\..*|~\$.*|__macosx|__pycache__|node_modules|(site|dist)-packages|conda-meta|venv"
+    r"|.*\.(egg-info|dist-info|pyc|pyo)|thumbs\.db|desktop\.ini|.*:zone\.identifier"
+    r"|.*-checkpoint\.\w+|checkpoints?\.(sqlite3?|db)(-\w+)?",
+    re.IGNORECASE | re.DOTALL,
+)
+_ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
+_ENVIRONMENT_PARTS = frozenset(
+    {"bin", "dlls", "etc", "include", "lib", "lib64", "library", "scripts", "share", "pyvenv.cfg"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A file on disk, or entry number `entry` of the zip at `source`."""
+
+    name: str
+    size: int
+    source: Path
+    entry: int | None = None
+    problem: str | None = None
+    """Why it cannot be used, worded to follow its name."""
+    original: str | None = None
+    """The name that it was handed in under, where `name` has lost an owner or a version."""
+
+    @property
+    def label(self) -> str:
+        return self.original or self.name
+
+
+@dataclass(eq=False, slots=True)
+class Folder:
+    """A folder, a zip, or one learner's share of a flat export."""
+
+    name: str
+    files: list[File] = field(default_factory=list)
+    folders: dict[str, "Folder"] = field(default_factory=dict)
+    kind: Literal["folder", "zip", "share"] = "folder"
+    problem: str | None = None
+    """Why it could not be opened, as a sentence."""
+
+    def add(self, folder: "Folder") -> "Folder":
+        """Add a subfolder, numbering it if another one reads the same."""
+        name, number = folder.name, 1
+        while folder.name in self.folders:
+            number += 1
+            folder.name = f"{name} ({number})"
+        self.folders[folder.name] = folder
+        return folder
+
+    def reach(self, parts: Sequence[str]) -> "Folder":
+        """The folder at `parts` below this one, made where it is missing."""
+        folder = self
+        for part in parts:
+            folder = folder.folders.get(part) or folder.add(Folder(part))
+        return folder
+
+    def walk(self) -> Iterator["Folder"]:
+        yield self
+        for folder in self.folders.values():
+            yield from folder.walk()
+
+
+def split_name(name: str) -> list[str]:
+    """The parts of a name, in NFC, less those that would lead out of its folder."""
+    name = re.sub(r"^[A-Za-z]:", "", unicodedata.normalize("NFC", name))
+    return [part for part in re.split(r"[/\\]", name) if part not in ("", ".", "..")]
+
+
+def is_junk(name: str) -> bool:
+    return _JUNK.fullmatch(name) is not None
+
+
+def installed(folder: str, names: Collection[str]) -> set[str]:
+    """Those of a folder's `names` that an installer put there, not a learner.
+
+    LangGraph and this checker both have a `state.py` of their own.
+    """
+    if folder == "properties" and "py.typed" in names:
+        return set(names)
+    if _ENVIRONMENT_MARKS.isdisjoint(names):
+        return set()
+    return {name for name in names if name.lower() in _ENVIRONMENT_PARTS}
+
+
+def size_problem(size: int) -> str | None:
+    if size <= limits.FILE_BYTES:
+        return None
+    return f"is {limits.in_mib(size)}, over the limit of {limits.in_mib(limits.FILE_BYTES)}"
+
+
+def too_deep(name: str) -> str:
+    return f"{name} is nested deeper than the limit of {limits.FOLDER_DEPTH} folders."
