@@ -1,14 +1,13 @@
-"""What a compiled graph is made of."""
+"""What a compiled graph is made of. Importing this does not import LangGraph."""
 
-from typing import Any, TypeGuard
-
-from langgraph.channels import BinaryOperatorAggregate
-from langgraph.graph.state import CompiledStateGraph
+from typing import Any
 
 from properties.laws.algebra import Reducer
 
 
-def is_compiled(graph: object) -> TypeGuard[Any]:
+def is_compiled(graph: object) -> bool:
+    from langgraph.graph.state import CompiledStateGraph
+
     return isinstance(graph, CompiledStateGraph)
 
 
@@ -30,6 +29,8 @@ def output_keys(graph: Any) -> list[str]:
 
 def reducers(graph: Any) -> dict[str, Reducer]:
     """The reducers in force, by key."""
+    from langgraph.channels import BinaryOperatorAggregate
+
     return {
         key: channel.operator
         for key, channel in graph.builder.channels.items()
