@@ -1,0 +1,5 @@
+EMAILS = []
+
+
+def send(subject):
+    EMAILS.append({"to": "customer@example.com", "subject": subject})
