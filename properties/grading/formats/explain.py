@@ -1,6 +1,8 @@
 """A failure and a score in words, the same in every format."""
 
-import os
+import json
+from itertools import zip_longest
+from operator import ne
 from typing import Any
 
 from properties.results import Failure, Result, StepResult
@@ -12,21 +14,31 @@ NO_SCORE = "No score: the checker itself went wrong."
 # Shorter values are compared at a glance.
 _LONG = 60
 _CONTEXT = 20
+_STYLES = {"problem": "bold", "expected": "green", "actual": "red", "hint": "yellow"}
+
+
+def facts(failure: Failure) -> list[tuple[str, str]]:
+    """A failure's parts in the order that they are shown, each with its label."""
+    parts = [("problem", failure.message)]
+    if failure.input not in (None, {}):
+        parts.append(("input", show_value(failure.input)))
+    if failure.compares():
+        expected, actual = show_value(failure.expected), show_value(failure.actual)
+        parts += [("expected", expected), ("actual", actual)]
+        if min(len(expected), len(actual)) > _LONG:
+            parts.append(("differs", _difference(failure.expected, failure.actual)))
+    return [
+        *parts,
+        ("at", failure.location),
+        ("printed", failure.output),
+        ("hint", failure.hint),
+        ("property", failure.property),
+    ]
 
 
 def failure_lines(failure: Failure) -> list[Line]:
-    lines = block("problem", failure.message, "bold")
-    if failure.input not in (None, {}):
-        lines += block("input", show_value(failure.input))
-    if failure.compares():
-        expected, actual = show_value(failure.expected), show_value(failure.actual)
-        lines += block("expected", expected, "green") + block("actual", actual, "red")
-        if min(len(expected), len(actual)) > _LONG:
-            lines += block("differs", _difference(failure.expected, failure.actual))
-    lines += block("at", failure.location)
-    lines += block("printed", failure.output)
-    lines += block("hint", failure.hint, "yellow")
-    lines += block("property", failure.property, "dim")
+    blocks = (block(label, text, _STYLES.get(label, "")) for label, text in facts(failure))
+    lines = [row for rows in blocks for row in rows]
     if failure.reproduce:
         lines += [line(), line(("  Reproduce with:", "dim")), *pasteable(failure.reproduce)]
     return lines
@@ -49,14 +61,20 @@ def advice_lines(result: Result) -> list[Line]:
     return [row for advice in result.advice for row in block("advice", advice)]
 
 
+def title(result: Result) -> str:
+    return f"{result.submission}: lab {result.lab}" if result.lab else result.submission
+
+
 def score_text(result: Result) -> str:
     if result.score is None:
         return "no score"
     return f"{result.score}/{result.max_score}" if result.steps else "0"
 
 
-def first_failed_step(result: Result) -> StepResult | None:
-    return next((step for step in result.steps if step.status != "passed"), None)
+def step_to_explain(result: Result) -> StepResult | None:
+    """Where the checker went wrong, or else the first step with a failure."""
+    broken = [step for step in result.steps if step.failures]
+    return min(broken, key=lambda step: step.status != "error", default=None)
 
 
 def counted(number: int, noun: str) -> str:
@@ -85,7 +103,7 @@ def _difference(expected: Any, actual: Any, at: str = "") -> str:
         if expected == actual:
             return ""
         if max(len(expected), len(actual)) > _LONG:
-            index = len(os.path.commonprefix([expected, actual]))
+            index = next(i for i, pair in enumerate(zip_longest(expected, actual)) if ne(*pair))
             start, end = max(0, index - _CONTEXT), index + _CONTEXT
             expected, actual = expected[start:end], actual[start:end]
             where = f"at {at}[{start}:{end}]: "
@@ -94,6 +112,4 @@ def _difference(expected: Any, actual: Any, at: str = "") -> str:
 
 def _same(expected: Any, actual: Any) -> bool:
     # 1 == True in Python, but only one of them may be right.
-    return bool(expected == actual) and (
-        isinstance(expected, dict) or repr(expected) == repr(actual)
-    )
+    return json.dumps(expected, sort_keys=True) == json.dumps(actual, sort_keys=True)

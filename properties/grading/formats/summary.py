@@ -73,7 +73,8 @@ def _mistakes(results: list[Result]) -> list[Mistake]:
         if step is not None:
             failure = step.failures[0]
             counts[key := (failure.property, failure.hint)] += 1
-            examples.setdefault(key, (step.step, failure.hint or failure.message))
+            example = (step.step, failure.hint or failure.message)
+            examples[key] = min(examples.get(key, example), example)
     ranked = sorted(counts, key=lambda key: (-counts[key], examples[key][0], key))
     return [
         Mistake(examples[key][0], key[0], examples[key][1], counts[key])

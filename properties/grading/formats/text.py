@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from properties.grading.formats import explain
 from properties.grading.formats.summary import LabSummary, summarise
 from properties.results import Report, Result
-from properties.views import Line, Span, block, line, one_line, plain, print_lines
+from properties.views import Line, Span, block, line, one_line, plain, print_lines, text_lines
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -44,7 +44,7 @@ def _lines(report: Report) -> Iterator[Line]:
 
 
 def _learner(result: Result) -> Iterator[Line]:
-    yield line((result.submission, "bold"), f": lab {result.lab}" if result.lab else "")
+    yield line((explain.title(result), "bold"))
     if result.reason is not None:
         yield line(("  No step could run.", "bold red"))
         yield from explain.reason_lines(result)
@@ -113,11 +113,9 @@ def _class(results: Sequence[Result]) -> Iterator[Line]:
 def _note(result: Result) -> str:
     if result.reason is not None:
         return " ".join(result.reason.split())
-    errors = (step for step in result.steps if step.status == "error")
-    step = next(errors, None) or explain.first_failed_step(result)
-    if step is None or not step.failures:
+    if (step := explain.step_to_explain(result)) is None:
         return ""
-    return f"step {step.step}: {step.failures[0].message.strip().partition(chr(10))[0]}"
+    return f"step {step.step}: {text_lines(step.failures[0].message.strip())[0]}"
 
 
 def _lab(summary: LabSummary) -> Iterator[Line]:

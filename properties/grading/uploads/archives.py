@@ -85,7 +85,7 @@ class Archives:
     def _list(self, path: Path, name: str, depth: int, budget: _Budget) -> Folder:
         try:
             archive = ZipFile(path)
-        except OSError as error:
+        except PermissionError as error:
             return _refused(name, f"cannot be read: {error.strerror}")
         except Exception:
             if name.lower().endswith(".zip"):
@@ -99,7 +99,7 @@ class Archives:
                 if len(parts) > limits.FOLDER_DEPTH:
                     folder = root.reach(parts[: limits.FOLDER_DEPTH])
                     folder.problem = tree.too_deep(folder.name)
-                elif info.orig_filename.endswith(("/", "\\")):
+                elif _is_folder(info):
                     root.reach(parts)
                 elif is_archive(parts[-1]):
                     file = File(parts[-1], info.file_size, path, number, _problem(info))
@@ -155,17 +155,22 @@ def _entries(infos: list[ZipInfo]) -> list[tuple[list[str], int, ZipInfo]]:
                 break
         else:
             entries.append((parts, number, info))
-    dropped = {
-        (*folder, name)
-        for folder, names in children.items()
-        for name in tree.installed(folder[-1] if folder else "", names)
-    }
+    dropped: set[tuple[str, ...]] = set()
+    for folder, names in children.items():
+        theirs = tree.installed(folder[-1] if folder else "", names)
+        dropped.update((*folder, name) for name in theirs)
+        if theirs == names:
+            dropped.add(folder)
     kept = {
-        (tuple(parts), None if info.is_dir() else number): (parts, number, info)
+        (tuple(parts), None if _is_folder(info) else number): (parts, number, info)
         for parts, number, info in entries
         if parts and not any(tuple(parts[: end + 1]) in dropped for end in range(len(parts)))
     }
     return sorted(kept.values(), key=lambda entry: entry[:2])
+
+
+def _is_folder(info: ZipInfo) -> bool:
+    return info.orig_filename.endswith(("/", "\\"))
 
 
 def _problem(info: ZipInfo) -> str | None:

@@ -41,7 +41,11 @@ class Scanner:
     archives: Archives | None
     max_depth: int = limits.FOLDER_DEPTH
 
-    def folder(self, path: Path, name: str, depth: int = 0) -> Folder:
+    def root(self, path: Path, name: str) -> Folder:
+        return self._folder(path, name, 0) or Folder(name)
+
+    def _folder(self, path: Path, name: str, depth: int) -> Folder | None:
+        """None for a folder that holds nothing but an installation."""
         if depth >= self.max_depth:
             return Folder(name, problem=tree.too_deep(name))
         try:
@@ -49,28 +53,34 @@ class Scanner:
                 entries = {entry.name: entry for entry in listing}
         except OSError as error:
             return Folder(name, problem=f"{name} cannot be read: {error.strerror}.")
+        own = entries.keys() - tree.installed(path.name, entries)
+        if entries and not own:
+            return None
         folder = Folder(name)
-        for raw in sorted(entries.keys() - tree.installed(path.name, entries)):
+        for raw in sorted(own):
             parts = tree.split_name(readable_name(raw))
             if parts and not any(map(tree.is_junk, parts)) and path / raw != self.scratch:
-                self._add(folder.reach(parts[:-1]), entries[raw], parts[-1], depth)
+                found = self._entry(entries[raw], parts[-1], depth)
+                if isinstance(found, File):
+                    folder.reach(parts[:-1]).files.append(found)
+                elif found:
+                    folder.reach(parts[:-1]).add(found)
         return folder
 
-    def _add(self, folder: Folder, entry: os.DirEntry[str], name: str, depth: int) -> None:
+    def _entry(self, entry: os.DirEntry[str], name: str, depth: int) -> File | Folder | None:
         path = Path(entry.path)
         if entry.is_dir(follow_symlinks=False):
-            folder.add(self.folder(path, name, depth + 1))
-        elif entry.is_symlink() and os.path.isdir(path):  # noqa: PTH112 (it never raises)
-            # A grader may link learners into PATH. A link further down could lead anywhere.
+            return self._folder(path, name, depth + 1)
+        if entry.is_symlink() and os.path.isdir(path):  # noqa: PTH112 (it never raises)
             if path.parent.is_relative_to(target := path.resolve()):
-                return
+                return None
+            # A grader may link learners into PATH. A link further down could lead anywhere.
             if depth == 0:
-                folder.add(self.folder(target, name, depth + 1))
-            else:
-                folder.add(Folder(name, problem=f"{name} is a link to a folder, not a folder."))
-        elif not is_archive(name):
-            folder.files.append(file_at(path, name))
-        elif problem := file_at(path, name).problem:
-            folder.add(Folder(name, kind="zip", problem=f"{name} {problem}."))
-        elif self.archives:
-            folder.add(self.archives.open(path, name, depth=1))
+                return self._folder(target, name, depth + 1)
+            return Folder(name, problem=f"{name} is a link to a folder, which is not followed.")
+        file = file_at(path, name)
+        if not is_archive(name):
+            return file
+        if file.problem:
+            return Folder(name, kind="zip", problem=f"{name} {file.problem}.")
+        return self.archives.open(path, name, depth=1) if self.archives else None

@@ -39,6 +39,9 @@ def _split_platform_export(folder: Folder, names: Names) -> None:
     with_work = any(names.canonical(name) or names.affixed(name) for _, _, name in owned)
     if not with_work and (_plain_labs(folder, names) or not _holds_code(owned)):
         return
+    # In `s_2024_001_state.py`, `s_2024_002_state.py`, ... the last number is the learner.
+    if max(Counter((who, name) for _, who, name in owned).values()) >= _MANY:
+        return
     shares: dict[str, Folder] = {}
     folder.files = [file for file in folder.files if not _platform_name(file.name)]
     for item, who, name in owned:
@@ -72,34 +75,38 @@ def _split_by_affix(folder: Folder, names: Names) -> None:
     if not affixed:
         return
     owners = _owners(folder, list(affixed.values()), names)
-    if len(owners) == 1 and not _plain_labs(folder, names):
+    is_alone = len(owners) == 1 and not any(_plain_labs(inner, names) for inner in folder.walk())
+    files, folder.files, home = folder.files, [], folder
+    if is_alone:
         # One learner put their name on some of their files. The rest are theirs too.
         (owner,) = owners
-        files, folder.files = folder.files, []
-        home = folder
         if folder.kind != "share" and re.search(r"\d", owner) and owner not in folder.name:
-            home = Folder(owner, folders=folder.folders, kind="share")
-            folder.folders = {owner: home}
+            home = folder.add(Folder(owner, kind="share"))
+            for name, child in list(folder.folders.items()):
+                if child.kind == "folder" and not naming.shape(name):
+                    home.add(folder.folders.pop(name))
         shares = {owner: home}
     else:
-        files, folder.files, home = folder.files, [], folder
         shares = {owner: folder.add(Folder(owner, kind="share")) for owner in sorted(owners)}
     plain = {names.canonical(file.name) for file in files}
     for file in files:
         affix, canonical = affixed.get(file) or _prefix_among(shares, file.name)
+        renamed = replace(file, name=canonical, original=file.label)
         if affix in shares:
-            shares[affix].files.append(replace(file, name=canonical, original=file.name))
+            shares[affix].files.append(renamed)
         elif file in affixed and canonical not in plain and _stands_in(affix, canonical, names):
-            home.files.append(replace(file, name=canonical, original=file.name))
+            home.files.append(renamed)
         else:
             home.files.append(file)
 
 
 def _owners(folder: Folder, affixed: list[tuple[str, str]], names: Names) -> set[str]:
     """The affixes that name people, and not a version or a helper such as `graph_state.py`."""
+    numbered = Counter(name for affix, name in affixed if affix.isdigit() and names.lab_of(name))
+    is_roll = max(numbered.values(), default=0) >= _MANY and not _plain_labs(folder, names)
     files: defaultdict[str, set[str]] = defaultdict(set)
     for affix, canonical in affixed:
-        if not naming.is_version(affix):
+        if not naming.is_version(affix) or (is_roll and affix.isdigit()):
             files[affix].add(canonical)
     authors = {affix for affix in files if any(map(names.lab_of, files[affix]))}
     if not _plain_labs(folder, names):

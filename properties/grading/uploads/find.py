@@ -3,6 +3,7 @@
 import os
 import unicodedata
 import zipfile
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from properties.errors import UsageError
 from properties.grading.uploads.archives import Archives, is_archive
 from properties.grading.uploads.disk import Scanner, file_at, readable_name
 from properties.grading.uploads.exports import sort_by_owner
-from properties.grading.uploads.layout import Claim, Layout
+from properties.grading.uploads.layout import Claim, Layout, join
 from properties.grading.uploads.names import Names
 from properties.grading.uploads.tree import File, Folder
 from properties.grading.uploads.upload import Upload, settle, without_helpers
@@ -66,7 +67,7 @@ class _Finder:
     def claims(self, path: Path, among_others: bool) -> list[Claim]:
         name = _label(Path(path.absolute().name))
         if os.path.isdir(path):  # noqa: PTH112 (it never raises)
-            root = Scanner(self._scratch, self._archives).folder(path.resolve(), name)
+            root = Scanner(self._scratch, self._archives).root(path.resolve(), name)
         elif _is_zip(path):
             root = self._archives.open(path.resolve(), name, depth=0)
         elif among_others and ".py" not in name.lower():
@@ -92,7 +93,7 @@ class _Finder:
         return self._layout.claim_module(folder, _label(path.parent / share), lab, file)
 
     def _scan_beside(self, parent: Path) -> dict[Path, tuple[Folder, Path, File]]:
-        root = Scanner(self._scratch, None, _DEPTH_BESIDE_A_MODULE).folder(parent, parent.name)
+        root = Scanner(self._scratch, None, _DEPTH_BESIDE_A_MODULE).root(parent, parent.name)
         sort_by_owner(root, self._names)
         shares = [(child, Path(name)) for name, child in root.folders.items()]
         return {
@@ -110,22 +111,15 @@ def _is_zip(path: Path) -> bool:
 
 def _distinct(claims: list[Claim]) -> list[Claim]:
     """Each claim once, however often PATHs reach it, and under a name of its own."""
-    kept: dict[tuple[str, str | None], Claim] = {}
+    groups: defaultdict[tuple[str, str | None], dict[str, Claim]] = defaultdict(dict)
     for claim in claims:
-        base, number = claim.submission, 1
-        while (other := kept.get((claim.submission, claim.lab))) and _module(other) != _module(
-            claim
-        ):
-            number += 1
-            label = _module(claim)[0] if number == 2 else f"({number})"
-            claim = replace(claim, submission=f"{base}/{label}".removeprefix("./"))
-        kept.setdefault((claim.submission, claim.lab), claim)
-    return list(kept.values())
-
-
-def _module(claim: Claim) -> tuple[str, int]:
-    file = next((files[0] for files in claim.candidates.values()), None)
-    return (file.label, file.size) if file else ("", 0)
+        module = next((files[0].label for files in claim.candidates.values()), "")
+        groups[claim.submission, claim.lab].setdefault(module, claim)
+    return [
+        replace(claim, submission=join(claim.submission, module)) if len(group) > 1 else claim
+        for group in groups.values()
+        for module, claim in group.items()
+    ]
 
 
 def _label(path: Path) -> str:

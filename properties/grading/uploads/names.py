@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 _COPY = r"(?:\s*\(\d{1,3}\)|[- ]\d{1,2}|[-_ ]+(?:copy|복사본|사본)(?: \d+)?|의 사본)"
 _COPY_MARKS = re.compile(rf"^copy of |{_COPY}+(?=\.\w+$)", re.IGNORECASE)
@@ -16,7 +17,7 @@ _NOT_A_PERSON = re.compile(
 )
 _VERSION = re.compile(
     r"(?:(?:v(?:er)?\.?|lab)?\d{1,2}|my|final|new|fixed|solution|answer|submit|최종본?|수정본?|제출용?"
-    r"|[-_ ])+",
+    r"|old|backup|bak|orig(?:inal)?|draft|wip|te?mp|백업|[-_ ])+",
     re.IGNORECASE,
 )
 _SUPPORT_FOLDER = re.compile(
@@ -59,6 +60,7 @@ def is_tooling(words: str) -> bool:
     return _NOT_A_PERSON.search(words) is not None
 
 
+@lru_cache(maxsize=4096)
 def shape(name: str) -> str | None:
     """What `s001` and `s017.zip` have in common, or None for a name with no number."""
     pattern, numbers = re.subn(r"\d+", "0", name.casefold().removesuffix(".zip"))
@@ -86,7 +88,7 @@ class Names:
 
     def canonical(self, name: str) -> str | None:
         """The lab's file that `name` is a spelling or a copy of."""
-        return self._canonical.get(_key(without_copy_marks(name)))
+        return self._canonical.get(_key(name))
 
     def lab_of(self, name: str) -> str | None:
         """The lab whose module `name` is."""
@@ -108,7 +110,9 @@ class Names:
         return self._part.fullmatch(stem) is not None
 
 
+@lru_cache(maxsize=4096)
 def _key(name: str) -> str:
+    name = without_copy_marks(name)
     return re.sub("[- ]", "_", unicodedata.normalize("NFKC", name).casefold())
 
 

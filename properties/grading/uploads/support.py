@@ -18,10 +18,11 @@ def support_files(
     Python comes first, then the shallow and the small, until the limits are reached.
     """
     own = names.labs[lab]
-    found = [
-        ((_importable(file.name, names),), file)
+    found: list[tuple[tuple[str, ...], File]] = [
+        ((name,), file)
         for file in beside
         if names.canonical(file.name) not in own
+        for name in _spellings(file, names)
     ]
     found += [item for folder in folders for item in _below(folder, ())]
     found.sort(key=_precedence)
@@ -44,15 +45,20 @@ def support_files(
     return chosen
 
 
-def _importable(name: str, names: Names) -> str:
-    """A helper's name as it was before a browser or a platform numbered it."""
-    clean = without_copy_marks(name)
-    return names.canonical(name) or (clean if clean.endswith(".py") else name)
+def _spellings(file: File, names: Names) -> set[str]:
+    """The names that the learner's code may know a file by, before or after it was renamed."""
+    clean = names.canonical(file.name) or without_copy_marks(file.name)
+    if not clean.endswith(".py"):
+        return {file.name, clean}
+    if not file.name[:-3].isidentifier():
+        return {clean}
+    # `graph_state.py` may have been taken for somebody's `state.py`.
+    return {file.name, file.label} if names.lab_of(file.name) else {file.name}
 
 
 def _below(folder: Folder, parents: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], File]]:
     parts = (*parents, folder.name)
-    yield from (((*parts, file.name), file) for file in folder.files)
+    yield from (((*parts, file.label), file) for file in folder.files)
     for child in folder.folders.values():
         if child.kind == "folder":
             yield from _below(child, parts)

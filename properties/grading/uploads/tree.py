@@ -10,14 +10,13 @@ from typing import Literal
 from properties.grading.uploads import limits
 
 _JUNK = re.compile(
-    r"\..*|~\$.*|__macosx|__pycache__|node_modules|(site|dist)-packages|conda-meta|venv"
+    r"\..*|~\$.*|__macosx|__pycache__|node_modules|(site|dist)-packages|venv"
     r"|.*\.(egg-info|dist-info|pyc|pyo)|thumbs\.db|desktop\.ini|.*:zone\.identifier"
     r"|.*-checkpoint\.\w+|checkpoints?\.(sqlite3?|db)(-\w+)?",
     re.IGNORECASE | re.DOTALL,
 )
-_ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
-_ENVIRONMENT_PARTS = frozenset(
-    {"bin", "dlls", "etc", "include", "lib", "lib64", "library", "scripts", "share", "pyvenv.cfg"}
+_VENV_PARTS = frozenset(
+    {"bin", "etc", "include", "lib", "lib64", "scripts", "share", "pyvenv.cfg", "cachedir.tag"}
 )
 
 
@@ -83,15 +82,15 @@ def is_junk(name: str) -> bool:
 
 
 def installed(folder: str, names: Collection[str]) -> set[str]:
-    """Those of a folder's `names` that an installer put there, not a learner.
+    """Those of a folder's `names` that an installer put there. If all, the folder is junk too.
 
     LangGraph and this checker both have a `state.py` of their own.
     """
-    if folder == "properties" and "py.typed" in names:
+    if "conda-meta" in names or (folder == "properties" and "py.typed" in names):
         return set(names)
-    if _ENVIRONMENT_MARKS.isdisjoint(names):
-        return set()
-    return {name for name in names if name.lower() in _ENVIRONMENT_PARTS}
+    if "pyvenv.cfg" in names:
+        return {name for name in names if name.lower() in _VENV_PARTS or is_junk(name)}
+    return set()
 
 
 def size_problem(size: int) -> str | None:

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,7 +48,7 @@ def settle(claim: Claim, fetched: Mapping[File, File], names: Names) -> Upload:
         if fetched[file].problem is None:
             files[name] = fetched[file].source
             if name.endswith(".py") and not names.lab_of(name):
-                contents[name] = _read(fetched[file]) or b""
+                contents[name] = _read(files[name]) or b""
     digest = hashlib.sha256()
     for name, data in sorted(contents.items()):
         digest.update(f"{name}\0{len(data)}\0".encode() + data)
@@ -60,33 +61,43 @@ def without_helpers(uploads: Sequence[Upload], names: Names) -> list[Upload]:
 
     That is what LangGraph projects usually call the file with their State in it.
     """
-    modules: dict[Path, list[Path]] = {}
+    importers: defaultdict[Path, list[tuple[str, Path]]] = defaultdict(list)
+    modules = {
+        id(upload): upload.files[names.labs[upload.lab][0]]
+        for upload in uploads
+        if upload.lab and not upload.problem
+    }
+    paths = set(modules.values())
     for upload in uploads:
-        if upload.lab and not upload.problem:
+        if module := modules.get(id(upload)):
             for name, path in upload.files.items():
-                if names.lab_of(name.rpartition("/")[2]) and name != names.labs[upload.lab][0]:
-                    modules.setdefault(path, []).append(upload.files[names.labs[upload.lab][0]])
+                if path in paths and path != module:
+                    importers[path].append((name, module))
 
     def is_helper(upload: Upload) -> bool:
         if upload.lab is None or upload.problem or upload.file_problems:
             return False
-        module, *reports = names.labs[upload.lab]
+        _, *reports = names.labs[upload.lab]
         if not reports or any(report in upload.files for report in reports):
             return False
-        stem = re.escape(module.removesuffix(".py")).encode()
-        imports = re.compile(rb"^(?:from[ \t]+\.?|import[ \t]+)%b\b" % stem, re.MULTILINE)
-        users = modules.get(upload.files[module], ())
-        return any(imports.search(_read(File(module, 0, path)) or b"") for path in users)
+        return any(_imports(module, name) for name, module in importers[modules[id(upload)]])
 
-    helpers = {id(upload) for upload in uploads if is_helper(upload)}
-    graded = {upload.submission for upload in uploads if id(upload) not in helpers}
-    return [u for u in uploads if id(u) not in helpers or u.submission not in graded]
+    helpers = {modules[id(upload)] for upload in uploads if is_helper(upload)}
+    # Two modules that import each other are both kept.
+    dropped = {path for path in helpers if any(by not in helpers for _, by in importers[path])}
+    return [upload for upload in uploads if modules.get(id(upload)) not in dropped]
+
+
+def _imports(module: Path, name: str) -> bool:
+    dotted = re.escape(name.removesuffix(".py").replace("/", ".")).encode()
+    source = (_read(module) or b"").removeprefix(codecs.BOM_UTF8)
+    return bool(re.search(rb"^(?:from +\.?|import +)%b\b" % dotted, source, re.MULTILINE))
 
 
 def _choose(name: str, candidates: list[File]) -> tuple[Path, bytes]:
     versions: dict[bytes, tuple[Path, bytes]] = {}
     for file in sorted(candidates, key=lambda file: file.name != name):
-        if (data := _read(file)) is None:
+        if file.problem or (data := _read(file.source)) is None:
             raise _Unusable(f"{file.label} {file.problem or 'cannot be read'}.")
         plain = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").rstrip()
         versions.setdefault(plain, (file.source, data))
@@ -99,8 +110,8 @@ def _choose(name: str, candidates: list[File]) -> tuple[Path, bytes]:
     return next(iter(versions.values()))
 
 
-def _read(file: File) -> bytes | None:
+def _read(path: Path) -> bytes | None:
     try:
-        return None if file.problem else file.source.read_bytes()
+        return path.read_bytes()
     except OSError:
         return None
