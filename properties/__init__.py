@@ -1,0 +1,28 @@
+"""graphlaws: property-based verification for LangGraph.
+
+The names in `__all__` are the public API. All else in this package is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from properties.errors import UsageError
+from properties.version import __version__
+
+if TYPE_CHECKING:
+    from properties import strategies
+    from properties.oracles import oracle
+    from properties.vectors import oracle_vectors
+
+__all__ = ["UsageError", "__version__", "oracle", "oracle_vectors", "strategies"]
+
+# Imported on first use, so that the oracles never wait for Hypothesis or LangGraph.
+_HOMES = {"oracle": "oracles", "oracle_vectors": "vectors"}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "strategies":
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -27,13 +27,14 @@ class Failure:
 
 @dataclass(frozen=True, kw_only=True)
 class StepResult:
-    """One step of a lab, worth one point."""
+    """One step of a lab, worth one point. `held` has the ids of the properties that passed."""
 
     step: int
     title: str
     status: Status
     examples: int = 0
     failures: tuple[Failure, ...] = ()
+    held: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

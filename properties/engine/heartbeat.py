@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 from properties.engine.spool import Spool
 
 SIZE = 1 << 20
-_HEADER = struct.Struct("Qd?I")
+_HEADER = struct.Struct("Qd?")
 
 
 class Beat(NamedTuple):
     serial: int
     seconds: float
     shared: bool
-    length: int
 
 
 class _Channel:
@@ -46,14 +45,25 @@ def announce(note: object, *, seconds: float | None = None, shared: bool = False
     """
     if _channel is None:
         return
-    data = pickle.dumps(note)
-    if len(data) > SIZE - _HEADER.size:
-        data = pickle.dumps(None)
-    _channel.serial += 1
-    header = _HEADER.pack(_channel.serial, seconds or _channel.timeout, shared, len(data))
-    _channel.memory[: len(header) + len(data)] = header + data
+    amend(note)
+    restart_clock(seconds, shared=shared)
     if bytes_printed():
         os.ftruncate(_channel.output, 0)
+
+
+def amend(note: object) -> None:
+    """Say more about the current piece of work."""
+    if _channel is not None:
+        data = pickle.dumps(note)
+        if len(data) > SIZE - _HEADER.size:
+            data = pickle.dumps(None)
+        _channel.memory[_HEADER.size : _HEADER.size + len(data)] = data
+
+
+def restart_clock(seconds: float | None = None, *, shared: bool = False) -> None:
+    if _channel is not None:
+        _channel.serial += 1
+        _HEADER.pack_into(_channel.memory, 0, _channel.serial, seconds or _channel.timeout, shared)
 
 
 def bytes_printed() -> int:
@@ -74,7 +84,7 @@ def read_beat(spool: Spool) -> Beat:
 
 def read_note(spool: Spool) -> Any:
     """The last note of a worker that has ended."""
-    data = spool.heartbeat.read_bytes()[_HEADER.size :][: read_beat(spool).length]
+    data = spool.heartbeat.read_bytes()[_HEADER.size :]
     try:
         return pickle.loads(data)
     except Exception:  # nothing announced, or killed while announcing

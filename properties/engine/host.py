@@ -8,6 +8,7 @@ import os
 import pkgutil
 import shutil
 import time
+import warnings
 from pathlib import Path
 
 import psutil
@@ -42,9 +43,10 @@ def serve(folder: str, jobs: str, owner: str, *preload: str) -> None:
 
 def _preload(names: tuple[str, ...]) -> None:
     gc.disable()
-    for name in names:
-        if callable(loaded := pkgutil.resolve_name(name)):
-            loaded()
+    with warnings.catch_warnings(record=True):  # the libraries' notes to each other
+        for name in names:
+            if callable(loaded := pkgutil.resolve_name(name)):
+                loaded()
     # Frozen objects are never scanned, so the workers do not copy the pages that hold them.
     gc.freeze()
     gc.enable()

@@ -114,4 +114,4 @@ def _explore(
         outer = sys.exception()
         machine = hypothesis.seed(seed)(type(source.__name__, (source,), {"teardown": teardown}))
         settings = hypothesis.settings(settings, stateful_step_count=source.max_actions)
-        run_state_machine_as_test(machine, settings=settings)  # type: ignore[no-untyped-call]
+        run_state_machine_as_test(machine, settings=settings)

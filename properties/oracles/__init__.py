@@ -33,9 +33,18 @@ def answer(
 
     `options` hold the learner's data, and go to the oracles that depend on them.
     """
-    oracle = find(lab, function)
-    takes = inspect.signature(oracle).parameters
+    found = find(lab, function)
+    takes = inspect.signature(found).parameters
     given = {name: value for name, value in options.items() if name in takes and value is not None}
     arguments = {**given, **args}
-    check_arguments(oracle, arguments)
-    return settle(oracle(**arguments))
+    check_arguments(found, arguments)
+    return settle(found(**arguments))
+
+
+def oracle(lab: str, function: str, /, **args: Any) -> Any:
+    """The expected result of one of a lab's functions, with the reference's open choices.
+
+    The keywords are the function's own parameters, and `catalog` or `risky` where they matter.
+    """
+    options = {name: args.pop(name) for name in ("catalog", "risky") if name in args}
+    return answer(lab, function, args, **options)[0]

@@ -27,6 +27,14 @@ def truth(value: bool) -> Open:
     return Open(value, lambda actual: bool(actual) == value)
 
 
+FORGOTTEN = {
+    "raised": truth(False),
+    "trace": ["intake"],
+    "outcome": Open("", truth(False).accepts),
+    "resumable": False,
+}
+
+
 def blank_case(amount: int, reason: str) -> dict[str, Any]:
     """The graph's input."""
     blanks = {"decision": "", "outcome": "", "paid": -1, "trace": []}
@@ -96,6 +104,32 @@ def handled(
     }
 
 
+def cases_paying(
+    kind: str, paid: Any, risky: Sequence[str]
+) -> list[tuple[int, str, dict[str, Any]]]:
+    """The calls of handle that may stand behind one of the report's four cases.
+
+    The report keeps only what was paid. Each list ends with a call that is always of its kind.
+    """
+    paid = paid if type(paid) is int else -1
+    large = 2 * max(paid, AUTO_LIMIT) + 1
+    approvals: list[dict[str, Any]] = [{"decision": "approve"}, {}]
+    if kind == "small":
+        return [(amount, "", {}) for amount in (paid, 1) if 0 < amount <= AUTO_LIMIT]
+    if kind == "large":
+        amounts = [amount for amount in (paid, large) if amount >= AUTO_LIMIT]
+        edits = approvals
+    elif kind == "trimmed":
+        amounts = [large]
+        edits = [{"amount_override": max(paid, 0), **approval} for approval in approvals]
+    else:
+        amounts = [large]
+        edits = [{"decision": "reject", "amount_override": new} for new in (1, large - 1, None)]
+    return [
+        (amount, why, edit) for amount in amounts for why in ("", risky[0]) for edit in edits[::-1]
+    ]
+
+
 def needs_approval(amount: int, reason: str, *, risky: Sequence[str] = RISKY) -> Any:
     """Whether a person has to decide."""
     held, fixed = _reference_holds(amount, reason, risky)
@@ -123,13 +157,7 @@ def run_forgotten(amount: int, reason: str, *, risky: Sequence[str] = RISKY) -> 
         return Open(
             {"raised": False, "trace": end["trace"], "outcome": end["outcome"], "resumable": False}
         )
-    stopped = {
-        "raised": truth(False),
-        "trace": ["intake"],
-        "outcome": Open("", truth(False).accepts),
-        "resumable": False,
-    }
-    return stopped if fixed else Open(stopped)
+    return FORGOTTEN if fixed else Open(FORGOTTEN)
 
 
 def thread(name: str) -> dict[str, Any]:

@@ -1,0 +1,54 @@
+"""The `graphlaws` command. Each command imports what is slow only once it runs."""
+
+import io
+import signal
+import sys
+import traceback
+from typing import Annotated
+
+import typer
+
+from properties.cli.grade import grade
+from properties.cli.labs import labs
+from properties.cli.oracle import oracle, vectors
+from properties.errors import UsageError
+from properties.values import printable
+from properties.version import __version__
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (grade, labs, oracle, vectors):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"graphlaws {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Property-based verification for LangGraph.
+
+    Exit codes: 0 all holds, 1 something failed or is missing, 2 the call or the set-up is wrong.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="graphlaws")
+    except UsageError as error:
+        print(f"graphlaws: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        # Exit code 1 would read as a verdict on somebody's work.
+        traceback.print_exc()
+        sys.exit(2)

@@ -1,0 +1,132 @@
+"""`graphlaws grade`."""
+
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from properties.cli import output
+from properties.errors import UsageError
+from properties.grading import formats
+from properties.grading.options import DEFAULT_SEED, DEFAULT_TIMEOUT, start_pool
+from properties.results import Report, Result
+
+_INTERRUPTED = 130
+_STEP_RANGE = re.compile(r"\s*(\d{1,3})\s*(?:-\s*(\d{1,3})\s*)?")
+
+
+def grade(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH]...",
+            help="A module, a submission's folder, a zip, or a folder or zip of many.",
+            show_default="the current folder",
+        ),
+    ] = None,
+    lab: Annotated[str | None, typer.Option(metavar="ID", help="Grade only this lab.")] = None,
+    steps: Annotated[
+        str | None, typer.Option(metavar="1-4,7", help="Run and score only these steps.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same inputs.")] = DEFAULT_SEED,
+    examples: Annotated[
+        int | None,
+        typer.Option(min=1, help="Generated inputs for each property, beside its edge cases."),
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(min=0.01, metavar="SECONDS", help="CPU time for one input.")
+    ] = DEFAULT_TIMEOUT,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Workers at a time.", show_default="one per core")
+    ] = None,
+    format: Annotated[
+        Literal["text", "json", "junit", "gradescope", "csv", "html"] | None,
+        typer.Option(help="The format of stdout, or of the --output files."),
+    ] = None,
+    outputs: Annotated[
+        list[Path] | None,
+        typer.Option("--output", metavar="FILE", help="Write a report here. Can be repeated."),
+    ] = None,
+) -> None:
+    """Judge submissions step by step, and show the smallest input that breaks each."""
+    started = time.monotonic()
+    chosen = None if steps is None else _parse_steps(steps)
+    destinations = output.choose(format, outputs or [], formats.format_for)
+    with start_pool(jobs) as pool, tempfile.TemporaryDirectory(prefix="graphlaws-") as scratch:
+        # Imported while the pool's host imports LangGraph on another core.
+        from properties.grading import grader
+        from properties.grading.plan import Plan
+
+        plan = Plan(seed=seed, timeout=timeout, examples=examples, steps=chosen)
+        uploads = grader.collect(paths or [Path()], Path(scratch), plan, lab)
+        results, interrupted = _gather(grader.grade(uploads, plan, pool), len(uploads))
+    report = grader.make_report(results, plan, time.monotonic() - started, interrupted)
+    try:
+        destinations.write_files(lambda name: formats.render(report, name))
+    finally:
+        _print(report, destinations.stdout)
+    raise typer.Exit(_exit_code(report))
+
+
+def _parse_steps(text: str) -> set[int]:
+    steps: set[int] = set()
+    for part in text.split(","):
+        found = _STEP_RANGE.fullmatch(part)
+        first, last = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+        if not 1 <= first <= last:
+            raise UsageError(f"--steps takes numbers and ranges, such as 1-4,7, not {part!r}.")
+        steps.update(range(first, last + 1))
+    return steps
+
+
+def _gather(coming: Iterator[Result], total: int) -> tuple[list[Result], bool]:
+    """The results, and whether Ctrl-C cut them short."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    results: list[Result] = []
+    progress = Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    )
+    try:
+        with progress:
+            for result in progress.track(coming, total, description="Grading"):
+                results.append(result)
+                _log_progress(len(results), total)
+    except KeyboardInterrupt:
+        return results, True
+    return results, False
+
+
+def _log_progress(done: int, total: int) -> None:
+    """A log cannot show a bar, so it gets a line for each tenth of a class."""
+    if total >= 10 and not sys.stderr.isatty() and 10 * done // total > 10 * (done - 1) // total:
+        print(f"Graded {done} of {total}", file=sys.stderr)
+
+
+def _print(report: Report, name: str) -> None:
+    from rich.console import Console
+
+    from properties.grading.formats.text import print_report
+
+    if name == "text":
+        print_report(report, Console())
+    else:
+        output.write_stdout(formats.render(report, name))
+
+
+def _exit_code(report: Report) -> int:
+    if report.interrupted:
+        return _INTERRUPTED
+    if any(result.score is None for result in report.results):
+        return 2
+    return 0 if report.results and all(result.passed for result in report.results) else 1

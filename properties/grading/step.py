@@ -1,0 +1,92 @@
+"""In a worker: judge one step of one submission."""
+
+import pickle
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any
+
+from properties.compat.warm_up import warm_up
+from properties.grading.task import ABSENT, Tally, Task, Verdict
+from properties.grading.trial import NotImported, Trial
+from properties.grading.uploads import read_text
+from properties.results import Failure
+from properties.specs import LABS, blame
+from properties.specs.loader import HandIn
+from properties.specs.model import Lab, Step
+from properties.specs.submission import FOLDER
+from properties.values import jsonable
+
+
+def judge(task: Task) -> Verdict:
+    warm_up()
+    lab = LABS[task.lab]
+    step = lab.steps[task.step - 1]
+    scratch = Path.cwd()
+    tempfile.tempdir = str(scratch)
+    sys.dont_write_bytecode = True
+    deprecations = _collect_deprecations()
+    try:
+        trial = Trial(lab, _hand_in(task, lab), scratch)
+    except NotImported as error:
+        return Verdict(Tally(failures=[error.failure]).result(step))
+    if absent := _absent(task, step, vars(trial.submission.module)):
+        return Verdict(Tally(failures=[absent]).result(step, "missing"))
+    _check_properties(task, step, trial)
+    return Verdict(trial.tally.result(step), (*trial.advice, *deprecations))
+
+
+def _check_properties(task: Task, step: Step, trial: Trial) -> None:
+    draws = pickle.loads(task.draws)
+    for prop in (each for each in step.properties if each.id in draws):
+        try:
+            failure = trial.check(prop, draws[prop.id])
+        except NotImported as error:
+            trial.tally.failures.append(error.failure)
+            return
+        if failure is None:
+            trial.tally.held.append(prop.id)
+            continue
+        trial.tally.failures.append(failure)
+        if not task.keep_going:
+            return
+
+
+def _hand_in(task: Task, lab: Lab) -> HandIn:
+    documents, unreadable = {}, dict(task.upload.file_problems)
+    for name in lab.files[1:]:
+        if name in task.upload.files and name not in unreadable:
+            try:
+                documents[name] = read_text(task.upload.files[name])
+            except (ValueError, OSError) as error:
+                unreadable[name] = str(error)
+    return HandIn(lab.id, task.upload.files, documents, unreadable)
+
+
+def _absent(task: Task, step: Step, defined: dict[str, Any]) -> Failure | None:
+    handed_in = {*task.upload.files, *task.upload.file_problems}
+    messages = []
+    if names := [name for name in step.names if name not in defined]:
+        messages.append(f"{task.lab}.py does not define {', '.join(names)}.")
+    if files := [name for name in step.files if name not in handed_in]:
+        messages.append(f"The submission has no {', '.join(files)}.")
+    if not messages:
+        return None
+    hint = f"`graphlaws labs {task.lab}` lists what each step needs. Spell the names as it does."
+    return Failure(property=ABSENT, message=" ".join(messages), hint=hint)
+
+
+def _collect_deprecations() -> dict[str, None]:
+    """Turn the learner's use of deprecated features into advice, and keep it out of the prints."""
+    advice: dict[str, None] = {}
+
+    def show(message: Any, category: type[Warning], filename: str, lineno: int, *_: Any) -> None:
+        if issubclass(category, DeprecationWarning):
+            place = blame.own_frame([(filename, lineno)], FOLDER)
+            if place or category.__name__.startswith("LangGraph"):
+                advice[jsonable(f"{place}: {message}".removeprefix(": "))] = None
+
+    warnings.simplefilter("default")
+    warnings.showwarning = show  # type: ignore[assignment]
+    return advice

@@ -1,0 +1,68 @@
+"""Read the reports that a learner hands in."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from properties.specs.expect import Broken, expect, require
+from properties.specs.submission import Submission
+
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+(.*))?")
+_FENCE = re.compile(r" {0,3}(```|~~~)[^`]*")
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+
+
+def text(lab: Submission, name: str) -> str:
+    if problem := lab.hand_in.unreadable.get(name):
+        raise Broken(
+            f"{name} cannot be read: {problem}", hint="Hand in one copy, as UTF-8.", blame=name
+        )
+    return lab.hand_in.documents[name]
+
+
+def json_report(lab: Submission, name: str) -> dict[str, Any]:
+    hint = "Write the report with json.dump, as one object."
+    try:
+        report = json.loads(text(lab, name))
+    except (ValueError, RecursionError) as error:
+        place = f"{name}:{getattr(error, 'lineno', 1)}"
+        raise Broken(f"{name} is not valid JSON: {error}", hint=hint, blame=place) from None
+    require(isinstance(report, dict), f"{name} does not hold a JSON object.", hint=hint, blame=name)
+    return dict(report)
+
+
+def entry(report: Mapping[str, Any], name: str, key: str) -> Any:
+    require(key in report, f"{name} lacks {key!r}.", hint="Add it from a real run.", blame=name)
+    return report[key]
+
+
+def expect_entries(
+    report: Mapping[str, Any], name: str, answers: Mapping[str, Any], *, hint: str = ""
+) -> None:
+    for key, answer in answers.items():
+        expect(f"{key!r} in {name}", entry(report, name, key), answer, hint=hint, blame=name)
+
+
+def require_sections(lab: Submission, name: str, headings: Sequence[str]) -> None:
+    sections = _sections(text(lab, name))
+    for heading in headings:
+        bodies = [has_text for title, has_text in sections if title.startswith(heading)]
+        require(bodies, f"{name} lacks the heading '## {heading}'.", blame=name)
+        require(any(bodies), f"{name} has no text under '## {heading}'.", blame=name)
+
+
+def _sections(markdown: str) -> list[tuple[str, bool]]:
+    """Each second-level heading, and whether any text stands under it."""
+    sections = [("", False)]
+    fence = ""
+    for line in _COMMENT.sub("", markdown).split("\n"):
+        if marker := _FENCE.fullmatch(line):
+            fence = "" if fence == marker[1] else fence or marker[1]
+        elif not fence and (heading := _HEADING.fullmatch(line)):
+            level, title = len(heading[1]), " ".join((heading[2] or "").split())
+            if level <= 2:
+                sections.append((title if level == 2 else "", False))
+        elif line.strip():
+            sections[-1] = sections[-1][0], True
+    return sections

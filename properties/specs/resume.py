@@ -1,0 +1,159 @@
+"""Lab `resume`: resuming without repeating a side effect."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hypothesis import strategies as st
+
+from properties import strategies
+from properties.compat import graphs
+from properties.oracles import resume as oracle
+from properties.specs.expect import expect, require
+from properties.specs.model import Lab
+from properties.specs.second_process import in_new_process
+from properties.specs.submission import Submission
+
+_NAMES = "EMAILS State notify"
+_FIRST_INPUT = {"notified": False, "step": ""}
+_WIRING = """\
+from langgraph.checkpoint.memory import MemorySaver
+from langgraph.graph import END, START, StateGraph
+builder = StateGraph(resume.State)
+builder.add_node("notify", resume.notify)
+builder.add_edge(START, "notify")
+builder.add_edge("notify", END)
+graph = builder.compile(checkpointer=MemorySaver())"""
+
+Entry = tuple[str, dict[str, Any]]
+
+LAB = Lab("resume", "Resuming without repeating a side effect")
+
+
+def _enter(lab: Submission, entries: Sequence[Entry], saver: Any = None) -> list[dict[str, Any]]:
+    """Wire START → notify → END and enter it with each (thread, input) in turn."""
+    from langgraph.checkpoint.memory import MemorySaver
+    from langgraph.graph import END, START, StateGraph
+
+    lab.note(_WIRING, "notify")
+    builder = StateGraph(lab.module.State)
+    builder.add_node("notify", lab.module.notify)
+    builder.add_edge(START, "notify")
+    builder.add_edge("notify", END)
+    graph = builder.compile(checkpointer=saver or MemorySaver())
+    for key in _FIRST_INPUT:
+        hint = f"Declare `{key}` in State, so that each thread keeps its own."
+        require(
+            key in graphs.state_keys(graph),
+            f"State lacks the key {key!r}.",
+            hint=hint,
+            blame="State",
+        )
+    results = []
+    for thread, input in entries:
+        config: Any = {"configurable": {"thread_id": thread}}
+        lab.note(f"print(graph.invoke({input}, {config}), resume.EMAILS)")
+        before = len(lab.module.EMAILS)
+        state = graph.invoke(dict(input), config)
+        results.append(
+            {"sent": len(lab.module.EMAILS) - before, "notified": bool(state.get("notified"))}
+        )
+    return results
+
+
+def _enter_from_file(lab: Submission, entries: Sequence[Entry], file: str) -> list[dict[str, Any]]:
+    from langgraph.checkpoint.sqlite import SqliteSaver
+
+    with SqliteSaver.from_conn_string(file) as saver:
+        saver.conn.execute("PRAGMA synchronous = OFF")  # no power cut is being tested
+        return _enter(lab, entries, saver)
+
+
+def _entries(lab: Submission, order: Sequence[int], step: str = "") -> list[Entry]:
+    """Each thread's first entry brings the flag. A later one leaves it alone."""
+    names = {number: lab.new_name() for number in sorted(set(order))}
+    return [
+        (names[number], {"step": step} if number in order[:place] else _FIRST_INPUT)
+        for place, number in enumerate(order)
+    ]
+
+
+def _expect_one_each(
+    entries: Sequence[Entry], results: list[dict[str, Any]], hint: str = ""
+) -> None:
+    answer = oracle.notify([{"thread": thread} for thread, _ in entries])
+    expect("What each entry sent and left in the flag", results, answer, hint=hint, blame="notify")
+
+
+step = LAB.step("A first run sends one email", names=_NAMES)
+
+
+@step.property(hint="When the flag is false, add one entry to EMAILS.")
+def first_run_sends_one_email(lab: Submission) -> None:
+    """A first run sends one email and leaves notified true."""
+    entries = _entries(lab, [1])
+    (result,) = _enter(lab, entries)
+    hint = 'The flag is never written. Return {"notified": True} once the email is sent.'
+    _expect_one_each(entries, [result], hint if result["sent"] == 1 else "")
+
+
+step = LAB.step("Entering again sends nothing", names=_NAMES)
+
+
+@step.property(
+    {"again": st.integers(1, 5), "step": strategies.words(min_size=0)},
+    examples=5,
+    edges=[{"again": again, "step": ""} for again in (2, 3, 12)],
+    hint='Nothing guards the email. Read state["notified"] before sending, and return early if it '
+    "is true: a flag that is only written, or is checked afterwards, stops nothing.",
+)
+def reentry_sends_nothing(lab: Submission, again: int, step: str) -> None:
+    """However often a thread is entered again, nothing more is sent and notified stays true."""
+    entries = _entries(lab, [1] * (1 + again), step)
+    results = _enter(lab, entries)
+    cleared = results[0]["notified"] and not all(result["notified"] for result in results)
+    hint = "The branch that skips the email clears the flag. Leave `notified` true there."
+    _expect_one_each(entries, results, hint if cleared else "")
+
+
+step = LAB.step("Each thread gets its own email", names=_NAMES)
+
+
+@step.property(
+    {"threads": st.lists(st.integers(1, 4), min_size=2, max_size=8)},
+    examples=8,
+    edges=[{"threads": order} for order in ([1, 2], [1, 2, 1, 2], [1, 1, 2], [*range(1, 13), 1])],
+    hint="A guard in a module-level variable, or in EMAILS itself, is shared by every thread. "
+    "Keep the flag in the state, where each thread has its own.",
+)
+def each_thread_sends_once(lab: Submission, threads: list[int]) -> None:
+    """In any interleaving of threads, each sends exactly one email."""
+    entries = _entries(lab, threads)
+    _expect_one_each(entries, _enter(lab, entries))
+
+
+step = LAB.step("A second process sends nothing", names=_NAMES)
+
+
+@step.property(
+    {"threads": st.integers(1, 3)},
+    examples=2,
+    hint="A new process has none of the old one's variables; only the state comes back from the "
+    "checkpoint. Decide from `notified` in the state alone.",
+)
+def second_process_sends_nothing(lab: Submission, threads: int) -> None:
+    """A second process that enters the thread again, from the same SQLite file, sends nothing."""
+    entries = _entries(lab, [*range(threads)] * 2)
+    file = str(Path(tempfile.mkdtemp(dir=lab.scratch), "checkpoints.sqlite"))
+    saver = 'SqliteSaver(sqlite3.connect("checkpoints.sqlite", check_same_thread=False))'
+    lab.note("import sqlite3\nfrom langgraph.checkpoint.sqlite import SqliteSaver")
+    lab.note(_WIRING.partition("\n")[2].replace("MemorySaver()", saver), "notify")
+    lab.note(f"config = {{'configurable': {{'thread_id': {entries[0][0]!r}}}}}")
+    lab.note("first = not graph.get_state(config).values  # run this program twice")
+    lab.note(
+        f"print(graph.invoke({_FIRST_INPUT} if first else {entries[-1][1]}, config), resume.EMAILS)"
+    )
+    first = in_new_process(lab, _enter_from_file, entries[:threads], file)
+    second = in_new_process(lab, _enter_from_file, entries[threads:], file)
+    _expect_one_each(entries, first + second)
