@@ -6,19 +6,24 @@ the graph, and lowering a cell simplifies one decision and leaves the others alo
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Sequence
+from typing import Protocol, TypeAlias, TypeVar
 
 from hypothesis import strategies as st
+
+T = TypeVar("T")
 
 Script: TypeAlias = Sequence[int]
 """A mode, then cells from 0 to 255. Whatever is left out counts as 0."""
 
-Choose: TypeAlias = Callable[[str, int], int]
-"""From a decision's name and its number of options to the index of one."""
-
 _CELLS = 48
 _BY_PROMPT = 2
+
+
+class Choose(Protocol):
+    """Makes a named decision. An option that is listed twice is twice as likely."""
+
+    def __call__(self, name: str, options: Sequence[T], /) -> T: ...
 
 
 def scripts() -> st.SearchStrategy[Script]:
@@ -45,9 +50,9 @@ def scripted(script: Script, site: str, prompt: int) -> Choose:
     mode, *cells = script or [0]
     layout = prompt % 2 if mode >= _BY_PROMPT else mode
 
-    def choose(name: str, options: int) -> int:
+    def choose(name: str, options: Sequence[T]) -> T:
         cell = digest(layout, site, name) % _CELLS
-        return (cells[cell] % 256 if cell < len(cells) else 0) * options // 256
+        return options[(cells[cell] % 256 if cell < len(cells) else 0) * len(options) // 256]
 
     return choose
 
@@ -58,9 +63,12 @@ def sweeping(turn: int) -> Choose:
     Exits tend to be first or last, so the sweep works inwards from both ends.
     """
 
-    def choose(name: str, options: int) -> int:
-        # After the first turns, shift decisions against each other to vary their combinations.
-        place = (turn + digest(name, turn // options) * (turn >= max(options, 6))) % options
-        return options - 1 - place // 2 if place % 2 else place // 2
+    def choose(name: str, options: Sequence[T]) -> T:
+        distinct = list({repr(option): option for option in options}.values())
+        count = len(distinct)
+        # Later laps shift decisions against each other, to vary their combinations.
+        shift = digest(name, turn // count) if turn >= max(count, 4) else 0
+        place = (turn + shift) % count
+        return distinct[-1 - place // 2 if place % 2 else place // 2]
 
     return choose

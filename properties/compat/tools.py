@@ -1,0 +1,107 @@
+"""Take over the body of LangChain's tools. Their validation and callbacks still run."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any
+from unittest.mock import patch
+
+from langchain_core.tools import BaseTool, InjectedToolArg, StructuredTool, Tool
+
+
+@dataclass
+class ToolUse:
+    """One call of a tool. The real body is run only if `result` is left unset."""
+
+    name: str
+    function: Callable[..., Any]
+    with_artifact: bool
+    arguments: dict[str, Any]
+    call_id: str | None
+    result: Any = inspect.Parameter.empty
+
+    @property
+    def answered(self) -> bool:
+        return self.result is not inspect.Parameter.empty
+
+
+Supervise = Callable[[ToolUse], AbstractContextManager[None]]
+
+
+@contextmanager
+def tools_supervised_by(supervise: Supervise) -> Iterator[None]:
+    """Run the body of every tool inside `supervise`, which may answer in its place."""
+    with (
+        patch.object(BaseTool, "run", _on_a_copy(BaseTool.run, _take_run, supervise)),
+        patch.object(BaseTool, "arun", _on_a_copy(BaseTool.arun, _take_arun, supervise)),
+    ):
+        yield
+
+
+def _on_a_copy(
+    method: Callable[..., Any], take: Callable[..., dict[str, Any]], supervise: Supervise
+) -> Callable[..., Any]:
+    """The user's tool is never changed: a copy of it, with another body, takes the call."""
+
+    @functools.wraps(method)
+    def call(tool: BaseTool, tool_input: Any, *args: Any, **options: Any) -> Any:
+        use = ToolUse(
+            name=tool.name,
+            function=_body(tool),
+            with_artifact=tool.response_format == "content_and_artifact",
+            arguments=_arguments(tool, tool_input),
+            call_id=options.get("tool_call_id"),
+        )
+        copy = tool.model_copy()
+        vars(copy).update(take(tool, use, supervise))
+        return method(copy, tool_input, *args, **options)
+
+    return call
+
+
+def _take_run(tool: BaseTool, use: ToolUse, supervise: Supervise) -> dict[str, Any]:
+    @functools.wraps(tool._run)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        # An async tool refuses a plain call, whether or not it is stubbed.
+        if isinstance(tool, StructuredTool | Tool) and tool.coroutine and not tool.func:
+            return tool._run(*args, **kwargs)
+        with supervise(use):
+            if not use.answered:
+                use.result = tool._run(*args, **kwargs)
+        return use.result
+
+    return {"_run": run}
+
+
+def _take_arun(tool: BaseTool, use: ToolUse, supervise: Supervise) -> dict[str, Any]:
+    @functools.wraps(tool._arun)
+    async def arun(*args: Any, **kwargs: Any) -> Any:
+        with supervise(use):
+            if not use.answered:
+                use.result = await tool._arun(*args, **kwargs)
+        return use.result
+
+    return {"_arun": arun}
+
+
+def _body(tool: BaseTool) -> Callable[..., Any]:
+    if isinstance(tool, StructuredTool | Tool):
+        return tool.func or tool.coroutine or tool._run
+    return tool._run
+
+
+def _arguments(tool: BaseTool, tool_input: Any) -> dict[str, Any]:
+    """What the caller chose, without the state, store or runtime that LangGraph injects."""
+    if not isinstance(tool_input, dict):
+        return {"input": tool_input}
+    injected = set(getattr(tool, "_injected_args_keys", ()))
+    for name, field in getattr(tool.args_schema, "model_fields", {}).items():
+        if any(_is_injection(mark) for mark in field.metadata):
+            injected.add(name)
+    return {name: value for name, value in tool_input.items() if name not in injected}
+
+
+def _is_injection(mark: object) -> bool:
+    return issubclass(mark if isinstance(mark, type) else type(mark), InjectedToolArg)
