@@ -55,9 +55,10 @@ class Trial:
                 if self._key(drawn) in self._outcomes:
                     continue
                 self.tally.examples += 1
-                if failure := self._judge(prop, drawn):
-                    shrinkable = generated and drawn is not draw.inputs[0]
-                    return (self._shrink(prop, draw) if shrinkable else None) or failure
+                if self._judge(prop, drawn):
+                    # The first input is the simplest that the strategy has.
+                    shrinks = generated and drawn is not draw.inputs[0]
+                    return self._judge(prop, self._shrink(prop, draw, drawn) if shrinks else drawn)
         except Broken as broken:  # the learner's own words are unusable
             return self._failure(prop, None, broken)
         return None
@@ -76,18 +77,17 @@ class Trial:
     def _key(self, drawn: Input) -> str:
         return repr(self._own(drawn))
 
-    def _shrink(self, prop: Property, draw: Draw) -> Failure | None:
+    def _shrink(self, prop: Property, draw: Draw, failing: Input) -> Input:
+        def fails(drawn: Input) -> bool:
+            return self._judge(prop, drawn) is not None
+
         assert prop.source is not None
         fewest, most = _SHRINK_TRIES
         budget = max(fewest, min(4 * prop.examples, most))
-        smallest = search.shrink(
-            prop.source,
-            lambda drawn: bool(self._judge(prop, drawn)),
-            draw.seed,
-            draw.amount,
-            budget,
-        )
-        return None if smallest is None else self._judge(prop, smallest)
+        failing = search.shrink(prop.source, fails, draw.seed, draw.amount, budget) or failing
+        # A short budget can end above an edge case that shows the same thing.
+        shorter = (edge for edge in prop.edges if len(repr(edge)) < len(repr(failing)))
+        return next(filter(fails, shorter), failing)
 
     def _judge(self, prop: Property, drawn: Input) -> Failure | None:
         input = self._own(drawn)

@@ -52,6 +52,15 @@ REDUCERS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
+REDUCER_NAMES = {
+    "trace": "operator.add",
+    "sources": "merge_sources",
+    "used_calls": "operator.add",
+    "peak_ms": "keep_max",
+    "recent": "keep_recent",
+}
+
+
 def final_value(key: str, given: Any = None) -> Any:
     """A key's value after the three nodes, on top of one given in the input."""
     value = type(WRITES[key][0])()

@@ -9,8 +9,7 @@ from properties import strategies
 from properties.compat import graphs
 from properties.laws import algebra
 from properties.oracles import approve as oracle
-from properties.oracles.answers import Exactly, agrees, one_of
-from properties.specs import documents
+from properties.specs import documents, reports
 from properties.specs.expect import expect, require
 from properties.specs.ledger import (
     HELD_CASES,
@@ -177,7 +176,7 @@ step = LAB.step(
     "share one state; with a random one, a case cannot be found again.",
 )
 def each_name_has_its_own_thread(lab: Submission, names: list[str]) -> None:
-    """thread gives a different thread_id for each name, and the same one each time."""
+    """thread gives a different thread_id for each name, and always the same one."""
     ids: list[str] = []
     for name in [*names, names[0]]:
         config = lab.call("thread", name)
@@ -294,7 +293,7 @@ def _entries(run: "Run") -> int:
 def _require_finished(run: "Run") -> None:
     waiting = [task.name for task in run.graph.get_state(run.config).tasks]
     hint = "One Command(resume=answer), on the same thread, has to finish the case."
-    expect("The list of nodes still to run", waiting, [], hint=hint)
+    expect("The list of nodes still to run", waiting, [], hint=hint, blame="confirm")
 
 
 @step.property(
@@ -337,7 +336,7 @@ def answer_finishes_the_case(lab: Submission, case: dict[str, Any], answer: str)
     arguments = [case["amount"], case["reason"], answer, lab.new_name()]
     _, runs = lab.watch("ask_and_answer", arguments, nodes=True)
     runs = [run for run in runs if run.nodes]
-    expect("The entries into confirm, run by run,", list(map(_entries, runs)), [1, 1])
+    expect("The count of entries into confirm in each run", list(map(_entries, runs)), [1, 1])
     given = getattr(runs[1].input, "resume", None)
     answers = list(given.values()) if isinstance(given, Mapping) else [given]
     expect("The value given to Command(resume=...)", answer if answer in answers else given, answer)
@@ -358,8 +357,9 @@ step = LAB.step("handle runs a case to its end", names="RISKY needs_approval han
             *_EDIT_EDGES,
         ]
     ],
-    hint='A small case is "not_required" and is paid as requested. Only a held case takes the '
-    "override and the decision, and `changed_by_human` says that it was paid at another amount.",
+    hint='A small case is "not_required" and is paid as requested. A held case is resumed, with '
+    "the override and the decision if there are any; `changed_by_human` says that it was paid at "
+    "another amount.",
 )
 def handle_reports_the_case(
     lab: Submission, amount: int, reason: str, edit: dict[str, Any]
@@ -392,36 +392,13 @@ step = LAB.step(
 @step.property(hint="Fill the report in from real runs of your functions, not by hand.")
 def report_matches_a_run(lab: Submission) -> None:
     """approve_report.json holds results that your own functions give."""
-    name = "approve_report.json"
-    report = documents.json_report(lab, name)
-    answers = {
-        "auto_limit": _LIMIT,
-        "forgotten": oracle.FORGOTTEN,
-        "confirm_entered": {"before": 1, "after": 2},
-    }
-    documents.expect_entries(report, name, answers)
-    for kind in ("small", "large", "trimmed", "rejected"):
-        written = documents.entry(report, name, kind)
-        paid = written.get("paid") if isinstance(written, dict) else None
-        possible = []
-        for amount, reason, keywords in oracle.cases_paying(kind, paid, risky_words(lab)):
-            if (kind == "small") != is_held(lab, amount, reason):
-                result = lab.call("handle", amount, reason, lab.new_name(), **keywords)
-                possible.append(
-                    Exactly({key: result[key] for key in ("approval", "outcome", "paid")})
-                )
-                if agrees(possible[-1], written):
-                    break
-        documents.expect_entries(report, name, {kind: one_of(*possible)})
+    reports.check_approve(lab)
 
 
-@step.property(hint="Copy the four headings exactly, with ##, and write something under each.")
-def report_has_its_sections(lab: Submission) -> None:
-    """approve_report.md has its four headings, each with text below it."""
-    headings = (
-        "어디서 멈추기로 했나",
-        "체크포인터를 빠뜨리면",
-        "사람이 고친 값은 어디로 들어가나",
-        "노드 밖에서 멈추기와 노드 안에서 멈추기",
-    )
-    documents.require_sections(lab, "approve_report.md", headings)
+documents.add_sections_property(
+    step,
+    "어디서 멈추기로 했나",
+    "체크포인터를 빠뜨리면",
+    "사람이 고친 값은 어디로 들어가나",
+    "노드 밖에서 멈추기와 노드 안에서 멈추기",
+)

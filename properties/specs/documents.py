@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from properties.specs.expect import Broken, expect, require
+from properties.specs.model import Step
 from properties.specs.submission import Submission
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+(.*))?")
@@ -44,12 +45,17 @@ def expect_entries(
         expect(f"{key!r} in {name}", entry(report, name, key), answer, hint=hint, blame=name)
 
 
-def require_sections(lab: Submission, name: str, headings: Sequence[str]) -> None:
-    sections = _sections(text(lab, name))
-    for heading in headings:
-        bodies = [has_text for title, has_text in sections if title.startswith(heading)]
-        require(bodies, f"{name} lacks the heading '## {heading}'.", blame=name)
-        require(any(bodies), f"{name} has no text under '## {heading}'.", blame=name)
+def add_sections_property(step: Step, *headings: str) -> None:
+    name = f"{step.lab}_report.md"
+
+    @step.property(hint="Copy the four headings exactly, with ##, and write something under each.")
+    def report_has_its_sections(lab: Submission) -> None:
+        """The Markdown report has its four headings, each with text below it."""
+        sections = _sections(text(lab, name))
+        for heading in headings:
+            bodies = [has_text for title, has_text in sections if title.startswith(heading)]
+            require(bodies, f"{name} lacks the heading '## {heading}'.", blame=name)
+            require(any(bodies), f"{name} has no text under '## {heading}'.", blame=name)
 
 
 def _sections(markdown: str) -> list[tuple[str, bool]]:

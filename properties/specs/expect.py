@@ -62,6 +62,6 @@ def _difference(expected: Any, actual: Any, path: str = "") -> str:
     if not (isinstance(expected, list) and isinstance(actual, list | tuple)):
         return f"{where}it is not the expected value"
     if len(expected) != len(actual):
-        return f"{where}expected {len(expected)} items, not {len(actual)}"
+        return f"{where}expected a length of {len(expected)}, not {len(actual)}"
     place = next((at for at, part in enumerate(expected) if not agrees(part, actual[at])), 0)
     return _difference(expected[place], actual[place], f"{path}[{place}]")

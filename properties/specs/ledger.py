@@ -94,11 +94,11 @@ def expect_payments(lab: Submission, runs: "Sequence[Run]", due: int, decision: 
         if isinstance(paid := node.update.get("paid"), int | float) and paid > 0
     ]
     hint = ""
-    if decision == "reject" and paying:
+    if decision == "reject":
         hint = "A rejected case pays nothing: read `decision` before paying."
-        if "decision" not in graphs.state_keys(runs[0].graph):
+        if runs and "decision" not in graphs.state_keys(runs[0].graph):
             hint = "State lacks the key 'decision', so the rejection is dropped in silence."
-        elif paying[0][0] == "auto_settle":
+        elif paying and paying[0][0] == "auto_settle":
             hint = _TRAP
     elif due == 0:
         hint = "0 is an edit too. `if amount:` skips it; test `amount is not None`."
@@ -160,7 +160,13 @@ class Ledger:
             expect_payments(lab, runs, 0, decision)
         expect("The list of nodes still to run", self._stored(case)["next"], [], hint=unfinished)
         expect_payments(lab, runs, answer["paid"], decision)
-        expect("The result of resume_case", result, answer)
+        slipped = any(
+            node.name == "auto_settle" and node.update.get("outcome") != "rejected"
+            for run in runs
+            for node in run.nodes
+        )
+        hint = _TRAP if slipped and decision == "reject" else ""
+        expect("The result of resume_case", result, answer, hint=hint)
         self._expect_stored(case, "Write the edit into the thread with update_state.")
 
     def _stored(self, case: int) -> dict[str, Any]:

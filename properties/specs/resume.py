@@ -83,7 +83,7 @@ def _expect_one_each(
     entries: Sequence[Entry], results: list[dict[str, Any]], hint: str = ""
 ) -> None:
     answer = oracle.notify([{"thread": thread} for thread, _ in entries])
-    expect("What each entry sent and left in the flag", results, answer, hint=hint, blame="notify")
+    expect("The record of each entry into the graph", results, answer, hint=hint, blame="notify")
 
 
 step = LAB.step("A first run sends one email", names=_NAMES)
@@ -105,16 +105,43 @@ step = LAB.step("Entering again sends nothing", names=_NAMES)
     {"again": st.integers(1, 5), "step": strategies.words(min_size=0)},
     examples=5,
     edges=[{"again": again, "step": ""} for again in (2, 3, 12)],
-    hint='Nothing guards the email. Read state["notified"] before sending, and return early if it '
-    "is true: a flag that is only written, or is checked afterwards, stops nothing.",
+    hint='When state["notified"] is true, return at once and send nothing, whatever else the '
+    "state holds.",
 )
 def reentry_sends_nothing(lab: Submission, again: int, step: str) -> None:
     """However often a thread is entered again, nothing more is sent and notified stays true."""
     entries = _entries(lab, [1] * (1 + again), step)
     results = _enter(lab, entries)
-    cleared = results[0]["notified"] and not all(result["notified"] for result in results)
-    hint = "The branch that skips the email clears the flag. Leave `notified` true there."
-    _expect_one_each(entries, results, hint if cleared else "")
+    hint = ""
+    if results[0]["notified"] and not all(result["notified"] for result in results):
+        hint = "The branch that skips the email clears the flag. Leave `notified` true there."
+    elif results[1]["sent"]:
+        hint = _why_unguarded(lab)
+    _expect_one_each(entries, results, hint)
+
+
+def _why_unguarded(lab: Submission) -> str:
+    """Tell the mistakes apart by when, if at all, notify looks at the flag."""
+    sent_at_read: list[int] = []
+
+    class Flag:
+        def __bool__(self) -> bool:
+            sent_at_read.append(len(lab.module.EMAILS))
+            return True
+
+        def __eq__(self, other: object) -> bool:
+            return bool(self) == other
+
+    before = len(lab.module.EMAILS)
+    if lab.call_on_state("notify", {"notified": Flag(), "step": ""}) is None:
+        return ""
+    if not sent_at_read:
+        return (
+            "Nothing guards the email: the flag is written but never read. Return early, "
+            'without sending, `if state["notified"]`.'
+        )
+    late = sent_at_read[0] > before
+    return "The flag is checked after the email has gone. Check it first." if late else ""
 
 
 step = LAB.step("Each thread gets its own email", names=_NAMES)

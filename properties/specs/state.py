@@ -1,6 +1,6 @@
 """Lab `state`: state is a set of merge rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from hypothesis import strategies as st
@@ -11,7 +11,7 @@ from properties.laws import algebra
 from properties.laws.replay import Superstep, replay
 from properties.oracles import state as oracle
 from properties.oracles.answers import Exactly, Open, agrees
-from properties.specs import documents
+from properties.specs import documents, reports
 from properties.specs.expect import Broken, expect, obeys, require
 from properties.specs.model import STAND_INS, Lab
 from properties.specs.submission import Submission
@@ -21,12 +21,10 @@ _WRITES = strategies.reducer_writes()
 _SOURCES = strategies.reducer_writes(unique=True)
 _COUNTS = st.integers(0, 20) | st.integers(0, 10**9)
 _OWN_KEY = {"intake": "target", "lookup": "found", "finish": "answer"}
-_REDUCER_NAMES = {
-    "trace": "operator.add",
-    "sources": "merge_sources",
-    "used_calls": "operator.add",
-    "peak_ms": "keep_max",
-    "recent": "keep_recent",
+_OWN_HINT = {
+    "intake": "`target` is the CATALOG key that the question contains, wherever it stands.",
+    "lookup": "`found` is the target's count, and 0 is a count too. Only an unknown item gives -1.",
+    "finish": 'The answer is exactly f"{target} 재고는 {found}개입니다", whatever the count.',
 }
 _KNOWN = STAND_INS[0]
 
@@ -65,8 +63,8 @@ step = LAB.step(
     examples=16,
     edges=[{"question": text} for text in (" ", "?", f"{STAND_INS[1]} {_KNOWN}", _KNOWN * 2)],
     each_word=lambda key: [{"question": text} for text in (key, f"a{key}는?", key[:-1])],
-    hint="`target` is the CATALOG key found anywhere in the question. `found` is its count, "
-    "0 included, or -1 when there is none.",
+    hint="Wire intake → lookup → finish, and return the compiled graph. `target`, `found` and "
+    "`answer` have no reducer.",
 )
 def graph_answers_from_the_catalog(lab: Submission, question: str) -> None:
     """intake, lookup and finish each write their own key, and leave the others alone."""
@@ -84,7 +82,8 @@ def graph_answers_from_the_catalog(lab: Submission, question: str) -> None:
             require(key not in node.update, message, hint=hint, blame=node.name)
         own = _OWN_KEY[node.name]
         if not isinstance(answer[own], Open) or own in node.update:
-            expect(f"The update of {node.name}", node.update, {own: answer[own]}, blame=node.name)
+            what, hint = f"The update of {node.name}", _OWN_HINT[node.name]
+            expect(what, node.update, {own: answer[own]}, hint=hint, blame=node.name)
         settled.append(own)
     fixed = {key: value for key, value in answer.items() if not isinstance(value, Open)}
     expect("The result of invoke", run.emitted("invoke")[0], {"question": question, **fixed})
@@ -127,7 +126,7 @@ def last_write_wins(lab: Submission, names: list[str]) -> None:
 
 def _expect_merged(lab: Submission, key: str, question: str, given: Any) -> None:
     """The nodes write what the lab lists, and the graph folds that as the key's reducer does."""
-    name = _REDUCER_NAMES[key]
+    name = oracle.REDUCER_NAMES[key]
     lab.reducer("build_graph", key, name)
     if key != "trace" and key not in graphs.input_keys(lab.graph("build_graph")):
         given = None
@@ -375,37 +374,13 @@ step = LAB.step(
 @step.property(hint="Fill the report in from a real run of your graph, not by hand.")
 def report_matches_a_run(lab: Submission) -> None:
     """state_report.json holds what the graphs give, and names the five reducers."""
-    name = "state_report.json"
-    report = documents.json_report(lab, name)
-    question = {"question": min(_catalog(lab))}
-    state = lab.run("build_graph", question).emitted("invoke")[0]
-    public = lab.run("build_public", question).emitted("invoke")[0]
-    measured = {**state, "recent_len": len(state.get("recent", ())), "public_keys": list(public)}
-    hint = "The report rests on the earlier steps. Mend those first, then write it again."
-    figures = {key: measured.get(key) for key in oracle.report()}
-    expect("What the graphs give for the report", figures, oracle.report(), hint=hint)
-    documents.expect_entries(report, name, oracle.report())
-    attached = graphs.reducers(lab.graph("build_graph"))
-    names = {key: _spellings(own, attached.get(key)) for key, own in _REDUCER_NAMES.items()}
-    documents.expect_entries(report, name, {"reducers": names})
-    for key, claimed in report["reducers"].items():
-        invented = key not in attached and claimed in ("add", *_REDUCER_NAMES.values())
-        require(not invented, f"{name} gives {key!r} a reducer, but it has none.", blame=name)
+    reports.check_state(lab)
 
 
-def _spellings(name: str, attached: object) -> Open:
-    """The lab's name for a reducer or the learner's own, with or without its module."""
-    known: Sequence[str] = name.rpartition(".")[2], getattr(attached, "__name__", name)
-    return Open(name, lambda written: str(written).rpartition(".")[2] in known)
-
-
-@step.property(hint="Copy the four headings exactly, with ##, and write something under each.")
-def report_has_its_sections(lab: Submission) -> None:
-    """state_report.md has its four headings, each with text below it."""
-    headings = (
-        "무엇을 상태에 두었나",
-        "어떤 리듀서를 왜 붙였나",
-        "자라지 않게 막은 곳",
-        "바깥에 내보내지 않는 것",
-    )
-    documents.require_sections(lab, "state_report.md", headings)
+documents.add_sections_property(
+    step,
+    "무엇을 상태에 두었나",
+    "어떤 리듀서를 왜 붙였나",
+    "자라지 않게 막은 곳",
+    "바깥에 내보내지 않는 것",
+)

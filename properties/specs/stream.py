@@ -11,8 +11,8 @@ from properties.compat import graphs
 from properties.laws import algebra
 from properties.laws.replay import Superstep, replay
 from properties.oracles import stream as oracle
-from properties.oracles.answers import Exactly, agrees, one_of, settle
-from properties.specs import documents
+from properties.oracles.answers import Exactly, agrees, one_of
+from properties.specs import documents, reports
 from properties.specs.expect import Broken, expect, require
 from properties.specs.model import Lab
 from properties.specs.submission import Submission
@@ -21,14 +21,14 @@ if TYPE_CHECKING:
     from properties.compat.watch import Run
 
 _TEXT = {"text": strategies.minutes()}
-_RACE = {**_TEXT, "last": st.sampled_from(oracle.SUPERSTEPS[1])}
+_RACE = {**_TEXT, "slower": st.sampled_from(oracle.SUPERSTEPS[1])}
 _KEYS = ("text", "lines", "points", "todos", "summary", "trace")
 _NODES = oracle.MERGED_ORDER
 # Unequal counts, a line of both kinds, a repeat, blanks and CRLF, all in one.
 _MIXED = "결정\n \n결정 하기로\r\n\r\n결정\n"
 _EDGES = [{"text": text} for text in ("하기로", _MIXED)]
-_RACE_EDGES = [{"text": "", "last": "actions"}, {"text": "", "last": "keypoints"}]
-_RACE_EDGES += [{"text": _MIXED, "last": "actions"}]
+_RACE_EDGES = [{"text": "", "slower": "actions"}, {"text": "", "slower": "keypoints"}]
+_RACE_EDGES += [{"text": _MIXED, "slower": "actions"}]
 _LINE_EDGES = (
     *("a", " ", "\n", "\r\n", "a\r\n\r\nb", "a\na", "b\na", "# a", "- a", "a b", "a. b"),
     *(
@@ -53,6 +53,13 @@ _LINE_EDGES = (
     *("결정하기로\n" * count for count in (4, 6, 11, 21, 101)),
     "a" * 300 + "결정하기로",
 )
+_COUNTING = "Take every line that contains {}, wherever it stands. Repeated lines all count."
+_NODE_HINTS = {
+    "split": "Lines end in \\n or \\r\\n. Drop just the blank ones, a line of spaces too.",
+    "keypoints": _COUNTING.format(oracle.DECISION),
+    "actions": _COUNTING.format(oracle.TODO) + " A line can be a decision as well.",
+    "compose": 'The summary is exactly f"결정 {len(points)}건 · 할 일 {len(todos)}건".',
+}
 _UNPROCESSED = "Return list(graph.stream(...)) as it is, without unpacking or changing the events."
 
 LAB = Lab(
@@ -140,8 +147,7 @@ def two_nodes_run_in_parallel(lab: Submission) -> None:
     _TEXT,
     examples=300,
     edges=[{"text": text} for text in _LINE_EDGES],
-    hint="split drops blank lines, a line of spaces too. A line counts if it contains 결정 or "
-    "하기로 anywhere; it can be in both lists, and repeated lines all count.",
+    hint="Minutes may be empty, and may have no decision and no to-do.",
 )
 def nodes_summarise_the_minutes(lab: Submission, text: str) -> None:
     """Each node writes its own key and its own name, for any minutes."""
@@ -155,7 +161,10 @@ def nodes_summarise_the_minutes(lab: Submission, text: str) -> None:
         return
     # Called alone, a node may miss something that the graph supplies. A real run decides.
     for ran in lab.run("build_graph", oracle.start(text), nodes=True).nodes:
-        expect(f"The update of {ran.name}", ran.update, answers[ran.name], blame=ran.name)
+        what, hint = f"The update of {ran.name}", _NODE_HINTS[ran.name]
+        if not agrees([ran.name], ran.update.get("trace")):
+            hint = 'Every node writes its own name, and only that: "trace": [name].'
+        expect(what, ran.update, answers[ran.name], hint=hint, blame=ran.name)
 
 
 @step.property(
@@ -181,10 +190,10 @@ step = LAB.step("updates gives one event per node", names="run_updates")
     edges=_RACE_EDGES,
     hint="An updates event is one {node: update} for each node, not one for each superstep.",
 )
-def updates_are_per_node(lab: Submission, text: str, last: str) -> None:
+def updates_are_per_node(lab: Submission, text: str, slower: str) -> None:
     """run_updates gives four events, whichever parallel node finishes last."""
     try:
-        run = _events(lab, "run_updates", text, "updates", last=last)
+        run = _events(lab, "run_updates", text, "updates", last=slower)
     except Broken as broken:
         if isinstance(broken.actual, list) and len(broken.actual) == len(oracle.SUPERSTEPS):
             broken.hint = ""
@@ -203,9 +212,9 @@ step = LAB.step(
     edges=_RACE_EDGES[1:],
     hint="Every change has to travel in a node's return value. Do not change the state in place.",
 )
-def updates_replay_every_state(lab: Submission, text: str, last: str) -> None:
+def updates_replay_every_state(lab: Submission, text: str, slower: str) -> None:
     """The updates, folded outside the graph, give every values event and invoke's result."""
-    run = lab.run("build_graph", oracle.start(text), modes=["updates", "values"], last=last)
+    run = lab.run("build_graph", oracle.start(text), modes=["updates", "values"], last=slower)
     written = {node: update for event in run.emitted("updates") for node, update in event.items()}
     first, *states = [_lab_keys(state) for state in run.emitted("values")]
     supersteps = [
@@ -229,13 +238,13 @@ def _lab_keys(state: Mapping[str, Any]) -> dict[str, Any]:
     hint="Start from start(text) and apply each update as it arrives. Append to a key that "
     "REDUCERS lists, such as `trace`; overwrite the others.",
 )
-def rebuild_folds_the_updates(lab: Submission, text: str, last: str) -> None:
+def rebuild_folds_the_updates(lab: Submission, text: str, slower: str) -> None:
     """rebuild gives the last state, with trace in the order that the updates arrived."""
     reducers = lab.constant("REDUCERS")
     expect("REDUCERS", reducers, {"trace": "append"})
     appending = [key for key, rule in reducers.items() if rule == "append" and key in _KEYS]
     expect("The list of keys that REDUCERS appends", appending, ["trace"])
-    result, runs = lab.watch("rebuild", [text], last=last)
+    result, runs = lab.watch("rebuild", [text], last=slower)
     orders = map(_arrival, _runs_of("rebuild", text, runs, "updates"))
     expect("The result of rebuild", result, oracle.rebuild(text) | {"trace": one_of(*orders)})
 
@@ -247,9 +256,9 @@ def rebuild_folds_the_updates(lab: Submission, text: str, last: str) -> None:
     hint="`stream_order` is the trace that rebuild gives, `merged_order` that of the last values "
     "event. When the two agree, `same` is True.",
 )
-def rebuild_report_compares_the_orders(lab: Submission, text: str, last: str) -> None:
+def rebuild_report_compares_the_orders(lab: Submission, text: str, slower: str) -> None:
     """rebuild_report sets the rebuilt trace beside the merged one."""
-    result, runs = lab.watch("rebuild_report", [text], last=last)
+    result, runs = lab.watch("rebuild_report", [text], last=slower)
     _runs_of("rebuild_report", text, runs, "values", "invoke")
     orders = map(_arrival, _runs_of("rebuild_report", text, runs, "updates"))
     expect("The result of rebuild_report", result, one_of(*map(oracle.report_for_order, orders)))
@@ -269,14 +278,7 @@ def debug_lists_each_superstep(lab: Submission, text: str) -> None:
     """run_debug maps each superstep to its nodes, sorted."""
     result, runs = lab.watch("run_debug", [text])
     _runs_of("run_debug", text, runs, "debug", "tasks")
-    expect("The result of run_debug", _numbered(result), Exactly(oracle.run_debug(text)))
-
-
-def _numbered(steps: Any) -> Any:
-    """A mapping may carry extra keys, but one that is a number claims another superstep."""
-    if not isinstance(steps, Mapping):
-        return steps
-    return {key: nodes for key, nodes in steps.items() if str(key).lstrip("-").isdigit()}
+    expect("The result of run_debug", reports.numbered(result), Exactly(oracle.run_debug(text)))
 
 
 step = LAB.step("Two modes at once", names="run_multi mode_sequence")
@@ -288,9 +290,9 @@ step = LAB.step("Two modes at once", names="run_multi mode_sequence")
     edges=_RACE_EDGES[1:],
     hint='Stream with stream_mode=["updates", "values"], and no other mode.',
 )
-def multi_pairs_each_event_with_its_mode(lab: Submission, text: str, last: str) -> None:
+def multi_pairs_each_event_with_its_mode(lab: Submission, text: str, slower: str) -> None:
     """run_multi gives (mode, value) tuples: a superstep's updates, then its values."""
-    run = _events(lab, "run_multi", text, "updates", "values", last=last)
+    run = _events(lab, "run_multi", text, "updates", "values", last=slower)
     expect("The stream", run.events, oracle.run_multi(text))
 
 
@@ -319,10 +321,13 @@ step = LAB.step("Progress goes to the custom stream", names="compose build_graph
 )
 def compose_reports_progress(lab: Submission, text: str) -> None:
     """run_custom gives compose's two chunks."""
-    chunks = _events(lab, "run_custom", text, "custom").emitted("custom")
-    if not chunks:
+    try:
+        chunks = _events(lab, "run_custom", text, "custom").emitted("custom")
+        expect("The custom stream", chunks, oracle.run_custom(text), blame="compose")
+    except Broken:
+        # Progress that went into the state is the likelier cause, and has the better hint.
         _require_clean_state(lab.run("build_graph", oracle.start(text), modes=["values"]))
-    expect("The custom stream", chunks, oracle.run_custom(text), blame="compose")
+        raise
 
 
 @step.property(_TEXT, examples=1, edges=_EDGES[1:], hint="Send both chunks from compose itself.")
@@ -388,40 +393,13 @@ def minutes_have_each_kind_of_line(lab: Submission) -> None:
 @step.property(hint="Fill the report in from a real run on minutes.txt, not by hand.")
 def report_matches_a_run(lab: Submission) -> None:
     """stream_report.json holds what the streams give for minutes.txt."""
-    name = "stream_report.json"
-    report, text = documents.json_report(lab, name), documents.text(lab, "minutes.txt")
-    hint = "The report rests on the earlier steps. Mend those first, then write it again."
-    chunks = lab.call("run_custom", text)
-    expect("The result of run_custom", chunks, oracle.run_custom(text), hint=hint)
-    counts = oracle.compare_invoke(text)
-    expect("The result of compare_invoke", lab.call("compare_invoke", text), counts, hint=hint)
-    streamed = _NODES if report.get("stream_order") == _NODES else oracle.OTHER_ORDER
-    orders = oracle.report_for_order(streamed)
-    answers = {
-        **{key: counts[key] for key in ("values_events", "updates_events", "first_node")},
-        "supersteps": Exactly(settle(oracle.run_debug(text))[0]),
-        "mode_sequence": oracle.mode_sequence(text),
-        **{key: orders[key] for key in ("stream_order", "merged_order")},
-        "rebuild_same": orders["same"],
-    }
-    if "supersteps" in report:
-        report["supersteps"] = _numbered(report["supersteps"])
-    documents.expect_entries(report, name, answers)
-    hint = "Was minutes.txt edited after the report was made? Write the report again."
-    kept = [
-        {key: chunk[key] for key in own}
-        for chunk, own in zip(chunks, oracle.run_custom(text), strict=True)
-    ]
-    documents.expect_entries(report, name, {"custom_chunks": one_of(kept, len(kept))}, hint=hint)
+    reports.check_stream(lab)
 
 
-@step.property(hint="Copy the four headings exactly, with ##, and write something under each.")
-def report_has_its_sections(lab: Submission) -> None:
-    """stream_report.md has its four headings, each with text below it."""
-    headings = (
-        "다섯 가지 방식이 각각 무엇을 주나",
-        "갱신만으로 상태를 다시 세우려면",
-        "화면에 먼저 보여 줄 수 있는 것",
-        "현장에서 무엇을 고르나",
-    )
-    documents.require_sections(lab, "stream_report.md", headings)
+documents.add_sections_property(
+    step,
+    "다섯 가지 방식이 각각 무엇을 주나",
+    "갱신만으로 상태를 다시 세우려면",
+    "화면에 먼저 보여 줄 수 있는 것",
+    "현장에서 무엇을 고르나",
+)

@@ -42,7 +42,9 @@ class Submission:
         self.on_note()
 
     def program(self) -> str:
-        return "\n".join([f"import {self.hand_in.module}", *self._lines])
+        module = self.hand_in.module
+        lines = self._lines or [f"print({module}.{name}().channels)" for name in self._graphs]
+        return "\n".join([f"import {module}", *lines])
 
     def place(self, name: str = "") -> str:
         """The file and line of a name, by default the last one used."""
@@ -98,6 +100,8 @@ class Submission:
         """Call a function, and give its result with the graph runs that it made."""
         from properties.compat.watch import watch
 
+        if last:
+            self.note(f"# The checker has {last} finish after the node beside it.")
         with watch(nodes=nodes, last=last) as runs:
             result = self.call(name, *arguments, **keywords or {})
         if inspect.isgenerator(result):
@@ -162,7 +166,10 @@ class Submission:
         """The reducer in force for a key. `reducer` is the one that the lab asks for."""
         self.require_keys(builder, key)
         attached = graphs.reducers(self.graph(builder))
-        hint = f"Attach the reducer to the key: `{key}: Annotated[..., {reducer}]`, outermost."
+        hint = (
+            f"Defining a reducer is not enough, nor is merging or trimming in a node. Attach it in "
+            f"State, outermost: `{key}: Annotated[..., {reducer}]`."
+        )
         require(
             key in attached, f"The key {key!r} has no reducer.", hint=hint, blame=f"State.{key}"
         )

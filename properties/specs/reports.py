@@ -1,0 +1,100 @@
+"""Compare each lab's JSON report with values computed afresh."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from properties.compat import graphs
+from properties.oracles import approve, state, stream
+from properties.oracles.answers import Exactly, Open, agrees, one_of, settle
+from properties.specs import documents
+from properties.specs.expect import expect, require
+from properties.specs.ledger import is_held, risky_words
+from properties.specs.submission import Submission
+
+
+def check_state(lab: Submission) -> None:
+    name = "state_report.json"
+    report = documents.json_report(lab, name)
+    question = {"question": min(lab.module.CATALOG)}
+    final = lab.run("build_graph", question).emitted("invoke")[0]
+    public = lab.run("build_public", question).emitted("invoke")[0]
+    measured = {**final, "recent_len": len(final.get("recent", ())), "public_keys": list(public)}
+    hint = "The report rests on the earlier steps. Mend those first, then write it again."
+    figures = {key: measured.get(key) for key in state.report()}
+    expect("What the graphs give for the report", figures, state.report(), hint=hint)
+    documents.expect_entries(report, name, state.report())
+    attached = graphs.reducers(lab.graph("build_graph"))
+    names = {key: _spellings(own, attached.get(key)) for key, own in state.REDUCER_NAMES.items()}
+    documents.expect_entries(report, name, {"reducers": names})
+    for key, claimed in report["reducers"].items():
+        invented = key not in attached and claimed in ("add", *state.REDUCER_NAMES.values())
+        require(not invented, f"{name} gives {key!r} a reducer, but it has none.", blame=name)
+
+
+def _spellings(name: str, attached: object) -> Open:
+    """The lab's name for a reducer or the learner's own, with or without its module."""
+    known: Sequence[str] = name.rpartition(".")[2], getattr(attached, "__name__", name)
+    return Open(name, lambda written: str(written).rpartition(".")[2] in known)
+
+
+def check_stream(lab: Submission) -> None:
+    name = "stream_report.json"
+    report, text = documents.json_report(lab, name), documents.text(lab, "minutes.txt")
+    hint = "The report rests on the earlier steps. Mend those first, then write it again."
+    chunks = lab.call("run_custom", text)
+    expect("The result of run_custom", chunks, stream.run_custom(text), hint=hint)
+    counts = stream.compare_invoke(text)
+    expect("The result of compare_invoke", lab.call("compare_invoke", text), counts, hint=hint)
+    streamed = (
+        stream.MERGED_ORDER
+        if report.get("stream_order") == stream.MERGED_ORDER
+        else stream.OTHER_ORDER
+    )
+    orders = stream.report_for_order(streamed)
+    answers = {
+        **{key: counts[key] for key in ("values_events", "updates_events", "first_node")},
+        "supersteps": Exactly(settle(stream.run_debug(text))[0]),
+        "mode_sequence": stream.mode_sequence(text),
+        **{key: orders[key] for key in ("stream_order", "merged_order")},
+        "rebuild_same": orders["same"],
+    }
+    if "supersteps" in report:
+        report["supersteps"] = numbered(report["supersteps"])
+    documents.expect_entries(report, name, answers)
+    hint = "Was minutes.txt edited after the report was made? Write the report again."
+    kept = [
+        {key: chunk[key] for key in own}
+        for chunk, own in zip(chunks, stream.run_custom(text), strict=True)
+    ]
+    documents.expect_entries(report, name, {"custom_chunks": one_of(kept, len(kept))}, hint=hint)
+
+
+def numbered(steps: Any) -> Any:
+    """A mapping may carry extra keys, but one that is a number claims another superstep."""
+    if not isinstance(steps, Mapping):
+        return steps
+    return {key: nodes for key, nodes in steps.items() if str(key).lstrip("-").isdigit()}
+
+
+def check_approve(lab: Submission) -> None:
+    name = "approve_report.json"
+    report = documents.json_report(lab, name)
+    answers = {
+        "auto_limit": approve.AUTO_LIMIT,
+        "forgotten": approve.FORGOTTEN,
+        "confirm_entered": {"before": 1, "after": 2},
+    }
+    documents.expect_entries(report, name, answers)
+    for kind in ("small", "large", "trimmed", "rejected"):
+        written = documents.entry(report, name, kind)
+        paid = written.get("paid") if isinstance(written, dict) else None
+        possible = []
+        for amount, reason, keywords in approve.cases_paying(kind, paid, risky_words(lab)):
+            if (kind == "small") != is_held(lab, amount, reason):
+                result = lab.call("handle", amount, reason, lab.new_name(), **keywords)
+                possible.append(
+                    Exactly({key: result[key] for key in ("approval", "outcome", "paid")})
+                )
+                if agrees(possible[-1], written):
+                    break
+        documents.expect_entries(report, name, {kind: one_of(*possible)})
