@@ -1,6 +1,6 @@
-"""A defaultdict comes back from a checkpoint as a dict, and an absent key then raises."""
+"""A Counter comes back from a checkpoint as a dict, and an absent key then raises."""
 
-from collections import defaultdict
+from collections import Counter
 from typing import Literal
 
 from langgraph.graph import START
@@ -19,10 +19,7 @@ class State(Laundry):
 
 
 def sort_items(state):
-    piles = defaultdict(int)
-    for colour in state["items"]:
-        piles[colour] += 1
-    return {"piles": piles}
+    return {"piles": Counter(state["items"])}
 
 
 def sort_into_both_piles(state):
