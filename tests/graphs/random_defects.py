@@ -1,0 +1,144 @@
+"""One faulty stage per law, for `random_graphs`.
+
+Each takes a graph's wiring and a name, adds nodes and keys of its own, and gives its first and
+last node. The stages around it stay sound.
+"""
+
+import operator
+from collections import Counter
+from typing import Annotated
+
+
+def write_in_turn(wiring, name, annotation, *values):
+    wiring.keys["planted"] = annotation
+    return wiring.chain(
+        *(
+            wiring.node(f"{name}_write{index}", lambda state, make=make: {"planted": make(state)})
+            for index, make in enumerate(values)
+        )
+    )
+
+
+def write_side_by_side(wiring, name, annotation):
+    """The two writes meet only when `size` is 2 or more."""
+    wiring.keys["planted"] = annotation
+    fork, join = wiring.writer(f"{name}_fork"), wiring.writer(f"{name}_join")
+    left = wiring.node(f"{name}_left", lambda state: {"planted": {"left": 1}})
+    right = wiring.node(
+        f"{name}_right", lambda state: {"planted": {"right": 2}} if state["size"] >= 2 else None
+    )
+    wiring.edges += [(fork, left), (fork, right), ([left, right], join)]
+    return fork, join
+
+
+def then_run(wiring, ends, name, action):
+    return ends[0], wiring.chain(ends[1], wiring.node(name, action))[1]
+
+
+def colliding_writes(wiring, name):
+    return write_side_by_side(wiring, name, dict[str, int])
+
+
+def overwritten_write(wiring, name):
+    return write_side_by_side(wiring, name, Annotated[dict[str, int], lambda old, new: new])
+
+
+def extending_reducer(wiring, name):
+    def extend(current, update):
+        current.extend(update)
+        return current
+
+    annotation = Annotated[list[str], extend]
+    return write_in_turn(wiring, name, annotation, lambda state: ["a"], lambda state: ["b"])
+
+
+def hidden_reducer(wiring, name):
+    annotation = Annotated[list[str], operator.add] | None
+    return write_in_turn(wiring, name, annotation, lambda state: ["a"], lambda state: ["b"])
+
+
+def minimum_from_zero(wiring, name):
+    annotation = Annotated[int, lambda current, update: min(current, update)]
+    return write_in_turn(wiring, name, annotation, lambda state: state["size"] + 5)
+
+
+def echoed_list(wiring, name):
+    annotation = Annotated[list[str], operator.add]
+    return write_in_turn(
+        wiring, name, annotation, lambda state: ["a", "b"], lambda state: [*state["planted"], "c"]
+    )
+
+
+def unsavable_value(wiring, name):
+    return write_in_turn(wiring, name, object, lambda state: range(state["size"]))
+
+
+def counter_in_state(wiring, name):
+    def report(state):
+        return {"trail": [f"{state['planted']['absent']} absent"]}
+
+    ends = write_in_turn(wiring, name, dict[str, int], lambda state: Counter(present=1))
+    return then_run(wiring, ends, f"{name}_report", report)
+
+
+def unreported_append(wiring, name):
+    def append(state):
+        state["planted"].append("b")
+        return {"trail": [name]}
+
+    ends = write_in_turn(wiring, name, list[str], lambda state: ["a"])
+    return then_run(wiring, ends, f"{name}_append", append)
+
+
+def assignment_to_state(wiring, name):
+    def assign(state):
+        state["latest"] = "assigned"
+        return {"trail": [name]}
+
+    return wiring.chain(wiring.node(name, assign))
+
+
+def misspelt_key(wiring, name):
+    def misspell(state):
+        return {"trail": [name], "totall" if state["size"] == 3 else "total": 1}
+
+    return wiring.chain(wiring.node(name, misspell))
+
+
+def uneven_fan_in(wiring, name):
+    """The node that runs twice is a dead end, so nothing after this stage does."""
+    fork, short, long, longer, twice, join = (
+        wiring.writer(f"{name}_{part}")
+        for part in ("fork", "short", "long", "longer", "twice", "join")
+    )
+    wiring.chain(fork, short, twice)
+    wiring.chain(fork, long, longer, twice)
+    wiring.edges.append(([short, longer], join))
+    return fork, join
+
+
+def half_fed_join(wiring, name):
+    fork, always, sometimes, join = (
+        wiring.writer(f"{name}_{part}") for part in ("fork", "always", "sometimes", "join")
+    )
+    both = [always, sometimes]
+    wiring.routes.append((fork, lambda state: [always] if state["size"] == 1 else both, both))
+    wiring.edges.append((both, join))
+    return fork, join
+
+
+PLANTERS = {
+    "completes": colliding_writes,
+    "reducer-pure": extending_reducer,
+    "reducer-active": hidden_reducer,
+    "keys-declared": misspelt_key,
+    "replay": unreported_append,
+    "storable": unsavable_value,
+    "resume-equivalent": counter_in_state,
+    "state-untouched": assignment_to_state,
+    "no-echo": echoed_list,
+    "once-per-run": uneven_fan_in,
+    "join-fires": half_fed_join,
+    "no-lost-write": overwritten_write,
+    "neutral-start": minimum_from_zero,
+}
