@@ -69,9 +69,9 @@ def running_nodes() -> list[Level]:
     return levels
 
 
-def subclasses(base: type[T]) -> list[type[T]]:
+def subclasses(base: type) -> list[type[Any]]:
     """Every class that derives from `base`, each once."""
-    found: dict[type[T], None] = {}
+    found: dict[type, None] = {}
     waiting = [base]
     while waiting:
         fresh = [cls for cls in type.__subclasses__(waiting.pop()) if cls not in found]
@@ -102,10 +102,9 @@ def models_answered_by(answer: Callable[[Request], AIMessage]) -> Iterator[None]
             take_over(cls)
 
         # Counting tokens downloads a vocabulary or asks the provider.
-        counters = {"get_token_ids": _token_ids, "get_num_tokens_from_messages": _token_count}
-        methods |= counters
-        for name, counter in counters.items():
-            replace(BaseChatModel, name, counter)
+        methods.update(get_token_ids=_token_ids, get_num_tokens_from_messages=_token_count)
+        for name in ("get_token_ids", "get_num_tokens_from_messages"):
+            replace(BaseChatModel, name, methods[name])
         for cls in subclasses(BaseChatModel):
             take_over(cls)
         replace(BaseChatModel, "__init_subclass__", classmethod(on_subclass))
@@ -150,8 +149,7 @@ def _stand_in_methods(answer: Callable[[Request], AIMessage]) -> dict[str, Calla
         model: BaseChatModel, messages: list[BaseMessage], *_: Any, **options: Any
     ) -> ChatResult:
         options = {**(getattr(model, "model_kwargs", None) or {}), **options}
-        if getattr(model, "format", None):
-            options.setdefault("format", getattr(model, "format", None))
+        options.setdefault("format", getattr(model, "format", None))  # Ollama's JSON mode
         reply = _as_provider_sends(answer(_read_request(messages, options)), options)
         return ChatResult(generations=[ChatGeneration(message=reply)])
 

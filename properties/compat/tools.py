@@ -44,6 +44,7 @@ def _on_a_copy(
     method: Callable[..., Any], take: Callable[..., dict[str, Any]], supervise: Supervise
 ) -> Callable[..., Any]:
     """The user's tool is never changed: a copy of it, with another body, takes the call."""
+    method = inspect.unwrap(method)  # of two supervisors, only the inner one has a say
 
     @functools.wraps(method)
     def call(tool: BaseTool, tool_input: Any, *args: Any, **options: Any) -> Any:

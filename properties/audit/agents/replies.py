@@ -95,7 +95,10 @@ def _scripted_tools(request: Request, choose: Choose) -> list[Shape]:
         return []
     count = choose("calls", [1, 1, 1, 2, 3] if request.must_call else [0, 0, 1, 1, 2, 2, 3])
     count = count if request.parallel else min(count, 1)
-    return [_tool(request, f"tool {place}", choose) for place in range(count)]
+    tools = [_tool(request, f"tool {place}", choose) for place in range(count)]
+    # A class among forced tools is the form of the final answer, which comes once and alone.
+    answers = [tool for tool in tools if request.must_call and tool.name[:1].isupper()]
+    return answers[:1] or tools
 
 
 def _closing_tools(request: Request, overtime: int) -> tuple[list[Shape], Choose]:

@@ -90,7 +90,7 @@ def _is_inert(value: object) -> bool:
         return issubclass(value, BaseMessage | BaseException | Enum | dict)
     if isinstance(value, ModuleType):
         return value.__name__ in _PURE_MODULES
-    inert = str | int | float | Enum | BaseMessage | BasePromptTemplate | None
+    inert = (str, int, float, Enum, BaseMessage, BasePromptTemplate, type(None))
     return isinstance(value, inert) or type(value).__module__.startswith(
         "langchain_core.output_parsers"
     )
