@@ -2,7 +2,7 @@
 
     with offline(real_tools=["add"], stubs={"search": ["a hit"]}):   # around import and runs
         graph = load(target)
-        for state, script in draw(tuples(inputs, scripts())):
+        for state, script in zip(draw(inputs, seed, 50), draw(scripts(), seed, 50)):
             with playing(script, words=literals) as play:    # ONE run, with all its resumes
                 graph.invoke(state, config)
                 graph.invoke(Command(resume=answer_for(pause.value, choice)), config)
@@ -10,6 +10,9 @@
 A `Script` is a tuple of small integers (a list read back from JSON will do, and `()` is the
 simplest). It decides every reply, so runs with one script agree, and a smaller script gives
 smaller replies. One `playing` is open at a time in a process; threads and tasks share it.
+
+Draw and shrink scripts apart from inputs. In a joint strategy Hypothesis often varies the input
+alone, which leaves about 20 different scripts in 50 examples.
 
 The `Play` that it yields holds:
 

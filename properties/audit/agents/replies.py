@@ -44,7 +44,7 @@ class ScriptedModel:
         # Now and then the model repeats itself, to reach what a graph does when retries run out.
         stubborn = scripted(self.script, node, 0)("stubborn", [False] * 4 + [True])
         overtime = clock - (_STUBBORN_ROUNDS if stubborn else _FREE_ROUNDS)
-        choose = scripted(self.script, f"{node} {0 if stubborn else clock}", prompt)
+        choose = scripted(self.script, node, prompt, 0 if stubborn else clock)
         words = prompts.weighted_words(request.messages, self.words)
         site = (node, rounds, prompt)
         try:

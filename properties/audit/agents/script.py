@@ -14,10 +14,11 @@ from hypothesis import strategies as st
 T = TypeVar("T")
 
 Script: TypeAlias = Sequence[int]
-"""A mode, then cells from 0 to 255. Whatever is left out counts as 0."""
+"""A mode, a lead, then cells from 0 to 255. Whatever is left out counts as 0."""
 
 _CELLS = 48
 _BY_PROMPT = 2
+_LONGEST_LEAD = 2
 
 
 class Choose(Protocol):
@@ -28,7 +29,7 @@ class Choose(Protocol):
 
 def scripts() -> st.SearchStrategy[Script]:
     """Scripts for any graph."""
-    cells = st.binary(min_size=_CELLS, max_size=_CELLS)
+    cells = st.binary(min_size=1 + _CELLS, max_size=1 + _CELLS)
     return st.builds(_joined, st.integers(0, _BY_PROMPT), cells)
 
 
@@ -41,17 +42,19 @@ def digest(*parts: object) -> int:
     return int.from_bytes(hashlib.blake2b(ascii(parts).encode(), digest_size=8).digest())
 
 
-def scripted(script: Script, site: str, prompt: int) -> Choose:
-    """The script's decisions for the calls at one `site`.
+def scripted(script: Script, site: str, prompt: int, turn: int = 0) -> Choose:
+    """The script's decisions for the calls at one `site`, in one `turn` of a loop.
 
     Names map to cells in two layouts. Modes 0 and 1 keep to one of them, so the input can shrink
     without changing a reply. The last mode lets the prompt pick, so that branches differ.
     """
-    mode, *cells = script or [0]
+    mode, lead, *cells = (*script, 0, 0)
+    # Lowering the lead drops a loop's first turns, so that a late failure can come first.
+    turn -= min(lead, _LONGEST_LEAD)
     layout = prompt % 2 if mode >= _BY_PROMPT else mode
 
     def choose(name: str, options: Sequence[T]) -> T:
-        cell = digest(layout, site, name) % _CELLS
+        cell = digest(layout, site, turn, name) % _CELLS
         return options[(cells[cell] % 256 if cell < len(cells) else 0) * len(options) // 256]
 
     return choose

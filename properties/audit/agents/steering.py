@@ -18,6 +18,7 @@ from langchain_core.language_models.chat_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from langchain_core.prompts import BasePromptTemplate
 from langchain_core.runnables import RunnableBinding, RunnableSequence
+from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Send, interrupt
 
@@ -76,6 +77,11 @@ def _visit(value: Any, reading: Reading, seen: set[int]) -> None:
         for part in value.values() if isinstance(value, dict) else value:
             _visit(part, reading, seen)
     elif inspect.ismethod(value):
+        # A tool's own fields may hold a client, whose `get` or `update` would pass for a dict's.
+        for name, field in getattr(value.__self__, "__dict__", {}).items():
+            if name not in BaseTool.model_fields:
+                _visit(field, reading, seen)
+        reading.harmless &= not getattr(value.__self__, "__pydantic_private__", None)
         _visit(value.__func__, reading, seen)
     elif isinstance(value, FunctionType):
         _visit_function(value, reading, seen)

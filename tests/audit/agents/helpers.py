@@ -5,7 +5,7 @@ from properties.audit.agents import playing, scripts
 from properties.engine.search import draw
 
 SCRIPTS = draw(scripts(), 0, 50)
-LARGEST = (0, *[255] * 48)
+LARGEST = (0, *[255] * 49)
 QUESTION = {"messages": [("user", "Hello")]}
 
 

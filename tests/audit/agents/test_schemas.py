@@ -144,3 +144,7 @@ def test_an_impossible_schema_is_named(schema):
 def test_patterns_are_solved_during_a_search(script):
     [value] = values({"type": "string", "pattern": "^x[0-9]$"}, scripts=[script])
     assert value[0] == "x" and value[1].isdigit()
+
+
+def test_scripts_drawn_alone_all_differ():
+    assert len(set(SCRIPTS)) == 50

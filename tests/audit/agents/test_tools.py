@@ -227,3 +227,16 @@ def _imports():
 )
 def test_a_tool_that_may_do_more_than_steer_is_not_run(function):
     assert not read(function).only_steers
+
+
+def test_a_subclass_steers_only_if_its_fields_are_harmless():
+    class Transfer(BaseTool):
+        name: str = "transfer"
+        description: str = "Transfer."
+        routes: Any
+
+        def _run(self):
+            return Command(goto=self.routes.get("next"))
+
+    assert read(Transfer(routes={"next": "billing"})._run).only_steers
+    assert not read(Transfer(routes=os.environ)._run).only_steers
