@@ -78,10 +78,8 @@ def _visit(value: Any, reading: Reading, seen: set[int]) -> None:
             _visit(part, reading, seen)
     elif inspect.ismethod(value):
         # A tool's own fields may hold a client, whose `get` or `update` would pass for a dict's.
-        for name, field in getattr(value.__self__, "__dict__", {}).items():
-            if name not in BaseTool.model_fields:
-                _visit(field, reading, seen)
-        reading.harmless &= not getattr(value.__self__, "__pydantic_private__", None)
+        for field in _own_fields(value.__self__):
+            _visit(field, reading, seen)
         _visit(value.__func__, reading, seen)
     elif isinstance(value, FunctionType):
         _visit_function(value, reading, seen)
@@ -89,6 +87,12 @@ def _visit(value: Any, reading: Reading, seen: set[int]) -> None:
         reading.pauses = True
     else:
         reading.harmless &= _is_inert(value)
+
+
+def _own_fields(owner: object) -> list[object]:
+    held = getattr(owner, "__dict__", {}) | (getattr(owner, "__pydantic_private__", None) or {})
+    common = {*dir(BaseTool), *BaseTool.model_fields, *BaseTool.__private_attributes__}
+    return [field for name, field in held.items() if name not in common]
 
 
 def _is_inert(value: object) -> bool:
