@@ -190,7 +190,7 @@ def each_name_has_its_own_thread(lab: Submission, names: list[str]) -> None:
     _CASES,
     examples=3,
     edges=_CASE_EDGES,
-    hint="Invoke build_pausing() with thread(name), and read next, outcome and paid from get_state.",
+    hint="Invoke build_pausing() with thread(name). Read next, outcome and paid from get_state.",
 )
 def held_case_waits(lab: Submission, amount: int, reason: str) -> None:
     """start_case leaves a held case waiting in SAVER, and finishes a small one."""

@@ -59,6 +59,8 @@ MISTAKES = [
     m(1, "values_decoy_graph", BY_HAND,
       (VALUES, 'build_graph().invoke(start("예시")) and by_hand(text)["values"]')),
     m(1, "empty_text_skipped", after(VALUES, " if text else []")),
+    m(1, "node_changes_state_in_place",
+      before("    # Progress goes", '    state["lines"].append("끝")\n')),
     m(1, "start_without_trace", ('{"text": text, "trace": []}', '{"text": text}')),
     m(1, "start_strips_text", ('"text": text,', '"text": text.strip(),')),
     m(1, "spaces_not_blank", ("if line.strip()", "if line")),

@@ -1,0 +1,149 @@
+"""Speed and memory, as ratios in one run: python -m tests.benchmarks.speed [PART...]
+
+The parts are one, peers, class, scale and audit. With none named, all run.
+"""
+
+import json
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks.timing import FLOOR, JOBS, Command, medians, row, script
+from tests.corpus import entries
+from tests.support import ROOT
+
+LABS = ("state", "stream", "approve")
+# Mistakes that the plainest input does not show, so that the grader has to search and shrink.
+WRONG = {"state": "order_last_seen", "stream": "lines_sorted", "approve": "lowered_rejection_paid"}
+CHECK50 = """
+import check50
+fixed = check50.internal.import_file("fixed_checks", check50.internal.check_dir / "fixed_checks.py")
+for name in [name for name in vars(fixed) if name.startswith("test_")]:
+    exec(f"@check50.check()\\ndef {name}():\\n    '{name}'\\n    fixed.{name}()")
+"""
+
+
+def grade(folder, exit_code=0):
+    return Command([script("graphlaws"), "grade", folder, "--jobs", JOBS], exit_code)
+
+
+def make_class(folder, size, *, mixed):
+    """Submissions of the three labs in turn, no two alike. In a mixed class, half are wrong."""
+    corpus, chance = entries(), random.Random(1)
+    for number in range(size):
+        own = folder / f"s{number:04}"
+        kind = "wrong" if mixed and number % 2 else "right"
+        chosen = [each for each in corpus if each.name.startswith(f"{kind}-{LABS[number % 3]}")]
+        chance.choice(chosen).write(own)
+        with (own / f"{LABS[number % 3]}.py").open("a", encoding="utf-8") as module:
+            module.write(f"\nLEARNER = {number}\n")
+    return folder
+
+
+def one(scratch):
+    commands = {"floor": Command(FLOOR)}
+    for lab in LABS:
+        (wrong,) = (each for each in entries() if each.name == f"wrong-{lab}-{WRONG[lab]}")
+        commands[lab] = grade(ROOT / "labs" / lab)
+        commands[f"wrong {lab}"] = grade(wrong.write(scratch / lab), exit_code=1)
+    taken = medians(commands)
+    print(f"floor: {taken['floor']:.2f} s")
+    for lab in LABS:
+        report = json.loads(
+            subprocess.check_output([*map(str, commands[lab].arguments), "--format=json"])
+        )
+        inputs = sum(step["examples"] for step in report["results"][0]["steps"])
+        row(
+            f"one right {lab} submission, {inputs} inputs",
+            taken[lab] / taken["floor"],
+            "floor",
+            2.5,
+        )
+        row(f"one wrong {lab} submission", taken[f"wrong {lab}"] / taken[lab], "right", 1.5)
+
+
+def peers(scratch):
+    work = shutil.copytree(ROOT / "labs" / "state", scratch / "work")
+    checks = scratch / "checks"
+    checks.mkdir()
+    fixed = shutil.copy(Path(__file__).with_name("fixed_checks.py"), checks)
+    (checks / ".cs50.yml").write_text("check50: true\n")
+    (checks / "__init__.py").write_text(CHECK50)
+    pytest = [script("pytest"), "--disable-plugin-autoload", "-p", "no:cacheprovider", fixed]
+    commands = {
+        "floor": Command(FLOOR),
+        "check50, 8 fixed checks": Command(
+            [script("check50"), "--dev", "-o", "ansi", "--", checks],
+            folder=work,
+            environment={"CHECK50_WORKERS": str(JOBS)},
+        ),
+        "pytest, 8 fixed checks": Command([*pytest, "-p", "xdist", "-n", JOBS], folder=work),
+        "pytest, 8 fixed checks, one process": Command(pytest, folder=work),
+    }
+    taken = medians(commands)
+    for name in list(commands)[1:]:
+        row(name, taken[name] / taken["floor"], "floor")
+
+
+def class_(scratch):
+    for name, exit_code in (("right", 0), ("mixed", 1)):
+        command = grade(make_class(scratch / name, 100, mixed=name == "mixed"), exit_code)
+        floors = [Command(FLOOR).seconds() for _ in range(3)]
+        each = command.seconds() / 100
+        floors += [Command(FLOOR).seconds() for _ in range(2)]
+        row(f"each of a class of 100, {name}", each / sorted(floors)[2], "floor", 1.0)
+
+
+def scale(scratch):
+    small, large = (
+        grade(make_class(scratch / str(size), size, mixed=True), 1).seconds_and_peak()
+        for size in (100, 1000)
+    )
+    row("a class of 1,000, time", large[0] / small[0], "a class of 100", 11)
+    row(
+        f"a class of 1,000, peak memory ({large[1] >> 20} MB)",
+        large[1] / small[1],
+        "a class of 100",
+        1.5,
+    )
+
+
+def audit(_):
+    def audited(target):
+        return Command(
+            [script("graphlaws"), "audit", target, "--examples", 50, "--seed", 1], folder=ROOT
+        )
+
+    agent = "tests/graphs/agents/tool_loop.py"
+    taken = medians(
+        {
+            "floor": Command(FLOOR),
+            "five": audited("tests/benchmarks/graphs.py:five_nodes"),
+            "fifty": audited("tests/benchmarks/graphs.py:fifty_nodes"),
+            "import": Command(
+                [sys.executable, "-c", "import tests.graphs.agents.tool_loop"],
+                folder=ROOT,
+                environment={"OPENAI_API_KEY": "unused"},
+            ),
+            "agent": audited(f"{agent}:sound"),
+        }
+    )
+    row("audit of five nodes, 50 inputs", taken["five"] / taken["floor"], "floor", 4)
+    row("audit of a chain of 50 nodes", taken["fifty"] / taken["five"], "five nodes", 12)
+    row(
+        "audit of a two-node tool agent, 50 examples",
+        taken["agent"] / taken["import"],
+        "its import",
+        3,
+    )
+
+
+PARTS = {"one": one, "peers": peers, "class": class_, "scale": scale, "audit": audit}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS[part](Path(scratch))

@@ -1,0 +1,31 @@
+import io
+import signal
+import sys
+from typing import NamedTuple
+
+import pytest
+
+from properties.cli import main
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def graphlaws(monkeypatch, capsys, tmp_path):
+    """The command, called in this process with tmp_path as the current folder."""
+
+    def call(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["graphlaws", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Ran(stop.value.code, *capsys.readouterr())
+
+    monkeypatch.chdir(tmp_path)
+    handler = signal.getsignal(signal.SIGTERM)
+    yield call
+    signal.signal(signal.SIGTERM, handler)

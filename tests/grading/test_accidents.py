@@ -1,0 +1,160 @@
+"""An accident fails the step that met it, names the input, and touches nothing else."""
+
+import os
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+from properties.grading.options import start_pool
+from tests.support import COMMAND, ROOT, at_import, edited, grade, in_keep_max, statuses
+
+pytestmark = pytest.mark.any_langgraph
+
+SLEEPER = "import subprocess, sys\nsubprocess.Popen([sys.executable, '-c', {!r}], {})"
+ACCIDENTS = {
+    "loop": ("while True: pass", "time limit of 0.5 s of CPU"),
+    "loop that catches all": (
+        "while True:\n    try:\n        while True: pass\n    except BaseException: pass",
+        "time limit",
+    ),
+    "sleep": ("import time; time.sleep(1e6)", "time limit of 2.5 s"),
+    "input": ("input()", "EOFError"),
+    "sys.exit": ("import sys; sys.exit(0)", "SystemExit"),
+    "os._exit": ("import os; os._exit(0)", "exit code 0"),
+    "crash": ("import ctypes; ctypes.string_at(0)", "crashed the interpreter"),
+    "huge allocation": ("bytearray(10**11)", "MemoryError"),
+    "endless prints": ("while True: print('x' * 10**5)", "printed more than"),
+    "many prints": ("print('x' * 10**7)", "printed more than 1 MB"),
+    "chdir": ("import os; os.chdir('..')", "changed the working folder"),
+    "deleted folder": ("import os, shutil; shutil.rmtree(os.getcwd())", "working folder"),
+    "patch": ("import json; json.dumps = lambda *a, **k: '{}'", "replaced json.dumps"),
+    "patched class": ("CompiledStateGraph.invoke = print", "replaced CompiledStateGraph.invoke"),
+    "child": (SLEEPER.format("import time; time.sleep(60)", ""), "left a child process"),
+}
+
+
+@pytest.mark.parametrize("accident", ACCIDENTS)
+def test_accident_fails_its_step_alone(accident, grading_pool, tmp_path):
+    code, message = ACCIDENTS[accident]
+    folder = edited(tmp_path / "work", "state", in_keep_max(code))
+    result = grade(grading_pool, folder, steps={5, 7}, timeout=0.5)
+    assert statuses(result) == "fp"
+    assert message in result.first_failure.message
+    assert result.first_failure.input["new"] == 10
+    assert "keep_max(" in result.first_failure.reproduce
+
+
+def test_growing_memory_is_stopped(grading_pool, tmp_path):
+    code = "hoard = []\nwhile True: hoard.append(b'x' * 10**7)"
+    folder = edited(tmp_path / "work", "state", in_keep_max(code))
+    result = grade(grading_pool, folder, steps={5}, timeout=30)
+    assert "memory" in result.first_failure.message.lower()
+
+
+def test_loop_in_a_parallel_node_names_its_line(grading_pool, tmp_path):
+    head = "def actions(state: State) -> State:\n"
+    folder = edited(tmp_path / "work", "stream", (head, f"{head}    while True: pass\n"))
+    line = (folder / "stream.py").read_text("utf-8").split("\n").index("    while True: pass") + 1
+    failure = grade(grading_pool, folder, steps={2}, timeout=0.3).first_failure
+    assert (failure.location, failure.input["text"]) == (f"stream.py:{line}", "")
+
+
+def test_death_during_import_is_met_once_and_explained_once(tmp_path):
+    log = tmp_path / "imports"
+    code = f"import os\nopen({str(log)!r}, 'a').write('x')\nprint('bye')\nos._exit(3)"
+    with start_pool(1) as pool:
+        result = grade(pool, edited(tmp_path / "work", "state", at_import(code)))
+    assert statuses(result) == "f" * 8
+    assert (
+        result.reason == "state.py does not import. Your code ended the process with exit code 3."
+    )
+    assert (log.read_text(), result.first_failure.output) == ("x", "bye\n")
+
+
+def test_death_in_the_second_process_fails_that_step(grading_pool, tmp_path):
+    skip = '        return {"notified": True, "step": "skipped"}'
+    die = f"        import os\n        EMAILS or os._exit(4)\n{skip}"
+    result = grade(grading_pool, edited(tmp_path / "work", "resume", (skip, die)))
+    assert statuses(result) == "pppf"
+    assert "exit code 4" in result.first_failure.message
+
+
+def test_deleting_the_scratch_files_gives_no_pass(grading_pool, tmp_path):
+    code = "import os, shutil\nshutil.rmtree(os.path.abspath('../..'))\nos._exit(0)"
+    result = grade(
+        grading_pool, edited(tmp_path / "work", "state", in_keep_max(code)), steps={5, 7}
+    )
+    assert statuses(result) == "fp"
+
+
+def test_what_an_import_disturbs_is_undone_and_costs_nothing(grading_pool, tmp_path):
+    code = "import json, os\njson.loads = None\nos.chdir('/')"
+    result = grade(grading_pool, edited(tmp_path / "work", "state", at_import(code)), steps={8})
+    assert result.passed
+    assert len(result.advice) == 2
+
+
+def test_workers_have_no_keys_and_no_tracing(monkeypatch, tmp_path):
+    for name in ("OPENAI_API_KEY", "MY_SECRET", "LANGSMITH_TRACING"):
+        monkeypatch.setenv(name, "true")
+    code = (
+        "import os, langsmith.utils\n"
+        "assert not {'OPENAI_API_KEY', 'MY_SECRET'} & set(os.environ)\n"
+        "os.environ['LANGSMITH_TRACING'] = 'true'\n"
+        "langsmith.utils.get_env_var.cache_clear()\n"
+        "assert not langsmith.utils.tracing_is_enabled()"
+    )
+    with start_pool(1) as pool:
+        assert grade(pool, edited(tmp_path / "work", "state", at_import(code)), steps={3}).passed
+
+
+def test_grading_works_without_fork(monkeypatch, tmp_path):
+    monkeypatch.setenv("GRAPHLAWS_NO_FORK", "1")
+    looping = edited(tmp_path / "work", "state", in_keep_max("while True: pass"))
+    with start_pool(2) as pool:
+        assert grade(pool, ROOT / "labs" / "resume", steps={4}, examples=1).passed
+        assert statuses(grade(pool, looping, steps={5, 7}, timeout=0.5)) == "fp"
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
+def test_stopping_the_command_leaves_nothing_behind(sign, tmp_path):
+    marker, scratch = tmp_path / "reached", tmp_path / "scratch"
+    scratch.mkdir()
+    daemon = SLEEPER.format("import time; time.sleep(60)", "start_new_session=True")
+    stuck = f"{daemon}\nopen({str(marker)!r}, 'w').close()\nwhile True: pass"
+    edited(tmp_path / "class" / "a", "state")
+    edited(tmp_path / "class" / "b", "state", in_keep_max(stuck))
+    options = ["--steps", "5", "--jobs", "1", "--timeout", "60", "--format", "csv"]
+    command = subprocess.Popen(
+        [*COMMAND, "grade", "class", *options],
+        cwd=tmp_path,
+        env={**os.environ, "TMPDIR": str(scratch)},
+        stdout=subprocess.PIPE,
+    )
+    wait_for(marker.exists)
+    family = psutil.Process(command.pid).children(recursive=True)
+    command.send_signal(sign)
+    printed = command.communicate()[0].decode()
+    assert len(family) == 3
+    wait_for(lambda: all(map(has_ended, family)))
+    if sign == signal.SIGINT:
+        assert command.returncode == 130
+        assert "class/a,state,1,1" in printed and "class/b" not in printed
+        assert not list(scratch.iterdir())

@@ -1,0 +1,106 @@
+import pytest
+
+import properties
+from properties import UsageError, oracle, oracles
+from properties.oracles.answers import Exactly, Open, agrees, nearest
+
+pytestmark = pytest.mark.any_langgraph
+HELD = {"amount": 200_000, "reason": "late", "name": "a"}
+
+
+def action(function, **args):
+    return {"function": function, "args": args}
+
+
+def test_learners_data_replaces_the_references():
+    assert oracle("state", "build_public", question="kiwi?", catalog={"kiwi": 0}) == {
+        "answer": "kiwi 재고는 0개입니다"
+    }
+    assert oracle("approve", "needs_approval", amount=1, reason="odd", risky=["odd"]) is True
+    assert oracle("state", "keep_max", old=1, new=2, catalog={"unused": 1}) == 2
+
+
+def test_scenario_pays_nothing_for_a_lowered_rejection_or_a_second_resume():
+    actions = [
+        action("start_case", **HELD),
+        action("start_case", **HELD),
+        action("resume_case", name="a", amount=5, decision="reject"),
+        action("resume_case", name="a"),
+    ]
+    results, pointers = oracles.answer("approve", "resume_case", {"actions": actions})
+    assert [result.get("paid") for result in results] == [-1, None, 0, None]
+    assert pointers == ["/1", "/2/trace", "/3"]
+
+
+@pytest.mark.parametrize(
+    ("lab", "function", "args", "pointers"),
+    [
+        ("approve", "needs_approval", {"amount": 100_000, "reason": ""}, [""]),
+        ("approve", "needs_approval", {"amount": 1, "reason": "no fraud"}, [""]),
+        ("approve", "needs_approval", {"amount": 1, "reason": "fraud"}, []),
+        ("approve", "run_forgotten", {"amount": 1, "reason": ""}, [""]),
+        ("approve", "handle", {**HELD, "amount_override": 1}, ["/approval", "/outcome"]),
+        ("state", "build_graph", {"question": ""}, ["/target", "/answer"]),
+        ("state", "build_graph", {"question": "배 사과"}, ["/target", "/found", "/answer"]),
+        ("state", "finish", {"state": {"target": "", "found": -1}}, ["/answer"]),
+        ("stream", "split", {"state": {"text": "a\r\nb\n c"}}, ["/lines/0", "/lines/2"]),
+        ("stream", "split", {"state": {"text": "a\rb"}}, ["/lines"]),
+        ("stream", "rebuild", {"text": ""}, ["/trace/1", "/trace/2"]),
+    ],
+)
+def test_open_parts_are_marked(lab, function, args, pointers):
+    assert oracles.answer(lab, function, args)[1] == pointers
+
+
+@pytest.mark.parametrize(
+    ("lab", "function", "args", "message"),
+    [
+        ("nope", "f", {}, "no lab 'nope'"),
+        ("state", "nope", {}, "no oracle 'nope'"),
+        ("state", "keep_max", {"old": 1}, "missing a required argument: 'new'"),
+        ("state", "keep_max", {"old": 1, "neu": 1}, "no parameter 'neu'"),
+        ("state", "keep_max", {"old": True, "new": 1}, "old must be a whole number"),
+        ("state", "merge_sources", {"old": "ab", "new": []}, "each item a string or null"),
+        ("state", "intake", {"state": {}}, "needs the key 'question'"),
+        ("state", "intake", {"state": []}, "must be an object"),
+        ("state", "build_graph", {"question": "", "catalog": {"a": "b"}}, "each value a whole"),
+        ("state", "overwrite_demo", {"names": []}, "at least one"),
+        ("approve", "handle", {**HELD, "amount": 0}, "positive"),
+        ("approve", "resume_case", {"actions": [action("pay")]}, "not 'pay'"),
+    ],
+)
+def test_bad_arguments_are_explained(lab, function, args, message):
+    with pytest.raises(UsageError, match=message):
+        oracle(lab, function, **args)
+
+
+class EqualsAll:
+    def __eq__(self, other):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("answer", "actual", "right"),
+    [
+        ([1], (1,), True),
+        ({"a": 1}, {"a": 1, "b": 2}, True),
+        (Exactly(a=1), {"a": 1, "b": 2}, False),
+        (1, True, False),
+        (True, 1, False),
+        ("a", EqualsAll(), False),
+        (1, EqualsAll(), False),
+        (["a"], "a", False),
+    ],
+)
+def test_what_agrees(answer, actual, right):
+    assert agrees(answer, actual) is right
+
+
+def test_expected_value_keeps_the_learners_open_choices():
+    answer = {"free": Open("ours"), "paid": 0}
+    assert nearest(answer, {"free": "theirs", "paid": 5}) == {"free": "theirs", "paid": 0}
+
+
+def test_facade_offers_what_it_lists_and_no_more():
+    assert all(hasattr(properties, name) for name in properties.__all__)
+    assert not hasattr(properties, "Trial")

@@ -1,0 +1,165 @@
+"""Right solutions pass, and each wrong one first fails at the step that teaches it."""
+
+import subprocess
+import sys
+
+import pytest
+
+from properties.specs import LABS
+from tests.corpus import entries, grade_entries
+from tests.support import grade
+
+ENTRIES = {entry.name: entry for entry in entries()}
+# A wrong solution for each property, which shows that none of them is a check that cannot fail.
+WITNESSES = {
+    "state.graph_answers_from_the_catalog": "answer_spacing",
+    "state.last_write_wins": "chain_cut_at_five",
+    "state.trace_accumulates": "trace_appended_in_nodes",
+    "state.sources_keep_first_seen_order": "first_write_unchecked",
+    "state.merge_sources_is_lawful": "empty_write_clears",
+    "state.sources_are_merged": "node_avoids_repeat",
+    "state.peak_is_the_larger": "max_compares_text",
+    "state.keep_max_is_lawful": "tie_gives_zero",
+    "state.peak_and_calls_are_merged": "builtin_max",
+    "state.recent_is_the_last_three": "keeps_first_three",
+    "state.keep_recent_is_lawful": "room_made_for_new",
+    "state.recent_is_merged": "recent_not_attached",
+    "state.public_graph_gives_only_the_answer": "input_takes_trace",
+    "state.report_matches_a_run": "report_calls",
+    "state.report_has_its_sections": "heading_left_out",
+    "stream.two_nodes_run_in_parallel": "chained",
+    "stream.nodes_summarise_the_minutes": "occurrences_counted",
+    "stream.values_follow_the_supersteps": "empty_text_skipped",
+    "stream.updates_are_per_node": "empty_updates_filtered",
+    "stream.updates_replay_every_state": "node_changes_state_in_place",
+    "stream.rebuild_folds_the_updates": "rebuild_is_invoke",
+    "stream.rebuild_report_compares_the_orders": "merged_order_sorted",
+    "stream.debug_lists_each_superstep": "debug_decoy_invoke",
+    "stream.multi_pairs_each_event_with_its_mode": "multi_as_dicts",
+    "stream.modes_alternate": "modes_assumed_to_alternate",
+    "stream.compose_reports_progress": "chunk_has_other_count",
+    "stream.progress_stays_out_of_the_state": "progress_also_in_state",
+    "stream.streams_agree_with_invoke": "compare_hard_coded",
+    "stream.minutes_have_each_kind_of_line": "crlf_minutes_without_blank",
+    "stream.report_matches_a_run": "minutes_edited_later",
+    "stream.report_has_its_sections": "heading_too_deep",
+    "approve.triage_follows_needs_approval": "amount_compared_as_text",
+    "approve.graph_routes_and_pays": "auto_outcome_empty",
+    "approve.limit_is_fixed": "limit_wrong",
+    "approve.forgotten_case_cannot_resume": "failed_resume_taken_for_raised",
+    "approve.each_name_has_its_own_thread": "one_thread_for_all",
+    "approve.held_case_waits": "new_checkpointer_per_call",
+    "approve.cases_resume_in_any_order": "human_marked_without_edit",
+    "approve.edit_decides_the_payment": "approval_rejects",
+    "approve.no_won_goes_out_unapproved": "edits_leak_into_later_cases",
+    "approve.confirm_is_entered_twice": "effect_after_interrupt",
+    "approve.answer_finishes_the_case": "answered_with_none",
+    "approve.handle_reports_the_case": "approval_judged_after_edit",
+    "approve.report_matches_a_run": "report_approval_stale",
+    "approve.report_has_its_sections": "first_section_empty",
+    "resume.first_run_sends_one_email": "flag_misspelt",
+    "resume.reentry_sends_nothing": "checked_after_sending",
+    "resume.each_thread_sends_once": "flag_and_same_text_guard",
+    "resume.second_process_sends_nothing": "flag_trusted_only_with_outbox",
+}
+# A word or two of the hint that each mistake which a lab lists has to get.
+HINTS = {
+    "state-uncompiled": "builder.compile()",
+    "state-whole_state_returned": "whole state",
+    "state-lambda_captures_last": "lambda",
+    "state-sources_not_attached": "Annotated",
+    "state-sources_set": "set()",
+    "state-builtin_max": "built-in max",
+    "state-trimmed_before_merging": "Merge first",
+    "state-trimmed_in_node": "trimming in a node",
+    "state-keys_deleted_by_hand": "by hand",
+    "state-report_calls": "real run",
+    "stream-chained": "Chained",
+    "stream-trace_without_reducer": "operator.add",
+    "stream-values_generator": "Nothing has run yet",
+    "stream-values_processed": "as it is",
+    "stream-updates_per_superstep": "each superstep",
+    "stream-rebuild_overwrites_trace": "Append",
+    "stream-task_results_counted": "task_result",
+    "stream-progress_only_in_state": "not for the state",
+    "stream-minutes_edited_later": "edited after",
+    "approve-triage_ignores_reason": "ask needs_approval",
+    "approve-no_checkpointer": "checkpointer=SAVER",
+    "approve-new_checkpointer_per_call": "SAVER once",
+    "approve-one_thread_for_all": "one id",
+    "approve-small_cases_stop_too": "small case",
+    "approve-input_passed_again": "invoke(None",
+    "approve-lowered_rejection_paid": "router again",
+    "approve-zero_edit_swallowed": "if amount:",
+    "approve-rejection_left_waiting": "still waiting",
+    "approve-rejection_pays": "pays nothing",
+    "approve-requested_after_edit": "original amount",
+    "resume-flag_never_written": "never written",
+    "resume-flag_never_read": "never read",
+    "resume-checked_after_sending": "after the email",
+    "resume-skip_clears_flag": "clears the flag",
+    "resume-guard_in_global": "module-level",
+    "resume-guard_in_emails": "EMAILS itself",
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("corpus")
+
+
+@pytest.fixture(scope="module")
+def results(request, folder, grading_pool):
+    """All the selected entries in one go, so that the workers are never idle."""
+    tests = [item for item in request.session.items if item.module is request.module]
+    names = {test.callspec.params.get("name") for test in tests if hasattr(test, "callspec")}
+    return grade_entries([ENTRIES[name] for name in names if name], folder, grading_pool)
+
+
+@pytest.mark.parametrize("name", ENTRIES)
+def test_verdict(name, results):
+    assert ENTRIES[name].complaint(results[name]) is None
+
+
+@pytest.mark.parametrize("name", [f"wrong-{mistake}" for mistake in HINTS])
+def test_listed_mistake_gets_its_own_hint(name, results):
+    assert HINTS[name.removeprefix("wrong-")] in results[name].first_failure.hint
+
+
+@pytest.mark.parametrize("name", [name for name in ENTRIES if name.startswith("unfinished")])
+def test_last_step_of_unfinished_work_is_missing(name, results):
+    has_report = len(LABS[results[name].lab].files) > 1
+    assert results[name].steps[-1].status == ("missing" if has_report else "failed")
+
+
+@pytest.mark.parametrize("name", [name for name in ENTRIES if name.startswith("wrong")])
+def test_call_to_paste_is_python(name, results):
+    failure = results[name].first_failure
+    compile(failure.reproduce, name, "exec")
+    assert failure.hint
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"),
+    [
+        ("wrong-state-repeats_within_new", "['a', 'a']"),
+        ("wrong-approve-lowered_rejection_paid", "'paid': 1,"),
+        ("wrong-resume-flag_toggles", "'notified': False"),
+    ],
+)
+def test_call_to_paste_shows_the_mistake(name, printed, results, folder):
+    command = [sys.executable, "-X", "utf8", "-c", results[name].first_failure.reproduce]
+    ran = subprocess.run(command, cwd=folder / name, capture_output=True, check=True)
+    assert printed in ran.stdout.decode().splitlines()[-1]
+
+
+def test_every_property_has_a_witness():
+    ids = [prop.id for lab in LABS.values() for step in lab.steps for prop in step.properties]
+    assert ids == list(WITNESSES)
+
+
+@pytest.mark.parametrize("prop", WITNESSES)
+def test_property_fails_on_its_witness(prop, grading_pool, tmp_path):
+    lab = prop.partition(".")[0]
+    ENTRIES[f"wrong-{lab}-{WITNESSES[prop]}"].write(tmp_path / "work")
+    assert grade(grading_pool, tmp_path / "work", properties={prop}).first_failure.property == prop
