@@ -1,0 +1,1 @@
+"""Point the laws at anybody's graph."""

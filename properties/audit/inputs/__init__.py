@@ -1,0 +1,1 @@
+"""Find inputs that a caller could pass, and that reach every branch."""

@@ -1,0 +1,95 @@
+"""Turn the conditions in a node into inputs that should take its other branches."""
+
+import heapq
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from properties.audit.inputs.clues import Condition
+from properties.audit.inputs.space import Pins, Space, Start
+from properties.audit.inputs.values import ANY_KEY
+from properties.audit.run import Example
+
+_PER_CONDITION = 24
+_BASES_PER_NODE = 3
+_LATER = 3
+
+
+@dataclass(order=True)
+class Lead:
+    """An example to vary, and how. The lowest `rank` is followed first."""
+
+    rank: int
+    serial: int
+    base: Example = field(compare=False)
+    pins: Pins = field(compare=False)
+
+
+class Leads:
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._heap: list[Lead] = []
+        self._serials = itertools.count()
+        self._bases: dict[str, list[Example]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._heap)
+
+    def pop(self) -> Lead:
+        return heapq.heappop(self._heap)
+
+    def reached(self, nodes: list[str], example: Example) -> None:
+        """`example` took a new path, through `nodes`."""
+        for node in ["__start__", *nodes]:
+            bases = self._bases.setdefault(node, [])
+            if node in self._space.readings and len(bases) < _BASES_PER_NODE:
+                for condition in self._space.readings[node].conditions:
+                    self._add(condition, example, _LATER * len(bases), open_up=False)
+                bases.append(example)
+
+    def open_up(self) -> None:
+        """Try the withheld keys too: some nodes can be reached in no other way."""
+        for node, bases in self._bases.items():
+            for condition in self._space.readings[node].conditions if bases else ():
+                if any(clue.keys & self._space.withheld for clue in condition):
+                    self._add(condition, bases[0], 0, open_up=True)
+
+    def _add(self, condition: Condition, base: Example, rank: int, *, open_up: bool) -> None:
+        targets = [
+            sorted(clue.keys & self._space.names) if open_up else self._space.targets(clue)
+            for clue in condition
+        ]
+        if not any(targets):
+            rank += 1
+        for cost, values in _combinations(condition):
+            pins: dict[str, list[Any]] = {}
+            for names, value in zip(targets, values, strict=True):
+                for name in names or ([] if isinstance(value, bool | None) else [ANY_KEY]):
+                    pins.setdefault(name, []).append(value)
+            if pins:
+                self._push(rank + cost, base, pins)
+                if kept := _keeping_text(pins, base.start):
+                    self._push(rank + cost + 2, base, kept)
+
+    def _push(self, rank: int, base: Example, pins: Pins) -> None:
+        heapq.heappush(self._heap, Lead(rank, next(self._serials), base, pins))
+
+
+def _combinations(condition: Condition) -> Iterator[tuple[int, list[Any]]]:
+    """One value for each clue, with how far they are from the most promising."""
+    places = itertools.product(*(range(len(clue.values)) for clue in condition))
+    nearest = sorted(itertools.islice(places, 2_000), key=sum)[:_PER_CONDITION]
+    for choice in nearest:
+        yield sum(choice), [clue.values[n] for clue, n in zip(condition, choice, strict=True)]
+
+
+def _keeping_text(pins: Pins, start: Start) -> Pins | None:
+    """The pins added to the texts of `start`, which may be what got it this far."""
+    kept = dict(pins)
+    for key, value in start.input.items() if isinstance(start.input, dict) else ():
+        last = value[-1] if isinstance(value, list) and value else value
+        text = getattr(last, "content", last)
+        if text and isinstance(text, str) and (key in pins or ANY_KEY in pins):
+            kept[key] = [text, *pins.get(key, ())]
+    return None if kept == pins else kept

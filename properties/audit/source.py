@@ -1,0 +1,182 @@
+"""Find the user's own code: behind a node, in a traceback, on a line."""
+
+import ast
+import contextlib
+import inspect
+import linecache
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+_OURS = Path(__file__).parents[1]
+_STANDARD = Path(sysconfig.get_path("stdlib"))
+_FRAMEWORKS = ("langgraph", "langchain", "langsmith", "pydantic", "typing_extensions")
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+
+@lru_cache(maxsize=1024)
+def is_users(file: str) -> bool:
+    """Whether a file is neither Python's, the framework's nor ours."""
+    path = Path(file)
+    if "site-packages" in path.parts:
+        package = path.parts[path.parts.index("site-packages") + 1]
+        return not package.startswith(_FRAMEWORKS) and not path.is_relative_to(_OURS)
+    return not (file.startswith("<") or path.is_relative_to(_STANDARD) or _OURS in path.parents)
+
+
+def place(file: str, line: int) -> str:
+    path = Path(file)
+    return f"{path.relative_to(Path.cwd()) if Path.cwd() in path.parents else path}:{line}"
+
+
+def innermost(frames: Iterable[tuple[str, int]]) -> str:
+    """The first of the user's frames, given innermost first. Installed packages come last."""
+    own = [(file, line) for file, line in frames if is_users(file)]
+    own.sort(key=lambda frame: "site-packages" in frame[0])
+    return place(*own[0]) if own else ""
+
+
+def raised_at(error: BaseException) -> str:
+    frames = traceback.walk_tb(error.__traceback__)
+    return innermost(reversed([(frame.f_code.co_filename, line) for frame, line in frames]))
+
+
+def called_from() -> str:
+    return innermost((frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None))
+
+
+def user_functions(runnable: Any) -> list[tuple[FunctionType, Any]]:
+    """The user's functions behind a node, a router or a reducer, each with its `self`."""
+    found = []
+    for part in _callables(runnable):
+        method = part if inspect.isroutine(part) else getattr(part, "__call__", None)  # noqa: B004
+        function = inspect.unwrap(getattr(method, "__func__", method)) if method else None
+        if isinstance(function, FunctionType) and is_users(function.__code__.co_filename):
+            found.append((function, getattr(method, "__self__", None)))
+    return found
+
+
+def enclosed(function: FunctionType) -> dict[str, Any]:
+    """The variables that a function takes from those around it."""
+    variables = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):
+            variables[name] = cell.cell_contents
+    return variables
+
+
+def syntax(file: str) -> ast.AST:
+    return _parsed("".join(linecache.getlines(file)))
+
+
+def definition(function: FunctionType) -> Definition | None:
+    code = function.__code__
+    starting = _definitions(syntax(code.co_filename)).get(code.co_firstlineno, [])
+    # Lambdas can share a line: take the one that holds the function's last instruction.
+    columns = [column or 0 for _, _, column, _ in code.co_positions()]
+    fitting = [node for node in starting if node.col_offset <= max(columns)]
+    return max(fitting or starting, key=lambda node: node.col_offset, default=None)
+
+
+def defined_at(runnable: Any, mentioning: object = None, *, changing: bool = False) -> str:
+    """Where a callable is defined; or the line in it that names a key, or that changes it."""
+    for function, _ in user_functions(runnable):
+        code, tree = function.__code__, definition(function)
+        lines = sorted(_mentions(tree, mentioning)) if tree else []
+        if tree and changing:
+            changes = sorted(_changes(tree))
+            lines = [line for line in changes if line in lines] or changes or lines
+        elif tree:
+            returns = [node for node in ast.walk(tree) if isinstance(node, ast.Return)]
+            lines = sorted(n for each in returns for n in _mentions(each, mentioning)) or lines
+        return place(code.co_filename, lines[0] if lines else code.co_firstlineno)
+    return ""
+
+
+def declared_at(schemas: Iterable[Any], key: str) -> str:
+    """The line that annotates a key of the state."""
+    for schema in schemas:
+        file = file_of(schema)
+        classes = [node for node in ast.walk(syntax(file)) if isinstance(node, ast.ClassDef)]
+        bases = [base.__name__ for base in getattr(schema, "__mro__", ())]
+        for node in sorted(classes, key=lambda node: node.name not in bases):
+            for line in node.body:
+                if isinstance(line, ast.AnnAssign) and getattr(line.target, "id", None) == key:
+                    return place(file, line.lineno)
+    return ""
+
+
+def wired_at(files: Iterable[str], methods: tuple[str, ...], names: Iterable[str]) -> str:
+    """The call of a builder's method that mentions most of `names`."""
+    best, most = "", -1
+    names = list(names)
+    for file in files:
+        for node in ast.walk(syntax(file)):
+            if isinstance(node, ast.Call) and getattr(node.func, "attr", None) in methods:
+                count = sum(any(_mentions(node, name)) for name in names)
+                if count > most:
+                    best, most = place(file, node.lineno), count
+    return best
+
+
+def file_of(thing: Any) -> str:
+    """The user's file that defines a class or function, or nothing."""
+    file = getattr(sys.modules.get(getattr(thing, "__module__", "")), "__file__", None) or ""
+    return file if file and is_users(file) else ""
+
+
+def _callables(runnable: Any) -> list[Any]:
+    """What a runnable or a partial wraps, then the thing itself."""
+    if isinstance(runnable, partial):
+        return _callables(runnable.func)
+    parts = [getattr(runnable, name, None) for name in ("func", "afunc", "bound")]
+    steps = getattr(runnable, "steps", None)
+    inner = [
+        part for part in parts + (steps if isinstance(steps, list) else []) if part is not None
+    ]
+    return [*(each for part in inner for each in _callables(part)), runnable]
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str) -> ast.AST:
+    try:
+        return ast.parse(text)
+    except SyntaxError:  # a notebook's cell, or a file edited since its import
+        return ast.parse("")
+
+
+@lru_cache(maxsize=64)
+def _definitions(tree: ast.AST) -> dict[int, list[Definition]]:
+    by_line: dict[int, list[Definition]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, Definition):
+            first = (getattr(node, "decorator_list", None) or [node])[0]
+            by_line.setdefault(first.lineno, []).append(node)
+    return by_line
+
+
+def _mentions(tree: ast.AST, name: object) -> Iterator[int]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant | ast.Attribute | ast.keyword) and isinstance(name, str):
+            said = node.value if isinstance(node, ast.Constant) else None
+            if name in (said, getattr(node, "attr", None), getattr(node, "arg", None)):
+                yield node.lineno
+
+
+_MUTATORS = frozenset(
+    {"append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse", "update", "add"}
+    | {"discard", "setdefault", "popitem", "popleft", "appendleft"}
+)
+
+
+def _changes(tree: ast.AST) -> Iterator[int]:
+    for node in ast.walk(tree):
+        stores = isinstance(node, ast.Subscript | ast.Attribute) and type(node.ctx) is not ast.Load
+        if stores or isinstance(node, ast.AugAssign) or getattr(node, "attr", "") in _MUTATORS:
+            yield getattr(node, "lineno", 0)

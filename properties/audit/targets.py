@@ -1,0 +1,96 @@
+"""Read a `TARGET`: `file.py:name`, `package.module:name` or a `langgraph.json`."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from properties.errors import UsageError
+
+_FORMS = "Give file.py:name, package.module:name or a langgraph.json."
+_ASSIGNMENT = re.compile(r"""\s*(?:export\s+)?(\w+)\s*=\s*(?:"(.*?)"|'(.*?)'|(.*?))\s*(?:\s#.*)?""")
+
+
+@dataclass(frozen=True)
+class Target:
+    """One graph. `module` is a file's absolute path or a dotted name; `folders` go on the path."""
+
+    name: str
+    module: Path | str
+    attribute: str
+    folders: tuple[Path, ...] = ()
+    variables: dict[str, str] = field(default_factory=dict)
+    served: bool = False
+
+
+def find(spec: str) -> list[Target]:
+    path = Path(spec)
+    if (path / "langgraph.json").is_file():
+        return _listed_in(path / "langgraph.json")
+    if path.suffix == ".json":
+        return _listed_in(path)
+    config, _, name = spec.rpartition(":")
+    if not config.endswith(".json"):
+        return [Target(spec, *_split(spec, Path.cwd()))]
+    listed = _listed_in(Path(config))
+    chosen = [target for target in listed if target.name == spec]
+    if not chosen:
+        raise UsageError(
+            f"{config} has no graph {name!r}. It has {', '.join(t.name for t in listed)}."
+        )
+    return chosen
+
+
+def read_text(path: Path) -> str:
+    """A text file, in UTF-8 or as Windows tools save it."""
+    try:
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"Cannot read {path}: it is not UTF-8.") from error
+
+
+def _split(spec: str, folder: Path) -> tuple[Path | str, str]:
+    module, _, attribute = spec.rpartition(":")
+    if not module or not all(part.isidentifier() for part in attribute.split(".")):
+        raise UsageError(f"{spec} does not say which graph to audit. {_FORMS}")
+    if all(part.isidentifier() for part in module.split(".")) and not module.endswith(".py"):
+        return module, attribute
+    if not (folder / module).is_file():
+        raise UsageError(f"There is no file {module}.")
+    return (folder / module).resolve(), attribute
+
+
+def _listed_in(path: Path) -> list[Target]:
+    try:
+        config = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{path} is not valid JSON: {error}.") from error
+    graphs = config.get("graphs") if isinstance(config, dict) else None
+    if not graphs or not isinstance(graphs, dict):
+        raise UsageError(f'{path} lists no "graphs".')
+    home = path.resolve().parent
+    local = [home / each for each in config.get("dependencies") or () if isinstance(each, str)]
+    folders = [part for each in [home, *local] for part in (each, each / "src") if part.is_dir()]
+    variables = _variables(config.get("env"), home)
+    return [
+        Target(
+            f"{path}:{name}",
+            *_split(str(spec.get("path") if isinstance(spec, dict) else spec), home),
+            folders=tuple(folders),
+            variables=variables,
+            served=True,
+        )
+        for name, spec in graphs.items()
+    ]
+
+
+def _variables(env: Any, home: Path) -> dict[str, str]:
+    if isinstance(env, dict):
+        return {name: str(value) for name, value in env.items()}
+    text = read_text(home / env) if isinstance(env, str) and (home / env).is_file() else ""
+    found = filter(None, map(_ASSIGNMENT.fullmatch, text.splitlines()))
+    return {match[1]: match[2] or match[3] or match[4] or "" for match in found}

@@ -1,0 +1,175 @@
+"""`graphlaws audit`."""
+
+import json
+import secrets
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from properties.audit import targets
+from properties.audit.options import DEFAULT_TIMEOUT, Options
+from properties.audit.results import AuditResult, FailOn
+from properties.cli import output
+from properties.errors import UsageError
+from properties.values import printable
+
+_FORMATS = {".txt": "text", ".log": "text", ".json": "json", ".xml": "junit"}
+
+
+def _repeated(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=f"{text} Can be repeated.")
+
+
+def audit(
+    target: Annotated[
+        str,
+        typer.Argument(
+            metavar="TARGET", help="file.py:name, package.module:name or langgraph.json."
+        ),
+    ],
+    inputs: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Real inputs to add, as JSON Lines.")
+    ] = None,
+    context: Annotated[
+        str | None, typer.Option(metavar="JSON", help="The runtime context, or configurable.")
+    ] = None,
+    answers: Annotated[
+        list[str] | None, _repeated("--answer", "JSON", "An answer to an interrupt().")
+    ] = None,
+    effects: Annotated[
+        list[str] | None, _repeated("--effect", "NAME", "A function to record, not to run.")
+    ] = None,
+    private: Annotated[
+        list[str] | None, _repeated("--private", "KEY", "A key that callers must not see.")
+    ] = None,
+    stubs: Annotated[
+        list[str] | None, _repeated("--stub", "NAME=JSON", "What a function or tool returns.")
+    ] = None,
+    real_tools: Annotated[
+        list[str] | None, _repeated("--real-tool", "NAME", "A tool to run for real.")
+    ] = None,
+    allow_network: Annotated[
+        bool, typer.Option("--allow-network", help="Let the graph open connections.")
+    ] = False,
+    ignore: Annotated[list[str] | None, _repeated("--ignore", "LAW", "A law to leave out.")] = None,
+    fail_on: Annotated[FailOn, typer.Option(help="The least severity that exits 1.")] = "warning",
+    seed: Annotated[
+        int | None, typer.Option(help="The same seed gives the same audit.", show_default="drawn")
+    ] = None,
+    examples: Annotated[
+        int | None,
+        typer.Option(help="Generated inputs.", show_default="100, or up to 300 to reach branches"),
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="CPU time for one superstep.")
+    ] = DEFAULT_TIMEOUT,
+    format: Annotated[
+        Literal["text", "json", "junit"] | None,
+        typer.Option(help="The format of stdout, or of the --output files."),
+    ] = None,
+    outputs: Annotated[
+        list[Path] | None, _repeated("--output", "FILE", "Write a report here.")
+    ] = None,
+) -> None:
+    """Run a graph on generated inputs and model replies, and report the laws that it breaks."""
+    from properties.audit import batch, report
+
+    seed = secrets.randbelow(1_000_000) if seed is None else seed
+    destinations = output.choose(format, outputs or [], _format_for)
+    flags: dict[str, Any] = {
+        "--inputs": inputs,
+        "--context": context,
+        "--answer": answers,
+        "--effect": effects,
+        "--private": private,
+        "--stub": stubs,
+        "--real-tool": real_tools,
+        "--ignore": ignore,
+        "--examples": examples,
+        "--timeout": None if timeout == DEFAULT_TIMEOUT else f"{timeout:g}",
+        "--seed": seed,
+    }
+    options = Options(
+        seed=seed,
+        examples=examples,
+        timeout=timeout,
+        inputs=_read_inputs(inputs) if inputs else (),
+        context=None if context is None else _parse_object(context),
+        answers=[_parse(each, "--answer") for each in answers or ()],
+        effects=effects or (),
+        private=private or (),
+        stubs=dict(map(_parse_stub, stubs or ())),
+        real_tools=real_tools or (),
+        allow_network=allow_network,
+        ignore=ignore or (),
+        reproduce=shlex.join(["--allow-network"] * allow_network + _arguments(flags)),
+    )
+    outcomes = batch.audit_all(targets.find(target), options)
+    results = [each for each in outcomes if isinstance(each, AuditResult)]
+    errors = [each for each in outcomes if isinstance(each, UsageError)]
+    for error in errors:
+        print(f"graphlaws: {printable(str(error))}", file=sys.stderr)
+    if results:
+        try:
+            destinations.write_files(lambda name: report.render(name, results, fail_on))
+        finally:
+            _print(results, destinations.stdout, fail_on)
+    raise typer.Exit(2 if errors else int(not all(each.passed(fail_on) for each in results)))
+
+
+def _print(results: Sequence[AuditResult], name: str, fail_on: FailOn) -> None:
+    from rich.console import Console
+
+    from properties import views
+    from properties.audit import report
+
+    if name == "text":
+        views.print_lines(report.text(results, fail_on), Console())
+    else:
+        output.write_stdout(report.render(name, results, fail_on))
+
+
+def _format_for(path: Path) -> str:
+    if path.suffix.lower() not in _FORMATS:
+        raise UsageError(f"Give --format for {path}, or end its name in {', '.join(_FORMATS)}.")
+    return _FORMATS[path.suffix.lower()]
+
+
+def _arguments(flags: dict[str, Any]) -> list[str]:
+    listed = {flag: each if isinstance(each, list) else [each] for flag, each in flags.items()}
+    pairs = ((flag, each) for flag, values in listed.items() for each in values if each is not None)
+    return [str(part) for pair in pairs for part in pair]
+
+
+def _parse(text: str, where: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        advice = f" For a text, write '\"{text}\"'." if text.isalpha() else ""
+        raise UsageError(f"{where} is not valid JSON: {error.msg}.{advice}") from error
+
+
+def _parse_object(text: str) -> dict[str, Any]:
+    if not isinstance(context := _parse(text, "--context"), dict):
+        raise UsageError('--context takes a JSON object, such as {"user_id": "ann"}.')
+    return context
+
+
+def _parse_stub(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise UsageError(f"--stub takes NAME=JSON, such as search='[]', not {text!r}.")
+    return name, _parse(value, f"--stub {name}")
+
+
+def _read_inputs(path: Path) -> list[Any]:
+    # Not splitlines(), which also splits at separators that a JSON string may hold.
+    lines = enumerate(targets.read_text(path).split("\n"), start=1)
+    inputs = [_parse(line, f"Line {number} of {path}") for number, line in lines if line.strip()]
+    if not inputs:
+        raise UsageError(f"{path} holds no inputs.")
+    return inputs
