@@ -18,6 +18,7 @@ from properties.specs.ledger import (
     Queue,
     expect_payments,
     is_held,
+    require_signed,
     risky_words,
 )
 from properties.specs.model import STAND_INS, Lab
@@ -316,13 +317,17 @@ def confirm_is_entered_twice(lab: Submission, case: dict[str, Any], answer: str)
         before = _size(lab.module.SIDE_EFFECTS)
         run = lab.run("build_asking", input, config=config, nodes=True)
         if isinstance(input, dict):
-            asking = [task.name for task in graph.get_state(config).tasks if task.interrupts]
+            tasks = graph.get_state(config).tasks
+            asking = [
+                task.name for task in tasks for each in task.interrupts if each.value is not None
+            ]
             expect("The list of nodes that ask a question", asking, ["confirm"], blame="confirm")
             expect_payments(lab, [run], -1, None)
         expect("The number of times that confirm is entered", _entries(run), 1, blame="confirm")
         grew = _size(lab.constant("SIDE_EFFECTS")) > before
         require(grew, "SIDE_EFFECTS did not grow when confirm was entered.", blame="confirm")
     _require_finished(run)
+    require_signed([run], "confirm")
 
 
 @step.property(

@@ -109,6 +109,14 @@ def expect_payments(lab: Submission, runs: "Sequence[Run]", due: int, decision: 
     )
 
 
+def require_signed(runs: "Sequence[Run]", name: str) -> None:
+    """Whenever this node has run, it has written its name to trace."""
+    for node in (node for run in runs for node in run.nodes if node.name == name):
+        signed = name in node.update.get("trace", ())
+        hint = f'Every node does, on every branch: "trace": ["{name}"].'
+        require(signed, f"{name} does not write its name to trace.", hint=hint, blame=name)
+
+
 class Ledger:
     """Drives the learner's cases, and holds each to what it is owed."""
 
@@ -167,6 +175,7 @@ class Ledger:
         )
         hint = _TRAP if slipped and decision == "reject" else ""
         expect("The result of resume_case", result, answer, hint=hint)
+        require_signed(runs, "settle")
         self._expect_stored(case, "Write the edit into the thread with update_state.")
 
     def _stored(self, case: int) -> dict[str, Any]:

@@ -137,6 +137,9 @@ MISTAKES = [
     m(5, "edit_only_in_the_answer", ('edits["amount"] = amount', 'edits["trace"] = []'),
       after(GO_ON, "\n    if amount is not None and state['paid']: state['paid'] = amount")),
 
+    m(5, "rejection_unsigned", ('"paid": 0, "trace": ["settle"]', '"paid": 0')),
+    m(6, "confirm_unsigned", (', "trace": ["confirm"]', "")),
+    m(6, "no_question", ("interrupt(f", "interrupt(None and f")),
     m(6, "effect_after_interrupt", (f"{EFFECT}\n    {ASK}", f"{ASK}\n    {EFFECT}")),
     m(6, "effect_only_once", before(EFFECT, "if not SIDE_EFFECTS: ")),
     m(6, "confirm_never_asks", (ASK, 'answer = "approve"')),
