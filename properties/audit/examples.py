@@ -83,7 +83,7 @@ class Examples:
                 "with --inputs."
             ) from None
         self._origins |= dict.fromkeys(map(safe_repr, source.values), source)
-        self._pending = iter(source.values)
+        self._pending = iter({safe_repr(start): start for start in source.values}.values())
 
     def next_new(self) -> Example | None:
         turn = next(self._turns)

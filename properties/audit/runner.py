@@ -145,13 +145,10 @@ class Runner:
             run.limit * (len(self.tracer.shapes) + 1) if take.pause_depth else run.limit // 2
         )
         while True:
-            try:
-                if streaming:
-                    driving.stream(root.graph, value, options, loop, run.events)
-                else:
-                    run.result = driving.invoke(root.graph, value, options, loop)
-            finally:
-                take.close_legs()
+            if streaming:
+                driving.stream(root.graph, value, options, loop, run.events)
+            else:
+                run.result = driving.invoke(root.graph, value, options, loop)
             calls = [call for call in run.trace.calls if call.leg == run.trace.leg]
             waiting = [call for call in calls if call.pauses is not None and call.parent is None]
             if not waiting and not run.trace.visits[0].status.startswith("interrupt"):

@@ -48,12 +48,6 @@ class Take:
     latest: dict[tuple[int, str], Leg] = field(default_factory=dict)
     stand_ins: dict[int, Any] = field(default_factory=dict)
 
-    def close_legs(self) -> None:
-        """To be called whenever the top graph has returned."""
-        for leg in self.legs.values():
-            leg.close()
-        self.legs.clear()
-
 
 class Tracer:
     def __init__(self, graph: Any) -> None:
@@ -69,6 +63,7 @@ class Tracer:
         for name in (*_ENTRANCES, *(f"a{name}" for name in _ENTRANCES)):
             self._patch(pregel.Pregel, name, self._entrance)
         self._patch(_LOOP.PregelLoop, "tick", self._tick)
+        self._patch(_LOOP.PregelLoop, "_suppress_interrupt", self._leave)
         self._patch(_LOOP, "apply_writes", self._apply_writes)
         # LangGraph logs some of the faults that the audit reports, once for every run.
         logger = logging.getLogger("langgraph")
@@ -189,6 +184,15 @@ class Tracer:
             return original(loop, **kwargs)
 
         return tick
+
+    def _leave(self, original: Any) -> Any:
+        def leave(loop: Any, *exception: Any) -> Any:
+            # Closed first: at a pause, LangGraph applies a half-done superstep just to show it.
+            if leg := self.take.legs.pop(id(loop.channels), None):
+                leg.close()
+            return original(loop, *exception)
+
+        return leave
 
     def _apply_writes(self, original: Any) -> Any:
         def apply_writes(checkpoint: Any, channels: Any, tasks: Any, *args: Any) -> Any:
