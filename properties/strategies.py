@@ -66,7 +66,8 @@ def node_names(
 ) -> SearchStrategy[list[str]]:
     """Lists of distinct names that LangGraph accepts. Pass the state's keys as `exclude`."""
     excluded = frozenset(exclude)
-    name = st.one_of(words(), st.builds("{} {}".format, words(max_size=3), words(max_size=3)))
+    spaced = st.builds("{} {}".format, words(max_size=3), words(max_size=3))
+    name = st.one_of(st.sampled_from("abcdefgh"), words(), spaced)
     usable = name.filter(lambda each: each not in excluded and not each.startswith("__"))
     return st.lists(usable, min_size=min_size, max_size=max_size, unique=True)
 

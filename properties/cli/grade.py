@@ -69,7 +69,7 @@ def grade(
     try:
         destinations.write_files(lambda name: formats.render(report, name))
     finally:
-        _print(report, destinations.stdout)
+        _print(report, destinations)
     raise typer.Exit(_exit_code(report))
 
 
@@ -113,15 +113,13 @@ def _log_progress(done: int, total: int) -> None:
         print(f"Graded {done} of {total}", file=sys.stderr)
 
 
-def _print(report: Report, name: str) -> None:
-    from rich.console import Console
-
+def _print(report: Report, destinations: output.Destinations) -> None:
     from properties.grading.formats.text import print_report
 
-    if name == "text":
-        print_report(report, Console())
+    if destinations.stdout == "text":
+        print_report(report, destinations.console())
     else:
-        output.write_stdout(formats.render(report, name))
+        output.write_stdout(formats.render(report, destinations.stdout))
 
 
 def _exit_code(report: Report) -> int:

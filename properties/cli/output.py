@@ -5,16 +5,26 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from properties.errors import UsageError
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 
 @dataclass(frozen=True)
 class Destinations:
-    """The format that goes to stdout, and the format of each file."""
+    """The format that is shown, and the format of each file."""
 
     stdout: str
     files: dict[Path, str]
+    text_to_stderr: bool = False
+
+    def console(self) -> "Console":
+        from rich.console import Console
+
+        return Console(stderr=self.text_to_stderr)
 
     def write_files(self, render: Callable[[str], str]) -> None:
         """Write every file that can be written, then raise for those that could not."""
@@ -33,12 +43,15 @@ def choose(
 ) -> Destinations:
     """Settle the destinations before the work starts, so that a slip costs no time.
 
-    With files to write, `--format` is theirs and stdout gets the text report.
+    With files to write, `--format` is theirs and the text report is shown. It goes to stderr
+    once a machine format is named, since stdout then holds nothing else.
     """
     for path in outputs:
         _require_writable(path)
     files = {path: name or format_for(path) for path in outputs}
-    return Destinations("text" if files else name or "text", files)
+    if files:
+        return Destinations("text", files, text_to_stderr=name not in (None, "text"))
+    return Destinations(name or "text", files)
 
 
 def write_stdout(text: str) -> None:

@@ -146,9 +146,10 @@ class Ledger:
             if held
             else "A small case must run to its end. Put the breakpoint before `settle` alone."
         )
-        self._books[case] = oracle.started(amount, held)
-        expect("The result of start_case", result, self._books[case], hint=hint)
-        expect_payments(lab, runs, self._books[case]["paid"], None)
+        answer = oracle.started(amount, held)
+        expect("The result of start_case", result, answer, hint=hint)
+        expect_payments(lab, runs, answer["paid"], None)
+        self._books[case] = {"next": answer["next"], "amount": amount} if held else answer
         if held:
             self._waiting[case] = amount, reason
         self._expect_stored(case, "Run the case on build_pausing(), with the config thread(name).")

@@ -1,5 +1,6 @@
 """Lab `state`: state is a set of merge rules."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -84,7 +85,8 @@ def graph_answers_from_the_catalog(lab: Submission, question: str) -> None:
         if not isinstance(answer[own], Open) or own in node.update:
             what, hint = f"The update of {node.name}", _OWN_HINT[node.name]
             expect(what, node.update, {own: answer[own]}, hint=hint, blame=node.name)
-        settled.append(own)
+        if not isinstance(answer[own], Open):
+            settled.append(own)
     fixed = {key: value for key, value in answer.items() if not isinstance(value, Open)}
     expect("The result of invoke", run.emitted("invoke")[0], {"question": question, **fixed})
 
@@ -153,6 +155,11 @@ def _expect_reducer(lab: Submission, name: str, key: str, old: Any, new: Any) ->
         )
 
 
+def _on_lists(lab: Submission, name: str) -> algebra.Reducer:
+    """A reducer may return a tuple, but need not take one as a write."""
+    return lambda old, new: list(lab.call(name, old, new))
+
+
 step = LAB.step("trace accumulates", names="CATALOG build_graph")
 
 
@@ -204,13 +211,13 @@ def sources_keep_first_seen_order(lab: Submission, old: list[str] | None, new: l
 )
 def merge_sources_is_lawful(lab: Submission, a: list[str], b: list[str], c: list[str]) -> None:
     """merge_sources has [] as its identity, and is associative and idempotent."""
-    f = lab.function("merge_sources")
+    f = _on_lists(lab, "merge_sources")
     obeys(
         "merge_sources",
         [
-            algebra.identity(f, [], a, same=agrees),
-            algebra.associative(f, a, b, c, same=agrees),
-            algebra.idempotent(f, a, c, same=agrees),
+            algebra.identity(f, [], a),
+            algebra.associative(f, a, b, c),
+            algebra.idempotent(f, a, c),
         ],
     )
 
@@ -253,7 +260,7 @@ def peak_is_the_larger(lab: Submission, old: int, new: int) -> None:
 )
 def keep_max_is_lawful(lab: Submission, a: int, b: int, c: int) -> None:
     """keep_max has 0 as its identity, and is associative, commutative and idempotent."""
-    f = lab.function("keep_max")
+    f = functools.partial(lab.call, "keep_max")
     obeys(
         "keep_max",
         [
@@ -307,12 +314,12 @@ def recent_is_the_last_three(lab: Submission, old: list[str], new: list[str]) ->
 )
 def keep_recent_is_lawful(lab: Submission, a: list[str], b: list[str], c: list[str]) -> None:
     """keep_recent has [] as its identity, and is associative and bounded."""
-    f = lab.function("keep_recent")
+    f = _on_lists(lab, "keep_recent")
     obeys(
         "keep_recent",
         [
-            algebra.identity(f, [], a, same=agrees),
-            algebra.associative(f, a, b, c, same=agrees),
+            algebra.identity(f, [], a),
+            algebra.associative(f, a, b, c),
             algebra.bounded(f, oracle.RECENT_KEEP, a, [b, c]),
         ],
     )

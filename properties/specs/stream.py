@@ -145,7 +145,7 @@ def two_nodes_run_in_parallel(lab: Submission) -> None:
 
 @step.property(
     _TEXT,
-    examples=300,
+    examples=360,
     edges=[{"text": text} for text in _LINE_EDGES],
     hint="Minutes may be empty, and may have no decision and no to-do.",
 )

@@ -3,7 +3,9 @@
 import functools
 import inspect
 import itertools
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from properties.compat.watch import Run
 
 FOLDER = "graphlaws-submission"
+_NAP_SECONDS = 1
 
 
 class Submission:
@@ -72,9 +75,6 @@ class Submission:
         self.note(f"print({self.hand_in.module}.{name}({written}))", name)
         return getattr(self.module, name)(*deepcopy(args), **keywords)
 
-    def function(self, name: str) -> Callable[..., Any]:
-        return functools.partial(self.call, name)
-
     def call_on_state(self, name: str, state: dict[str, Any]) -> Any:
         """Call a node or router as a graph would, but far faster.
 
@@ -83,7 +83,8 @@ class Submission:
         try:
             function = getattr(self.module, name)
             extras = {"writer": lambda _: None} if _takes_writer(function) else {}
-            return function(self.module.State(**deepcopy(state)), **extras)
+            with _short_sleeps_skipped():
+                return function(self.module.State(**deepcopy(state)), **extras)
         except Exception:
             return None
 
@@ -179,3 +180,20 @@ class Submission:
 @functools.cache
 def _takes_writer(function: Callable[..., Any]) -> bool:
     return "writer" in inspect.signature(function).parameters
+
+
+@contextmanager
+def _short_sleeps_skipped() -> Iterator[None]:
+    """A node may nap to show which finishes first. Hundreds of inputs need not wait for that."""
+    sleep = time.sleep
+
+    def long_sleep(seconds: Any, /) -> None:
+        if seconds > _NAP_SECONDS:
+            sleep(seconds)
+
+    time.sleep = long_sleep
+    try:
+        yield
+    finally:
+        if time.sleep is long_sleep:  # otherwise the node has patched it, which has to be seen
+            time.sleep = sleep

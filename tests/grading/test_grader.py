@@ -162,3 +162,17 @@ def test_any_way_of_running_a_graph_counts(grading_pool, tmp_path):
     with (folder / "stream.py").open("a", encoding="utf-8") as module:
         module.write(ASYNC)
     assert statuses(grade(grading_pool, folder, steps={1, 2, 7})) == "ppp"
+
+
+def test_reducer_may_return_a_tuple_without_taking_one(grading_pool, tmp_path):
+    edit = "[*old, *new][-RECENT_KEEP:]", "tuple((list(old) + new)[-RECENT_KEEP:])"
+    assert grade(grading_pool, edited(tmp_path / "work", "state", edit), steps={6}).passed
+
+
+def test_waiting_case_need_not_store_its_blanks(grading_pool, tmp_path):
+    edits = [
+        ('decision="", outcome="", paid=-1, trace=[])', 'decision="")'),
+        ('snapshot.values["outcome"]', 'snapshot.values.get("outcome", "")'),
+        ('snapshot.values["paid"]', 'snapshot.values.get("paid", -1)'),
+    ]
+    assert grade(grading_pool, edited(tmp_path / "work", "approve", *edits), steps={3, 4}).passed
