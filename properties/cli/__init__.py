@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from properties.cli.audit import audit
 from properties.cli.grade import grade
 from properties.cli.labs import labs
 from properties.cli.oracle import oracle, vectors
@@ -16,7 +17,7 @@ from properties.values import printable
 from properties.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (grade, labs, oracle, vectors):
+for command in (grade, labs, oracle, vectors, audit):
     app.command()(command)
 
 

@@ -16,9 +16,7 @@ _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 def text(lab: Submission, name: str) -> str:
     if problem := lab.hand_in.unreadable.get(name):
-        raise Broken(
-            f"{name} cannot be read: {problem}", hint="Hand in one copy, as UTF-8.", blame=name
-        )
+        raise Broken(problem, hint="Hand in one copy, as UTF-8.", blame=name)
     return lab.hand_in.documents[name]
 
 
