@@ -16,7 +16,7 @@ from unittest import mock
 from langchain_core.tools import BaseTool
 
 from properties.audit import source
-from properties.audit.agents.stubs import _made_up as made_up
+from properties.audit.agents.stubs import made_up
 from properties.audit.inputs.plain import typed
 from properties.audit.options import Options
 from properties.compat.trace import Call, current_call
@@ -70,7 +70,7 @@ class Recorder:
                 )
 
     def require_all(self) -> None:
-        """A misspelt effect would run for real, so every name has to be a function's or a tool's."""
+        """A misspelt effect would run for real, so every name has to be known."""
         names = [*self._options.effects, *self._options.stubs, *self._options.real_tools]
         missing = [name for name in names if name not in self._found]
         known = _tool_names() if missing else set()

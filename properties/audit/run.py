@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from properties.audit import source
-from properties.audit.agents import Play, Script
+from properties.audit.agents import Play, Script, ToolCall
 from properties.audit.effects import Effect
 from properties.audit.inputs.space import Start
 from properties.audit.network import Attempt
@@ -56,6 +56,14 @@ class Run:
         """Where in the user's code the run's error was raised."""
         raised = source.raised_at(self.error) if self.error else ""
         return raised or (source.defined_at(self.crashed.runnable) if self.crashed else "")
+
+    @property
+    def after_stub(self) -> bool:
+        """Whether the run's error may come of a tool's made-up result."""
+        last = next(reversed(self.play.events), None)
+        if not isinstance(last, ToolCall) or last.mode != "stub":
+            return False
+        return not (isinstance(self.error, KeyError) and isinstance(last.result, str))
 
     @property
     def nodes(self) -> list[str]:

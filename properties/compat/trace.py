@@ -39,6 +39,10 @@ class Call:
         return f"{self.parent.path}/{self.node}" if self.parent else self.node
 
     @property
+    def step(self) -> int:
+        return int(self.place[-1][1])
+
+    @property
     def runnable(self) -> Any:
         return self.router.runnable if self.router else self.shape.nodes[self.node]
 

@@ -65,10 +65,11 @@ class Tracer:
         self._patch(_LOOP.PregelLoop, "tick", self._tick)
         self._patch(_LOOP.PregelLoop, "_suppress_interrupt", self._leave)
         self._patch(_LOOP, "apply_writes", self._apply_writes)
-        # LangGraph logs some of the faults that the audit reports, once for every run.
-        logger = logging.getLogger("langgraph")
-        self._patches.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL)
+        # LangGraph logs some of the faults that the audit reports, once for every run, and old
+        # versions log a race of their own through the executor.
+        for logger in map(logging.getLogger, ("langgraph", "concurrent.futures")):
+            self._patches.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
         return self
 
     def __exit__(self, *_: object) -> None:

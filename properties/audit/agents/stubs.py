@@ -56,7 +56,7 @@ class Toolbox:
             return "control"
         if reading.pauses:
             interrupt({"tool": use.name, "args": use.arguments})
-        result = copy.deepcopy(given[0] if given else _made_up(use.function))
+        result = copy.deepcopy(given[0] if given else made_up(use.function))
         if use.with_artifact:
             paired = isinstance(result, tuple | list) and len(result) == 2
             result = tuple(result) if paired else (result, None)
@@ -64,7 +64,7 @@ class Toolbox:
         return "stub"
 
 
-def _made_up(function: Callable[..., Any]) -> Any:
+def made_up(function: Callable[..., Any]) -> Any:
     return _result_of(getattr(function, "__func__", getattr(function, "func", function)))
 
 

@@ -132,7 +132,9 @@ def _crash(run: Run, error: BaseException, runner: Runner) -> Violation:
     """On a generated input this is only a note: the node may be refusing nonsense."""
     call, real = run.crashed, run.example.real
     guessed_answer = bool(run.answers) and not runner.options.answers
-    if guessed_answer:
+    if run.after_stub:
+        hint = "If the tool's made-up result is at fault, give a real one with --stub NAME=JSON."
+    elif guessed_answer:
         hint = "If the answer to the pause is not one that a person would give, pass --answer."
     elif real:
         hint = "Handle this input, or refuse it in the input schema."
@@ -149,7 +151,7 @@ def _crash(run: Run, error: BaseException, runner: Runner) -> Violation:
         location=run.location,
         node=call.path if call else None,
         hint=hint,
-        demoted=not real or guessed_answer,
+        demoted=not real or guessed_answer or run.after_stub,
     )
 
 

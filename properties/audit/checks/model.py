@@ -4,7 +4,7 @@ import linecache
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from properties.audit.agents import ModelCall, ToolCall
+from properties.audit.agents import ModelCall
 from properties.audit.checks import places
 from properties.audit.checks.completion import CRASH, completes
 from properties.audit.checks.violation import Violation, capital, describe
@@ -22,8 +22,8 @@ def tool_calls(run: Run, _: Runner) -> Iterator[Violation]:
         yield Violation(
             law="survives-model",
             about=("unanswered", missed.node),
-            message=f"The model called the tool {missed.tool!r}, and node {missed.node!r} sent that "
-            "call back to it without a result. Providers refuse such a conversation.",
+            message=f"The model called the tool {missed.tool!r}, and node {missed.node!r} sent "
+            "that call back to it without a result. Providers refuse such a conversation.",
             location=places.of_node(call.shape, call.node, "tool_calls") if call else "",
             node=call.path if call else missed.node,
             hint="A reply can hold several tool calls. Answer each one with a ToolMessage, also "
@@ -34,7 +34,7 @@ def tool_calls(run: Run, _: Runner) -> Iterator[Violation]:
             yield Violation(
                 law="survives-model",
                 about=("tool", tool.name),
-                message=f"The tool {tool.name!r} raised {tool.error}. The graph caught it and went on.",
+                message=f"The tool {tool.name!r} raised {tool.error}. The graph went on.",
                 location="",
                 node=tool.node,
                 hint="If the model should not send such arguments, narrow the tool's schema.",
@@ -59,7 +59,7 @@ def crash(run: Run, runner: Runner) -> Iterator[Violation]:
 def model_is_to_blame(run: Run, runner: Runner, survivors: Sequence[Example]) -> bool:
     """Swap replies with `survivors`, the examples that got past the same node, to find out."""
     call = run.crashed
-    if call is None or not run.play.model_calls or _stub_came_last(run):
+    if call is None or not run.play.model_calls or run.after_stub:
         return False
     for other in survivors:
         with_their_replies = runner.judge(replace(run.example, script=other.script))
@@ -79,14 +79,6 @@ def got_past(run: Run) -> set[str]:
     """The titles of the nodes and routers that ran and never raised."""
     failed = {call.title for call in run.trace.calls if call.error}
     return {call.title for call in run.trace.calls if call.finished} - failed
-
-
-def _stub_came_last(run: Run) -> bool:
-    """Whether the code may have choked on a made-up result rather than on the reply."""
-    last = run.play.events[-1]
-    if not isinstance(last, ToolCall) or last.mode != "stub":
-        return False
-    return not (isinstance(run.error, KeyError) and isinstance(last.result, str))
 
 
 def _wants_setting(run: Run) -> bool:

@@ -9,6 +9,7 @@ from properties.audit.checks.violation import Violation, capital, show
 from properties.audit.effects import Effect
 from properties.audit.run import Run
 from properties.audit.runner import Runner
+from properties.compat.trace import Call
 from properties.laws.sameness import fields, same
 
 _MAX_DEPTH = 12
@@ -17,7 +18,7 @@ _MAX_DEPTH = 12
 def effects_once(run: Run, runner: Runner) -> Iterator[Violation]:
     effects = _effects(run) if run.paused else []
     for position, first in enumerate(effects):
-        if first.call is None:
+        if first.call is None or _finished_beside_a_pause(run, first.call):
             continue
         reruns = [
             later
@@ -92,6 +93,12 @@ def _effects(run: Run) -> list[Effect]:
     return [*run.effects, *tools]
 
 
+def _finished_beside_a_pause(run: Run, call: Call) -> bool:
+    """LangGraph keeps such a node's writes. Old versions now and then lose them, in a race."""
+    beside = (other for other in run.trace.calls if other.parent is call.parent and other.pauses)
+    return call.finished and any(other.step == call.step for other in beside)
+
+
 def _arguments_vary(run: Run, runner: Runner, position: int, effect: Effect) -> bool:
     """Whether the call holds something like the time, so that no repeat could be equal."""
     again = _effects(runner.straight(run.example, limit=run.limit))[position : position + 1]
@@ -110,15 +117,12 @@ def _holds(value: Any, key: str, depth: int = _MAX_DEPTH) -> bool:
 
 
 def _origin(run: Run, key: str) -> tuple[str | None, str]:
-    """The node that first put the key in the state, and its line."""
+    """A node that put the key in the state, and its line."""
     for visit, step in reversed(list(run.trace.steps())):
         for write in step.writes:
             call = run.trace.call_for(write.task)
-            if (
-                call
-                and source.user_functions(call.runnable)
-                and _holds({write.key: write.value}, key)
-            ):
-                if key not in step.before or not same(step.before[key], write.value):
-                    return call.path, places.of_node(visit.shape, call.node, key)
+            is_new = not same(step.before.get(write.key), write.value)
+            holds = is_new and _holds({write.key: write.value}, key)
+            if call and holds and source.user_functions(call.runnable):
+                return call.path, places.of_node(visit.shape, call.node, key)
     return None, places.of_key(run.trace.visits[0].shape, key) if run.trace.visits else ""

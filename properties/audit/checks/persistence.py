@@ -163,13 +163,13 @@ def _difference(
         was, now = run.final.get(keys[0]), other.final.get(keys[0])
         symptom = f"{how}, the run ends with {keys[0]!r} = {show(now)}, not {show(was)}."
     else:
-        symptom = f"{how}, the run goes through {listed(other.nodes)}, not {listed(run.nodes)}."
+        symptom = f"{how}, the run takes another path, through {show(other.nodes)}."
     if not fragile:
         states = (step.after or {} for _, step in run.trace.steps())
         forgotten = storage.FORGETS_NONE and any(
             v is None for each in states for v in each.values()
         )
-        changed = any(call.mutated for call in run.trace.calls) or not run.trace.calls
+        changed = any(call.mutated for call in run.trace.calls)
         last = other.crashed or next(reversed(run.trace.calls), None)
         return Violation(
             law=law,
@@ -181,7 +181,7 @@ def _difference(
             hint="This version of LangGraph drops a key whose value is None when it resumes. Read "
             "such keys with .get(), or upgrade."
             if forgotten and not changed
-            else "Keep all that later nodes rely on in the state, and share no object between keys.",
+            else "Keep what later nodes rely on in the state, and share no object between keys.",
             demoted=forgotten and not changed,
             follows=_CAUSES,
         )

@@ -116,6 +116,9 @@ def _loser(visit: Visit, step: Step, first: Write, second: Write) -> Write | Non
 
     a, b = first.value, second.value
     try:
+        if overwrites(a) != overwrites(b):
+            plain = second if overwrites(a) else first
+            return None if same(fold(plain.value), held) else plain
         if same(a, b) or _selects(fold, a, b):
             return None
         if _vanishes(held, fold(a), fold(b), fold(a, b), fold(b, a)):
@@ -165,7 +168,7 @@ def _lost_write(visit: Visit, loser: Write, winner: Write) -> Violation:
         about=(loser.key,),
         message=f"Node {node!r} wrote {show(loser.value)} to {loser.key!r}, and in the same "
         f"superstep {other} wrote {show(winner.value)}. The first of these is lost, in whole or "
-        "in part, only because of the order in which they are applied.",
+        "in part, with no error.",
         location=places.of_reducer(visit.shape, loser.key),
         node=node,
         key=loser.key,

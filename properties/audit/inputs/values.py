@@ -221,9 +221,9 @@ class Values:
         if is_record(kind) and self.within.count(kind) < _MAX_NESTING:
             inner = replace(self, within=(*self.within, kind))
             return inner.record(fields_of(kind)).map(lambda values: build(kind, values))
-        if getattr(kind, "__module__", "").startswith(("pydantic", "ipaddress")):
-            if accepted := list(_accepted(kind)):
-                return st.sampled_from(accepted)
+        formatted = getattr(kind, "__module__", "").startswith(("pydantic", "ipaddress"))
+        if formatted and (accepted := list(_accepted(kind))):
+            return st.sampled_from(accepted)
         raise CannotGenerate(kind)
 
 

@@ -1,0 +1,102 @@
+"""Agents on the providers' real classes, audited as they are, with no connection."""
+
+import json
+import sys
+
+import pytest
+from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
+from langgraph.graph import END, MessagesState
+from langgraph.prebuilt import ToolNode, tools_condition
+
+from properties.audit import report
+from tests.audit.support import broken, chain, keys, listening, load, only, quick, reasons
+from tests.graphs.catalog import CASES
+
+AGENTS = [case for case in CASES if "/agents/" in case.target]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def provider():
+    """Connections are allowed in these audits, so only the stand-ins keep the models offline."""
+    with listening() as listener, pytest.MonkeyPatch.context() as patch:
+        for name in ("OPENAI_API_BASE", "ANTHROPIC_API_URL"):
+            patch.setenv(name, f"http://127.0.0.1:{listener.port}")
+        for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+            patch.setenv(name, "placeholder")
+        for name in [name for name in sys.modules if name.startswith("tests.graphs.agents.")]:
+            patch.delitem(sys.modules, name)
+        yield
+        assert not listener.was_reached()
+
+
+def audited(graph, **options):
+    return quick(graph, **{"examples": 14, "allow_network": True, **options})
+
+
+@pytest.mark.parametrize("case", AGENTS, ids=lambda case: case.target.rpartition("/")[2])
+def test_case(case):
+    result = audited(load(case), **case.options)
+    assert broken(result) == ([case.law] if case.law else [])
+    if case.law:
+        assert only(result, case.law).conversation
+    else:
+        assert (result.completed, result.nodes_not_reached) == (result.examples, ())
+
+
+def test_the_finding_shows_the_smallest_conversation():
+    [case] = [case for case in AGENTS if case.target.endswith("first_call_only")]
+    result = audited(load(case))
+    finding = only(result, "survives-model")
+    assert finding.input == {"messages": [{"role": "user", "content": ""}]}
+    assert len(finding.conversation[0]["tool_calls"]) == 2
+    assert "(stub) gave" in report.render("text", [result], "warning")
+
+
+def test_a_crash_that_the_input_causes_is_not_put_down_to_the_model():
+    def answer(state):
+        return {"reply": ChatOpenAI().invoke("Hello").content, "share": 1 / state["size"]}
+
+    result = audited(chain(keys(size=int, reply=str, share=float), answer), examples=6)
+    assert result.passed() and only(result, "completes").severity == "note"
+
+
+def test_text_that_is_parsed_unchecked_is_put_down_to_the_model():
+    model = ChatOpenAI()
+    graph = chain(
+        keys(flag=bool, plan=dict),
+        lambda s: {"plan": json.loads(model.invoke("?").content)["plan"]},
+    )
+    assert set(broken(audited(graph, examples=6))) == {"survives-model"}
+
+
+@tool
+def divide(dividend: int, divisor: int) -> float:
+    """Divide two numbers."""
+    return dividend / divisor
+
+
+def calculator(**options):
+    model = ChatOpenAI().bind_tools([divide])
+    builder = chain(MessagesState, lambda state: {"messages": model.invoke(state["messages"])})
+    builder.add_node("tools", ToolNode([divide], **options)).add_edge("tools", END)
+    return builder.add_conditional_edges("n0", tools_condition)
+
+
+def test_a_tool_crashes_only_when_it_is_real():
+    graph = calculator(handle_tool_errors=False)
+    assert audited(graph).passed()
+    assert "ZeroDivision" in only(audited(graph, real_tools=["divide"]), "survives-model").message
+
+
+def test_a_tools_error_that_the_graph_handles_is_a_note():
+    result = audited(calculator(handle_tool_errors=True), real_tools=["divide"])
+    assert only(result, "survives-model").severity == "note"
+
+
+def test_a_loop_that_no_reply_ends_is_set_aside():
+    model = ChatOpenAI()
+    builder = chain(keys(flag=bool, reply=str), lambda s: {"reply": model.invoke("?").content})
+    builder.add_conditional_edges("n0", lambda s: END if hash(s["reply"]) == 1 else "n0")
+    result = audited(builder, examples=1)
+    assert not broken(result) and "ended a loop" in reasons(result, "completes")

@@ -1,0 +1,65 @@
+"""Each faulty graph is flagged by its law alone, and each sound one is clean."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from langgraph.checkpoint.memory import MemorySaver
+
+from labs.approve import approve
+from labs.resume import idempotent
+from labs.state import state
+from labs.stream import stream
+from properties.audit.laws import LAWS
+from tests.audit.support import broken, load, quick
+from tests.graphs import random_graphs
+from tests.graphs.catalog import CASES
+
+GRAPHS = [case for case in CASES if "/agents/" not in case.target]
+
+
+@pytest.mark.parametrize("case", GRAPHS, ids=lambda case: case.target.rpartition("/")[2])
+def test_case(case):
+    result = quick(load(case), **case.options)
+    if case.law is None:
+        assert result.passed(), result.findings
+        assert result.nodes_not_reached == ()
+        return
+    findings = [finding for finding in result.findings if finding.law == case.law]
+    assert findings and broken(result) == [case.law] * (LAWS[case.law].severity != "note")
+    assert findings[0].location.startswith(case.target.partition(":")[0])
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        state.build_graph,
+        state.build_public,
+        stream.build_graph,
+        approve.build_graph,
+        approve.build_pausing,
+        approve.build_asking,
+    ],
+)
+def test_the_labs_are_clean(build):
+    result = quick(build, examples=20)
+    assert result.passed(), result.findings
+
+
+def test_the_idempotent_lab_is_clean(tmp_path):
+    mail = idempotent.MailService(tmp_path / "mail.db")
+    assert quick(idempotent.build_graph(mail, MemorySaver())).passed()
+
+
+@settings(max_examples=6, derandomize=True)
+@given(random_graphs.blueprints(), st.integers(0, 99))
+def test_a_random_sound_graph_is_clean(blueprint, seed):
+    result = quick(random_graphs.build(blueprint), seed=seed)
+    assert result.passed(), result.findings
+
+
+@pytest.mark.parametrize("law", random_graphs.DEFECTS)
+@settings(max_examples=2, derandomize=True)
+@given(random_graphs.blueprints())
+def test_a_planted_defect_gets_its_law(law, blueprint):
+    graph = random_graphs.build(random_graphs.DEFECTS[law](blueprint))
+    assert broken(quick(graph, examples=24)) == [law]

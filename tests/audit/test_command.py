@@ -1,0 +1,118 @@
+"""`graphlaws audit`, as an engineer calls it."""
+
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from properties.audit import targets
+from properties.cli.audit import audit
+from properties.errors import UsageError
+from tests.audit.support import listening
+
+APP = """
+import os, socket
+from typing_extensions import TypedDict
+from langgraph.graph import START, StateGraph
+
+class State(TypedDict):
+    code: str
+
+def build(node, **options):
+    return StateGraph(State).add_node("check", node).add_edge(START, "check").compile(**options)
+
+def check(state):
+    print("noise")
+    return {"cdoe": 1} if state["code"] == "it's 한" else None
+
+def settings(state):
+    assert (os.environ["REGION"], os.environ["SHOP_API_KEY"]) == ("north pole", "placeholder")
+
+faulty = build(check)
+pausing = build(settings, interrupt_before=["check"])
+dying = build(lambda state: os._exit(3))
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "app.py").write_text(APP, encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def graphlaws(*arguments):
+    command = [Path(sys.executable).with_name("graphlaws"), *arguments]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+
+
+def test_a_finding_is_reported_in_every_format_and_can_be_reproduced(folder):
+    (folder / "real inputs.jsonl").write_text('{"code": "A1"}\r\n\r\n', encoding="utf-8-sig")
+    options = ["--inputs", "real inputs.jsonl", "--examples", "9"]
+    first = graphlaws("audit", "app.py:faulty", *options, "--output", "a.json", "--output", "a.xml")
+    assert first.returncode == 1 and "fault keys-declared  app.py:14" in first.stdout
+    document = json.loads((folder / "a.json").read_text("utf-8"))
+    [finding] = document["results"][0]["findings"]
+    assert (finding["input"], document["results"][0]["examples"]) == ({"code": "it's 한"}, 10)
+    failed = ElementTree.parse(folder / "a.xml").findall(".//testcase[failure]")
+    assert [case.get("name") for case in failed] == ["keys-declared"]
+    again = graphlaws(*shlex.split(finding["reproduce"])[1:], "--format", "json")
+    assert json.loads(again.stdout) == document
+
+
+def test_each_graph_of_a_langgraph_json_is_audited_apart(folder):
+    (folder / "src/shop").mkdir(parents=True)
+    (folder / "src/shop/__init__.py").write_text(APP, encoding="utf-8")
+    (folder / "src/shop/graph.py").write_text("from . import pausing")
+    (folder / ".env").write_text("# settings\nexport REGION='north pole'\nSHOP_API_KEY=secret\n")
+    with listening() as listener:
+        (folder / "online.py").write_text(
+            f"import socket\nsocket.create_connection(('127.0.0.1', {listener.port}))"
+        )
+        graphs = {
+            "served": {"path": "./src/shop/graph.py:pausing"},
+            "dying": "app:dying",
+            "online": "./online.py:graph",
+            "misspelt": "./app.py:fualty",
+        }
+        (folder / "langgraph.json").write_text(json.dumps({"graphs": graphs, "env": ".env"}))
+        done = graphlaws("audit", "langgraph.json", "--examples", "3", "--format", "json")
+        assert not listener.was_reached()
+    served, dying = json.loads(done.stdout)["results"]
+    assert served["passed"] and served["graph"] == "langgraph.json:served"
+    assert "exit code 3" in dying["findings"][0]["message"]
+    assert "online.py:2" in done.stderr and "--allow-network" in done.stderr
+    assert "Its graphs: faulty, pausing, dying" in done.stderr
+    assert done.returncode == 2
+    assert [each.attribute for each in targets.find("langgraph.json:dying")] == ["dying"]
+    assert len(targets.find(".")) == 4
+
+
+@pytest.mark.any_langgraph
+@pytest.mark.parametrize(
+    ("target", "options", "complaint"),
+    [
+        ("app.py", {}, "does not say which graph"),
+        ("absent.py:graph", {}, "no file absent.py"),
+        ("absent.json", {}, "Cannot read"),
+        ("empty.json", {}, "not valid JSON"),
+        ("list.json", {}, 'no "graphs"'),
+        ("one.json:other", {}, "has no graph 'other'"),
+        ("app.py:faulty", {"inputs": Path("app.py")}, "Line 2 of app.py"),
+        ("app.py:faulty", {"inputs": Path("empty.json")}, "no inputs"),
+        ("app.py:faulty", {"answers": ["yes"]}, "For a text"),
+        ("app.py:faulty", {"context": "[]"}, "JSON object"),
+        ("app.py:faulty", {"stubs": ["search"]}, "NAME=JSON"),
+        ("app.py:faulty", {"outputs": [Path("report.pdf")]}, "--format"),
+    ],
+)
+def test_a_wrong_call_names_its_cause(folder, target, options, complaint):
+    files = {"empty.json": "", "list.json": "[]", "one.json": '{"graphs": {"a": "app:faulty"}}'}
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    with pytest.raises(UsageError, match=complaint):
+        audit(target, **options)
