@@ -29,7 +29,7 @@ def audit_all(targets: Sequence[Target], options: Options) -> list[AuditResult |
     jobs = [_job(target, options) for target in targets]
     with Pool(min(len(jobs), available_cores()), preload=["properties.audit.job"]) as pool:
         outcomes = {job.argument[0].name: outcome for job, outcome in pool.run(jobs)}
-    return [_result(*job.argument[:2], outcomes[job.argument[0].name]) for job in jobs]
+    return [_result(job, outcomes[job.argument[0].name]) for job in jobs]
 
 
 def _job(target: Target, options: Options) -> Job:
@@ -48,7 +48,8 @@ def _variables(target: Target, options: Options) -> dict[str, str]:
     }
 
 
-def _result(target: Target, options: Options, outcome: Outcome) -> AuditResult | UsageError:
+def _result(job: Job, outcome: Outcome) -> AuditResult | UsageError:
+    target, options, *_ = job.argument
     if isinstance(outcome, Bug):
         return UsageError(f"The audit of {target.name} went wrong.\n{outcome.traceback}")
     if not isinstance(outcome, Accident):

@@ -7,7 +7,7 @@ import inspect
 import pkgutil
 import sys
 import typing
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, Self
@@ -52,7 +52,7 @@ class Recorder:
     def __exit__(self, *_: object) -> None:
         self._patches.close()
 
-    def replace(self, scopes: Sequence[Mapping[str, Any]] = ()) -> None:
+    def replace(self, scopes: Sequence[dict[str, Any]] = ()) -> None:
         """Replace what can be found by now, in `scopes` or by importing a dotted path."""
         # A node can make a tool of a plain function as late as it likes.
         self._found |= {name for name in self._options.real_tools if _look_up(name, scopes)}
@@ -97,7 +97,7 @@ class Recorder:
         return hook
 
 
-def _look_up(name: str, scopes: Sequence[Mapping[str, Any]]) -> Any:
+def _look_up(name: str, scopes: Sequence[dict[str, Any]]) -> Any:
     first, *rest = name.split(".")
     for scope in scopes:
         with contextlib.suppress(KeyError, AttributeError):
@@ -109,7 +109,7 @@ def _look_up(name: str, scopes: Sequence[Mapping[str, Any]]) -> Any:
 
 @contextlib.contextmanager
 def _replaced(
-    name: str, target: Any, hook: Callable[..., Any], scopes: Sequence[Mapping[str, Any]]
+    name: str, target: Any, hook: Callable[..., Any], scopes: Sequence[dict[str, Any]]
 ) -> Iterator[None]:
     function = getattr(target, "__func__", target)
     with contextlib.ExitStack() as patches:
@@ -122,8 +122,8 @@ def _replaced(
                 patches.enter_context(mock.patch.object(holder, attribute, stand_in))
             for scope in [*scopes, *_user_modules()]:
                 for alias in [key for key, value in scope.items() if value is target]:
-                    patches.callback(scope.__setitem__, alias, target)  # type: ignore[attr-defined]
-                    scope[alias] = stand_in  # type: ignore[index]
+                    patches.callback(scope.__setitem__, alias, target)
+                    scope[alias] = stand_in
         yield
 
 

@@ -140,7 +140,7 @@ class Examples:
 
     def _drawn(self, turn: int) -> Example | None:
         start = next(self._pending, None)
-        return start and self._scripted(Example(start), turn)
+        return self._scripted(Example(start), turn) if start else None
 
     def _steered(self, turn: int) -> Example | None:
         while self.leads and self._options.strategy is None:

@@ -6,7 +6,7 @@ import inspect
 import random
 import threading
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +26,7 @@ from properties.compat.tracer import Tracer
 from properties.errors import UsageError
 from properties.values import safe_repr
 
-Load = Callable[[], tuple[Any, Mapping[str, Any]]]
+Load = Callable[[], tuple[Any, dict[str, Any]]]
 """Gives the target, and the namespace that it came from."""
 
 # What an audit patches is shared by the whole process.
@@ -136,7 +136,7 @@ def _is_graph(candidate: Any) -> bool:
     return isinstance(candidate, StateGraph) or graphs.is_compiled(candidate)
 
 
-def _scopes(root: Shape) -> list[Mapping[str, Any]]:
+def _scopes(root: Shape) -> list[dict[str, Any]]:
     """Where the graph's own functions look names up."""
     shapes = [shape for _, shape in root.walk()]
     runnables = [node for shape in shapes for node in shape.nodes.values()]
@@ -146,7 +146,7 @@ def _scopes(root: Shape) -> list[Mapping[str, Any]]:
     return [*modules.values(), *map(source.enclosed, functions)]
 
 
-def _scopes_of_factory(target: Any) -> list[Mapping[str, Any]]:
+def _scopes_of_factory(target: Any) -> list[dict[str, Any]]:
     return [target.__globals__] if inspect.isfunction(target) else []
 
 

@@ -192,6 +192,13 @@ def test_a_long_loop_is_not_an_endless_one():
     assert not broken(too_long) and "large number" in reasons(too_long, "completes")
 
 
+def test_a_counter_that_callers_start_at_zero_is_no_endless_loop():
+    builder = chain(keys(tries=int), lambda state: {"tries": state["tries"] + 1})
+    builder.add_conditional_edges("n0", lambda state: END if state["tries"] == 3 else "n0")
+    result = quick(builder.compile().with_config(recursion_limit=30))
+    assert result.passed() and only(result, "completes").severity == "note"
+
+
 def test_the_graphs_own_recursion_limit_counts():
     result = quick(countdown(recursion_limit=5), inputs=[{"left": 9}], examples=0)
     assert "limit of 5" in only(result, "completes").message

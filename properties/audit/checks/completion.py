@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from langgraph.errors import GraphRecursionError, InvalidUpdateError
@@ -96,8 +97,23 @@ def _endless(run: Run, runner: Runner) -> Violation:
         location=source.defined_at(deciding.runnable),
         node=deciding.path,
         hint="Make sure that every turn brings the loop's exit nearer, or count the turns.",
+        demoted=_only_from_a_head_start(run, runner),
         follows=tuple(Cause("keys-declared", node) for node in nodes),
     )
+
+
+def _only_from_a_head_start(run: Run, runner: Runner) -> bool:
+    """With no input schema, a key that the graph counts up is one that callers start at 0."""
+    root, start = runner.tracer.root, run.example.start
+    if run.example.real or root.input_schema is not root.state_schema or root.bare:
+        return False
+    counters = {
+        key: 0
+        for key, value in start.input.items()
+        if type(value) is type(run.final.get(key)) is int and 0 != value < run.final[key]
+    }
+    from_zero = replace(run.example, start=replace(start, input={**start.input, **counters}))
+    return bool(counters) and runner.straight(from_zero, detailed=False).error is None
 
 
 def _invalid_update(run: Run, error: InvalidUpdateError) -> Violation:

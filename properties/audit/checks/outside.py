@@ -87,7 +87,7 @@ def _effects(run: Run) -> list[Effect]:
             named = [call for call in during if call.path == tool.node] or during
             # Runs of one node that overlap are told apart by the call that they were sent.
             sent = [call for call in named if tool.call_id and tool.call_id in repr(call.given)]
-            call = (sent or named or [None])[-1]
+            call = next(reversed(sent or named), None)
             where = places.of_node(call.shape, call.node) if call else ""
             tools.append(Effect(f"the tool {tool.name}", tool.arguments, call, where))
     return [*run.effects, *tools]

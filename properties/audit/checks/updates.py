@@ -21,7 +21,9 @@ def keys_declared(run: Run, _: Runner) -> Iterator[Violation]:
         for order in () if call.router else orders(call.returned):
             shape = call.parent.shape if order.upward and call.parent else call.shape
             unknown = [key for key in order.keys if key not in shape.keys and not shape.bare]
-            for key in (key for key in unknown if not _only_passed_on(run, call, key)):
+            lost = [key for key in unknown if not _only_passed_on(run, call, key)]
+            # An object of the wrong class is one mistake, however many fields it has.
+            for key in lost if isinstance(call.returned, dict) else lost[:1]:
                 close = difflib.get_close_matches(str(key), shape.keys, 1)
                 yield Violation(
                     law="keys-declared",

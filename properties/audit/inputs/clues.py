@@ -99,8 +99,8 @@ class _Reader:
         elif isinstance(node, ast.Compare | ast.BoolOp | ast.Call | ast.Subscript):
             self._record(within, self._clues(node, testing=False))
         # The variables of a comprehension are bound after it in the text, but before it in time.
-        for child in [*getattr(node, "generators", ()), *ast.iter_child_nodes(node)]:
-            self.visit(child, within)
+        for part in [*getattr(node, "generators", ()), *ast.iter_child_nodes(node)]:
+            self.visit(part, within)
 
     def _note_names(self, node: ast.AST) -> None:
         if key := _key_in(node):

@@ -91,7 +91,7 @@ class Values:
             found = scalars.numbers(base, hints, limits) if fixed is None else fixed
             return found.map(str).map(kind) if kind is decimal.Decimal else found
         if kind in (Any, object) or isinstance(kind, TypeVar):
-            return st.one_of(self.of(each, name) for each in self._guesses(name))
+            return st.one_of([self.of(each, name) for each in self._guesses(name)])
         if origin in _LISTS and _holds_messages(args, metadata, name):
             return self._conversations(name, plain=bool(args) and _is_dict(args[0]))
         if origin in (*_LISTS, *_SETS, tuple, collections.deque):
@@ -105,7 +105,8 @@ class Values:
 
     def record(self, fields: Sequence[Field]) -> Strategy:
         """Dicts of these fields. An optional one that cannot be generated is left out."""
-        required, optional = {}, {}
+        required: dict[str, Strategy] = {}
+        optional: dict[str, Strategy] = {}
         for each in fields:
             try:
                 strategy = self.of(each.type, each.name, each.suggested)
