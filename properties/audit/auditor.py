@@ -162,6 +162,8 @@ class Auditor:
         features = _features(run)
         if novel := not features <= self._features:
             self._features |= features
+            for call in run.trace.calls:
+                self._space.meet(call.path, call.shape, call.node)
             self._examples.leads.reached(run.nodes, run.example)
         if self._worth_storing(run, novel=novel):
             self._counts["stored"] += 1

@@ -23,6 +23,7 @@ from properties.values import safe_repr
 _CHOICES = st.lists(st.integers(0, 9), max_size=4).map(tuple)
 _SHRINK_BUDGET = 120
 _KEY_TRIES = 6
+_SCRIPT_TRIES = 24
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class _Source:
 
     @classmethod
     def drawn(cls, strategy: st.SearchStrategy[Any], seed: int, count: int) -> "_Source":
-        return cls(strategy, seed, count, draw(strategy, seed, count) if count else [])
+        return cls(strategy, seed, count, draw(strategy, seed, count))
 
     def shrunk(self, value: Any, fails: Callable[[Any], bool]) -> Any:
         wanted, found = safe_repr(value), False
@@ -69,6 +70,7 @@ class Examples:
             Example(draw(space.around(st.just(from_json(shape, value, n))), 0, 1)[0], real=True)
             for n, value in enumerate(options.inputs, start=1)
         ]
+        self._simplest: Start | None = None
         self._seen = list(self.real)
         self._pending: Iterator[Start] = iter(())
 
@@ -82,6 +84,7 @@ class Examples:
                 "No generated input met the constraints of the input schema. Supply real ones "
                 "with --inputs."
             ) from None
+        self._simplest = source.values[0]
         self._origins |= dict.fromkeys(map(safe_repr, source.values), source)
         self._pending = iter({safe_repr(start): start for start in source.values}.values())
 
@@ -101,10 +104,15 @@ class Examples:
 
     def shrunk(self, example: Example, fails: Callable[[Example], bool]) -> Example:
         """Each part of the example in turn. A real input stays as it is."""
+        if example.script and self._simplest and not example.real:
+            # Replies can depend on the prompt, so the simplest input may need another script.
+            scripts = [example.script, *self._sources["script"].values[:_SCRIPT_TRIES]]
+            plainer = (replace(example, start=self._simplest, script=each) for each in scripts)
+            example = next(filter(fails, plainer), example)
         for part in ("choices", "script"):
             if getattr(example, part):
                 example = self._shrink_part(example, part, fails)
-        if example.real:
+        if example.real or example.start is self._simplest:
             return example
         if origin := self._origins.get(safe_repr(example.start)):
             start = origin.shrunk(example.start, lambda start: fails(replace(example, start=start)))
@@ -170,4 +178,5 @@ class Examples:
         )
 
     def _source(self, name: str, strategy: st.SearchStrategy[Any]) -> _Source:
-        return _Source.drawn(strategy, derive_seed(self._options.seed, name), self._count)
+        count = self._count + self._count // 2 + 2  # some draws repeat
+        return _Source.drawn(strategy, derive_seed(self._options.seed, name), count)

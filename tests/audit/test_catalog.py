@@ -19,7 +19,7 @@ GRAPHS = [case for case in CASES if "/agents/" not in case.target]
 
 @pytest.mark.parametrize("case", GRAPHS, ids=lambda case: case.target.rpartition("/")[2])
 def test_case(case):
-    result = quick(load(case), **case.options)
+    result = quick(load(case), examples=20 if case.law else 8, **case.options)
     if case.law is None:
         assert result.passed(), result.findings
         assert result.nodes_not_reached == ()

@@ -81,6 +81,11 @@ class Space:
     def untyped(self) -> list[str]:
         return [each.name for each in self._passed() if unwrap(each.type)[0] is Any]
 
+    def meet(self, path: str, shape: Shape, node: str) -> None:
+        """Read a node of a graph that only a run has brought to light."""
+        if path not in self.readings:
+            self.readings[path] = clues.read([shape.nodes.get(node), *_routers_after(shape, node)])
+
     def withhold(self, keys: Iterable[str]) -> None:
         conversations = [
             name for name, each in self.fields.items() if holds_messages(each.type, name)

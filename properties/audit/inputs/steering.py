@@ -43,7 +43,7 @@ class Leads:
         """`example` took a new path, through `nodes`."""
         for node in ["__start__", *nodes]:
             bases = self._bases.setdefault(node, [])
-            if node in self._space.readings and len(bases) < _BASES_PER_NODE:
+            if len(bases) < _BASES_PER_NODE:
                 for condition in self._space.readings[node].conditions:
                     self._add(condition, example, _LATER * len(bases), open_up=False)
                 bases.append(example)

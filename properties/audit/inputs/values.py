@@ -26,6 +26,7 @@ from pydantic import BaseModel, TypeAdapter
 from properties.audit.inputs import scalars
 from properties.audit.inputs.annotations import Field, bounds, fields_of, is_record, unwrap
 from properties.audit.inputs.clues import Size
+from properties.laws.sameness import snapshot
 
 Strategy = st.SearchStrategy[Any]
 
@@ -144,23 +145,26 @@ class Values:
         told = {type(each) for each in self.pinned(name) or self.hints.get(name, ())}
         return [each for each in (str, int, float) if each in told] or [str, int]
 
-    def _sizes(self, name: str, limits: Mapping[str, Any]) -> st.SearchStrategy[int]:
+    def _lists(self, items: Strategy, name: str, limits: Mapping[str, Any]) -> Strategy:
+        """Short lists, and those of each length that the code compares with."""
         least = limits.get("min_length", 0)
         most = limits.get("max_length", least + _MAX_ITEMS)
 
         def lengths(values: Sequence[Any]) -> list[int]:
-            sizes = [each.length for each in values if isinstance(each, Size)]
-            return [size for size in sizes if least <= size <= most]
+            sizes = {each.length for each in values if isinstance(each, Size)}
+            return sorted(size for size in sizes if least <= size <= most)
 
         if self.pins:
             empty = any(pin is False for pin in self.pins.get(name, ()))
-            return st.just(max(lengths(self.pinned(name)) or [min(max(least, not empty), most)]))
+            size = max(lengths(self.pinned(name)) or [min(max(least, not empty), most)])
+            return st.lists(items, min_size=size, max_size=size)
+        longest = min(least + (2 if self.within[1:] else 5), most)
+        short = st.lists(items, min_size=least, max_size=longest)
         told = lengths([*self.hints.get(name, ()), *self.hints.get(ANY_KEY, ())])
-        usual = st.integers(least, min(least + (2 if self.within[1:] else 4), most))
-        return st.one_of(usual, usual, st.sampled_from(told)) if told else usual
-
-    def _lists(self, items: Strategy, sizes: st.SearchStrategy[int]) -> Strategy:
-        return sizes.flatmap(lambda size: st.lists(items, min_size=size, max_size=size))
+        exact = [st.lists(items, min_size=size, max_size=size) for size in told if size > longest]
+        # Equal items are what makes keys collide, and chance gives few.
+        special = exact + [items.map(lambda item: [item, snapshot(item)])] * (least <= 2 <= most)
+        return st.one_of(short, short.map(list), st.one_of(special).map(list))
 
     def _collections(
         self, origin: Any, args: Sequence[Any], name: str, limits: Mapping[str, Any]
@@ -173,7 +177,7 @@ class Values:
             if not self.within:
                 raise
             return st.builds(list if origin in _LISTS else _SETS.get(origin, origin))
-        lists = self._lists(items, self._sizes(name, limits))
+        lists = self._lists(items, name, limits)
         return lists if origin in _LISTS else lists.map(_SETS.get(origin, origin))
 
     def _dicts(
@@ -184,7 +188,7 @@ class Values:
             item_type = int
         inner = self._for_items(name)
         pairs = st.tuples(inner.of(key_type, name), inner.of(item_type, name))
-        dicts = self._lists(pairs, self._sizes(name, limits)).map(dict)
+        dicts = self._lists(pairs, name, limits).map(dict)
         if key_type is str and self.loose_keys and dict not in self.within:
             nested = replace(self, within=(*self.within, dict))
             shaped = st.fixed_dictionaries(
@@ -211,8 +215,8 @@ class Values:
             speakers = {"user": HumanMessage, "assistant": AIMessage}
             return [speakers[role](text) for role, text in zip(roles, texts, strict=True)]
 
-        turns = self._sizes(name, {"min_length": 1}).map(lambda size: size | 1)
-        return self._lists(self._for_items(name).of(str, name), turns).map(spoken)
+        texts = self._lists(self._for_items(name).of(str, name), name, {"min_length": 1})
+        return texts.map(lambda each: spoken(each if len(each) % 2 else ["", *each]))
 
     def _objects(self, kind: Any, name: str) -> Strategy:
         if kind in (BaseMessage, HumanMessage, AIMessage, Document):
