@@ -51,6 +51,7 @@ class _Watch:
     runs: list[Run]
     nodes: bool
     last: str | None
+    spoil: dict[str, Any] | None
 
 
 _watch: _Watch | None = None
@@ -58,13 +59,16 @@ _inside_invoke = ContextVar("inside_invoke", default=False)
 
 
 @contextmanager
-def watch(*, nodes: bool = False, last: str | None = None) -> Iterator[list[Run]]:
+def watch(
+    *, nodes: bool = False, last: str | None = None, spoil: dict[str, Any] | None = None
+) -> Iterator[list[Run]]:
     """Record every run, with its `nodes` if asked.
 
     In a stream of updates, the node named `last` waits until its sibling's update has come out.
+    `spoil` is laid over what `invoke` returns, to see whether the caller looks at it.
     """
     global _watch
-    _watch = _Watch([], nodes, last)
+    _watch = _Watch([], nodes, last, spoil)
     try:
         yield _watch.runs
     finally:
@@ -81,8 +85,12 @@ class _Recorder(BaseCallbackHandler):
         self._last = watching.last if "updates" in self.run.modes else None
         self._started: dict[UUID, NodeRun] = {}
         self._updates = threading.Condition()
-        wanted = watching.nodes or self._last
-        self.config = merge_configs(config, {"callbacks": [self]}) if wanted else config
+        self._spoil = watching.spoil
+        self.config = config
+        if watching.nodes or self._last:
+            # Only this key: on 0.2.60 an empty one would replace what with_config has bound.
+            callbacks = merge_configs(config, {"callbacks": [self]})["callbacks"]
+            self.config = {**(config or {}), "callbacks": callbacks}
 
     def record(self, event: Any, options: dict[str, Any]) -> None:
         if isinstance(event, dict) and options.get("version") == "v2" and "data" in event:
@@ -95,12 +103,13 @@ class _Recorder(BaseCallbackHandler):
             self.run.events.append((mode, value if mode == "debug" else _copy(value)))
             self._updates.notify_all()
 
-    def record_result(self, result: Any, options: dict[str, Any]) -> None:
-        if self.run.modes == ["invoke"]:
-            self.run.events.append(("invoke", _copy(result)))
-        else:
+    def record_result(self, result: Any, options: dict[str, Any]) -> Any:
+        if self.run.modes != ["invoke"]:
             for event in result:
                 self.record(event, options)
+            return result
+        self.run.events.append(("invoke", _copy(result)))
+        return {**result, **self._spoil} if self._spoil else result
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         tags, metadata = kwargs.get("tags") or (), kwargs.get("metadata") or {}
@@ -162,16 +171,14 @@ def install() -> None:
             return real["invoke"](graph, input, config, **options)
         with _invoking():
             result = real["invoke"](graph, input, recorder.config, **options)
-        recorder.record_result(result, options)
-        return result
+        return recorder.record_result(result, options)
 
     async def ainvoke(graph: Any, input: Any, config: Any = None, **options: Any) -> Any:
         if not (recorder := _recorder(graph, input, config, _invoke_modes(options))):
             return await real["ainvoke"](graph, input, config, **options)
         with _invoking():
             result = await real["ainvoke"](graph, input, recorder.config, **options)
-        recorder.record_result(result, options)
-        return result
+        return recorder.record_result(result, options)
 
     def stream(graph: Any, input: Any, config: Any = None, **options: Any) -> Iterator[Any]:
         recorder = _recorder(graph, input, config, options.get("stream_mode") or graph.stream_mode)

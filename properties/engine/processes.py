@@ -64,9 +64,9 @@ def start(function: Callable[..., None], *arguments: str) -> Child:
 
 
 def command(function: str, *arguments: str) -> list[str]:
-    """The command line on which a new interpreter calls "module:name"."""
+    """The command line on which a new interpreter calls "module:name", from this very package."""
     call = (
-        "import pkgutil, sys; sys.path.append(sys.argv[1]); "
+        "import pkgutil, sys; sys.argv[1] in sys.path or sys.path.insert(0, sys.argv[1]); "
         "pkgutil.resolve_name(sys.argv[2])(*sys.argv[3:])"
     )
     # -P: a random.py in the current folder must not stand in for the library's.

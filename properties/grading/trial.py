@@ -1,5 +1,6 @@
 """In a worker: try inputs on a submission, confirm a failure, and shrink it."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from properties.specs.submission import FOLDER, Submission
 from properties.values import jsonable
 
 _MAX_WORDS = 100
+_LONG = 8
 _MAX_PRINTED = MEGABYTE
 _CONFIRMATIONS = 2
 _SHRINK_TRIES = 40, 400
@@ -56,9 +58,11 @@ class Trial:
                     continue
                 self.tally.examples += 1
                 if self._judge(prop, drawn):
-                    # The first input is the simplest that the strategy has.
-                    shrinks = generated and drawn is not draw.inputs[0]
-                    return self._judge(prop, self._shrink(prop, draw, drawn) if shrinks else drawn)
+                    if not generated:
+                        drawn = self._shorten(prop, self._own(drawn))
+                    elif drawn is not draw.inputs[0]:  # the simplest that the strategy has
+                        drawn = self._shrink(prop, draw, drawn)
+                    return self._judge(prop, drawn)
         except Broken as broken:  # the learner's own words are unusable
             return self._failure(prop, None, broken)
         return None
@@ -88,6 +92,14 @@ class Trial:
         # A short budget can end above an edge case that shows the same thing.
         shorter = (edge for edge in prop.edges if len(repr(edge)) < len(repr(failing)))
         return next(filter(fails, shorter), failing)
+
+    def _shorten(self, prop: Property, edge: Input) -> Input:
+        """Hypothesis cannot shrink what it did not draw, so find where a long edge case can end."""
+        for key in edge:
+            if isinstance(edge[key], str | list) and len(edge[key]) > _LONG:
+                cuts = [{**edge, key: edge[key][:end]} for end in range(1, len(edge[key]) + 1)]
+                edge = cuts[bisect_left(cuts, True, key=lambda cut: bool(self._judge(prop, cut)))]
+        return edge
 
     def _judge(self, prop: Property, drawn: Input) -> Failure | None:
         input = self._own(drawn)

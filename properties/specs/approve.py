@@ -79,7 +79,8 @@ step = LAB.step(
     ],
     each_word=lambda word: [
         {"amount": amount, "reason": reason}
-        for amount, reason in ((1, word), (_LIMIT, word), (1, word[:-1]), (1, f"a {word} b"))
+        for amount in (1, _LIMIT)
+        for reason in (word, word[:-1], f" {word}", f"{word} ", word.swapcase(), f"a {word} b")
     ],
     hint="A case needs approval if its amount is above AUTO_LIMIT or its reason is in RISKY. "
     "Either is enough.",
@@ -172,7 +173,7 @@ step = LAB.step(
         {"names": names}
         for names in (["a", "A"], ["a", "a "], ["ab", "ba"], ["a b", "a-b", "a_b"], ["가", "나"])
     ]
-    + [{"names": ["a" * 80 + "a", "a" * 80 + "b"]}],
+    + [{"names": ["a" * size + "a", "a" * size + "b"]} for size in (4, 8, 16, 32, 64, 256)],
     hint="Build the thread_id from the whole name and nothing else. With one id, all cases "
     "share one state; with a random one, a case cannot be found again.",
 )

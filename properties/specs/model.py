@@ -51,7 +51,8 @@ class Step:
         """Add a property, whose title is its docstring. With no `given` it runs once.
 
         `edges` run on every seed, after the generated inputs, as do those that `each_word` makes
-        of each of the learner's words. Neither are shrunk, so keep them small, the smallest first.
+        of each of the learner's words. Put the smallest first: all the shrinking that they get is
+        that a long text or list is cut short, so each of its beginnings has to be a valid input.
         """
 
         def add(check: Check) -> Check:

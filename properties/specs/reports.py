@@ -7,9 +7,10 @@ from properties.compat import graphs
 from properties.oracles import approve, state, stream
 from properties.oracles.answers import Exactly, Open, agrees, one_of, settle
 from properties.specs import documents
-from properties.specs.expect import expect, require
+from properties.specs.expect import Broken, expect, require
 from properties.specs.ledger import is_held, risky_words
 from properties.specs.submission import Submission
+from properties.values import jsonable
 
 
 def check_state(lab: Submission) -> None:
@@ -97,4 +98,10 @@ def check_approve(lab: Submission) -> None:
                 )
                 if agrees(possible[-1], written):
                     break
-        documents.expect_entries(report, name, {kind: one_of(*possible)})
+        if not agrees(one_of(*possible), written):
+            message = f"{kind!r} in {name} is nothing that handle gives for a {kind} case."
+            hint = (
+                "Copy exactly approval, outcome and paid from a call of your own handle. The "
+                "expected value is one example: the amounts are yours to choose."
+            )
+            raise Broken(message, jsonable(possible[0]), jsonable(written), hint, name)

@@ -28,6 +28,7 @@ _OWN_HINT = {
     "finish": 'The answer is exactly f"{target} 재고는 {found}개입니다", whatever the count.',
 }
 _KNOWN = STAND_INS[0]
+_AWKWARD_QUESTIONS = (f"{STAND_INS[1]} {_KNOWN}", f"a\n{_KNOWN}", "a " * 150 + _KNOWN)
 
 
 def _catalog(lab: Submission) -> dict[str, int]:
@@ -47,7 +48,8 @@ LAB = Lab(
     "State is a set of merge rules",
     words=lambda lab: sorted(_catalog(lab)),
     error_hints={
-        r"no signature found|Invalid reducer signature": "LangGraph cannot use the built-in max "
+        r"Invalid reducer signature": "A reducer takes exactly two arguments: (old, new).",
+        r"no signature found": "LangGraph cannot use the built-in max "
         "as a reducer. Write keep_max(old, new) as a function of your own, and attach that.",
         r"^KeyError|^StopIteration": "A key is read that is not there. If the question names no "
         "item, `found` is -1; and a state key has a value only once a node has written it.",
@@ -62,8 +64,10 @@ step = LAB.step(
 @step.property(
     {"question": _QUESTIONS},
     examples=16,
-    edges=[{"question": text} for text in (" ", "?", f"{STAND_INS[1]} {_KNOWN}", _KNOWN * 2)],
-    each_word=lambda key: [{"question": text} for text in (key, f"a{key}는?", key[:-1])],
+    edges=[{"question": text} for text in (" ", "?", _KNOWN * 2, *_AWKWARD_QUESTIONS)],
+    each_word=lambda key: [
+        {"question": text} for text in (key, f"a{key}는?", key[:-1], f"{key[:1]} {key[1:]}")
+    ],
     hint="Wire intake → lookup → finish, and return the compiled graph. `target`, `found` and "
     "`answer` have no reducer.",
 )
@@ -97,9 +101,7 @@ step = LAB.step("Without a reducer, the last write wins", names="overwrite_demo"
 @step.property(
     {"names": strategies.node_names(max_size=6)},
     examples=10,
-    edges=[
-        {"names": names} for names in (["b", "a"], ["A", "가 나"], *map(_distinct, (4, 11, 20)))
-    ],
+    edges=[{"names": names} for names in (["b", "a"], ["A", "가 나"], *map(_distinct, (4, 20)))],
     hint="Chain one node per name, each writing [its name] to `seen`, and return what the graph "
     "leaves there.",
 )
@@ -148,6 +150,11 @@ def _expect_merged(lab: Submission, key: str, question: str, given: Any) -> None
 def _expect_reducer(lab: Submission, name: str, key: str, old: Any, new: Any) -> None:
     answer = oracle.REDUCERS[key](old, new)
     expect(f"The result of {name}", lab.call(name, old, new), answer)
+    attached = graphs.reducers(lab.graph("build_graph", focus=False)).get(key)
+    if attached not in (None, getattr(lab.module, name)) and old is not None:
+        lab.note(f"print(state.build_graph().channels[{key!r}].operator({old!r}, {new!r}))")
+        what, hint = f"The result of the reducer of {key!r}", f"Attach {name} itself to `{key}`."
+        expect(what, algebra.merge(attached, old, new), answer, hint=hint, blame=f"State.{key}")
     if algebra.pure(getattr(lab.module, name), old, new):
         lab.advise(
             f"{name} changes a list that it is given. LangGraph may call a reducer twice for one "
@@ -184,7 +191,7 @@ step = LAB.step("merge_sources keeps each source once", names="CATALOG build_gra
     examples=100,
     edges=[
         {"old": old, "new": new}
-        for old in (None, [], ["a"], ["b", "a"], _distinct(12))
+        for old in (None, [], ["a"], ["b", "a"], _distinct(100))
         for new in ([], [""], ["a", "a"], ["A", "a", " a"], ["c", "a", "c"], ["ab"], _distinct(30))
     ],
     hint="Go through `old`, which may be None, then `new`, and keep each value where it first "
@@ -355,6 +362,7 @@ step = LAB.step(
 @step.property(
     {"question": _QUESTIONS},
     examples=6,
+    edges=[{"question": text} for text in _AWKWARD_QUESTIONS],
     each_word=lambda key: [{"question": key}],
     hint="Give StateGraph an input schema with only `question` and an output schema with only "
     "`answer`. Deleting the private keys by hand is no substitute.",

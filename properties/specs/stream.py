@@ -1,5 +1,6 @@
 """Lab `stream`: what comes out of a graph, and when."""
 
+import contextlib
 import inspect
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -50,8 +51,14 @@ _LINE_EDGES = (
         "b하기로\na하기로",
         "a\n\n결정",
     ),
-    *("결정하기로\n" * count for count in (4, 6, 11, 21, 101)),
-    "a" * 300 + "결정하기로",
+    *("하 기로", "미결정", "결정 안 함", "안 하기로", "하기로 했다", "결정: a", "결정?", "하기로?"),
+    *(
+        f"{mark} 결정하기로 {mark}"
+        for mark in ("*", "•", "1.", ">", "//", "[x]", '"', "\\n", "\t-")
+    ),
+    "결정하기로\n" * 300,
+    "결정하기로" * 300,
+    "a" * 1000 + "결정하기로",
 )
 _COUNTING = "Take every line that contains {}, wherever it stands. Repeated lines all count."
 _NODE_HINTS = {
@@ -368,6 +375,15 @@ def streams_agree_with_invoke(lab: Submission, text: str) -> None:
     for mode in ("invoke", "values", "updates"):
         _runs_of("compare_invoke", text, runs, mode)
     expect("The result of compare_invoke", result, oracle.compare_invoke(text))
+
+
+@step.property(hint="Work `same` out, by comparing the last values event with invoke's result.")
+def same_is_a_real_comparison(lab: Submission) -> None:
+    """compare_invoke notices when invoke gives something else."""
+    other = {"summary": "", "points": [], "todos": [], "trace": []}
+    with contextlib.suppress(AssertionError):  # to assert that the two agree is to compare them
+        result, _ = lab.watch("compare_invoke", [_MIXED], spoil=other)
+        expect("The result of compare_invoke, when invoke differs,", result, {"same": False})
 
 
 step = LAB.step(

@@ -96,6 +96,7 @@ class Submission:
         *,
         nodes: bool = False,
         last: str | None = None,
+        spoil: dict[str, Any] | None = None,
         needed: bool = True,
     ) -> "tuple[Any, list[Run]]":
         """Call a function, and give its result with the graph runs that it made."""
@@ -103,7 +104,9 @@ class Submission:
 
         if last:
             self.note(f"# The checker has {last} finish after the node beside it.")
-        with watch(nodes=nodes, last=last) as runs:
+        if spoil:
+            self.note(f"# The checker puts {spoil} into what invoke returns.")
+        with watch(nodes=nodes, last=last, spoil=spoil) as runs:
             result = self.call(name, *arguments, **keywords or {})
         if inspect.isgenerator(result):
             hint = "Nothing has run yet. Return list(graph.stream(...)), not the stream itself."

@@ -33,6 +33,8 @@ PLAIN_FINISH = """settle(
 
 # fmt: off
 MISTAKES = [
+    m(1, "triage_alone_strips", ("any(word in reason for word in RISKY)", "reason in RISKY"),
+      ('(state["amount"], state["reason"])', '(state["amount"], state["reason"].strip())')),
     m(1, "triage_ignores_reason", (ASKS, 'state["amount"] > AUTO_LIMIT'), listed=True),
     m(1, "triage_differs_at_limit", after(ASKS, ' or state["amount"] == AUTO_LIMIT'), listed=True),
     m(1, "limit_wrong", ("AUTO_LIMIT = 100000", "AUTO_LIMIT = 1000000")),

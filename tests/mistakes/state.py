@@ -85,6 +85,13 @@ MISTAKES = [
 
     m(4, "sources_not_attached", (SOURCES, "list[str]"), listed=True),
     m(4, "sources_hidden_by_optional", after(SOURCES, " | None")),
+    m(1, "question_cut_short", ('name in state["question"]', 'name in state["question"][:60]')),
+    m(1, "spaces_ignored",
+      ('name in state["question"]', 'name in state["question"].replace(" ", "")')),
+    m(4, "another_reducer_attached",
+      ("list[str], merge_sources]", "list[str], lambda a, b: a + [x for x in b if x not in a]]")),
+    m(6, "another_limit_attached",
+      ("list[str], keep_recent]", "list[str], lambda a, b: (a + b[:2])[-3:]]")),
     m(4, "sources_added", (SOURCES, TRACE)),
     m(4, "sources_set", (MERGE, "list({*(old or []), *new})"), listed=True),
     m(4, "sources_sorted", (MERGE, "sorted({*(old or []), *new}, reverse=True)")),

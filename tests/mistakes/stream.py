@@ -156,6 +156,11 @@ MISTAKES = [
     m(6, "chunk_has_other_count", ('"todos": todos}', '"todos": points}')),
     m(6, "chunk_has_the_lines", ('"points": points}', '"points": state["points"]}')),
 
+    m(1, "spaces_ignored_in_keyword", ('"하기로" in line', '"하기로" in line.replace(" ", "")')),
+    m(1, "undecided_left_out", ('"결정" in line', '"결정" in line and "미결정" not in line')),
+    m(1, "bullets_stripped", ("[line for line in lines", '[line.lstrip("*•") for line in lines')),
+    m(1, "fifty_lines_at_most", ("if line.strip()]", "if line.strip()][:50]")),
+    m(7, "same_is_constant", (SAME, "bool(build_graph().invoke(start(text)))")),
     m(7, "compare_hard_coded", (SAME, "True"),
       ("values = run_values(text)\n", "values = [None] * 4\n"),
       ("updates = run_updates(text)", 'updates = [["split"]] * 4')),

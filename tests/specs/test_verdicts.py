@@ -7,7 +7,7 @@ import pytest
 
 from properties.specs import LABS
 from tests.corpus import entries, grade_entries
-from tests.support import grade
+from tests.support import edited, grade
 
 ENTRIES = {entry.name: entry for entry in entries()}
 # A wrong solution for each property, which shows that none of them is a check that cannot fail.
@@ -40,6 +40,7 @@ WITNESSES = {
     "stream.compose_reports_progress": "chunk_has_other_count",
     "stream.progress_stays_out_of_the_state": "progress_also_in_state",
     "stream.streams_agree_with_invoke": "compare_hard_coded",
+    "stream.same_is_a_real_comparison": "same_is_constant",
     "stream.minutes_have_each_kind_of_line": "crlf_minutes_without_blank",
     "stream.report_matches_a_run": "minutes_edited_later",
     "stream.report_has_its_sections": "heading_too_deep",
@@ -163,3 +164,15 @@ def test_property_fails_on_its_witness(prop, grading_pool, tmp_path):
     lab = prop.partition(".")[0]
     ENTRIES[f"wrong-{lab}-{WITNESSES[prop]}"].write(tmp_path / "work")
     assert grade(grading_pool, tmp_path / "work", properties={prop}).first_failure.property == prop
+
+
+@pytest.mark.parametrize("name", ["wrong-stream-fifty_lines_at_most"])
+def test_long_edge_case_is_cut_to_where_it_fails(name, results):
+    assert len(results[name].first_failure.input["text"].split()) == 51
+
+
+def test_config_bound_to_a_graph_survives_being_watched(grading_pool, tmp_path):
+    saver = "from langgraph.checkpoint.memory import MemorySaver\n    "
+    bound = 'return builder.compile(MemorySaver()).with_config(configurable={"thread_id": "1"})'
+    folder = edited(tmp_path / "work", "stream", ("return builder.compile()", saver + bound))
+    assert grade(grading_pool, folder, steps={1, 2, 3}).passed
