@@ -146,7 +146,7 @@ class Auditor:
 
     def _examine(self, run: Run) -> None:
         self._first = self._first or run
-        self._counts.update(examples=1, completed=run.error is None and not run.play.gave_up)
+        self._counts.update(examples=1, completed=int(run.error is None and not run.play.gave_up))
         self._counts.update(model=len(run.play.model_calls), effects=len(run.play.effects))
         self._counts.update(paused=run.paused)
         self._examples.stand_ins_used |= bool(run.play.model_calls or run.answers)
@@ -219,7 +219,7 @@ class Auditor:
         self._ledger.add([Skip("completes", reason)], None)
         if run is None or run.tampered:
             return
-        self._counts.update(examples=self._first is None)
+        self._counts["examples"] += 1
         self._reached |= dict.fromkeys(run.nodes)
         if run.blocked:
             self._ledger.add(completion.connections(run.blocked), run)

@@ -62,8 +62,9 @@ class Guard:
         self.rest()
         thread.start()
         try:
-            while thread.join(_POLL) or thread.is_alive():  # type: ignore[func-returns-value]
-                if what := self._overrun(others):
+            while thread.is_alive():
+                thread.join(_POLL)
+                if thread.is_alive() and (what := self._overrun(others)):
                     return Hang(what, _stack(_started_since(others)))
         finally:
             if thread.is_alive():

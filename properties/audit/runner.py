@@ -94,7 +94,7 @@ class Runner:
         limit: int | None = None,
         streaming: bool = False,
     ) -> Run:
-        how = {"pause_depth": pause_depth, "detailed": detailed, "prepare": prepare}
+        how: dict[str, Any] = {"pause_depth": pause_depth, "detailed": detailed, "prepare": prepare}
         shown = {"input": to_json(example.start.input)}
 
         def pulse() -> None:
@@ -103,7 +103,7 @@ class Runner:
             heartbeat.announce(shown, seconds=3 * self.options.timeout + 10)
 
         with agents.playing(example.script, words=self.words) as play:
-            take = Take(saver=saver, clock=lambda: len(play.events), on_progress=pulse, **how)  # type: ignore[arg-type]
+            take = Take(saver=saver, clock=lambda: len(play.events), on_progress=pulse, **how)
             run = Run(example=example, trace=take.trace, play=play, limit=limit or self._limit())
             run.tampered = prepare is not None
             self.tracer.take, self.latest = take, run
@@ -119,7 +119,7 @@ class Runner:
         if not self._async and driving.wants_async(run.error):
             self._async = True
             fresh = saver and storage.emptied(saver)
-            return self.run(example, saver=fresh, limit=limit, streaming=streaming, **how)  # type: ignore[arg-type]
+            return self.run(example, saver=fresh, limit=limit, streaming=streaming, **how)
         if run.error and run.blocked:
             run.undecided = "a connection was blocked"
             self.firewall.hopeless |= {each.call.path for each in run.blocked[-1:] if each.call}

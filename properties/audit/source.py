@@ -35,6 +35,11 @@ def place(file: str, line: int) -> str:
     return f"{path.relative_to(Path.cwd()) if Path.cwd() in path.parents else path}:{line}"
 
 
+def line_at(location: str) -> str:
+    file, _, line = location.rpartition(":")
+    return linecache.getline(file, int(line or 0))
+
+
 def innermost(frames: Iterable[tuple[str, int]]) -> str:
     """The first of the user's frames, given innermost first. Installed packages come last."""
     own = [(file, line) for file, line in frames if is_users(file)]

@@ -121,7 +121,9 @@ class Shape:
     def knows(self, destination: Any) -> bool:
         if isinstance(destination, Send):
             return destination.node in self.nodes
-        return isinstance(destination, str) and (destination == END or destination in self.nodes)
+        # LangGraph formats the name, which turns a member of a plain `str` Enum into "Class.NAME".
+        named = isinstance(destination, str) and f"{destination}" in self.nodes
+        return named or (isinstance(destination, str) and destination == END)
 
 
 def overwrites(write: Any) -> bool:

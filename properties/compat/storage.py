@@ -36,8 +36,8 @@ class _Keeper:
 
 def lossless_saver() -> Any:
     """A checkpointer with which a run can pause, and yet go as it would with none."""
-    saver = MemorySaver()
-    saver.serde = _Keeper()  # type: ignore[assignment]
+    saver: Any = MemorySaver()
+    saver.serde = _Keeper()
     return saver
 
 

@@ -80,8 +80,8 @@ class Leg:
         ]
 
     def _read(self) -> dict[str, Any]:
-        state: dict[str, Any] = self._shape.read(self._loop.channels)
-        return snapshot(state) if self._detailed else {}  # type: ignore[no-any-return]
+        state = self._shape.read(self._loop.channels) if self._detailed else {}
+        return {key: snapshot(value) for key, value in state.items()}
 
     def _summary(self, task: Any) -> Task:
         written = {channel for channel, _ in task.writes}

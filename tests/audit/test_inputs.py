@@ -319,3 +319,9 @@ def test_the_context_is_generated_unless_given():
     graph = chain(keys(flag=bool), node, context=Context)
     assert only(quick(graph, examples=16), "keys-declared").context == {"plan": "enterprise"}
     assert quick(graph, context={"plan": "free"}).passed()
+
+
+def test_a_setting_that_a_node_misses_is_generated():
+    graph = chain(keys(flag=bool), lambda state, config: {"flag": config["configurable"]["user"]})
+    result = quick(graph)
+    assert result.completed == result.examples > 0

@@ -1,5 +1,6 @@
 """The edges of the laws: near misses that are sound, and faults that hide well."""
 
+import enum
 import itertools
 import operator
 import random
@@ -355,3 +356,10 @@ def test_an_overwrite_loses_a_parallel_write():
 )
 def test_the_algebra_is_described(annotation, write, traits):
     assert traits in only(quick(writing(annotation, write)), "algebra").message
+
+
+def test_an_enum_member_that_langgraph_cannot_route_by():
+    route = enum.Enum("Route", {"NEXT": "next"}, type=str)
+    builder = chain(Flag, lambda state: None).add_node("next", lambda state: None)
+    builder.add_conditional_edges("n0", lambda state: route.NEXT)
+    assert broken(quick(builder)) == ["completes"]

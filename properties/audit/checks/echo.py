@@ -6,6 +6,7 @@ run again on a larger value, and it echoes only if its write grows along.
 
 import contextlib
 import copy
+import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -84,9 +85,8 @@ def _run_enlarged(run: Run, runner: Runner, suspects: list[_Suspect]) -> tuple[l
                 if key == ROOT:
                     return _larger(snapshot(each.held))
                 state = copy.copy(state)
-                (state if isinstance(state, dict) else vars(state))[key] = _larger(
-                    snapshot(each.held)
-                )
+                assign: Any = operator.setitem if isinstance(state, dict) else object.__setattr__
+                assign(state, key, _larger(snapshot(each.held)))
         return state
 
     return tested, runner.straight(run.example, prepare=enlarge, limit=run.limit)

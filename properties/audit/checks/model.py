@@ -1,9 +1,9 @@
 """`survives-model`: no node or tool crashes on a reply that is valid for its schema."""
 
-import linecache
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from properties.audit import source
 from properties.audit.agents import ModelCall
 from properties.audit.checks import places
 from properties.audit.checks.completion import CRASH, completes
@@ -82,8 +82,7 @@ def got_past(run: Run) -> set[str]:
 
 
 def _wants_setting(run: Run) -> bool:
-    file, _, line = run.location.rpartition(":")
-    text = linecache.getline(file, int(line or 0))
+    text = source.line_at(run.location)
     return isinstance(run.error, OSError) or any(
         w in text for w in ("config", "context", "environ")
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from properties.audit import source
 from properties.audit.inputs.space import Space, Start
 from properties.audit.run import Run
 from properties.engine.search import draw
@@ -40,7 +41,11 @@ def learn(space: Space, run: Run) -> bool:
     if not isinstance(run.error, KeyError) or not run.error.args or run.crashed is None:
         return False
     key = run.error.args[0]
-    return isinstance(key, str) and key not in run.crashed.given and space.require(key)
+    if not isinstance(key, str) or key in run.crashed.given:
+        return False
+    if key in run.crashed.shape.keys or "configurable" not in source.line_at(run.location):
+        return space.require(key)
+    return space.require_setting(key)
 
 
 def _worked_out(run: Run) -> set[str]:

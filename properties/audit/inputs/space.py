@@ -42,6 +42,7 @@ class Space:
     def __init__(self, shape: Shape, *, with_context: bool) -> None:
         self._shape = shape
         self.fields = {each.name: each for each in self._declared()}
+        self._with_context = with_context
         self._context = _context_fields(shape) if with_context else []
         self.readings = {
             prefix + node: clues.read([runnable, *_routers_after(inner, node)])
@@ -101,6 +102,14 @@ class Space:
             return False
         self._needed.add(key)
         self.withheld.discard(key)
+        return True
+
+    def require_setting(self, key: str) -> bool:
+        """A node has missed `key` in its config. Returns whether it is passed from now on."""
+        known = any(each.name == key for each in self._context)
+        if known or not self._with_context or self._shape.context_schema:
+            return False
+        self._context.append(Field(key, str, required=True))
         return True
 
     def read_first(self) -> list[str]:
