@@ -11,13 +11,30 @@ from properties.version import __version__
 
 if TYPE_CHECKING:
     from properties import strategies
+    from properties.audit.api import assert_sound, audit_graph
+    from properties.audit.claims import assert_reducer
     from properties.oracles import oracle
     from properties.vectors import oracle_vectors
 
-__all__ = ["UsageError", "__version__", "oracle", "oracle_vectors", "strategies"]
+__all__ = [
+    "UsageError",
+    "__version__",
+    "assert_reducer",
+    "assert_sound",
+    "audit_graph",
+    "oracle",
+    "oracle_vectors",
+    "strategies",
+]
 
 # Imported on first use, so that the oracles never wait for Hypothesis or LangGraph.
-_HOMES = {"oracle": "oracles", "oracle_vectors": "vectors"}
+_HOMES = {
+    "assert_reducer": "audit.claims",
+    "assert_sound": "audit.api",
+    "audit_graph": "audit.api",
+    "oracle": "oracles",
+    "oracle_vectors": "vectors",
+}
 
 
 def __getattr__(name: str) -> Any:

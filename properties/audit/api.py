@@ -7,13 +7,10 @@ from typing import Any, TypedDict, Unpack
 from hypothesis.strategies import SearchStrategy
 
 from properties.audit import report
-from properties.audit.claims import assert_reducer
 from properties.audit.options import DEFAULT_TIMEOUT, Options
 from properties.audit.results import AuditResult, FailOn
 from properties.audit.session import audit_target
 from properties.errors import UsageError
-
-__all__ = ["AuditResult", "assert_reducer", "assert_sound", "audit"]
 
 
 class _AuditOptions(TypedDict, total=False):
@@ -31,7 +28,7 @@ class _AuditOptions(TypedDict, total=False):
     timeout: float
 
 
-def audit(
+def audit_graph(
     graph: Any,
     *,
     inputs: SearchStrategy[Any] | Iterable[Any] = (),
@@ -78,11 +75,11 @@ def audit(
 def assert_sound(
     graph: Any, *, fail_on: FailOn = "warning", **options: Unpack[_AuditOptions]
 ) -> AuditResult:
-    """Audit a graph, with the options of `audit`, and raise its report unless it passes."""
+    """Audit a graph, with the options of `audit_graph`, and raise its report unless it passes."""
     __tracebackhide__ = True
     if fail_on not in ("fault", "warning"):
         raise UsageError(f"fail_on must be 'fault' or 'warning', not {fail_on!r}.")
-    result = audit(graph, **options)
+    result = audit_graph(graph, **options)
     if not result.passed(fail_on):
         raise AssertionError(report.render("text", [result], fail_on))
     return result

@@ -117,20 +117,20 @@ def audit(
         try:
             destinations.write_files(lambda name: report.render(name, results, fail_on))
         finally:
-            _print(results, destinations.stdout, fail_on)
+            _print(results, destinations, fail_on)
     raise typer.Exit(2 if errors else int(not all(each.passed(fail_on) for each in results)))
 
 
-def _print(results: Sequence[AuditResult], name: str, fail_on: FailOn) -> None:
-    from rich.console import Console
-
+def _print(
+    results: Sequence[AuditResult], destinations: output.Destinations, fail_on: FailOn
+) -> None:
     from properties import views
     from properties.audit import report
 
-    if name == "text":
-        views.print_lines(report.text(results, fail_on), Console())
+    if destinations.stdout == "text":
+        views.print_lines(report.text(results, fail_on), destinations.console())
     else:
-        output.write_stdout(report.render(name, results, fail_on))
+        output.write_stdout(report.render(destinations.stdout, results, fail_on))
 
 
 def _format_for(path: Path) -> str:

@@ -9,7 +9,7 @@ import pytest
 from langgraph.graph import START
 from typing_extensions import TypedDict
 
-from properties.audit.api import audit
+from properties import audit_graph
 from tests.graphs.schemas import RENAMED, state_graph
 
 current_only = pytest.mark.skipif(not RENAMED, reason="needs a current LangGraph")
@@ -39,7 +39,7 @@ def side_by_side(state, *nodes, inputs=None):
 
 
 def quick(graph, **options):
-    return audit(graph, **{"seed": 0, "examples": 8, **options})
+    return audit_graph(graph, **{"seed": 0, "examples": 8, **options})
 
 
 def broken(result):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage
 from langgraph.graph import StateGraph, add_messages
 
+from properties import assert_reducer, assert_sound, audit_graph
 from properties.audit import report
-from properties.audit.api import assert_reducer, assert_sound, audit
 from properties.errors import UsageError
 from tests.audit.support import chain, keys, quick
 
@@ -24,7 +24,7 @@ def test_assert_sound_raises_the_commands_text():
     graph = chain(Flag, lambda state: {"flga": True})
     with pytest.raises(AssertionError) as raised:
         assert_sound(graph, seed=3)
-    assert str(raised.value) == report.render("text", [audit(graph, seed=3)], "warning")
+    assert str(raised.value) == report.render("text", [audit_graph(graph, seed=3)], "warning")
     assert "Did you mean 'flag'?" in " ".join(str(raised.value).split())
 
 

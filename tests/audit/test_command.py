@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 import pytest
 
 from properties.audit import targets
-from properties.cli.audit import audit
 from properties.errors import UsageError
 from tests.audit.support import listening
 
@@ -115,4 +114,4 @@ def test_a_wrong_call_names_its_cause(folder, target, options, complaint):
     for name, text in files.items():
         (folder / name).write_text(text)
     with pytest.raises(UsageError, match=complaint):
-        audit(target, **options)
+        audit_graph(target, **options)

@@ -19,7 +19,7 @@ from langgraph.graph import END, MessagesState
 from pydantic import BaseModel, Field, HttpUrl, field_validator
 from typing_extensions import TypedDict
 
-from properties.audit.api import audit
+from properties import audit_graph
 from properties.errors import UsageError
 from tests.audit.support import broken, chain, current_only, keys, only, quick, reasons
 
@@ -122,14 +122,14 @@ def test_a_branch_behind_another_is_reached():
     builder.add_node("escalate", lambda state: None)
     builder.add_conditional_edges("n0", lambda s: "review" if "refund" in s["text"] else END)
     builder.add_conditional_edges("review", lambda s: "escalate" if "sue" in s["text"] else END)
-    assert audit(builder, seed=0, examples=20).nodes_not_reached == ()
+    assert audit_graph(builder, seed=0, examples=20).nodes_not_reached == ()
 
 
 def test_an_unreachable_node_is_named():
     builder = chain(keys(flag=bool), lambda state: None)
     builder.add_node("never", lambda state: None)
     builder.add_conditional_edges("n0", lambda state: END, ["never", END])
-    result = audit(builder, seed=0)
+    result = audit_graph(builder, seed=0)
     assert (result.nodes_reached, result.nodes_not_reached) == (("n0",), ("never",))
 
 
