@@ -1,6 +1,7 @@
 """One audit: run examples, put each run to the laws, and shrink what breaks one."""
 
 import contextlib
+import difflib
 from collections import Counter
 from dataclasses import replace
 
@@ -111,8 +112,7 @@ class Auditor:
         if self._wanted:
             self._examples.redraw()
         self._generate(self._wanted * 3 // 4)
-        if self._unreached():
-            self._examples.leads.open_up()
+        self._examples.leads.open_up(everywhere=bool(self._unreached()))
         self._generate(self._wanted)
         self._vary(self._wanted)
         # Unless told how many examples to run, go on while there is more to reach.
@@ -230,7 +230,8 @@ class Auditor:
         counts, options = self._counts, self._options
         has_effects = options.effects or counts["effects"]
         reasons = {
-            "private": not options.private and "No key is declared with --private.",
+            "private": self._misspelt_private()
+            or (not options.private and "No key is declared with --private."),
             "survives-model": not counts["model"] and "No chat model was called.",
             "effects-once": (not has_effects and "No --effect is declared, and no tool was called.")
             or (not counts["paused"] and "No run paused."),
@@ -238,6 +239,16 @@ class Auditor:
             **dict.fromkeys(_STORAGE_LAWS, not counts["stored"] and "No run came to its end."),
         }
         return [Skip(law, reason) for law, reason in reasons.items() if reason]
+
+    def _misspelt_private(self) -> str:
+        """A key that no state has may still be nested in a value, so this is no error."""
+        known = [key for _, shape in self._root.walk() for key in shape.keys]
+        return " ".join(
+            f"No state has the key {key!r}. Did you mean {close!r}?"
+            for key in self._options.private
+            for close in difflib.get_close_matches(key, known, n=1, cutoff=0.8)
+            if close != key
+        )
 
     def _nodes(self) -> list[str]:
         walk = self._root.walk()

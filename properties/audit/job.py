@@ -6,6 +6,8 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -38,9 +40,24 @@ def run(task: tuple[Target, Options, Path, dict[str, str]]) -> AuditResult | Usa
     sys.path += [str(each) for each in home[1:]]
     heartbeat.announce(None, seconds=max(options.timeout, _IMPORT_SECONDS))
     try:
-        return audit_target(target.name, lambda: _load(target), options)
+        with _room_for_a_namesake():
+            return audit_target(target.name, lambda: _load(target), options)
     except UsageError as error:
         return UsageError(str(error))
+
+
+@contextmanager
+def _room_for_a_namesake() -> Iterator[None]:
+    """The target's project may have a `properties` of its own. Ours is fully loaded by now."""
+    ours = {name: each for name, each in sys.modules.items() if name.split(".")[0] == "properties"}
+    found = importlib.machinery.PathFinder.find_spec("properties")
+    if found and found.origin != ours["properties"].__file__:
+        for name in ours:
+            del sys.modules[name]
+    try:
+        yield
+    finally:
+        sys.modules.update(ours)
 
 
 def _load(target: Target) -> tuple[Any, dict[str, Any]]:

@@ -174,6 +174,9 @@ def _as_provider_sends(reply: AIMessage, options: Mapping[str, Any]) -> AIMessag
         "finish_reason": finish,
         "stop_reason": stop,
         "model_name": "generated",
+        "model": "generated",
+        "token_usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+        "usage": {"input_tokens": 1, "output_tokens": 1},
     }
     reply.usage_metadata = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
     if reply.tool_calls:

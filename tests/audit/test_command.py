@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from properties.audit import targets
+from properties.cli.audit import audit
 from properties.errors import UsageError
 from tests.audit.support import listening
 
@@ -114,4 +115,13 @@ def test_a_wrong_call_names_its_cause(folder, target, options, complaint):
     for name, text in files.items():
         (folder / name).write_text(text)
     with pytest.raises(UsageError, match=complaint):
-        audit_graph(target, **options)
+        audit(target, **options)
+
+
+def test_a_project_may_have_its_own_properties_package(folder):
+    (folder / "properties").mkdir()
+    (folder / "properties" / "__init__.py").write_text("OWN = 1")
+    (folder / "shop.py").write_text(
+        "from app import build\nfrom properties import OWN\ngraph = build(lambda state: None)"
+    )
+    assert graphlaws("audit", "shop.py:graph", "--examples", "2").returncode == 0

@@ -363,3 +363,24 @@ def test_an_enum_member_that_langgraph_cannot_route_by():
     builder = chain(Flag, lambda state: None).add_node("next", lambda state: None)
     builder.add_conditional_edges("n0", lambda state: route.NEXT)
     assert broken(quick(builder)) == ["completes"]
+
+
+def test_the_first_key_is_the_input_when_every_key_is_written():
+    def tidy(state):
+        return {"query": "", "anwser": "x"} if state["query"].startswith("/") else {}
+
+    graph = chain(keys(query=str, answer=str), lambda state: {"answer": "a"}, tidy)
+    assert broken(quick(graph)) == ["keys-declared"]
+
+
+def test_a_word_that_the_first_node_looks_for_comes_from_the_caller():
+    def translate(state):
+        if state.get("lang") == "fr":
+            return {"outt": "x"}
+        return {"lang": "en", "out": state["text"]}
+
+    assert broken(quick(chain(keys(text=str, lang=str, out=str), translate))) == ["keys-declared"]
+
+
+def test_a_misspelt_private_key_is_pointed_out():
+    assert "Did you mean 'value'?" in reasons(quick(writing(Any, 1), private=["valeu"]), "private")

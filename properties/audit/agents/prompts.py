@@ -27,9 +27,12 @@ def text_of(message: BaseMessage) -> str:
 
 
 def fingerprint(prompt: Sequence[BaseMessage]) -> int:
-    """The same for prompts that differ only in system messages, ids and times."""
+    """The same for prompts that differ only in system messages, ids, times and punctuation.
+
+    A tuple comes back from a checkpoint as a list, and its brackets must not change the reply.
+    """
     spoken = (message for message in prompt if not isinstance(message, SystemMessage))
-    return digest([_VOLATILE.sub("#", text_of(message)) for message in spoken])
+    return digest([re.findall(r"\w+", _VOLATILE.sub("#", text_of(each))) for each in spoken])
 
 
 def tool_turns(prompt: Sequence[BaseMessage]) -> int:

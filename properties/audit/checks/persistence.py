@@ -198,6 +198,8 @@ def _difference(
         location=_location(culprit),
         node=culprit.visit.path(culprit.node),
         key=culprit.key,
+        # A library's own node, such as a middleware, means to start afresh after a pause.
+        demoted=not culprit.visit.shape.is_stored(culprit.key) and not _location(culprit),
         follows=(Cause("reducer-pure", key=culprit.key), Cause("replay", key=culprit.key)),
     )
 

@@ -113,11 +113,20 @@ class Space:
         return True
 
     def read_first(self) -> list[str]:
-        """The withheld keys that the first nodes use, and so may expect from the caller."""
-        first = [end for start, end in self._shape.edges if start == "__start__"]
-        readings = [self.readings[node] for node in ["__start__", *first] if node in self.readings]
+        """The withheld keys that the first nodes use, and so may expect from the caller.
+
+        If they use none and nothing else is passed, the state's first key has to be the input.
+        """
+        readings = [self.readings[node] for node in self.first_nodes()]
         used = {key for each in readings for key in (*each.looked_up, *each.attributes)}
-        return [key for key in self.fields if key in self.withheld & used]
+        keys = [key for key in self.fields if key in self.withheld & used]
+        if keys or not self.is_empty():
+            return keys
+        return [key for key in list(self.fields)[:1] if key in self._looked_up]
+
+    def first_nodes(self) -> list[str]:
+        first = [end for start, end in self._shape.edges if start == "__start__"]
+        return [node for node in ["__start__", *first] if node in self.readings]
 
     def is_empty(self) -> bool:
         return not self._passed()

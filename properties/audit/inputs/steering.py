@@ -48,11 +48,17 @@ class Leads:
                     self._add(condition, example, _LATER * len(bases), open_up=False)
                 bases.append(example)
 
-    def open_up(self) -> None:
-        """Try the withheld keys too: some nodes can be reached in no other way."""
+    def open_up(self, *, everywhere: bool) -> None:
+        """Try the withheld keys too: some nodes can be reached in no other way.
+
+        Unless `everywhere`, try only the words that a first node looks for, which only a caller
+        can have put there.
+        """
         for node, bases in self._bases.items():
             for condition in self._space.readings[node].conditions if bases else ():
-                if any(clue.keys & self._space.withheld for clue in condition):
+                closed = [clue for clue in condition if clue.keys & self._space.withheld]
+                worded = all(isinstance(value, str) for clue in closed for value in clue.values)
+                if closed and (everywhere or (worded and node in self._space.first_nodes())):
                     self._add(condition, bases[0], 0, open_up=True)
 
     def _add(self, condition: Condition, base: Example, rank: int, *, open_up: bool) -> None:
