@@ -14,7 +14,12 @@ from tests.audit.support import broken, load, quick
 from tests.graphs import random_graphs
 from tests.graphs.catalog import CASES
 
-GRAPHS = [case for case in CASES if "/agents/" not in case.target]
+# Coverage triples the time of an audit, so only the faulty graphs and the odd shapes are measured.
+GRAPHS = [
+    pytest.param(case, marks=[pytest.mark.no_cover] * (not case.law and "/laws/" in case.target))
+    for case in CASES
+    if "/agents/" not in case.target
+]
 
 
 @pytest.mark.parametrize("case", GRAPHS, ids=lambda case: case.target.rpartition("/")[2])
@@ -50,6 +55,7 @@ def test_the_idempotent_lab_is_clean(tmp_path):
     assert quick(idempotent.build_graph(mail, MemorySaver())).passed()
 
 
+@pytest.mark.no_cover
 @settings(max_examples=6, derandomize=True)
 @given(random_graphs.blueprints(), st.integers(0, 99))
 def test_a_random_sound_graph_is_clean(blueprint, seed):
@@ -57,6 +63,8 @@ def test_a_random_sound_graph_is_clean(blueprint, seed):
     assert result.passed(), result.findings
 
 
+@pytest.mark.no_cover
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize("law", random_graphs.DEFECTS)
 @settings(max_examples=2, derandomize=True)
 @given(random_graphs.blueprints())

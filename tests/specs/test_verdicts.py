@@ -5,11 +5,18 @@ import sys
 
 import pytest
 
+from properties.grading.options import start_pool
 from properties.specs import LABS
 from tests.corpus import entries, grade_entries
+from tests.mistakes.mistake import all_mistakes
 from tests.support import edited, grade
 
 ENTRIES = {entry.name: entry for entry in entries()}
+SUBTLE = {
+    f"wrong-{each.lab}-{each.name}"
+    for each in all_mistakes()
+    if not each.listed and "current" in each.versions
+}
 # A wrong solution for each property, which shows that none of them is a check that cannot fail.
 WITNESSES = {
     "state.graph_answers_from_the_catalog": "answer_spacing",
@@ -110,16 +117,26 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def results(request, folder, grading_pool):
+def results(request, folder):
     """All the selected entries in one go, so that the workers are never idle."""
     tests = [item for item in request.session.items if item.module is request.module]
     names = {test.callspec.params.get("name") for test in tests if hasattr(test, "callspec")}
-    return grade_entries([ENTRIES[name] for name in names if name], folder, grading_pool)
+    with pytest.MonkeyPatch.context() as patch:
+        # Measuring these 1,500 workers would take longer than all the other tests together.
+        patch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+        with start_pool() as pool:
+            return grade_entries([ENTRIES[name] for name in names if name], folder, pool)
 
 
-@pytest.mark.parametrize("name", ENTRIES)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.any_langgraph] * (name in SUBTLE)) for name in ENTRIES],
+)
 def test_verdict(name, results):
     assert ENTRIES[name].complaint(results[name]) is None
+    if name.startswith("wrong"):
+        assert results[name].first_failure.hint
+        compile(results[name].first_failure.reproduce, name, "exec")
 
 
 @pytest.mark.parametrize("name", [f"wrong-{mistake}" for mistake in HINTS])
@@ -131,13 +148,6 @@ def test_listed_mistake_gets_its_own_hint(name, results):
 def test_last_step_of_unfinished_work_is_missing(name, results):
     has_report = len(LABS[results[name].lab].files) > 1
     assert results[name].steps[-1].status == ("missing" if has_report else "failed")
-
-
-@pytest.mark.parametrize("name", [name for name in ENTRIES if name.startswith("wrong")])
-def test_call_to_paste_is_python(name, results):
-    failure = results[name].first_failure
-    compile(failure.reproduce, name, "exec")
-    assert failure.hint
 
 
 @pytest.mark.parametrize(
