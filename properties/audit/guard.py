@@ -11,10 +11,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from properties.engine.jobs import WALL_CLOCK_FACTOR
+from properties.engine.jobs import wall_limit
 
 _POLL = 0.05
-_MAX_EXTRA_WAIT = 8.0
 _PATIENCE = 60.0
 
 
@@ -81,7 +80,7 @@ class Guard:
     def _overrun(self, others: set[threading.Thread]) -> str | None:
         limit, cpu, wall = self._mark
         waited = time.monotonic() - wall
-        longest_wait = min(limit * WALL_CLOCK_FACTOR, limit + _MAX_EXTRA_WAIT)
+        longest_wait = wall_limit(limit)
         if time.process_time() - cpu <= limit and waited <= longest_wait:
             return None
         # A node may import a large library at its first call.

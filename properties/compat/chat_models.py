@@ -74,7 +74,8 @@ def subclasses(base: type) -> list[type[Any]]:
     found: dict[type, None] = {}
     waiting = [base]
     while waiting:
-        fresh = [cls for cls in type.__subclasses__(waiting.pop()) if cls not in found]
+        children: list[type] = type.__subclasses__(waiting.pop())
+        fresh = [cls for cls in children if cls not in found]
         found.update(dict.fromkeys(fresh))
         waiting += fresh
     return list(found)

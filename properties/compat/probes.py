@@ -1,6 +1,7 @@
 """Copy a compiled graph, with a probe around each node and router."""
 
 import copy
+import functools
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -27,17 +28,17 @@ Observe = Callable[
 class _Probe(Runnable[Any, Any]):
     def __init__(self, observe: Observe, shape: Shape, node: str, router: Router | None) -> None:
         self._inner = router.runnable if router else shape.nodes[node]
-        self._observe = lambda exchange, config: observe(shape, node, router, exchange, config)
+        self._observe = functools.partial(observe, shape, node, router)
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         exchange = Exchange(input)
-        with self._observe(exchange, config):
+        with self._observe(exchange, config or {}):
             exchange.result = self._inner.invoke(exchange.state, config, **kwargs)
         return exchange.result
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         exchange = Exchange(input)
-        with self._observe(exchange, config):
+        with self._observe(exchange, config or {}):
             exchange.result = await self._inner.ainvoke(exchange.state, config, **kwargs)
         return exchange.result
 

@@ -15,7 +15,7 @@ from langgraph.store.memory import InMemoryStore
 
 from properties.laws.sameness import same, snapshot
 
-FORGETS_NONE = not hasattr(LastValue(object).from_checkpoint(None), "value")
+FORGETS_NONE = not hasattr(LastValue[Any](object).from_checkpoint(None), "value")
 """Old versions take a stored None for no value, so the key is gone after a resume."""
 
 

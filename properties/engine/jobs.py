@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 MEGABYTE = 1 << 20
-WALL_CLOCK_FACTOR = 5
-"""Code that waits uses no CPU time, so it is stopped after this many times its limit."""
+
+
+def wall_limit(cpu_limit: float) -> float:
+    """Code that waits uses no CPU time, so the clock has to stop it."""
+    return min(5 * cpu_limit, cpu_limit + 8)
 
 
 @dataclass(frozen=True)

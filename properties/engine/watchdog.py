@@ -9,12 +9,11 @@ import time
 import psutil
 
 from properties.engine import heartbeat, processes, worker
-from properties.engine.jobs import MEGABYTE, WALL_CLOCK_FACTOR, Accident, AccidentKind, Job
+from properties.engine.jobs import MEGABYTE, Accident, AccidentKind, Job, wall_limit
 from properties.engine.spool import Spool
 
 _START_SECONDS = 60.0
 _MAX_OUTPUT = 64 * MEGABYTE
-_MAX_WAIT_OVER_CPU_LIMIT = 8.0
 _WAITING_AFTER = 0.5
 _BUSY_SHARE = 0.6
 _FRAME = re.compile(r'^  File "(.*)", line (\d+)', re.MULTILINE)
@@ -71,15 +70,14 @@ class Watchdog:
             self._serial, self._cpu_at_beat, self._wall = beat.serial, cpu, 0.0
         self._cpu = cpu - self._cpu_at_beat
         cpu_limit = beat.seconds or _START_SECONDS
-        wall_limit = min(cpu_limit * WALL_CLOCK_FACTOR, cpu_limit + _MAX_WAIT_OVER_CPU_LIMIT)
         if self.spool.output.stat().st_size > _MAX_OUTPUT:
             return "flood", f"printed more than {_MAX_OUTPUT // MEGABYTE} MB"
         if self._process.memory_info().rss > self.job.memory:
             return "memory", f"used more than {self.job.memory // MEGABYTE} MB of memory"
         if self._cpu > cpu_limit:
             return "loop", f"did not finish within the time limit of {cpu_limit:g} s of CPU time"
-        if self._wall > wall_limit:
-            return "wait", f"did not finish within the time limit of {wall_limit:g} s"
+        if self._wall > (longest := wall_limit(cpu_limit)):
+            return "wait", f"did not finish within the time limit of {longest:g} s"
         return None
 
 

@@ -92,7 +92,8 @@ def _same(left: Any, right: Any, exact: bool) -> bool:
             return _same({**vars(left), "id": None}, {**vars(right), "id": None}, exact)
         if isinstance(left, BaseException):
             return _same(left.args, right.args, exact)
-        by_identity = type(left).__eq__ is object.__eq__
+        equality: object = type(left).__eq__
+        by_identity = equality is object.__eq__
         if by_identity or isinstance(left, BaseModel) or hasattr(left, "__dataclass_fields__"):
             return _same(fields(left), fields(right), exact)
     try:
