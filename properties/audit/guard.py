@@ -1,6 +1,7 @@
 """Run users' code in a thread, so that the caller gets control back if it hangs."""
 
 import concurrent.futures.thread
+import contextlib
 import contextvars
 import ctypes
 import sys
@@ -102,10 +103,23 @@ class Guard:
                 # Python waits at exit for every thread of an executor, even a daemon.
                 waited_for: Any = concurrent.futures.thread._threads_queues
                 waited_for.pop(thread, None)
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Stop)
-                )
+                _raise_stop_in(thread)
                 thread.join(_POLL)
+
+
+def _raise_stop_in(thread: threading.Thread) -> None:
+    """Then raise it here too, which clears the interpreter's flag for a pending exception.
+
+    While a sleeper leaves that flag set, Python 3.11 spins for ever in any thread that coverage
+    or a debugger is tracing.
+    """
+    with contextlib.suppress(Stop):
+        for ident in (thread.ident or 0, threading.get_ident()):
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                ctypes.c_ulong(ident), ctypes.py_object(Stop)
+            )
+        while True:
+            pass
 
 
 def _started_since(others: set[threading.Thread]) -> list[threading.Thread]:
