@@ -69,7 +69,8 @@ def peers(scratch):
     work = shutil.copytree(ROOT / "labs" / "state", scratch / "work")
     checks = scratch / "checks"
     checks.mkdir()
-    fixed = shutil.copy(Path(__file__).with_name("fixed_checks.py"), checks)
+    fixed = shutil.copy(Path(__file__).with_name("fixed_checks.py"), scratch)
+    shutil.copy(fixed, checks)
     (checks / ".cs50.yml").write_text("check50: true\n")
     (checks / "__init__.py").write_text(CHECK50)
     pytest = [script("pytest"), "--disable-plugin-autoload", "-p", "no:cacheprovider", fixed]
@@ -83,7 +84,7 @@ def peers(scratch):
         "pytest, 8 fixed checks": Command([*pytest, "-p", "xdist", "-n", JOBS], folder=work),
         "pytest, 8 fixed checks, one process": Command(pytest, folder=work),
     }
-    taken = medians(commands)
+    taken = medians(commands, rounds=3)
     for name in list(commands)[1:]:
         row(name, taken[name] / taken["floor"], "floor")
 
