@@ -377,8 +377,6 @@ def handle_reports_the_case(
     keywords = {"amount_override" if key == "amount" else key: edit[key] for key in edit}
     result, runs = lab.watch("handle", [amount, reason, lab.new_name()], keywords, nodes=True)
     expect_payments(lab, runs, answer["paid"], decision if held else None)
-    if isinstance(result, Mapping) and "changed_by_human" in result:
-        result = {**result, "changed_by_human": bool(result["changed_by_human"])}
     late = (
         isinstance(result, Mapping) and override is not None and result.get("requested") != amount
     )

@@ -163,6 +163,7 @@ MISTAKES = [
       ('"requested": amount',
        '"requested": build_pausing().get_state(thread(name)).values["amount"]'),
       listed=True),
+    m(7, "unchanged_is_none", ("changed = False", "changed = None")),
     m(7, "requested_is_paid", ('"requested": amount', '"requested": result["paid"]'), listed=True),
     m(7, "zero_override_swallowed", after("amount=amount_override", " or None"), listed=True),
     m(7, "override_not_passed", ("amount=amount_override, ", "")),
