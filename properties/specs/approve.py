@@ -53,6 +53,7 @@ _EDIT_EDGES = [
 LAB = Lab(
     "approve",
     "A person decides before money goes out",
+    course_folder="aghitl",
     words=risky_words,
     error_hints={
         r"No checkpointer set|without checkpointer": "The graph has no checkpointer, so it cannot "

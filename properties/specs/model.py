@@ -68,12 +68,16 @@ class Step:
 
 @dataclass(frozen=True)
 class Lab:
-    """`words` reads the learner's own data. `error_hints` map a regex on an exception to a hint."""
+    """`words` reads the learner's own data. `error_hints` map a regex on an exception to a hint.
+
+    `course_folder` is the last folder of the absolute paths that the course gives.
+    """
 
     id: str
     title: str
     words: Callable[[Submission], Sequence[str]] = lambda _: ()
     error_hints: Mapping[str, str] = field(default_factory=dict)
+    course_folder: str = ""
     steps: list[Step] = field(default_factory=list)
 
     @property

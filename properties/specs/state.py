@@ -46,6 +46,7 @@ def _distinct(count: int) -> list[str]:
 LAB = Lab(
     "state",
     "State is a set of merge rules",
+    course_folder="agstate",
     words=lambda lab: sorted(_catalog(lab)),
     error_hints={
         r"Invalid reducer signature": "A reducer takes exactly two arguments: (old, new).",

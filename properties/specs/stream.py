@@ -72,6 +72,7 @@ _UNPROCESSED = "Return list(graph.stream(...)) as it is, without unpacking or ch
 LAB = Lab(
     "stream",
     "What comes out, and when",
+    course_folder="agstream",
     error_hints={
         r"InvalidUpdateError: At key 'trace'": "Both parallel nodes write `trace` in one "
         "superstep, which takes a reducer: `trace: Annotated[list[str], operator.add]`.",
