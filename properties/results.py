@@ -27,12 +27,17 @@ class Failure:
 
 @dataclass(frozen=True, kw_only=True)
 class StepResult:
-    """One step of a lab, worth one point. `held` has the ids of the properties that passed."""
+    """One step of a lab, worth one point. `held` has the ids of the properties that passed.
+
+    Of the `examples`, `graph_runs` ran a graph, and `histories` were drawn by a state machine.
+    """
 
     step: int
     title: str
     status: Status
     examples: int = 0
+    graph_runs: int = 0
+    histories: int = 0
     failures: tuple[Failure, ...] = ()
     held: tuple[str, ...] = ()
 

@@ -40,3 +40,11 @@ def reducers(graph: Any) -> dict[str, Reducer]:
 
 def node_names(graph: Any) -> list[str]:
     return list(graph.builder.nodes)
+
+
+def resume_each_task(graph: Any, config: Any, answer: Any) -> None:
+    """Resume by task id, the only way in which langgraph 0.2.60 takes a falsy answer."""
+    from langgraph.types import Command
+
+    tasks = graph.get_state(config).tasks
+    graph.invoke(Command(resume={task.id: answer for task in tasks}), config)

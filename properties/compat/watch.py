@@ -5,18 +5,23 @@
 
 import functools
 import threading
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables.config import merge_configs
 from langgraph.pregel import Pregel
 from langgraph.types import Command
+
+from properties.compat.rewiring import LEFT_OUT
+
+if TYPE_CHECKING:
+    from properties.variations import Variation
 
 _PATIENCE = 0.25
 
@@ -33,12 +38,14 @@ class Run:
     """One call of `invoke` or `stream`, or of an async twin.
 
     `events` are (mode, value) pairs; the mode of what `invoke` returns is "invoke".
+    `edits` are the values given to `update_state` since the run before.
     """
 
     graph: Any
     input: Any
     config: Any
     modes: list[str]
+    edits: list[Any]
     events: list[tuple[str, Any]] = field(default_factory=list)
     nodes: list[NodeRun] = field(default_factory=list)
 
@@ -48,68 +55,94 @@ class Run:
 
 @dataclass
 class _Watch:
-    runs: list[Run]
     nodes: bool
     last: str | None
-    spoil: dict[str, Any] | None
+    vary: "Sequence[Variation]"
+    runs: list[Run] = field(default_factory=list)
+    edits: list[Any] = field(default_factory=list)
 
 
 _watch: _Watch | None = None
+_runs_made = 0
 _inside_invoke = ContextVar("inside_invoke", default=False)
+
+
+def runs_made() -> int:
+    """A count that grows whenever a graph runs, watched or not."""
+    return _runs_made
 
 
 @contextmanager
 def watch(
-    *, nodes: bool = False, last: str | None = None, spoil: dict[str, Any] | None = None
+    *, nodes: bool = False, last: str | None = None, vary: "Sequence[Variation]" = ()
 ) -> Iterator[list[Run]]:
-    """Record every run, with its `nodes` if asked.
+    """Record every run, with its `nodes` if asked, as the caller sees it once it is varied.
 
     In a stream of updates, the node named `last` waits until its sibling's update has come out.
-    `spoil` is laid over what `invoke` returns, to see whether the caller looks at it.
     """
     global _watch
-    _watch = _Watch([], nodes, last, spoil)
-    try:
-        yield _watch.runs
-    finally:
-        _watch = None
+    with ExitStack() as stack:
+        for variation in vary:
+            stack.enter_context(variation.installed())
+        _watch = _Watch(nodes, last, vary)
+        try:
+            yield _watch.runs
+        finally:
+            _watch = None
 
 
 class _Recorder(BaseCallbackHandler):
+    """One run. Its `graph`, `inputs` and `config` are what really runs."""
+
     run_inline = True
 
     def __init__(self, watching: _Watch, graph: Any, input: Any, config: Any, modes: Any) -> None:
-        self.named_modes = not isinstance(modes, str)
-        self.run = Run(graph, _copy(input), config, list(modes) if self.named_modes else [modes])
+        self._named_modes = not isinstance(modes, str)
+        modes = list(modes) if self._named_modes else [modes]
+        self.run = Run(graph, _copy(input), config, modes, watching.edits)
         watching.runs.append(self.run)
-        self._last = watching.last if "updates" in self.run.modes else None
+        watching.edits = []
+        self._last = watching.last if "updates" in modes else None
         self._started: dict[UUID, NodeRun] = {}
         self._updates = threading.Condition()
-        self._spoil = watching.spoil
-        self.config = config
+        self._vary = watching.vary
+        self.graph, self.inputs, self.config = graph, [input], config
+        for variation in self._vary:
+            self.graph, self.config = variation.graph(self.graph), variation.config(self.config)
+            self.inputs = [each for own in self.inputs for each in variation.inputs(own)]
         if watching.nodes or self._last:
             # Only this key: on 0.2.60 an empty one would replace what with_config has bound.
             callbacks = merge_configs(config, {"callbacks": [self]})["callbacks"]
-            self.config = {**(config or {}), "callbacks": callbacks}
+            self.config = {**(self.config or {}), "callbacks": callbacks}
 
-    def record(self, event: Any, options: dict[str, Any]) -> None:
-        if isinstance(event, dict) and options.get("version") == "v2" and "data" in event:
+    def record(self, event: Any, options: dict[str, Any]) -> list[Any]:
+        """What the caller gets for this event: it, a varied one, or nothing."""
+        is_part = isinstance(event, dict) and options.get("version") == "v2" and "data" in event
+        is_tuple = self._named_modes or options.get("subgraphs")
+        if is_part:
             mode, value = event["type"], event["data"]
-        elif self.named_modes:
-            mode, value = event[-2:]
         else:
-            mode, value = self.run.modes[0], event[-1] if options.get("subgraphs") else event
+            mode = event[-2] if self._named_modes else self.run.modes[0]
+            value = event[-1] if is_tuple else event
+        if (value := self._keep(mode, value)) is LEFT_OUT:
+            return []
+        if is_part:
+            return [{**event, "data": value}]
+        return [(*event[:-1], value) if is_tuple else value]
+
+    def record_results(self, results: list[Any], options: dict[str, Any]) -> Any:
+        if self.run.modes == ["invoke"]:
+            return self._keep("invoke", results[-1])
+        return [own for result in results for each in result for own in self.record(each, options)]
+
+    def _keep(self, mode: str, value: Any) -> Any:
+        for variation in self._vary:
+            if (value := variation.event(mode, value)) is LEFT_OUT:
+                return value
         with self._updates:
             self.run.events.append((mode, value if mode == "debug" else _copy(value)))
             self._updates.notify_all()
-
-    def record_result(self, result: Any, options: dict[str, Any]) -> Any:
-        if self.run.modes != ["invoke"]:
-            for event in result:
-                self.record(event, options)
-            return result
-        self.run.events.append(("invoke", _copy(result)))
-        return {**result, **self._spoil} if self._spoil else result
+        return value
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         tags, metadata = kwargs.get("tags") or (), kwargs.get("metadata") or {}
@@ -141,6 +174,8 @@ def _copy(value: Any) -> Any:
 
 
 def _recorder(graph: Any, input: Any, config: Any, modes: Any) -> _Recorder | None:
+    global _runs_made
+    _runs_made += 1
     if _watch is None or _inside_invoke.get():
         return None
     return _Recorder(_watch, graph, input, config, modes)
@@ -164,40 +199,53 @@ def _invoking() -> Iterator[None]:
 @functools.cache
 def install() -> None:
     pregel: Any = Pregel
-    real = {name: getattr(pregel, name) for name in ("invoke", "ainvoke", "stream", "astream")}
+    names = "invoke", "ainvoke", "stream", "astream", "update_state"
+    real = {name: getattr(pregel, name) for name in names}
 
     def invoke(graph: Any, input: Any, config: Any = None, **options: Any) -> Any:
-        if not (recorder := _recorder(graph, input, config, _invoke_modes(options))):
+        if not (own := _recorder(graph, input, config, _invoke_modes(options))):
             return real["invoke"](graph, input, config, **options)
         with _invoking():
-            result = real["invoke"](graph, input, recorder.config, **options)
-        return recorder.record_result(result, options)
+            results = [
+                real["invoke"](own.graph, each, own.config, **options) for each in own.inputs
+            ]
+        return own.record_results(results, options)
 
     async def ainvoke(graph: Any, input: Any, config: Any = None, **options: Any) -> Any:
-        if not (recorder := _recorder(graph, input, config, _invoke_modes(options))):
+        if not (own := _recorder(graph, input, config, _invoke_modes(options))):
             return await real["ainvoke"](graph, input, config, **options)
         with _invoking():
-            result = await real["ainvoke"](graph, input, recorder.config, **options)
-        return recorder.record_result(result, options)
+            results = [
+                await real["ainvoke"](own.graph, each, own.config, **options) for each in own.inputs
+            ]
+        return own.record_results(results, options)
 
     def stream(graph: Any, input: Any, config: Any = None, **options: Any) -> Iterator[Any]:
-        recorder = _recorder(graph, input, config, options.get("stream_mode") or graph.stream_mode)
-        for event in real["stream"](
-            graph, input, recorder.config if recorder else config, **options
-        ):
-            if recorder:
-                recorder.record(event, options)
-            yield event
+        modes = options.get("stream_mode") or graph.stream_mode
+        if not (own := _recorder(graph, input, config, modes)):
+            yield from real["stream"](graph, input, config, **options)
+            return
+        for each in own.inputs:
+            for event in real["stream"](own.graph, each, own.config, **options):
+                yield from own.record(event, options)
 
     async def astream(
         graph: Any, input: Any, config: Any = None, **options: Any
     ) -> AsyncIterator[Any]:
-        recorder = _recorder(graph, input, config, options.get("stream_mode") or graph.stream_mode)
-        config = recorder.config if recorder else config
-        async for event in real["astream"](graph, input, config, **options):
-            if recorder:
-                recorder.record(event, options)
-            yield event
+        modes = options.get("stream_mode") or graph.stream_mode
+        if not (own := _recorder(graph, input, config, modes)):
+            async for event in real["astream"](graph, input, config, **options):
+                yield event
+            return
+        for each in own.inputs:
+            async for event in real["astream"](own.graph, each, own.config, **options):
+                for kept in own.record(event, options):
+                    yield kept
 
-    for wrapper in (invoke, ainvoke, stream, astream):
+    def update_state(graph: Any, config: Any, values: Any, *args: Any, **options: Any) -> Any:
+        if _watch is not None:
+            _watch.edits.append(_copy(values))
+        return real["update_state"](graph, config, values, *args, **options)
+
+    for wrapper in (invoke, ainvoke, stream, astream, update_state):
         setattr(pregel, wrapper.__name__, functools.wraps(real[wrapper.__name__])(wrapper))

@@ -28,6 +28,10 @@ class Scenario(RuleBasedStateMachine):
         super().__init__()
         self.actions: list[dict[str, Any]] = []
 
+    def history(self) -> list[dict[str, Any]]:
+        """The actions of a run that has ended. A scenario may round them off."""
+        return self.actions
+
 
 Source: TypeAlias = SearchStrategy[T] | type[Scenario]
 """A strategy, or a scenario, which gives `{"actions": [...]}`."""
@@ -109,7 +113,7 @@ def _explore(
 
         def teardown(machine: Scenario) -> None:
             if sys.exception() is outer:  # otherwise Hypothesis abandoned this run
-                visit({"actions": machine.actions})
+                visit({"actions": machine.history()})
 
         outer = sys.exception()
         machine = hypothesis.seed(seed)(type(source.__name__, (source,), {"teardown": teardown}))

@@ -45,6 +45,8 @@ class Tally:
     """What a step's properties have shown so far."""
 
     examples: int = 0
+    graph_runs: int = 0
+    histories: int = 0
     held: list[str] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
 
@@ -54,6 +56,8 @@ class Tally:
             title=step.title,
             status="passed" if self.held and not self.failures else unless_passed,
             examples=self.examples,
+            graph_runs=self.graph_runs,
+            histories=self.histories,
             failures=tuple(self.failures),
             held=tuple(self.held),
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from properties.compat import watch
 from properties.engine import heartbeat, search
 from properties.engine.jobs import MEGABYTE
 from properties.engine.surroundings import Surroundings
@@ -14,7 +15,7 @@ from properties.specs import blame
 from properties.specs.expect import Broken
 from properties.specs.loader import IMPORT_SECONDS, HandIn
 from properties.specs.model import Input, Lab, Property, with_own_words
-from properties.specs.submission import FOLDER, Submission
+from properties.specs.submission import FOLDER, Noticed, Submission
 from properties.values import jsonable
 
 _MAX_WORDS = 100
@@ -45,7 +46,7 @@ class Trial:
         self._hand_in = hand_in
         self._scratch = scratch
         self._surroundings = Surroundings(scratch / FOLDER)
-        self._always_afresh = False
+        self._always_afresh = self._ran_a_graph = False
         self._outcomes: dict[str, Failure | None] = {}
         self._import(shared=True)
 
@@ -57,7 +58,10 @@ class Trial:
                 if self._key(drawn) in self._outcomes:
                     continue
                 self.tally.examples += 1
-                if self._judge(prop, drawn):
+                failure = self._judge(prop, drawn)
+                self.tally.graph_runs += self._ran_a_graph
+                self.tally.histories += generated and isinstance(prop.source, type)
+                if failure:
                     if not generated:
                         drawn = self._shorten(prop, self._own(drawn))
                     elif drawn is not draw.inputs[0]:  # the simplest that the strategy has
@@ -121,7 +125,8 @@ class Trial:
         self._always_afresh = True
         self.submission.advise(
             f"{first.property} failed once and not again on a fresh import, so it does not count. "
-            "Look for something that one call leaves in a global for the next, or for a race."
+            "A cache explains that. If you keep none, look for something that one call leaves in a "
+            "global for the next, or for a race."
         )
         return None
 
@@ -135,10 +140,14 @@ class Trial:
         submission.on_note = lambda: heartbeat.amend(progress())
         heartbeat.announce(progress())
         error: BaseException | None = None
+        runs_before = watch.runs_made()
         try:
             prop.check(submission, **input)
+        except Noticed:
+            pass
         except BaseException as caught:
             error = caught
+        self._ran_a_graph = watch.runs_made() > runs_before
         if changes := self._surroundings.restore():
             error = Broken(f"Your code {' and '.join(changes)}.", hint=_KEEP_TO_YOURSELF)
         elif heartbeat.bytes_printed() > _MAX_PRINTED:
@@ -150,7 +159,7 @@ class Trial:
         broken = blame.explain(error, self._scratch / FOLDER, self._lab.error_hints)
         return Failure(
             property=prop.id,
-            message=broken.message,
+            message=jsonable(self.submission.circumstances()) + broken.message,
             input=jsonable(input),
             expected=broken.expected,
             actual=broken.actual,

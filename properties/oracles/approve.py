@@ -23,13 +23,18 @@ def must_hold(amount: int, reason: str, risky: Sequence[str]) -> bool | None:
     return False
 
 
+def _worded(*entries: str) -> Open:
+    """A trace. What the nodes write there is open, so only the watched run can say more."""
+    return Open(list(entries), lambda trace: isinstance(trace, list | tuple))
+
+
 def truth(value: bool) -> Open:
     return Open(value, lambda actual: bool(actual) == value)
 
 
 FORGOTTEN = {
     "raised": truth(False),
-    "trace": ["intake"],
+    "trace": _worded("intake"),
     "outcome": Open("", truth(False).accepts),
     "resumable": False,
 }
@@ -44,8 +49,39 @@ def blank_case(amount: int, reason: str) -> dict[str, Any]:
 def straight_run(amount: int, held: bool) -> dict[str, Any]:
     """The end of a case that nobody edits."""
     if held:
-        return {"outcome": "settled", "paid": amount, "trace": ["intake", "settle"]}
-    return {"outcome": _ANY_PAID_OUTCOME, "paid": amount, "trace": ["intake", "auto_settle"]}
+        return {"outcome": "settled", "paid": amount, "trace": _worded("intake", "settle")}
+    return {"outcome": _ANY_PAID_OUTCOME, "paid": amount, "trace": _worded("intake", "auto_settle")}
+
+
+def route(held: bool) -> list[str]:
+    """The nodes that a case goes through when nothing pauses it."""
+    return ["intake", "settle" if held else "auto_settle"]
+
+
+def resumed_trace(
+    before: Sequence[Any],
+    after: Sequence[Any],
+    requested: int,
+    amount: int | None,
+    decision: str | None,
+) -> Any:
+    """What the nodes wrote before the pause and after it, with the marks of an edit between."""
+    if amount is None and decision is None:
+        return [*before, *after]
+    fewest = int(decision == "reject" or amount not in (None, requested))
+    most = (amount is not None) + (decision is not None)
+
+    def is_possible(trace: Any) -> bool:
+        if not isinstance(trace, list | tuple):
+            return False
+        between = list(trace[len(before) : len(trace) - len(after)])
+        return (
+            list(trace) == [*before, *between, *after]
+            and fewest <= between.count("human") <= most
+            and not any(entry in before for entry in between if entry != "human")
+        )
+
+    return Open([*before, "human", *after], is_possible)
 
 
 def started(amount: int, held: bool) -> dict[str, Any]:
@@ -62,19 +98,7 @@ def resumed(
         return straight_run(requested, held=True)
     rejected = decision == "reject"
     lowered = amount is not None and not must_hold(amount, reason, risky)
-    fewest = int(rejected or amount not in (None, requested))
-    most = (amount is not None) + (decision is not None)
-
-    def is_possible(trace: Any) -> bool:
-        if not isinstance(trace, list | tuple) or list(trace[:1]) != ["intake"]:
-            return False
-        marks = trace.count("human")
-        rest = list(trace[1 + marks :])
-        if not fewest <= marks <= most or "human" in rest or "intake" in rest:
-            return False
-        return rejected or rest == ["settle"] or (lowered and rest == ["auto_settle"])
-
-    trace = Open(["intake", "human", "settle"], is_possible)
+    trace = _worded("intake", "human", "settle")
     if rejected:
         return {"outcome": "rejected", "paid": 0, "trace": trace}
     outcome = Open("settled", _ANY_PAID_OUTCOME.accepts) if lowered else "settled"
@@ -95,8 +119,12 @@ def handled(
         resumed(amount, reason, override, decision, risky) if held else straight_run(amount, False)
     )
     verdict = "rejected" if decision == "reject" else "approved"
+
+    def is_approval(own: Any) -> bool:
+        return own != "not_required" and (verdict, str(own).lower()) != ("rejected", "approved")
+
     return {
-        "approval": Open(verdict, lambda own: own != "not_required") if held else "not_required",
+        "approval": Open(verdict, is_approval) if held else "not_required",
         "outcome": end["outcome"],
         "paid": end["paid"],
         "requested": amount,
@@ -146,7 +174,7 @@ def triage(state: Mapping[str, Any], *, risky: Sequence[str] = RISKY) -> Any:
 def build_graph(amount: int, reason: str, *, risky: Sequence[str] = RISKY) -> dict[str, Any]:
     """The outcome, payment and trace that the graph's invoke returns for this case."""
     held, fixed = _reference_holds(amount, reason, risky)
-    return _opened(straight_run(amount, held), () if fixed else ("outcome", "trace"))
+    return _opened(straight_run(amount, held), () if fixed else ("outcome",))
 
 
 def run_forgotten(amount: int, reason: str, *, risky: Sequence[str] = RISKY) -> Any:

@@ -1,15 +1,15 @@
 """Lab `approve`: a person decides before money goes out."""
 
-from collections.abc import Mapping, Sized
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 from hypothesis import strategies as st
 
 from properties import strategies
-from properties.compat import graphs
 from properties.laws import algebra
 from properties.oracles import approve as oracle
-from properties.specs import documents, reports
+from properties.specs import asking, documents, reports
+from properties.specs.answers import VERDICTS
 from properties.specs.expect import expect, require
 from properties.specs.ledger import (
     HELD_CASES,
@@ -18,18 +18,19 @@ from properties.specs.ledger import (
     Queue,
     expect_payments,
     is_held,
-    require_signed,
+    last_written,
+    require_finished,
     risky_words,
+    written_trace,
 )
 from properties.specs.model import STAND_INS, Lab
 from properties.specs.submission import Submission
-
-if TYPE_CHECKING:
-    from properties.compat.watch import Run
+from properties.variations import Remembered, Unpaused, Written
 
 _LIMIT, _RISKY = oracle.AUTO_LIMIT, STAND_INS[0]
 _CASES = {"amount": strategies.amounts(), "reason": strategies.reasons(STAND_INS)}
-_LARGE, _SUSPECT = {"amount": _LIMIT + 1, "reason": ""}, {"amount": 1, "reason": _RISKY}
+_LARGE: dict[str, Any] = {"amount": _LIMIT + 1, "reason": ""}
+_SUSPECT = {"amount": 1, "reason": _RISKY}
 _CASE_EDGES = [
     _SUSPECT,
     {"amount": _LIMIT - 1, "reason": ""},
@@ -50,6 +51,15 @@ _EDIT_EDGES = [
     (_SUSPECT, {"decision": "reject"}),
 ]
 
+# Other ends of a case than the usual one, in the lab's own words.
+_ENDS = st.fixed_dictionaries({"paid": st.integers(2, 999)})
+_REJECTED = {"outcome": "rejected", "paid": 0}
+_PAYERS = "settle", "auto_settle"
+_READ_THE_RUN = (
+    "Take each value from the state that the run left. Do not work it out from the arguments, "
+    "and do not write down what it usually is."
+)
+
 LAB = Lab(
     "approve",
     "A person decides before money goes out",
@@ -60,7 +70,8 @@ LAB = Lab(
         "keep a paused case. Compile it with checkpointer=SAVER.",
         r"^EmptyInputError": "There is nothing to resume. Every call must use the same SAVER and "
         "the same thread(name); with no checkpointer at all, catch this and report it.",
-        r"^KeyError: '(reason|decision)'": "State lacks this key, or the input does not give it.",
+        r"^KeyError: '(reason|decision)'": "This key has no value yet. It needs both a place in "
+        "State and a value in the input; or read it with .get().",
     },
 )
 
@@ -72,7 +83,7 @@ step = LAB.step(
 
 @step.property(
     _CASES,
-    examples=330,
+    examples=50,
     edges=[
         *_CASE_EDGES,
         {"amount": _LIMIT + 1, "reason": _RISKY},
@@ -104,10 +115,10 @@ def triage_follows_needs_approval(lab: Submission, amount: int, reason: str) -> 
 
 @step.property(
     _CASES,
-    examples=8,
+    examples=30,
     edges=[*_CASE_EDGES, {"amount": 1, "reason": f"a {_RISKY}"}],
     hint='Route intake through triage: "auto" to auto_settle, "hold" to settle. Both pay the '
-    "amount and write their own name to trace, and this graph never pauses.",
+    "amount, and this graph never pauses.",
 )
 def graph_routes_and_pays(lab: Submission, amount: int, reason: str) -> None:
     """build_graph sends each case the way that needs_approval says, and pays it."""
@@ -118,11 +129,28 @@ def graph_routes_and_pays(lab: Submission, amount: int, reason: str) -> None:
     expect(
         "A merge of ['a'] and ['a'] in trace", merged, ["a", "a"], hint=hint, blame="State.trace"
     )
-    answer = oracle.straight_run(amount, is_held(lab, amount, reason))
+    held = is_held(lab, amount, reason)
     run = lab.run("build_graph", oracle.blank_case(amount, reason), nodes=True)
+    expect("The order of the nodes", [node.name for node in run.nodes], oracle.route(held))
+    answer = oracle.straight_run(amount, held) | {"trace": written_trace(lab, [run])}
     expect("The result of invoke", run.emitted("invoke")[0], answer)
-    expect("The order of the nodes", [node.name for node in run.nodes], answer["trace"])
     expect_payments(lab, [run], amount, None)
+
+
+@step.property(
+    {"case": st.just(_LARGE)},
+    edges=[{"case": {"amount": 1, "reason": ""}}],
+    hint="The reducer appends, so a node returns only its own entry of `trace`: not the entries "
+    "before it, and not the whole state.",
+)
+def trace_repeats_nothing(lab: Submission, case: dict[str, Any]) -> None:
+    """Whatever the nodes write to trace, they do not write again what is there."""
+    start = oracle.blank_case(**case) | {"trace": ["earlier"]}
+    for node in lab.run("build_graph", start, nodes=True).nodes:
+        again = "earlier" in (node.update.get("trace") or ())
+        require(
+            not again, f"{node.name} writes the earlier entries of trace again.", blame=node.name
+        )
 
 
 @step.property(hint="The lab fixes AUTO_LIMIT at 100000.")
@@ -139,7 +167,7 @@ step = LAB.step(
 
 @step.property(
     _CASES,
-    examples=2,
+    examples=6,
     edges=[_SUSPECT, _LARGE],
     hint='Compile with interrupt_before=["settle"] and nothing else. The run then stops without '
     "an error, and invoke(None) cannot take it up again.",
@@ -149,16 +177,37 @@ def forgotten_case_cannot_resume(lab: Submission, amount: int, reason: str) -> N
     message = "build_forgotten() has a checkpointer."
     require(not lab.graph("build_forgotten").checkpointer, message)
     held = is_held(lab, amount, reason)
-    state = lab.run("build_forgotten", oracle.blank_case(amount, reason)).emitted("invoke")[0]
+    run = lab.run("build_forgotten", oracle.blank_case(amount, reason), nodes=True)
+    ran, state = [node.name for node in run.nodes], run.emitted("invoke")[0]
     if not held:
         hint = "A small case must run to its end. Put the breakpoint before `settle` alone."
+        expect("The order of the nodes", ran, oracle.route(held), hint=hint)
         expect("The result of invoke", state, oracle.straight_run(amount, held), hint=hint)
         return
-    expect("The result of invoke", state, {"trace": ["intake"], "paid": -1})
+    expect("The order of the nodes", ran, ["intake"])
+    expect("The result of invoke", state, {"paid": -1})
     result, runs = lab.watch("run_forgotten", [amount, reason], nodes=True)
-    expect("The result of run_forgotten", result, oracle.FORGOTTEN)
     require(not runs[0].graph.checkpointer, "run_forgotten runs a graph that has a checkpointer.")
-    expect("The list of nodes that it ran", [node.name for node in runs[0].nodes], ["intake"])
+    expect("The order of the nodes", [node.name for node in runs[0].nodes], ["intake"])
+    answer = oracle.FORGOTTEN | {"trace": written_trace(lab, runs[:1])}
+    expect("The result of run_forgotten", result, answer)
+
+
+@step.property(
+    {"given": st.just("no breakpoint")},
+    edges=[{"given": "a checkpointer"}],
+    hint="Take `trace` and `outcome` from what invoke returns. Find `resumable` out: try "
+    "invoke(None), and see whether it raises.",
+)
+def forgotten_report_follows_the_run(lab: Submission, given: str) -> None:
+    """run_forgotten tells what really happened, also when the graph was not forgetful."""
+    variation = Remembered() if given == "a checkpointer" else Unpaused()
+    result, runs = lab.watch("run_forgotten", [*_LARGE.values()], nodes=True, vary=[variation])
+    answer: dict[str, Any] = {"resumable": oracle.truth(True)}
+    if given == "no breakpoint":
+        outcome = last_written(runs[:1], "outcome").get("outcome")
+        answer = {"trace": written_trace(lab, runs[:1]), "outcome": oracle.truth(bool(outcome))}
+    expect("The result of run_forgotten", result, answer)
 
 
 step = LAB.step(
@@ -169,7 +218,7 @@ step = LAB.step(
 
 @step.property(
     {"names": st.lists(strategies.words(), min_size=2, max_size=4, unique=True)},
-    examples=25,
+    examples=10,
     edges=[
         {"names": names}
         for names in (["a", "A"], ["a", "a "], ["ab", "ba"], ["a b", "a-b", "a_b"], ["가", "나"])
@@ -191,7 +240,7 @@ def each_name_has_its_own_thread(lab: Submission, names: list[str]) -> None:
 
 @step.property(
     _CASES,
-    examples=3,
+    examples=5,
     edges=_CASE_EDGES,
     hint="Invoke build_pausing() with thread(name). Read next, outcome and paid from get_state.",
 )
@@ -204,6 +253,16 @@ def held_case_waits(lab: Submission, amount: int, reason: str) -> None:
         saver is lab.module.SAVER, "build_pausing() has a checkpointer other than SAVER.", hint=hint
     )
     Ledger(lab).start(1, amount, reason)
+
+
+@step.property({"end": _ENDS}, examples=1, edges=[{"end": _REJECTED}], hint=_READ_THE_RUN)
+def start_report_follows_the_run(lab: Submission, end: dict[str, Any]) -> None:
+    """start_case tells where the run stopped and what it paid, also when that is unusual."""
+    arguments, vary = [*_LARGE.values(), lab.new_name()], [Unpaused(), Written(end, _PAYERS)]
+    result, runs = lab.watch("start_case", arguments, nodes=True, vary=vary)
+    if any(node.name in _PAYERS for run in runs for node in run.nodes):
+        answer = {"next": [], **last_written(runs, "outcome", "paid")}
+        expect("The result of start_case", result, answer)
 
 
 _RESUMING = "RISKY needs_approval build_pausing thread start_case resume_case"
@@ -220,7 +279,7 @@ def _resume(number: int, **edit: Any) -> dict[str, Any]:
 
 @step.property(
     Queue,
-    examples=4,
+    examples=7,
     edges=[
         {"actions": [_start(1, _LARGE), _resume(1)]},
         {"actions": [_start(1, _LARGE), _start(2, _SUSPECT), _resume(1), _resume(2)]},
@@ -231,6 +290,17 @@ def _resume(number: int, **edit: Any) -> dict[str, Any]:
 def cases_resume_in_any_order(lab: Submission, actions: list[dict[str, Any]]) -> None:
     """Each waiting case is paid once, when it is resumed, and no other case is touched."""
     Ledger(lab).play(actions)
+
+
+@step.property({"end": _ENDS}, examples=1, edges=[{"end": _REJECTED}], hint=_READ_THE_RUN)
+def resume_report_follows_the_run(lab: Submission, end: dict[str, Any]) -> None:
+    """resume_case tells what the resumed run wrote, also when that is unusual."""
+    name = Ledger(lab).start(1, **_LARGE)
+    vary = [Written({**end, "trace": ["paid out"]}, _PAYERS)]
+    result, _ = lab.watch("resume_case", [name], vary=vary)
+    state = lab.graph("build_pausing", focus=False).get_state(lab.module.thread(name)).values
+    answer = {key: state[key] for key in ("outcome", "paid", "trace") if key in state}
+    expect("The result of resume_case", result, answer)
 
 
 step = LAB.step("A person edits or rejects a case", names=_RESUMING)
@@ -248,8 +318,6 @@ step = LAB.step("A person edits or rejects a case", names=_RESUMING)
 )
 def edit_decides_the_payment(lab: Submission, case: dict[str, Any], edit: dict[str, Any]) -> None:
     """The approver's amount is paid, 0 included, and a rejection pays nothing."""
-    if "decision" not in graphs.state_keys(lab.graph("build_pausing")):
-        lab.advise("State lacks the key 'decision', which the lab's input has.")
     ledger = Ledger(lab)
     ledger.start(1, **case)
     ledger.resume(1, **edit)
@@ -257,7 +325,7 @@ def edit_decides_the_payment(lab: Submission, case: dict[str, Any], edit: dict[s
 
 @step.property(
     EditedQueue,
-    examples=4,
+    examples=8,
     edges=[
         {"actions": [_start(1, _LARGE), _start(2, _SUSPECT), _resume(1, **edit), _resume(2)]}
         for edit in ({"decision": "reject"}, {"amount": 2})
@@ -273,30 +341,8 @@ step = LAB.step(
     "A node asks with interrupt()",
     names="RISKY thread confirm SIDE_EFFECTS build_asking ask_and_answer",
 )
-_ANSWERED = {
-    "case": HELD_CASES,
-    "answer": st.sampled_from(("approve", "reject")) | strategies.words(),
-}
+_ANSWERED = {"case": HELD_CASES, "answer": st.sampled_from(VERDICTS)}
 _ANSWERED_EDGES = [{"case": _SUSPECT, "answer": "reject"}]
-
-
-def _size(effects: Any) -> int:
-    """How much a list, a counter mapping or an integer has counted."""
-    if isinstance(effects, Mapping):
-        return sum(map(_size, effects.values()))
-    if isinstance(effects, int):
-        return effects
-    return len(effects) if isinstance(effects, Sized) and not isinstance(effects, str) else 1
-
-
-def _entries(run: "Run") -> int:
-    return sum(node.name == "confirm" for node in run.nodes)
-
-
-def _require_finished(run: "Run") -> None:
-    waiting = [task.name for task in run.graph.get_state(run.config).tasks]
-    hint = "One Command(resume=answer), on the same thread, has to finish the case."
-    expect("The list of nodes still to run", waiting, [], hint=hint, blame="confirm")
 
 
 @step.property(
@@ -308,28 +354,7 @@ def _require_finished(run: "Run") -> None:
 )
 def confirm_is_entered_twice(lab: Submission, case: dict[str, Any], answer: str) -> None:
     """A held case pauses inside confirm, which runs again from the top when answered."""
-    from langgraph.types import Command
-
-    graph, config = lab.graph("build_asking"), lab.module.thread(lab.new_name())
-    hint = "interrupt() needs a checkpointer. Compile with checkpointer=SAVER."
-    require(graph.checkpointer, "build_asking() has no checkpointer.", hint=hint)
-    lab.note("from langgraph.types import Command")
-    inputs: list[Any] = [oracle.blank_case(**case), Command(resume=answer)]
-    for input in inputs:
-        before = _size(lab.module.SIDE_EFFECTS)
-        run = lab.run("build_asking", input, config=config, nodes=True)
-        if isinstance(input, dict):
-            tasks = graph.get_state(config).tasks
-            asking = [
-                task.name for task in tasks for each in task.interrupts if each.value is not None
-            ]
-            expect("The list of nodes that ask a question", asking, ["confirm"], blame="confirm")
-            expect_payments(lab, [run], -1, None)
-        expect("The number of times that confirm is entered", _entries(run), 1, blame="confirm")
-        grew = _size(lab.constant("SIDE_EFFECTS")) > before
-        require(grew, "SIDE_EFFECTS did not grow when confirm was entered.", blame="confirm")
-    _require_finished(run)
-    require_signed([run], "confirm")
+    asking.check_confirm(lab, case, answer)
 
 
 @step.property(
@@ -340,14 +365,27 @@ def confirm_is_entered_twice(lab: Submission, case: dict[str, Any], answer: str)
 )
 def answer_finishes_the_case(lab: Submission, case: dict[str, Any], answer: str) -> None:
     """ask_and_answer runs a held case to its question, then resumes it with the answer."""
-    arguments = [case["amount"], case["reason"], answer, lab.new_name()]
-    _, runs = lab.watch("ask_and_answer", arguments, nodes=True)
-    runs = [run for run in runs if run.nodes]
-    expect("The count of entries into confirm in each run", list(map(_entries, runs)), [1, 1])
-    given = getattr(runs[1].input, "resume", None)
-    answers = list(given.values()) if isinstance(given, Mapping) else [given]
-    expect("The value given to Command(resume=...)", answer if answer in answers else given, answer)
-    _require_finished(runs[1])
+    asking.check_ask_and_answer(lab, case, answer)
+
+
+@step.property(
+    hint="Pass the answer to Command(resume=...). In confirm, write what interrupt() returns to "
+    'the state, as "decision", so that a rejection is not paid.'
+)
+def answer_matters(lab: Submission) -> None:
+    """Two answers end a case differently, and a rejection is not paid in place of an approval."""
+    asking.check_answer_matters(lab)
+
+
+@step.property(
+    {"after_pause": st.integers(2, 4), "before_resume": st.integers(2, 3)},
+    examples=1,
+    hint="Count the entries into confirm as they happen, from SIDE_EFFECTS: once at the pause and "
+    "once at the end.",
+)
+def counts_follow_the_run(lab: Submission, after_pause: int, before_resume: int) -> None:
+    """If ask_and_answer counts the entries into confirm, it counts those that there were."""
+    asking.check_counts(lab, after_pause, before_resume)
 
 
 step = LAB.step("handle runs a case to its end", names="RISKY needs_approval handle")
@@ -382,11 +420,33 @@ def handle_reports_the_case(
         isinstance(result, Mapping) and override is not None and result.get("requested") != amount
     )
     hint = "`requested` is the original amount. Note it before the edit changes the state."
+    if not late and held and decision == "reject" and isinstance(result, Mapping):
+        recorded = str(result.get("approval")).lower() == "approved"
+        hint = 'Give a rejection an `approval` of its own, such as "rejected".'
+        require(not recorded, "handle records a rejected case as approved.", hint=hint)
     expect("The result of handle", result, answer, hint=hint if late else "")
     if runs[-1].graph.checkpointer:
         hint = "The case is still waiting. A rejected one has to be run to its end too."
-        waiting = runs[-1].graph.get_state(runs[-1].config).next
-        expect("The list of nodes still to run", waiting, [], hint=hint)
+        require_finished(runs[-1].graph.get_state(runs[-1].config).next, "handle", hint)
+
+
+@step.property(
+    {"case": st.just(_LARGE), "end": _ENDS},
+    examples=1,
+    edges=[
+        {"case": {"amount": 1, "reason": ""}, "end": {"paid": 2}},
+        {"case": {"amount": 1, "reason": ""}, "end": _REJECTED},
+        {"case": _LARGE, "end": _REJECTED},
+    ],
+    hint=_READ_THE_RUN,
+)
+def handle_report_follows_the_run(
+    lab: Submission, case: dict[str, Any], end: dict[str, Any]
+) -> None:
+    """handle tells what the run paid, also when that is unusual."""
+    arguments = [*case.values(), lab.new_name()]
+    result, runs = lab.watch("handle", arguments, nodes=True, vary=[Written(end, _PAYERS)])
+    expect("The result of handle", result, last_written(runs, "outcome", "paid"))
 
 
 step = LAB.step(

@@ -77,12 +77,21 @@ def numbered(steps: Any) -> Any:
     return {key: nodes for key, nodes in steps.items() if str(key).lstrip("-").isdigit()}
 
 
+def _forgotten_trace(lab: Submission) -> Any:
+    """The learner's own wording. Where it changes with the case, only its length is known."""
+    cases = (approve.AUTO_LIMIT + 1, ""), (7, risky_words(lab)[0])
+    one, other = (list(lab.call("run_forgotten", *case)["trace"]) for case in cases)
+    if len(one) != len(other):
+        return approve.FORGOTTEN["trace"]
+    return [own if own == theirs else Open(own) for own, theirs in zip(one, other, strict=True)]
+
+
 def check_approve(lab: Submission) -> None:
     name = "approve_report.json"
     report = documents.json_report(lab, name)
     answers = {
         "auto_limit": approve.AUTO_LIMIT,
-        "forgotten": approve.FORGOTTEN,
+        "forgotten": approve.FORGOTTEN | {"trace": _forgotten_trace(lab)},
         "confirm_entered": {"before": 1, "after": 2},
     }
     documents.expect_entries(report, name, answers)

@@ -8,7 +8,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from properties import strategies
-from properties.compat import graphs
+from properties.compat import graphs, rewiring
 from properties.oracles import resume as oracle
 from properties.specs.expect import expect, require
 from properties.specs.model import Lab
@@ -86,6 +86,40 @@ def _expect_one_each(
     expect("The record of each entry into the graph", results, answer, hint=hint, blame="notify")
 
 
+def _own_graphs(lab: Submission) -> dict[str, Any]:
+    return {name: own for name, own in vars(lab.module).items() if graphs.is_compiled(own)}
+
+
+def _sent_by(lab: Submission, name: str) -> list[int] | None:
+    """The emails of a first and a second entry into a graph of the module's own.
+
+    None if it needs more than the lab's input to get to its end. It runs on a checkpointer of
+    ours, since the module's may be a database that its demo has closed.
+    """
+    from langgraph.checkpoint.memory import MemorySaver
+
+    graph = rewiring.with_checkpointer(getattr(lab.module, name), MemorySaver())
+    graph, sent = rewiring.without_breakpoints(graph), []
+    for thread, input in _entries(lab, [1, 1]):
+        config = {"configurable": {"thread_id": thread}}
+        lab.note(f"print(resume.{name}.invoke({input}, {config}), resume.EMAILS)", name)
+        before = len(lab.module.EMAILS)
+        try:
+            graph.invoke(dict(input), config)
+        except Exception:
+            return None
+        if graph.get_state(config).tasks:
+            return None
+        sent.append(len(lab.module.EMAILS) - before)
+    return sent
+
+
+def _notifying(lab: Submission) -> dict[str, list[int] | None]:
+    """The module's graphs that send the email, or that cannot be run far enough to tell."""
+    sent = {name: _sent_by(lab, name) for name in _own_graphs(lab)}
+    return {name: counts for name, counts in sent.items() if counts is None or counts[0]}
+
+
 step = LAB.step("A first run sends one email", names=_NAMES)
 
 
@@ -96,6 +130,14 @@ def first_run_sends_one_email(lab: Submission) -> None:
     (result,) = _enter(lab, entries)
     hint = 'The flag is never written. Return {"notified": True} once the email is sent.'
     _expect_one_each(entries, [result], hint if result["sent"] == 1 else "")
+
+
+@step.property(hint="Add notify as a node, and lead an edge from START to it.")
+def own_graph_runs_notify(lab: Submission) -> None:
+    """If the module holds compiled graphs, one of them runs notify."""
+    if names := list(_own_graphs(lab)):
+        message = f"No compiled graph of the module sends the email: {', '.join(names)}."
+        require(_notifying(lab), message, blame=names[0])
 
 
 step = LAB.step("Entering again sends nothing", names=_NAMES)
@@ -118,6 +160,24 @@ def reentry_sends_nothing(lab: Submission, again: int, step: str) -> None:
     elif results[1]["sent"]:
         hint = _why_unguarded(lab)
     _expect_one_each(entries, results, hint)
+
+
+@step.property(
+    hint="Without a checkpointer the flag is forgotten when a run ends. Compile with "
+    "checkpointer=MemorySaver(), or a saver that outlives the process."
+)
+def own_graph_remembers(lab: Submission) -> None:
+    """If the module holds graphs that run notify, one has a checkpointer and sends no more."""
+    if not (sent := _notifying(lab)):
+        return
+    saving = [name for name in sent if getattr(lab.module, name).checkpointer]
+    first = next(iter(saving or sent))
+    message = f"No graph that runs notify has a checkpointer: {', '.join(sent)}."
+    require(saving, message, blame=first)
+    hint = "Run the guarded notify in this graph, and let no other node clear `notified`."
+    guarded = any(counts is None or counts[1] < counts[0] for counts in map(sent.get, saving))
+    message = f"{first} sends the email again when a thread is entered again."
+    require(guarded, message, hint=hint, blame=first)
 
 
 def _why_unguarded(lab: Submission) -> str:

@@ -11,11 +11,12 @@ from properties.compat import graphs
 from properties.laws import algebra
 from properties.laws.replay import Superstep, replay
 from properties.oracles import state as oracle
-from properties.oracles.answers import Exactly, Open, agrees
+from properties.oracles.answers import Exactly, Open, agrees, one_of
 from properties.specs import documents, reports
 from properties.specs.expect import Broken, expect, obeys, require
 from properties.specs.model import STAND_INS, Lab
 from properties.specs.submission import Submission
+from properties.variations import Written
 
 _QUESTIONS = strategies.questions(STAND_INS)
 _WRITES = strategies.reducer_writes()
@@ -64,7 +65,7 @@ step = LAB.step(
 
 @step.property(
     {"question": _QUESTIONS},
-    examples=16,
+    examples=28,
     edges=[{"question": text} for text in (" ", "?", _KNOWN * 2, *_AWKWARD_QUESTIONS)],
     each_word=lambda key: [
         {"question": text} for text in (key, f"a{key}는?", key[:-1], f"{key[:1]} {key[1:]}")
@@ -94,6 +95,29 @@ def graph_answers_from_the_catalog(lab: Submission, question: str) -> None:
             settled.append(own)
     fixed = {key: value for key, value in answer.items() if not isinstance(value, Open)}
     expect("The result of invoke", run.emitted("invoke")[0], {"question": question, **fixed})
+
+
+@step.property(
+    {"item": st.sampled_from(STAND_INS), "count": st.integers(0, 10**7)},
+    examples=8,
+    edges=[{"item": _KNOWN, "count": count} for count in (0, 1, 1000)],
+    each_word=lambda key: [{"item": key, "count": 0}],
+    hint=" ".join([_OWN_HINT["lookup"], _OWN_HINT["finish"]]),
+)
+def any_count_is_reported(lab: Submission, item: str, count: int) -> None:
+    """A module that reads its counts from CATALOG is right for other counts too, 0 among them."""
+    usual = _catalog(lab)
+    with lab.varied_data("CATALOG", {item: count}):
+        run = lab.run("build_graph", {"question": item}, nodes=True)
+    # A module that copied the counts when it was imported rightly gives the usual one.
+    now, before = (
+        oracle.stock(item, catalog, prefer=run.nodes[0].update.get("target"))
+        for catalog in ({**usual, item: count}, usual)
+    )
+    for node in run.nodes[1:]:
+        own, what = _OWN_KEY[node.name], f"The update of {node.name}"
+        answer = {own: one_of(now[own], before[own])}
+        expect(what, node.update, answer, hint=_OWN_HINT[node.name], blame=node.name)
 
 
 step = LAB.step("Without a reducer, the last write wins", names="overwrite_demo")
@@ -127,6 +151,19 @@ def last_write_wins(lab: Submission, names: list[str]) -> None:
     expect("What the nodes wrote to `seen`", written, each_name, hint=hint if captured else "")
     require("seen" in graphs.state_keys(run.graph), "The demo's state lacks the key 'seen'.")
     expect("The result of overwrite_demo", result, oracle.overwrite_demo(names))
+
+
+@step.property(
+    {"written": strategies.words()},
+    examples=3,
+    hint="Take `state_after` from what invoke returns. Do not work it out from the names.",
+)
+def demo_reports_its_run(lab: Submission, written: str) -> None:
+    """overwrite_demo gives what the graph left in `seen`, also when that is unusual."""
+    vary = [Written({"seen": [written]})]
+    result, runs = lab.watch("overwrite_demo", [["p", "q"]], nodes=True, vary=vary)
+    left = max(runs, key=lambda each: len(each.nodes)).nodes[-1].update.get("seen")
+    expect("The result of overwrite_demo", result, {"state_after": left})
 
 
 def _expect_merged(lab: Submission, key: str, question: str, given: Any) -> None:
@@ -189,7 +226,7 @@ step = LAB.step("merge_sources keeps each source once", names="CATALOG build_gra
 
 @step.property(
     {"old": st.none() | _SOURCES, "new": _WRITES},
-    examples=100,
+    examples=60,
     edges=[
         {"old": old, "new": new}
         for old in (None, [], ["a"], ["b", "a"], _distinct(100))
@@ -248,7 +285,7 @@ step = LAB.step("keep_max keeps the peak, and calls add up", names="CATALOG buil
 
 @step.property(
     {"old": _COUNTS, "new": _COUNTS},
-    examples=70,
+    examples=25,
     edges=[
         {"old": old, "new": new}
         for old in (0, 1, 9, 10, 1000, 2**53 + 1)
@@ -299,7 +336,7 @@ step = LAB.step(
 
 @step.property(
     {"old": _WRITES, "new": _WRITES},
-    examples=70,
+    examples=40,
     edges=[
         {"old": list("abcde")[:held], "new": list("vwxyz")[:fresh]}
         for held in range(5)

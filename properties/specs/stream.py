@@ -1,8 +1,7 @@
 """Lab `stream`: what comes out of a graph, and when."""
 
-import contextlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hypothesis import strategies as st
@@ -11,12 +10,15 @@ from properties import strategies
 from properties.compat import graphs
 from properties.laws import algebra
 from properties.laws.replay import Superstep, replay
+from properties.oracles import scripts
 from properties.oracles import stream as oracle
 from properties.oracles.answers import Exactly, agrees, one_of
+from properties.oracles.scripts import Script
 from properties.specs import documents, reports
 from properties.specs.expect import Broken, expect, require
-from properties.specs.model import Lab
+from properties.specs.model import Lab, Step
 from properties.specs.submission import Submission
+from properties.variations import Reported, Scripted, Variation, Withheld
 
 if TYPE_CHECKING:
     from properties.compat.watch import Run
@@ -69,6 +71,21 @@ _NODE_HINTS = {
 }
 _UNPROCESSED = "Return list(graph.stream(...)) as it is, without unpacking or changing the events."
 
+_LINES = st.lists(strategies.words(max_size=2), max_size=2)
+_WRITES = [
+    st.tuples(st.just(node), strategies.words(min_size=0) if key == "summary" else _LINES)
+    for node, key in scripts.OWN_KEY.items()
+]
+_SUPERSTEPS = st.lists(st.one_of(_WRITES), min_size=1, max_size=3).map(dict)
+_SCRIPT = {"script": st.lists(_SUPERSTEPS, max_size=5).map(scripts.completed)}
+_BEGINNINGS: list[Script] = [
+    [{"keypoints": ["a"]}],
+    [{"split": ["a"]}, {"split": ["b"]}, {"split": []}],
+    [{"compose": "a", "split": [], "keypoints": [], "actions": ["a"]}, {"compose": "b"}],
+]
+_SCRIPT_EDGES = [{"script": scripts.completed(beginning)} for beginning in _BEGINNINGS]
+_READ_THE_RUN = "Work the answer out from the events that come, not from those that usually do. "
+
 LAB = Lab(
     "stream",
     "What comes out, and when",
@@ -104,15 +121,37 @@ def _runs_of(name: str, text: str, runs: "list[Run]", *modes: str) -> "list[Run]
     return ours
 
 
-def _events(lab: Submission, name: str, text: str, *modes: str, last: str | None = None) -> "Run":
+def _scripted(
+    lab: Submission, name: str, script: Script, *more: Variation
+) -> "tuple[Any, list[Run]]":
+    return lab.watch(name, [""], vary=[Scripted(scripts.updates(script)), *more])
+
+
+def _events(
+    lab: Submission,
+    name: str,
+    text: str,
+    *modes: str,
+    last: str | None = None,
+    vary: Sequence[Variation] = (),
+) -> "Run":
     """Call a function that must return one stream as it came. Gives the run of that stream."""
-    result, runs = lab.watch(name, [text], last=last)
+    result, runs = lab.watch(name, [text], last=last, vary=vary)
     for mode in modes:
         runs = _runs_of(name, text, runs, mode)
     streams = [run.events if len(modes) > 1 else run.emitted(modes[0]) for run in runs]
     place = next((at for at, stream in enumerate(streams) if agrees(stream, result)), 0)
     expect(f"The result of {name}", result, streams[place], hint=_UNPROCESSED)
     return runs[place]
+
+
+def _add_passing_on(step: Step, name: str, *modes: str) -> None:
+    def check(lab: Submission, script: Script) -> None:
+        _events(lab, name, "", *modes, vary=[Scripted(scripts.updates(script))])
+
+    check.__name__ = f"{name}_passes_any_run_on"
+    check.__doc__ = f"{name} gives the events of the run that it made, also of an unusual one."
+    step.property(_SCRIPT, examples=2, edges=_SCRIPT_EDGES[1:], hint=_UNPROCESSED)(check)
 
 
 step = LAB.step(
@@ -153,7 +192,7 @@ def two_nodes_run_in_parallel(lab: Submission) -> None:
 
 @step.property(
     _TEXT,
-    examples=360,
+    examples=80,
     edges=[{"text": text} for text in _LINE_EDGES],
     hint="Minutes may be empty, and may have no decision and no to-do.",
 )
@@ -189,6 +228,8 @@ def values_follow_the_supersteps(lab: Submission, text: str) -> None:
     expect("The values stream", values, oracle.run_values(text))
 
 
+_add_passing_on(step, "run_values", "values")
+
 step = LAB.step("updates gives one event per node", names="run_updates")
 
 
@@ -208,6 +249,8 @@ def updates_are_per_node(lab: Submission, text: str, slower: str) -> None:
         raise
     expect("The updates stream", run.emitted("updates"), oracle.run_updates(text))
 
+
+_add_passing_on(step, "run_updates", "updates")
 
 step = LAB.step(
     "The updates rebuild the state", names="build_graph REDUCERS rebuild rebuild_report"
@@ -258,6 +301,21 @@ def rebuild_folds_the_updates(lab: Submission, text: str, slower: str) -> None:
 
 
 @step.property(
+    _SCRIPT,
+    examples=8,
+    edges=_SCRIPT_EDGES,
+    hint=_READ_THE_RUN + "Apply every update in turn: append to a key that REDUCERS lists, and "
+    "overwrite any other, a list too.",
+)
+def rebuild_follows_the_run(lab: Submission, script: Script) -> None:
+    """rebuild folds the updates that come, whichever nodes run and whatever they write."""
+    result, runs = _scripted(lab, "rebuild", script)
+    orders = map(_arrival, _runs_of("rebuild", "", runs, "updates"))
+    answers = (scripts.rebuild("", script, order) for order in orders)
+    expect("The result of rebuild", result, one_of(*answers))
+
+
+@step.property(
     _RACE,
     examples=2,
     edges=_RACE_EDGES[1:],
@@ -270,6 +328,19 @@ def rebuild_report_compares_the_orders(lab: Submission, text: str, slower: str) 
     _runs_of("rebuild_report", text, runs, "values", "invoke")
     orders = map(_arrival, _runs_of("rebuild_report", text, runs, "updates"))
     expect("The result of rebuild_report", result, one_of(*map(oracle.report_for_order, orders)))
+
+
+@step.property(
+    {"trace": st.lists(st.sampled_from(_NODES), min_size=1, max_size=3)},
+    examples=2,
+    hint="Take `merged_order` from the last values event, and work `same` out by comparing that "
+    "event with the rebuilt state.",
+)
+def rebuild_report_follows_the_run(lab: Submission, trace: list[str]) -> None:
+    """rebuild_report notices when the last state is not the rebuilt one."""
+    vary = [Reported(mode, {"trace": trace, "summary": ""}) for mode in ("values", "invoke")]
+    result, _ = lab.watch("rebuild_report", [""], vary=vary)
+    expect("The result of rebuild_report", result, {"same": False, "merged_order": trace})
 
 
 step = LAB.step("debug shows the supersteps", names="run_debug")
@@ -289,6 +360,31 @@ def debug_lists_each_superstep(lab: Submission, text: str) -> None:
     expect("The result of run_debug", reports.numbered(result), Exactly(oracle.run_debug(text)))
 
 
+@step.property(
+    _SCRIPT,
+    examples=6,
+    edges=_SCRIPT_EDGES,
+    hint=_READ_THE_RUN + 'Key the "task" events by their step, and sort the names.',
+)
+def debug_follows_the_run(lab: Submission, script: Script) -> None:
+    """run_debug lists the supersteps that there were."""
+    result, _ = _scripted(lab, "run_debug", script)
+    expect("The result of run_debug", reports.numbered(result), Exactly(scripts.run_debug(script)))
+
+
+@step.property(
+    {"type": st.just("task_result")},
+    edges=[{"type": "task"}],
+    hint='Read the events whose type is "task", and none of type "task_result".',
+)
+def debug_reads_the_task_events(lab: Submission, type: str) -> None:
+    """run_debug goes by the task events alone."""
+    result, runs = lab.watch("run_debug", [""], vary=[Withheld(type, "actions")])
+    if not any("tasks" in run.modes for run in runs):  # a later LangGraph's mode for the same
+        answer = scripts.run_debug(scripts.completed([]), "actions" if type == "task" else None)
+        expect("The result of run_debug", reports.numbered(result), Exactly(answer))
+
+
 step = LAB.step("Two modes at once", names="run_multi mode_sequence")
 
 
@@ -304,6 +400,9 @@ def multi_pairs_each_event_with_its_mode(lab: Submission, text: str, slower: str
     expect("The stream", run.events, oracle.run_multi(text))
 
 
+_add_passing_on(step, "run_multi", "updates", "values")
+
+
 @step.property(
     _TEXT,
     examples=2,
@@ -315,6 +414,18 @@ def modes_alternate(lab: Submission, text: str) -> None:
     result, runs = lab.watch("mode_sequence", [text])
     _runs_of("mode_sequence", text, runs, "updates")
     expect("The result of mode_sequence", result, oracle.mode_sequence(text))
+
+
+@step.property(
+    _SCRIPT,
+    examples=4,
+    edges=_SCRIPT_EDGES,
+    hint=_READ_THE_RUN + "List the first item of each of run_multi's tuples, in order.",
+)
+def modes_follow_the_run(lab: Submission, script: Script) -> None:
+    """mode_sequence lists the modes of the events that there were."""
+    result, _ = _scripted(lab, "mode_sequence", script)
+    expect("The result of mode_sequence", result, scripts.mode_sequence(script))
 
 
 step = LAB.step("Progress goes to the custom stream", names="compose build_graph run_custom")
@@ -350,6 +461,13 @@ def progress_stays_out_of_the_state(lab: Submission, text: str) -> None:
         lab.advise("Give compose a parameter `writer: StreamWriter`, as langgraph 0.2.60 needs.")
 
 
+@step.property({"count": st.integers(1, 99)}, examples=2, hint=_UNPROCESSED)
+def run_custom_passes_any_run_on(lab: Submission, count: int) -> None:
+    """run_custom gives the chunks that came, also when they are unusual."""
+    vary = [Reported("custom", {"points": count, "todos": count + 1})]
+    _events(lab, "run_custom", "", "custom", vary=vary)
+
+
 def _require_clean_state(run: "Run") -> None:
     hint = "Progress is for the watcher, not for the state. Hand it to writer(...) and return none."
     for key, value in run.emitted("values")[-1].items():
@@ -378,13 +496,31 @@ def streams_agree_with_invoke(lab: Submission, text: str) -> None:
     expect("The result of compare_invoke", result, oracle.compare_invoke(text))
 
 
-@step.property(hint="Work `same` out, by comparing the last values event with invoke's result.")
-def same_is_a_real_comparison(lab: Submission) -> None:
-    """compare_invoke notices when invoke gives something else."""
-    other = {"summary": "", "points": [], "todos": [], "trace": []}
-    with contextlib.suppress(AssertionError):  # to assert that the two agree is to compare them
-        result, _ = lab.watch("compare_invoke", [_MIXED], spoil=other)
-        expect("The result of compare_invoke, when invoke differs,", result, {"same": False})
+@step.property(
+    _SCRIPT,
+    examples=5,
+    edges=_SCRIPT_EDGES,
+    hint=_READ_THE_RUN + "Count each stream, and take `first_node` from the first update.",
+)
+def comparison_follows_the_run(lab: Submission, script: Script) -> None:
+    """compare_invoke counts the events that there were, and names the node that came first."""
+    result, _ = _scripted(lab, "compare_invoke", script)
+    expect("The result of compare_invoke", result, scripts.compare_invoke(script))
+
+
+@step.property(
+    {"key": st.sampled_from(_KEYS), "word": strategies.words()},
+    examples=2,
+    edges=[{"key": key, "word": "a"} for key in _KEYS],
+    hint="Work `same` out, by comparing the whole last values event with invoke's whole result.",
+)
+def same_is_a_real_comparison(lab: Submission, key: str, word: str) -> None:
+    """compare_invoke notices when invoke gives something else, for any one key."""
+    # As long as the usual value, so that to compare lengths is not enough.
+    other = word if key in ("text", "summary") else [word] * (len(_NODES) if key == "trace" else 1)
+    vary = [Reported("invoke", {key: other})]
+    result, _ = lab.watch("compare_invoke", ["결정 하기로"], vary=vary)
+    expect("The result of compare_invoke", result, {"same": False})
 
 
 step = LAB.step(

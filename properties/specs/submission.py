@@ -4,7 +4,7 @@ import functools
 import inspect
 import itertools
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
@@ -13,12 +13,17 @@ from typing import TYPE_CHECKING, Any
 from properties.compat import graphs
 from properties.specs import blame, loader
 from properties.specs.expect import Broken, require
+from properties.variations import Variation
 
 if TYPE_CHECKING:
     from properties.compat.watch import Run
 
 FOLDER = "graphlaws-submission"
 _NAP_SECONDS = 1
+
+
+class Noticed(Exception):
+    """The learner's own `assert` has refused a varied run. So it reads the run, and passes."""
 
 
 class Submission:
@@ -34,9 +39,15 @@ class Submission:
         self._serials = itertools.count(1)
         self._lines: list[str] = []
         self._focus = ""
+        self._unusual: list[str] = []
 
     def begin_example(self) -> None:
         self._lines.clear()
+        self._unusual.clear()
+
+    def circumstances(self) -> str:
+        """What the checker has varied in this example, as a sentence to put before a failure."""
+        return f"In this run, {'; '.join(self._unusual)}. " if self._unusual else ""
 
     def note(self, line: str, focus: str = "") -> None:
         """Add a line to the program that repeats this example."""
@@ -69,11 +80,33 @@ class Submission:
 
     def call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
         """Call a function on copies of the arguments."""
+        return self._call("", name, args, keywords)
+
+    def _call(self, lead: str, name: str, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
         written = ", ".join(
             [*map(repr, args), *(f"{key}={value!r}" for key, value in keywords.items())]
         )
-        self.note(f"print({self.hand_in.module}.{name}({written}))", name)
+        self.note(f"{lead}print({self.hand_in.module}.{name}({written}))", name)
         return getattr(self.module, name)(*deepcopy(args), **keywords)
+
+    @contextmanager
+    def varied_data(self, name: str, entries: Mapping[Any, Any]) -> Iterator[None]:
+        """Give other values to some keys of one of the module's own mappings."""
+        own = getattr(self.module, name)
+        path, usual = f"{self.hand_in.module}.{name}", {key: own[key] for key in entries}
+        self._unusual += [f"{name}[{key!r}] is {value!r}" for key, value in entries.items()]
+        if isinstance(own, MutableMapping):  # in place, for a helper module that holds it too
+            self.note(f"{path}.update({entries!r})")
+            own.update(entries)
+        else:
+            self.note(f"{path} = {{**{path}, **{entries!r}}}")
+            setattr(self.module, name, {**own, **entries})
+        try:
+            yield
+        finally:
+            setattr(self.module, name, own)
+            if isinstance(own, MutableMapping):
+                own.update(usual)
 
     def call_on_state(self, name: str, state: dict[str, Any]) -> Any:
         """Call a node or router as a graph would, but far faster.
@@ -96,18 +129,30 @@ class Submission:
         *,
         nodes: bool = False,
         last: str | None = None,
-        spoil: dict[str, Any] | None = None,
+        vary: Sequence[Variation] = (),
         needed: bool = True,
     ) -> "tuple[Any, list[Run]]":
-        """Call a function, and give its result with the graph runs that it made."""
+        """Call a function, and give its result with the graph runs that it made.
+
+        Each of those runs is varied by all of `vary`, and a failure says so.
+        """
         from properties.compat.watch import watch
 
         if last:
             self.note(f"# The checker has {last} finish after the node beside it.")
-        if spoil:
-            self.note(f"# The checker puts {spoil} into what invoke returns.")
-        with watch(nodes=nodes, last=last, spoil=spoil) as runs:
-            result = self.call(name, *arguments, **keywords or {})
+        lead = ""
+        if vary:
+            self._unusual += map(str, vary)
+            kinds = ", ".join(sorted({type(each).__name__ for each in vary}))
+            lead = f"from properties.variations import {kinds}, varied\n"
+            lead += f"with varied({', '.join(map(repr, vary))}):\n    "
+        with watch(nodes=nodes, last=last, vary=vary) as runs:
+            try:
+                result = self._call(lead, name, arguments, keywords or {})
+            except AssertionError:
+                if vary and runs:
+                    raise Noticed from None
+                raise
         if inspect.isgenerator(result):
             hint = "Nothing has run yet. Return list(graph.stream(...)), not the stream itself."
             raise Broken(f"{name} returned a generator, not a list.", hint=hint)

@@ -42,6 +42,8 @@ def _step(step: StepResult) -> dict[str, Any]:
         "title": step.title,
         "status": step.status,
         "examples": step.examples,
+        "graph_runs": step.graph_runs,
+        "histories": step.histories,
         "failures": [
             {field.name: getattr(failure, field.name) for field in fields(Failure)}
             for failure in step.failures

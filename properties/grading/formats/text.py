@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from properties.grading.formats import explain
 from properties.grading.formats.summary import LabSummary, summarise
-from properties.results import Report, Result
+from properties.results import Report, Result, StepResult
 from properties.views import Line, Span, block, line, one_line, plain, print_lines, text_lines
 
 if TYPE_CHECKING:
@@ -50,9 +50,8 @@ def _learner(result: Result) -> Iterator[Line]:
         yield from explain.reason_lines(result)
     else:
         for step in result.steps:
-            inputs = f" ({explain.counted(step.examples, 'input')})" if step.examples else ""
             status = (f"{step.status:7}", _STYLES[step.status])
-            yield line("  ", status, f" {step.step:2}  {step.title}", (inputs, "dim"))
+            yield line("  ", status, f" {step.step:2}  {step.title}", (_effort(step), "dim"))
         first = next((step for step in result.steps if step.failures), None)
         for step in result.steps:
             if step is first or (step.status == "error" and step.failures):
@@ -67,6 +66,15 @@ def _learner(result: Result) -> Iterator[Line]:
         yield line((explain.NO_SCORE, _STYLES["error"]))
     else:
         yield line(("Score: ", "bold"), _score(result))
+
+
+def _effort(step: StepResult) -> str:
+    parts = [explain.counted(step.examples, "input")]
+    if step.graph_runs:
+        parts.append(f"{step.graph_runs:,} on a graph")
+    if step.histories:
+        parts.append(f"{step.histories:,} from the state machine")
+    return f" ({', '.join(parts)})" if step.examples else ""
 
 
 def _score(result: Result, width: int = 0) -> Span:
