@@ -4,18 +4,21 @@ import concurrent.futures.thread
 import contextlib
 import contextvars
 import ctypes
+import os
 import sys
 import threading
-import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from properties.engine.jobs import wall_limit
+from properties.engine.clock import Clock
+from properties.engine.jobs import PATIENCE, wall_limit
+from properties.errors import UsageError
 
 _POLL = 0.05
-_PATIENCE = 60.0
+_OWN_WORK_SECONDS = 60.0
+_IMPORT_SECONDS = 60.0
 
 
 class Stop(SystemExit):
@@ -30,11 +33,19 @@ class Hang:
     stack: tuple[tuple[str, int], ...]
 
 
+@dataclass
+class _Allowance:
+    """The time for one piece of work, and how much it has spent on imports besides."""
+
+    limit: float
+    timed: bool = False
+    importing: float = 0.0
+
+
 class Guard:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._stopped = False
-        self._mark = (0.0, 0.0, 0.0)
         self.rest()
 
     def pulse(self) -> None:
@@ -43,10 +54,13 @@ class Guard:
 
     def rest(self) -> None:
         """What follows is mostly the audit's own work, for which the timeout is not meant."""
-        self._restart(max(self._timeout, _PATIENCE))
+        self._restart(max(self._timeout, _OWN_WORK_SECONDS))
 
     def run(self, work: Callable[[], None]) -> Hang | None:
-        """Do `work`, and raise what it raises. If it hangs, stop the threads that it started."""
+        """Do `work`, and raise what it raises. If it hangs, stop the threads that it started.
+
+        Raises UsageError if the machine does not let it run.
+        """
         errors: list[BaseException] = []
 
         def attempt() -> None:
@@ -59,12 +73,13 @@ class Guard:
         thread = threading.Thread(
             target=contextvars.copy_context().run, args=[attempt], name="graphlaws", daemon=True
         )
+        clock = Clock(os.getpid(), patience=PATIENCE, watcher=threading.get_native_id())
         self.rest()
         thread.start()
         try:
             while thread.is_alive():
                 thread.join(_POLL)
-                if thread.is_alive() and (what := self._overrun(others)):
+                if thread.is_alive() and (what := self._overrun(clock, others)):
                     return Hang(what, _stack(_started_since(others)))
         finally:
             if thread.is_alive():
@@ -76,23 +91,32 @@ class Guard:
     def _restart(self, limit: float) -> None:
         if self._stopped:
             raise Stop
-        self._mark = (limit, time.process_time(), time.monotonic())
+        self._allowance = _Allowance(limit)
 
-    def _overrun(self, others: set[threading.Thread]) -> str | None:
-        limit, cpu, wall = self._mark
-        waited = time.monotonic() - wall
-        longest_wait = wall_limit(limit)
-        if time.process_time() - cpu <= limit and waited <= longest_wait:
+    def _overrun(self, clock: Clock, others: set[threading.Thread]) -> str | None:
+        allowance = self._allowance
+        limit = allowance.limit
+        if not allowance.timed:
+            allowance.timed = True
+            clock.restart()
+            return None
+        clock.tick()
+        if allowance is not self._allowance:  # the graph went on while the clock was read
+            return None
+        if not (overrun := clock.overrun(limit)):
+            if obstacle := clock.obstacle(limit):
+                raise UsageError(f"The graph could not be judged. {obstacle}")
             return None
         # A node may import a large library at its first call.
         importing = any(
             "importlib._bootstrap" in file for file, _ in _stack(_started_since(others))
         )
-        if importing and waited < _PATIENCE:
-            self._mark = (limit, time.process_time(), time.monotonic())
+        if importing and allowance.importing < _IMPORT_SECONDS:
+            allowance.importing += clock.charged
+            clock.restart()
             return None
-        if waited > longest_wait:
-            return f"was still waiting after {longest_wait:g} s"
+        if overrun == "wait":
+            return f"was still waiting after {wall_limit(limit):g} s"
         return f"was still computing after {limit:g} s"
 
     def _stop(self, others: set[threading.Thread]) -> None:

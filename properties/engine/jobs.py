@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 MEGABYTE = 1 << 20
+PATIENCE = 60.0
+"""How many seconds to wait for code that the machine does not let run at all."""
 
 
 def wall_limit(cpu_limit: float) -> float:
@@ -17,6 +19,8 @@ class Job:
 
     `timeout` is the CPU time allowed from one `heartbeat.announce` to the next.
     Jobs of one `group` share the fate of a start that they have in common: see `announce`.
+    `disk` is how many bytes of files it may keep in its folder, or put in one file anywhere.
+    `copies` is how many more it needs for the files that it is given.
     """
 
     function: str
@@ -24,13 +28,17 @@ class Job:
     timeout: float
     group: str | None = None
     memory: int = 1024 * MEGABYTE
+    disk: int | None = None
+    copies: int = 0
+    patience: float = PATIENCE
 
 
 @dataclass(frozen=True)
 class Done:
-    """The function returned `value`."""
+    """The function returned `value`. `doubt` says why a failure in it may be the machine's."""
 
     value: Any
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,15 @@ class Bug:
     traceback: str
 
 
-AccidentKind = Literal["loop", "wait", "memory", "flood", "exit", "crash"]
+@dataclass(frozen=True)
+class Unjudged(Bug):
+    """The machine kept the job from a verdict. Like any Bug, it says nothing about users' code.
+
+    In place of a traceback it has a sentence that says what happened.
+    """
+
+
+AccidentKind = Literal["loop", "wait", "memory", "flood", "disk", "exit", "crash"]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import functools
 import os
 import random
 import socket
+import sys
 import threading
 import time
 
@@ -15,8 +16,11 @@ from langgraph.checkpoint.memory import MemorySaver
 from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
 
+from properties.audit import guard
+from properties.engine import threads
 from properties.errors import UsageError
 from tests.audit.support import broken, chain, keys, listening, only, quick
+from tests.engine.support import crowded_core
 
 Flag = keys(flag=bool)
 
@@ -103,6 +107,39 @@ def test_a_hang_is_a_finding(node):
     finding = only(result, "completes")
     assert (finding.severity, finding.node) == ("fault", "n1")
     assert "hangs" in finding.message and finding.location.startswith("tests/audit/test_safety.py")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells why a thread waits")
+def test_waiting_for_a_core_is_no_hang():
+    def work():
+        os.sched_setaffinity(0, [core])
+        watch.pulse()
+        while time.thread_time() < 0.12:
+            pass
+
+    watch = guard.Guard(0.2)
+    with crowded_core() as core:
+        assert watch.run(work) is None
+
+
+def test_a_starved_graph_is_not_judged(monkeypatch):
+    held_up = {1: threads.Thread(os.getpid(), at_rest=False, queued=0.0)}
+    monkeypatch.setattr(threads, "of_family", lambda *_: dict(held_up))
+    monkeypatch.setattr(guard.Clock, "_read_cpu", lambda _: 0.0)
+    monkeypatch.setattr(guard.Clock, "_read_childrens_cpu", lambda *_: 0.0)
+    monkeypatch.setattr(guard, "PATIENCE", 0.2)
+    with pytest.raises(UsageError, match="could not be judged"):
+        guard.Guard(0.01).run(lambda: time.sleep(3))
+
+
+def test_an_import_gets_more_time_but_not_for_ever(monkeypatch, tmp_path):
+    (tmp_path / "slow_import.py").write_text("import time\ntime.sleep(0.6)")
+    (tmp_path / "endless_import.py").write_text("import time\nwhile True: time.sleep(0.02)")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(guard, "_IMPORT_SECONDS", 1.0)
+    watch = guard.Guard(0.05)
+    assert watch.run(lambda: (watch.pulse(), __import__("slow_import"))) is None
+    assert "waiting" in watch.run(lambda: (watch.pulse(), __import__("endless_import"))).what
 
 
 def test_it_works_within_a_running_event_loop():
