@@ -4,9 +4,11 @@ import mmap
 import os
 import pickle
 import struct
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
+from properties.engine.jobs import Unjudged
 from properties.engine.spool import Spool
+from properties.errors import UsageError
 
 SIZE = 1 << 20
 _HEADER = struct.Struct("Qd?")
@@ -64,6 +66,17 @@ def restart_clock(seconds: float | None = None, *, shared: bool = False) -> None
     if _channel is not None:
         _channel.serial += 1
         _HEADER.pack_into(_channel.memory, 0, _channel.serial, seconds or _channel.timeout, shared)
+
+
+def give_up(reason: str) -> NoReturn:
+    """End the worker without a verdict, because the machine has refused it something.
+
+    An exception could be caught by users' code or be blamed on it, and a file may find no room.
+    """
+    if _channel is None:
+        raise UsageError(reason)
+    amend(Unjudged(reason))
+    os._exit(1)
 
 
 def bytes_printed() -> int:

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from properties.engine import processes
-from properties.engine.jobs import Accident, Job
+from properties.engine import disk, processes
+from properties.engine.jobs import Accident, Job, Unjudged
 from properties.engine.spool import STOP, Spool
 from properties.engine.watchdog import Watchdog
 
@@ -69,11 +69,10 @@ class _Host:
             time.sleep(_POLL if self._running else 5 * _POLL)
             now = time.monotonic()
             if now - inspected > _INSPECT_EVERY or not self._running:
-                if (self._folder / STOP).exists() or not _is_alive(pool):
+                if self._is_told_to_stop() or not _is_alive(pool):
                     return
                 for watchdog in self._running:
-                    # Capped, so that a machine that was suspended fails nobody.
-                    watchdog.inspect(min(now - inspected, 1.0))
+                    watchdog.inspect(self._free_bytes())
                 inspected = now
             if now - swept > _SWEEP_EVERY:
                 processes.kill_children(spare=[each.child.pid for each in self._running])
@@ -85,34 +84,56 @@ class _Host:
         processes.kill_children()
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def _is_told_to_stop(self) -> bool:
+        return (self._folder / STOP).exists() or not self._folder.exists()
+
+    def _free_bytes(self) -> int:
+        try:
+            return disk.free_bytes(self._folder)
+        except FileNotFoundError:
+            return 0
+
     def _has_room(self) -> bool:
         waiting = sum(watchdog.waiting for watchdog in self._running)
         return len(self._running) < self._jobs + min(waiting, MAX_WAITING)
 
     def _admit(self) -> None:
         while self._has_room() and (spool := Spool(self._folder / str(self._next))).has("terms"):
-            self._next += 1
             terms: Job = spool.get("terms")
             if terms.group in self._doomed:
-                spool.put("outcome", self._doomed[terms.group])
-                self._report(spool)
+                self._report(spool, self._doomed[terms.group])
             else:
-                self._running.append(Watchdog(spool, terms))
+                try:
+                    self._running.append(Watchdog(spool, terms))
+                except OSError as error:
+                    if self._running:  # there may be room once one of them has ended
+                        return
+                    self._report(spool, Unjudged(f"No worker could be started: {error.strerror}."))
+            self._next += 1
 
     def _collect(self) -> None:
         for watchdog in [each for each in self._running if each.child.poll() is not None]:
             self._running.remove(watchdog)
             processes.kill_group(watchdog.child)
-            if not watchdog.spool.has("outcome"):
-                accident = watchdog.accident()
-                if watchdog.job.group is not None and watchdog.in_shared_work():
-                    self._doomed[watchdog.job.group] = accident
-                watchdog.spool.folder.mkdir(exist_ok=True)
-                watchdog.spool.put("outcome", accident)
-            self._report(watchdog.spool)
+            watchdog.saw_full_disk |= disk.is_full(self._free_bytes())
+            if mishap := watchdog.mishap():
+                # Now, for the others' sake: the pool may be busy for a while.
+                shutil.rmtree(watchdog.spool.work, ignore_errors=True)
+            group = watchdog.job.group
+            if isinstance(mishap, Accident) and group is not None and watchdog.in_shared_work():
+                self._doomed[group] = mishap
+            self._report(watchdog.spool, mishap, disk.FULL if watchdog.saw_full_disk else "")
 
-    def _report(self, spool: Spool) -> None:
-        os.write(self._finished, f"{spool.folder.name}\n".encode())
+    def _report(self, spool: Spool, mishap: Accident | Unjudged | None, doubt: str = "") -> None:
+        """The doubt goes through the pipe, which works when the disk is full."""
+        if mishap:
+            try:
+                spool.folder.mkdir(exist_ok=True)
+                spool.put("outcome", mishap)
+            except OSError as error:
+                doubt = f"The result could not be stored: {error.strerror}."
+                shutil.rmtree(spool.folder, ignore_errors=True)
+        os.write(self._finished, f"{spool.folder.name} {doubt}\n".encode())
 
 
 def _is_alive(process: psutil.Process) -> bool:

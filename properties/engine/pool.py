@@ -1,7 +1,7 @@
 """Hand jobs to workers, and get an outcome for each whatever the worker does."""
 
+import contextlib
 import dataclasses
-import itertools
 import os
 import shutil
 import subprocess
@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Self
 
 from properties.engine import heartbeat, processes
+from properties.engine.cores import available_cores as available_cores
 from properties.engine.host import MAX_WAITING
-from properties.engine.jobs import Job, Outcome
+from properties.engine.jobs import Done, Job, Outcome, Unjudged
 from properties.engine.spool import STOP, Spool
 from properties.errors import UsageError
 
@@ -36,12 +37,6 @@ _SET_VARIABLES = {
 }
 
 
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 class Pool:
     """Runs each job in a fresh worker, with at most `jobs` of them computing at a time.
 
@@ -51,9 +46,12 @@ class Pool:
 
     def __init__(self, jobs: int, preload: Sequence[str] = ()) -> None:
         self._backlog = 2 * jobs + MAX_WAITING
-        self._serials = itertools.count()
+        self._submitted = 0
         self._used = False
-        self._folder = Path(tempfile.mkdtemp(prefix="graphlaws-")).resolve()
+        try:
+            self._folder = Path(tempfile.mkdtemp(prefix="graphlaws-")).resolve()
+        except OSError as error:
+            raise UsageError(f"Cannot make a temporary folder: {error.strerror}.") from error
         kept = {name: value for name, value in os.environ.items() if name in _KEPT_VARIABLES}
         arguments = (str(self._folder), str(jobs), str(os.getpid()), *preload)
         self._host = subprocess.Popen(
@@ -75,27 +73,38 @@ class Pool:
         assert self._host.stdout is not None
         remaining = iter(jobs)
         pending: dict[str, Job] = {}
+        put_off: list[Job] = []
         while True:
-            for job in itertools.islice(remaining, self._backlog - len(pending)):
-                pending[self._submit(job)] = job
+            while len(pending) < self._backlog and (
+                job := put_off.pop() if put_off else next(remaining, None)
+            ):
+                try:
+                    pending[self._submit(job)] = job
+                except OSError as error:
+                    if pending:  # there may be room once one of them has ended
+                        put_off.append(job)
+                        break
+                    yield job, Unjudged(f"The job could not be stored: {error.strerror}.")
             if not pending:
                 return
-            name = self._host.stdout.readline().decode().strip()
+            name, _, doubt = self._host.stdout.readline().decode().strip().partition(" ")
             if not name:
                 raise UsageError("The process that runs the workers ended unexpectedly.")
-            spool = Spool(self._folder / name)
-            outcome = spool.get("outcome")
-            shutil.rmtree(spool.folder, ignore_errors=True)
+            outcome = _take_outcome(Spool(self._folder / name), doubt)
             if name in pending:  # otherwise left over from a run that was abandoned
                 yield pending.pop(name), outcome
 
     def close(self) -> None:
         if not self._used:
             self._host.kill()
-        elif self._folder.exists():
-            (self._folder / STOP).touch()
+        else:
+            try:
+                (self._folder / STOP).touch()
+            except OSError:  # a full disk; the host also ends when its folder is gone
+                shutil.rmtree(self._folder, ignore_errors=True)
         try:
-            self._host.wait(timeout=10)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._host.wait(timeout=10)
         finally:
             self._host.kill()
             assert self._host.stdout is not None
@@ -106,13 +115,28 @@ class Pool:
         if self._host.poll() is not None:
             raise UsageError("The process that runs the workers ended unexpectedly.")
         self._used = True
-        spool = Spool(self._folder / str(next(self._serials)))
-        spool.work.mkdir(parents=True)
-        spool.output.touch()
-        spool.stack.touch()
-        with spool.heartbeat.open("wb") as file:
-            file.truncate(heartbeat.SIZE)
-        spool.put("job", job)
-        # Written last, and without the argument, which the host has no need to load.
-        spool.put("terms", dataclasses.replace(job, argument=None))
+        spool = Spool(self._folder / str(self._submitted))
+        try:
+            _store(job, spool)
+        except OSError:
+            shutil.rmtree(spool.folder, ignore_errors=True)
+            raise
+        self._submitted += 1  # only now, since the host takes the numbers in turn
         return spool.folder.name
+
+
+def _store(job: Job, spool: Spool) -> None:
+    spool.work.mkdir(parents=True)
+    spool.output.touch()
+    spool.stack.touch()
+    with spool.heartbeat.open("wb") as file:
+        file.truncate(heartbeat.SIZE)
+    spool.put("job", job)
+    # Written last, and without the argument, which the host has no need to load.
+    spool.put("terms", dataclasses.replace(job, argument=None))
+
+
+def _take_outcome(spool: Spool, doubt: str) -> Outcome:
+    outcome: Outcome = spool.get("outcome") if spool.has("outcome") else Unjudged(doubt)
+    shutil.rmtree(spool.folder, ignore_errors=True)
+    return Done(outcome.value, doubt) if isinstance(outcome, Done) else outcome

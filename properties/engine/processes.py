@@ -9,7 +9,7 @@ import sys
 import traceback
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import psutil
 
@@ -27,9 +27,17 @@ class Child(Protocol):
     def wait(self) -> int: ...
 
 
+class Usage(NamedTuple):
+    """In bytes: the most memory that a process held, and what it sent to a disk."""
+
+    memory: int = 0
+    written: int = 0
+
+
 class _Fork:
     def __init__(self, function: Callable[..., None], arguments: tuple[str, ...]) -> None:
         self._code: int | None = None
+        self.usage = Usage()
         self.pid = os.fork()
         if self.pid == 0:
             try:
@@ -47,7 +55,9 @@ class _Fork:
 
     def _reap(self, options: int) -> int | None:
         if self._code is None:
-            pid, status = os.waitpid(self.pid, options)
+            pid, status, used = os.wait4(self.pid, options)
+            unit = 1 if sys.platform == "darwin" else 1024
+            self.usage = Usage(used.ru_maxrss * unit, used.ru_oublock * 512)
             self._code = os.waitstatus_to_exitcode(status) if pid else None
         return self._code
 
@@ -61,6 +71,25 @@ def start(function: Callable[..., None], *arguments: str) -> Child:
     if can_fork():
         return _Fork(function, arguments)
     return subprocess.Popen(command(f"{function.__module__}:{function.__name__}", *arguments))
+
+
+def usage(child: Child) -> Usage:
+    """What a child that has ended used. Zero where that is not known."""
+    return child.usage if isinstance(child, _Fork) else Usage()
+
+
+def bytes_written(process: psutil.Process) -> int:
+    """All that a running process has written, to any file or pipe. Zero where that is not known."""
+    try:
+        counters = process.io_counters()
+    except (AttributeError, OSError, RuntimeError, ValueError, psutil.Error):
+        return 0
+    return int(getattr(counters, "write_chars", counters.write_bytes))
+
+
+def ended_by(code: int, *signals: str) -> bool:
+    """Whether an exit code tells of one of these signals, which this system may not have."""
+    return any(-code == getattr(signal, name, None) for name in signals)
 
 
 def command(function: str, *arguments: str) -> list[str]:

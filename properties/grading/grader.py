@@ -1,11 +1,14 @@
 """Grade uploads: one worker for each step, and one result for each upload."""
 
+import contextlib
+import errno
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from properties.engine.jobs import Accident, AccidentKind, Bug, Job, Outcome
+from properties.engine.jobs import MEGABYTE, Accident, AccidentKind, Bug, Job, Outcome, Unjudged
 from properties.engine.pool import Pool
 from properties.errors import UsageError
 from properties.grading.plan import Plan
@@ -18,11 +21,21 @@ from properties.specs.submission import FOLDER
 from properties.values import jsonable
 from properties.version import __version__
 
+_JUDGE = "properties.grading.step:judge"
+_DISK = 64 * MEGABYTE
+
+# A disk may be full for too short a time for the host to see it.
+_NO_ROOM = re.compile(
+    rf"OSError: \[Errno ({errno.ENOSPC}|{errno.EDQUOT}|{errno.ENFILE})\]"
+    r"|OperationalError: database or disk is full"
+)
+
 _HINTS: dict[AccidentKind, str] = {
     "loop": "Look for a loop whose condition never changes.",
     "wait": "Look for a sleep, a lock or a request that never ends.",
     "memory": "Look for a value that grows without end.",
     "flood": "Look for a print inside a loop that never ends.",
+    "disk": "Look for a write to a file or a log inside a loop that never ends.",
     "exit": "Return a value in place of ending the process.",
     "crash": "Look for a call into native code, or a signal that the code sends to itself.",
 }
@@ -56,9 +69,10 @@ def grade(uploads: Iterable[Upload], plan: Plan, pool: Pool) -> Iterator[Result]
                 continue
             group = uuid.uuid4().hex
             open_groups[group] = {}
+            copies = 2 * _size(upload)  # a step may start a second process, with its own copy
             for step in plan.steps_of(upload.lab):
                 task = Task(upload, upload.lab, step.number, plan.draws(step), plan.keep_going)
-                yield Job("properties.grading.step:judge", task, plan.timeout, group)
+                yield Job(_JUDGE, task, plan.timeout, group, disk=_DISK, copies=copies)
 
     for job, outcome in pool.run(jobs()):
         while ungradable:
@@ -83,6 +97,14 @@ def make_report(results: Iterable[Result], plan: Plan, seconds: float, interrupt
     )
 
 
+def _size(upload: Upload) -> int:
+    size = 0
+    for path in upload.files.values():
+        with contextlib.suppress(OSError):  # the worker reports a file that it cannot read
+            size += path.stat().st_size
+    return size
+
+
 def _ungradable(upload: Upload, plan: Plan) -> Result:
     reason = upload.problem or ""
     tally = Tally(failures=[Failure(property=NO_MODULE, message=reason)])
@@ -98,6 +120,8 @@ def _ungradable(upload: Upload, plan: Plan) -> Result:
 
 def _verdict(task: Task, outcome: Outcome) -> Verdict:
     step = LABS[task.lab].steps[task.step - 1]
+    if isinstance(outcome, Unjudged):
+        return _unjudged(step, outcome.traceback)
     if isinstance(outcome, Bug):
         hint = "This is the checker's own fault. Please report it, with this text."
         failure = Failure(property=CHECKER, message=outcome.traceback, hint=hint)
@@ -105,7 +129,21 @@ def _verdict(task: Task, outcome: Outcome) -> Verdict:
     if isinstance(outcome, Accident):
         return Verdict(_after_accident(step, outcome))
     verdict: Verdict = outcome.value
+    for failure in verdict.result.failures:
+        if _NO_ROOM.search(failure.message):
+            return _unjudged(step, f"The machine ran out of room. {failure.message}")
+    if outcome.doubt and verdict.result.status == "failed":
+        return _unjudged(step, outcome.doubt)
     return verdict
+
+
+def _unjudged(step: Step, reason: str) -> Verdict:
+    failure = Failure(
+        property=CHECKER,
+        message=f"This step could not be judged. {reason}",
+        hint="That says nothing about the submission. Grade it again when the machine has room.",
+    )
+    return Verdict(Tally(failures=[failure]).result(step, "error"))
 
 
 def _after_accident(step: Step, accident: Accident) -> StepResult:

@@ -1,5 +1,7 @@
 """Run part of a property in a process of its own, on its own copy of the submission."""
 
+import shutil
+import signal
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +9,7 @@ from typing import Any
 
 from properties.engine import heartbeat, processes
 from properties.engine.spool import Spool
-from properties.engine.watchdog import describe_exit
+from properties.engine.watchdog import describe_exit, killed_from_outside
 from properties.specs import blame
 from properties.specs.expect import Broken
 from properties.specs.loader import IMPORT_SECONDS
@@ -19,10 +21,18 @@ def in_new_process(lab: Submission, function: Callable[..., Any], *arguments: An
     spool = Spool(Path(tempfile.mkdtemp(dir=lab.scratch)))
     spool.put("request", (lab.hand_in, function, arguments))
     heartbeat.restart_clock(IMPORT_SECONDS if processes.can_fork() else 3 * IMPORT_SECONDS)
-    code = processes.start(_serve, str(spool.folder)).wait()
+    try:
+        code = processes.start(_serve, str(spool.folder)).wait()
+    except OSError as error:
+        heartbeat.give_up(f"No second process could be started: {error.strerror}.")
     if not spool.has("reply"):
+        if processes.ended_by(code, "SIGXFSZ"):
+            signal.raise_signal(-code)  # the host words it, as it does for this process
+        if outside := killed_from_outside(code):
+            heartbeat.give_up(outside.traceback)
         raise Broken(f"Your code {describe_exit(code)[1]}.")
     value, failure = spool.get("reply")
+    shutil.rmtree(spool.folder, ignore_errors=True)  # our copies are not the learner's writes
     if failure:
         raise Broken(**failure)
     return value

@@ -8,6 +8,8 @@ import time
 import psutil
 import pytest
 
+from properties.engine.jobs import Done
+from properties.grading import grader
 from properties.grading.options import start_pool
 from tests.support import COMMAND, ROOT, at_import, edited, grade, in_keep_max, statuses
 
@@ -54,6 +56,50 @@ def test_growing_memory_is_stopped(grading_pool, tmp_path):
     assert "memory" in result.first_failure.message.lower()
 
 
+def test_endless_log_fails_its_step_alone_and_names_its_line(grading_pool, tmp_path):
+    code = (
+        "import logging; logging.basicConfig(filename='debug.log', force=True)\n"
+        "while True: logging.error('x' * 10**6)"
+    )
+    folder = edited(tmp_path / "work", "state", in_keep_max(code))
+    result = grade(grading_pool, folder, steps={5, 7}, timeout=30)
+    failure = result.first_failure
+    assert (statuses(result), failure.input["new"]) == ("fp", 10)
+    assert failure.message == "Your code wrote more than 64 MB to files."
+    assert "a log inside a loop" in failure.hint and failure.location.startswith("state.py:")
+
+
+def test_files_that_were_handed_in_are_not_counted_as_written(grading_pool, monkeypatch, tmp_path):
+    monkeypatch.setattr(grader, "_DISK", 2**20)
+    folder = edited(tmp_path / "work", "resume")
+    for name in "abc":
+        (folder / f"{name}.txt").write_text("x" * 900_000)
+    assert grade(grading_pool, folder, steps={4}).passed
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("import os; os.kill(os.getpid(), 9)", "killed from outside"),
+        ("import errno; raise OSError(errno.ENOSPC, 'No space')", "ran out of room"),
+    ],
+)
+def test_the_machines_fault_is_an_error_of_that_step(code, reason, grading_pool, tmp_path):
+    folder = edited(tmp_path / "work", "state", in_keep_max(code))
+    result = grade(grading_pool, folder, steps={5, 7})
+    assert (statuses(result), result.score) == ("ep", None)
+    assert reason in result.first_failure.message and "again" in result.first_failure.hint
+
+
+def test_on_a_full_disk_only_a_pass_counts(grading_pool, tmp_path):
+    class FullDisk:
+        def run(self, jobs):
+            return ((job, Done(done.value, "Full.")) for job, done in grading_pool.run(jobs))
+
+    folder = edited(tmp_path / "work", "state", in_keep_max("return -1"))
+    assert statuses(grade(FullDisk(), folder, steps={5, 7})) == "ep"
+
+
 def test_loop_in_a_parallel_node_names_its_line(grading_pool, tmp_path):
     head = "def actions(state: State) -> State:\n"
     folder = edited(tmp_path / "work", "stream", (head, f"{head}    while True: pass\n"))
@@ -80,6 +126,30 @@ def test_death_in_the_second_process_fails_that_step(grading_pool, tmp_path):
     result = grade(grading_pool, edited(tmp_path / "work", "resume", (skip, die)))
     assert statuses(result) == "pppf"
     assert "exit code 4" in result.first_failure.message
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "message"),
+    [
+        ("os.kill(os.getpid(), 9)", "e", "killed from outside"),
+        ("open('log', 'wb').write(bytes(10**8))", "f", "wrote more than 64 MB"),
+    ],
+)
+def test_the_second_process_has_the_same_rules(code, status, message, grading_pool, tmp_path):
+    skip = '        return {"notified": True, "step": "skipped"}'
+    edit = skip, f"        import os\n        EMAILS or {code}\n{skip}"
+    result = grade(grading_pool, edited(tmp_path / "work", "resume", edit), steps={4})
+    assert statuses(result) == status and message in result.first_failure.message
+
+
+def test_a_second_process_that_cannot_start_is_an_error(grading_pool, tmp_path):
+    folder = edited(tmp_path / "work", "resume")
+    with (folder / "resume.py").open("a") as module:
+        module.write(
+            "\nimport os, properties.engine.processes as p\np.start = lambda *_: os.close(-1)\n"
+        )
+    result = grade(grading_pool, folder, steps={4})
+    assert statuses(result) == "e" and "No second process" in result.first_failure.message
 
 
 def test_deleting_the_scratch_files_gives_no_pass(grading_pool, tmp_path):
