@@ -1,6 +1,5 @@
 """The `graphlaws` command. Each command imports what is slow only once it runs."""
 
-import io
 import signal
 import sys
 import traceback
@@ -8,12 +7,12 @@ from typing import Annotated
 
 import typer
 
+from properties.cli import streams
 from properties.cli.audit import audit
 from properties.cli.grade import grade
 from properties.cli.labs import labs
 from properties.cli.oracle import oracle, vectors
 from properties.errors import UsageError
-from properties.values import printable
 from properties.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -40,16 +39,14 @@ def _options(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        app(prog_name="graphlaws")
-    except UsageError as error:
-        print(f"graphlaws: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2)
-    except Exception:
-        # Exit code 1 would read as a verdict on somebody's work.
-        traceback.print_exc()
-        sys.exit(2)
+    with streams.prepared():
+        try:
+            app(prog_name="graphlaws")
+        except UsageError as error:
+            streams.complain(error)
+            sys.exit(2)
+        except Exception:
+            # Exit code 1 would read as a verdict on somebody's work.
+            traceback.print_exc()
+            sys.exit(2)

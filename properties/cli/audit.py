@@ -3,8 +3,7 @@
 import json
 import secrets
 import shlex
-import sys
-from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,8 +13,8 @@ from properties.audit import targets
 from properties.audit.options import DEFAULT_TIMEOUT, Options
 from properties.audit.results import AuditResult, FailOn
 from properties.cli import output
+from properties.cli.run import Run
 from properties.errors import UsageError
-from properties.values import printable
 
 _FORMATS = {".txt": "text", ".log": "text", ".json": "json", ".xml": "junit"}
 
@@ -76,7 +75,9 @@ def audit(
     ] = None,
 ) -> None:
     """Run a graph on generated inputs and model replies, and report the laws that it breaks."""
-    from properties.audit import batch, report
+    from properties import views
+    from properties.audit import partial, report
+    from properties.cli.inputs import protect_graphs
 
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     destinations = output.choose(format, outputs or [], _format_for)
@@ -108,29 +109,29 @@ def audit(
         ignore=ignore or (),
         reproduce=shlex.join(["--allow-network"] * allow_network + _arguments(flags)),
     )
-    outcomes = batch.audit_all(targets.find(target), options)
-    results = [each for each in outcomes if isinstance(each, AuditResult)]
-    errors = [each for each in outcomes if isinstance(each, UsageError)]
-    for error in errors:
-        print(f"graphlaws: {printable(str(error))}", file=sys.stderr)
-    if results:
-        try:
-            destinations.write_files(lambda name: report.render(name, results, fail_on))
-        finally:
-            _print(results, destinations, fail_on)
-    raise typer.Exit(2 if errors else int(not all(each.passed(fail_on) for each in results)))
+    graphs = targets.find(target)
+    protect_graphs(destinations.files, graphs, inputs)
+    done: dict[str, AuditResult | UsageError] = {}
 
+    def work(stack: ExitStack) -> None:
+        for name, outcome in partial.audit_each(graphs, options, stack):
+            done[name] = outcome
 
-def _print(
-    results: Sequence[AuditResult], destinations: output.Destinations, fail_on: FailOn
-) -> None:
-    from properties import views
-    from properties.audit import report
-
-    if destinations.stdout == "text":
-        views.print_lines(report.text(results, fail_on), destinations.console())
-    else:
-        output.write_stdout(report.render(destinations.stdout, results, fail_on))
+    with Run() as run:
+        run.work(work)
+        outcomes = [done.get(each.name) or partial.unfinished(each, options) for each in graphs]
+        results = [each for each in outcomes if isinstance(each, AuditResult)]
+        for error in (each for each in outcomes if isinstance(each, UsageError)):
+            run.fail(error)
+        if any(isinstance(each, AuditResult) for each in done.values()):
+            destinations.deliver(
+                run,
+                lambda name: report.render(name, results, fail_on),
+                lambda console: views.print_lines(report.text(results, fail_on), console),
+            )
+        else:
+            destinations.withhold(run)
+    raise typer.Exit(run.exit_code(int(not all(each.passed(fail_on) for each in results))))
 
 
 def _format_for(path: Path) -> str:

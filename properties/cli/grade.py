@@ -4,19 +4,24 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from properties.cli import output
+from properties.cli.run import Run
 from properties.errors import UsageError
 from properties.grading import formats
 from properties.grading.options import DEFAULT_SEED, DEFAULT_TIMEOUT, start_pool
-from properties.results import Report, Result
+from properties.results import Result
 
-_INTERRUPTED = 130
+if TYPE_CHECKING:
+    from properties.grading.plan import Plan
+
 _STEP_RANGE = re.compile(r"\s*(\d{1,3})\s*(?:-\s*(\d{1,3})\s*)?")
 
 
@@ -57,20 +62,34 @@ def grade(
     started = time.monotonic()
     chosen = None if steps is None else _parse_steps(steps)
     destinations = output.choose(format, outputs or [], formats.format_for)
-    with start_pool(jobs) as pool, tempfile.TemporaryDirectory(prefix="graphlaws-") as scratch:
-        # Imported while the pool's host imports LangGraph on another core.
-        from properties.grading import grader
+    results: list[Result] = []
+
+    @cache
+    def plan() -> "Plan":
         from properties.grading.plan import Plan
 
-        plan = Plan(seed=seed, timeout=timeout, examples=examples, steps=chosen)
-        uploads = grader.collect(paths or [Path()], Path(scratch), plan, lab)
-        results, interrupted = _gather(grader.grade(uploads, plan, pool), len(uploads))
-    report = grader.make_report(results, plan, time.monotonic() - started, interrupted)
-    try:
-        destinations.write_files(lambda name: formats.render(report, name))
-    finally:
-        _print(report, destinations)
-    raise typer.Exit(_exit_code(report))
+        return Plan(seed=seed, timeout=timeout, examples=examples, steps=chosen)
+
+    def work(stack: ExitStack) -> None:
+        pool = stack.enter_context(start_pool(jobs))
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="graphlaws-"))
+        # Imported while the pool's host imports LangGraph on another core.
+        from properties.cli.inputs import protect_uploads
+        from properties.grading import grader
+
+        uploads = grader.collect(paths or [Path()], Path(scratch), plan(), lab)
+        protect_uploads(destinations.files, paths or [], uploads)
+        for result in _tracked(grader.grade(uploads, plan(), pool), len(uploads), stack):
+            results.append(result)
+            _log_progress(len(results), len(uploads))
+
+    with Run() as run:
+        run.work(work)
+        if results:
+            _deliver(results, plan(), time.monotonic() - started, run, destinations)
+        else:
+            destinations.withhold(run)
+    raise typer.Exit(run.exit_code(_verdict(results)))
 
 
 def _parse_steps(text: str) -> set[int]:
@@ -84,27 +103,20 @@ def _parse_steps(text: str) -> set[int]:
     return steps
 
 
-def _gather(coming: Iterator[Result], total: int) -> tuple[list[Result], bool]:
-    """The results, and whether Ctrl-C cut them short."""
+def _tracked(coming: Iterator[Result], total: int, stack: ExitStack) -> Iterable[Result]:
+    """The results, counted by a progress bar on a terminal."""
+    if not sys.stderr.isatty():
+        return coming
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    results: list[Result] = []
     progress = Progress(
         *Progress.get_default_columns(),
         MofNCompleteColumn(),
         console=Console(stderr=True),
         transient=True,
-        disable=not sys.stderr.isatty(),
     )
-    try:
-        with progress:
-            for result in progress.track(coming, total, description="Grading"):
-                results.append(result)
-                _log_progress(len(results), total)
-    except KeyboardInterrupt:
-        return results, True
-    return results, False
+    return stack.enter_context(progress).track(coming, total, description="Grading")
 
 
 def _log_progress(done: int, total: int) -> None:
@@ -113,18 +125,21 @@ def _log_progress(done: int, total: int) -> None:
         print(f"Graded {done} of {total}", file=sys.stderr)
 
 
-def _print(report: Report, destinations: output.Destinations) -> None:
+def _deliver(
+    results: Sequence[Result],
+    plan: "Plan",
+    seconds: float,
+    run: Run,
+    destinations: output.Destinations,
+) -> None:
     from properties.grading.formats.text import print_report
+    from properties.grading.grader import make_report
 
-    if destinations.stdout == "text":
-        print_report(report, destinations.console())
-    else:
-        output.write_stdout(formats.render(report, destinations.stdout))
+    report = make_report(results, plan, seconds, interrupted=not run.finished)
+    destinations.deliver(run, partial(formats.render, report), partial(print_report, report))
 
 
-def _exit_code(report: Report) -> int:
-    if report.interrupted:
-        return _INTERRUPTED
-    if any(result.score is None for result in report.results):
+def _verdict(results: Sequence[Result]) -> int:
+    if any(result.score is None for result in results):
         return 2
-    return 0 if report.results and all(result.passed for result in report.results) else 1
+    return 0 if results and all(result.passed for result in results) else 1

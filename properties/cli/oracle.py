@@ -10,9 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from properties import oracles
-from properties.cli.output import write_stdout
+from properties.cli.streams import complain, write_utf8
 from properties.errors import UsageError
-from properties.values import printable
 
 _Lab = Annotated[str, typer.Argument(metavar="LAB", help="state, stream, approve or resume.")]
 _Catalog = Annotated[
@@ -77,7 +76,7 @@ def _answer_stdin(lab: str, function: str, options: dict[str, Any]) -> bool:
                 _emit(oracles.answer(lab, function, _arguments(line), **options)[0])
         except UsageError as error:
             all_answered = False
-            print(f"graphlaws: line {number}: {printable(str(error))}", file=sys.stderr)
+            complain(f"line {number}: {error}")
             _emit({"error": str(error)})
     return all_answered
 
@@ -109,4 +108,4 @@ def _parse(text: str, what: str) -> Any:
 
 
 def _emit(value: Any) -> None:
-    write_stdout(json.dumps(value, ensure_ascii=False) + "\n")
+    write_utf8(json.dumps(value, ensure_ascii=False) + "\n")

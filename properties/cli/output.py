@@ -2,11 +2,14 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
+from properties.cli import files, streams
+from properties.cli.run import Run
 from properties.errors import UsageError
 
 if TYPE_CHECKING:
@@ -21,21 +24,30 @@ class Destinations:
     files: dict[Path, str]
     text_to_stderr: bool = False
 
-    def console(self) -> "Console":
+    def deliver(
+        self, run: Run, render: Callable[[str], str], show: Callable[["Console"], None]
+    ) -> None:
+        """Write the report everywhere. What goes wrong in one place costs no other its copy."""
         from rich.console import Console
 
-        return Console(stderr=self.text_to_stderr)
+        flowing = [path for path in self.files if _standard_stream(path) or files.is_stream(path)]
+        for path in (path for path in self.files if path not in flowing):
+            with _attempt(run, path):
+                files.replace(path, _encoded(render(self.files[path])))
+        run.allow_giving_up()
+        for path in flowing:
+            with _attempt(run, path), streams.reader_may_leave():
+                _add_to(path, render(self.files[path]))
+        with _attempt(run, "the report"), streams.reader_may_leave():
+            if self.stdout == "text":
+                show(Console(stderr=self.text_to_stderr))
+            else:
+                streams.write_utf8(render(self.stdout))
 
-    def write_files(self, render: Callable[[str], str]) -> None:
-        """Write every file that can be written, then raise for those that could not."""
-        problems = []
-        for path, name in self.files.items():
-            try:
-                path.write_bytes(render(name).encode("utf-8", "backslashreplace"))
-            except OSError as error:
-                problems.append(f"Cannot write {path}: {error.strerror}.")
-        if problems:
-            raise UsageError(" ".join(problems))
+    def withhold(self, run: Run) -> None:
+        """A run with no result writes nothing, so an earlier report stays as it is."""
+        if run.interrupted:
+            streams.complain("Interrupted before the first result, so no report is written.")
 
 
 def choose(
@@ -48,25 +60,56 @@ def choose(
     """
     for path in outputs:
         _require_writable(path)
-    files = {path: name or format_for(path) for path in outputs}
-    if files:
-        return Destinations("text", files, text_to_stderr=name not in (None, "text"))
-    return Destinations(name or "text", files)
+    formats = {path: name or format_for(path) for path in outputs}
+    if formats:
+        return Destinations("text", formats, text_to_stderr=name not in (None, "text"))
+    return Destinations(name or "text", formats)
 
 
-def write_stdout(text: str) -> None:
-    """Write a machine format: UTF-8, whatever the terminal's encoding."""
-    sys.stdout.flush()
-    sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
-    sys.stdout.buffer.flush()
+@contextmanager
+def _attempt(run: Run, place: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        run.fail(UsageError(f"Cannot write {place}: {error.strerror}."))
+    except Exception as error:
+        run.fail(error)
+
+
+def _standard_stream(path: Path) -> TextIO | None:
+    """stdout or stderr, if `path` is another name for it, as /dev/stdout is."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(stream.fileno())):
+                return stream
+    return None
+
+
+def _add_to(path: Path, text: str) -> None:
+    if stream := _standard_stream(path):
+        streams.write_utf8(text, stream)
+    else:
+        with suppress(BrokenPipeError), path.open("ab") as file:
+            file.write(_encoded(text))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")
 
 
 def _require_writable(path: Path) -> None:
-    if path.is_dir():
+    if os.path.isdir(path):  # noqa: PTH112 (it never raises)
         raise UsageError(f"--output {path} is a folder. Give the name of a file.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"Cannot make the folder of {path}: {error.strerror}.") from error
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
+    try:
+        path.stat()
+        holder = path
+    except FileNotFoundError:
+        holder = path.parent
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
+    if not os.access(holder, os.W_OK):
         raise UsageError(f"Cannot write {path}: permission denied.")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from properties.cli import main
+from properties.grading import grader
 
 
 class Ran(NamedTuple):
@@ -29,3 +30,18 @@ def graphlaws(monkeypatch, capsys, tmp_path):
     handler = signal.getsignal(signal.SIGTERM)
     yield call
     signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.fixture
+def grading(monkeypatch):
+    """Have the grader give these results at once, and `then` call a function."""
+
+    def script(*results, then=None):
+        def grade(*_):
+            yield from results
+            if then:
+                then()
+
+        monkeypatch.setattr(grader, "grade", grade)
+
+    return script
