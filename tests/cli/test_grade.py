@@ -90,11 +90,22 @@ def test_labs_lists_steps_names_and_properties(graphlaws):
     assert graphlaws("--version").out.startswith("graphlaws 0.")
 
 
-def test_gradescope_recipe_in_the_docs_works(tmp_path):
+def run_autograder(home):
     manual = (ROOT / "docs" / "graders.md").read_text("utf-8")
     recipe = re.search(r"```bash\n(#!/usr/bin/env bash\n# run_autograder.*?)```", manual, re.S)[1]
+    (home / "venv").symlink_to(sys.prefix)
+    return subprocess.run(["bash", "-c", recipe.replace("/autograder", str(home))]).returncode
+
+
+def test_gradescope_recipe_in_the_docs_works(tmp_path):
     edited(tmp_path / "submission", "approve", ("approve_report.md", None, None))
-    (tmp_path / "venv").symlink_to(sys.prefix)
-    subprocess.run(["bash", "-c", recipe.replace("/autograder", str(tmp_path))], check=True)
+    assert run_autograder(tmp_path) == 0
     results = json.loads((tmp_path / "results" / "results.json").read_text("utf-8"))
     assert results["score"] == 7 and len(results["tests"]) == 8
+
+
+def test_gradescope_recipe_leaves_no_score_from_an_earlier_run(tmp_path):
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results" / "results.json").write_text('{"score": 8}')
+    assert run_autograder(tmp_path) != 0
+    assert not (tmp_path / "results" / "results.json").exists()

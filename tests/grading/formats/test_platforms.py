@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from properties.errors import UsageError
 from properties.grading.formats import render
 from tests.grading.formats import samples
 from tests.grading.formats.samples import report, result, step
@@ -107,6 +108,12 @@ def test_gradescope_is_told_why_nothing_ran():
     assert "state.py:3" in gradescope(samples.unimportable())["output"]
 
 
-def test_gradescope_gets_no_score_when_the_checker_went_wrong():
-    results = gradescope(samples.errored(), samples.right(lab="stream"))
-    assert all("score" not in part for part in (results, *results["tests"]))
+def test_gradescope_gets_nothing_when_the_checker_went_wrong():
+    with pytest.raises(UsageError, match=r"(?s)checker itself.*KeyError"):
+        gradescope(samples.errored(), samples.right(lab="stream"))
+    assert gradescope(samples.right(), samples.errored("an uncounted copy"))["score"] == 3
+
+
+def test_gradescope_gets_nothing_from_part_of_a_run():
+    with pytest.raises(UsageError, match="cut short"):
+        render(report(samples.right(), interrupted=True), "gradescope")
