@@ -4,6 +4,7 @@ import pickle
 import sys
 import tempfile
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from properties.grading.task import ABSENT, Tally, Task, Verdict
 from properties.grading.trial import NotImported, Trial
 from properties.grading.uploads import read_text
 from properties.results import Failure
-from properties.specs import LABS, blame
+from properties.specs import LABS, blame, course_paths
 from properties.specs.loader import HandIn
 from properties.specs.model import Lab, Step
 from properties.specs.submission import FOLDER
@@ -27,11 +28,14 @@ def judge(task: Task) -> Verdict:
     tempfile.tempdir = str(scratch)
     sys.dont_write_bytecode = True
     deprecations = _collect_deprecations()
+    hand_in = _hand_in(task, lab)
+    if lab.course_folder:
+        course_paths.install()  # now, or the trial would take it for the learner's patch
     try:
-        trial = Trial(lab, _hand_in(task, lab), scratch)
+        trial = Trial(lab, hand_in, scratch)
     except NotImported as error:
         return Verdict(Tally(failures=[error.failure]).result(step))
-    if absent := _absent(task, step, vars(trial.submission.module)):
+    if absent := _absent(task, step, vars(trial.submission.module), hand_in.written):
         return Verdict(Tally(failures=[absent]).result(step, "missing"))
     _check_properties(task, step, trial)
     return Verdict(trial.tally.result(step), (*trial.advice, *deprecations))
@@ -56,16 +60,20 @@ def _check_properties(task: Task, step: Step, trial: Trial) -> None:
 def _hand_in(task: Task, lab: Lab) -> HandIn:
     documents, unreadable = {}, dict(task.upload.file_problems)
     for name in lab.files[1:]:
-        if name in task.upload.files and name not in unreadable:
+        if name not in task.upload.files:  # the import may yet write it
+            unreadable.setdefault(name, f"The submission has no {name}.")
+        elif name not in unreadable:
             try:
                 documents[name] = read_text(task.upload.files[name])
             except (ValueError, OSError) as error:
                 unreadable[name] = str(error)
-    return HandIn(lab.id, task.upload.files, documents, unreadable)
+    return HandIn(lab.id, task.upload.files, documents, unreadable, lab.course_folder, read_text)
 
 
-def _absent(task: Task, step: Step, defined: dict[str, Any]) -> Failure | None:
-    handed_in = {*task.upload.files, *task.upload.file_problems}
+def _absent(
+    task: Task, step: Step, defined: dict[str, Any], written: Iterable[str]
+) -> Failure | None:
+    handed_in = {*task.upload.files, *task.upload.file_problems, *written}
     messages = []
     if names := [name for name in step.names if name not in defined]:
         messages.append(f"{task.lab}.py does not define {', '.join(names)}.")

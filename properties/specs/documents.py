@@ -15,9 +15,17 @@ _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
 def text(lab: Submission, name: str) -> str:
-    if problem := lab.hand_in.unreadable.get(name):
-        raise Broken(problem, hint="Hand in one copy, as UTF-8.", blame=name)
-    return lab.hand_in.documents[name]
+    """A document as the import left it, which is what the course's own checker would see."""
+    given, written = lab.hand_in.documents.get(name), lab.hand_in.written.get(name)
+    if given is not None:
+        # Writing it again may have garbled it, emptied it, or appended it to itself.
+        is_new = isinstance(written, str) and written.replace(given, "").strip()
+        return str(written) if is_new else given
+    if isinstance(written, str):
+        return written
+    if written is not None:
+        raise Broken(str(written), hint='Write it with encoding="utf-8".', blame=name)
+    raise Broken(lab.hand_in.unreadable[name], hint="Hand in one copy, as UTF-8.", blame=name)
 
 
 def json_report(lab: Submission, name: str) -> dict[str, Any]:
