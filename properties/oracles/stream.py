@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from properties.oracles.answers import Open, one_of
+from properties.oracles.answers import Linked, Open, one_of
 from properties.oracles.arguments import field
 
 DECISION, TODO = "결정", "하기로"
@@ -71,10 +71,10 @@ def run_values(text: str) -> list[dict[str, Any]]:
     return events
 
 
-def run_updates(text: str) -> Any:
+def run_updates(text: str) -> Linked:
     """One event per node. The two parallel ones come in either order."""
     ours, other = (updates_in_order(text, order) for order in (MERGED_ORDER, OTHER_ORDER))
-    return [ours[0], one_of(ours[1], other[1]), one_of(ours[2], other[2]), ours[3]]
+    return _either(ours, other)
 
 
 def updates_in_order(text: str, order: Sequence[str]) -> list[dict[str, Any]]:
@@ -109,7 +109,9 @@ def run_debug(text: str) -> dict[int, list[str]]:
 
 def run_multi(text: str) -> list[tuple[str, Any]]:
     """The updates and values events together, each with its mode."""
-    return interleave(run_updates(text), run_values(text))
+    events, values = run_updates(text), run_values(text)
+    wholes = (interleave(whole, values) for whole in events.wholes)
+    return Linked(interleave(events, values), wholes)
 
 
 def interleave(update_events: Sequence[Any], values: Sequence[Any]) -> list[tuple[str, Any]]:
@@ -152,7 +154,13 @@ def _summary(points: int, todos: int) -> str:
 
 
 def _either_order() -> list[Any]:
-    return ["split", one_of("actions", "keypoints"), one_of("keypoints", "actions"), "compose"]
+    return _either(MERGED_ORDER, OTHER_ORDER)
+
+
+def _either(ours: Sequence[Any], other: Sequence[Any]) -> Linked:
+    """Four items, of which the middle two may change places."""
+    items = [ours[0], one_of(ours[1], other[1]), one_of(ours[2], other[2]), ours[3]]
+    return Linked(items, (ours, other))
 
 
 def _loosely(lines: Sequence[str], text: str) -> Any:

@@ -1,8 +1,11 @@
+from itertools import product
+
 import pytest
 
 import properties
 from properties import UsageError, oracle, oracles
-from properties.oracles.answers import Exactly, Open, agrees, nearest
+from properties.oracles import stream
+from properties.oracles.answers import Exactly, Open, agrees, nearest, one_of, settle
 
 pytestmark = pytest.mark.any_langgraph
 HELD = {"amount": 200_000, "reason": "late", "name": "a"}
@@ -99,6 +102,43 @@ def test_what_agrees(answer, actual, right):
 def test_expected_value_keeps_the_learners_open_choices():
     answer = {"free": Open("ours"), "paid": 0}
     assert nearest(answer, {"free": "theirs", "paid": 5}) == {"free": "theirs", "paid": 0}
+
+
+def test_expected_value_keeps_extra_keys_unless_they_may_be_misspelt():
+    assert nearest({"paid": 0}, {"note": "", "paid": 5}) == {"note": "", "paid": 0}
+    assert nearest({"paid": 0}, {"payed": 0}) == {"paid": 0}
+
+
+def test_expected_value_is_the_closest_choice():
+    answer = one_of({"order": "ab", "same": True}, {"order": "ba", "same": True})
+    assert nearest(answer, {"order": "ba", "same": False}) == {"order": "ba", "same": True}
+
+
+def test_expected_value_is_one_that_an_open_part_accepts():
+    answer = Open({"a": 1}, lambda own: own == {"a": 1})
+    assert nearest(answer, {"a": 2, "b": 2}) == {"a": 1}
+
+
+def test_expected_value_keeps_open_choices_after_a_missing_item():
+    assert nearest(stream.updates("a\n b \n c ")["split"]["lines"], ["b", "c"]) == ["a", "b", "c"]
+
+
+def test_expected_updates_are_a_stream_that_can_happen():
+    orders = stream.MERGED_ORDER, stream.OTHER_ORDER
+    possible = [stream.updates_in_order("결정", order) for order in orders]
+    split, actions, keypoints, compose = possible[0]
+    mixed = [list(events) for events in product(possible[0], repeat=4)]
+    for actual in [*mixed, [split, actions | keypoints, compose]]:
+        assert agrees(stream.run_updates("결정"), actual) == (actual in possible)
+        assert nearest(stream.run_updates("결정"), actual) in possible
+        assert nearest(possible[0], actual) == possible[0]  # a watched run is an answer too
+
+
+def test_no_answer_has_a_parallel_node_twice():
+    multi, _ = settle(stream.run_multi(""))
+    assert agrees(stream.run_multi(""), multi)
+    assert not agrees(stream.run_multi(""), [*multi[:4], multi[3], *multi[5:]])
+    assert not agrees(stream.rebuild("")["trace"], ["split", "actions", "actions", "compose"])
 
 
 def test_facade_offers_what_it_lists_and_no_more():
