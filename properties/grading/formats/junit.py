@@ -1,6 +1,6 @@
 """JUnit XML: a suite for each submission and lab, a case for each step."""
 
-from properties.grading.formats import explain
+from properties.grading.formats import explain, fold
 from properties.results import Report, Result, StepResult
 from properties.views import Case, Suite, junit_xml, plain
 
@@ -44,6 +44,6 @@ def _case(step: StepResult) -> Case:
         name=name,
         outcome="error" if step.status == "error" else "failure",
         kind=step.status,
-        message=step.failures[0].message if step.failures else step.status,
+        message=fold.text(step.failures[0].message) if step.failures else step.status,
         details=explain.step_text(step),
     )

@@ -99,24 +99,30 @@ LONG = "가" * 200
         (
             {"a": LONG, "b": [0, 1]},
             {"b": [0, True], "a": LONG},
-            "at ['b'][1]: expected 1, not True",
+            "at ['b'], expected [0, 1], not [0, True]",
         ),
         ({"a": LONG, "b": 1}, {"a": LONG}, "the key 'b' is missing"),
         ({"a": LONG}, {"a": LONG, "b": 1}, "the key 'b' is extra"),
-        ([LONG, 1], [LONG], "expected 2 items, not 1"),
-        ([LONG, "a"], [LONG, "b"], "at [1]: expected 'a', not 'b'"),
-        (LONG, LONG + " ", f"at [180:220]: expected '{LONG[:20]}', not '{LONG[:20]} '"),
-        (LONG, [LONG], None),
+        ([LONG, 1], [LONG], "expected 2 items, not 1: 1 is missing at [1]"),
+        ([LONG, "a"], [LONG, "b"], "at [1], expected 'a', not 'b'"),
+        (LONG, LONG + " ", f"at [180:220], expected '{LONG[:20]}', not '{LONG[:20]} '"),
         (LONG, LONG, None),
         ([LONG], [LONG], None),
     ],
-    ids=range(9),
+    ids=range(8),
 )
-def test_long_values_are_whole_and_their_difference_is_pointed_out(expected, actual, difference):
+def test_the_difference_of_long_values_is_pointed_out(expected, actual, difference):
     shown = text(failing(expected=expected, actual=actual))
-    assert shown.count(LONG) == 2
+    assert LONG not in shown
     differs = [line[12:] for line in shown.splitlines() if line.startswith("  differs")]
     assert differs == ([difference] if difference else [])
+
+
+def test_a_difference_that_the_problem_names_is_not_repeated():
+    message = "It is wrong: the key 'b' is missing."
+    assert "differs" not in text(
+        failing(message=message, expected={"a": LONG, "b": 1}, actual={"a": LONG})
+    )
 
 
 def printed(shown, encoding="utf-8", **options):
