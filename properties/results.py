@@ -80,7 +80,7 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """One run of the grader. `interrupted` is true when Ctrl-C cut it short."""
+    """One run of the grader. `interrupted` is true when it was cut short."""
 
     graphlaws: str
     langgraph: str

@@ -23,6 +23,8 @@ def render(report: Report) -> str:
     )
     writer.writeheader()
     writer.writerows(map(_row, report.results))
+    if report.interrupted:
+        writer.writerow({"submission": explain.INTERRUPTED})
     return _BOM + buffer.getvalue()
 
 

@@ -34,7 +34,7 @@ def test_no_format_carries_what_a_terminal_would_obey(name, others):
     assert not {"\x1b", "\x00", "\u202e"} & set(document)
 
 
-@pytest.mark.parametrize("name", [name for name in FORMATS if name != "csv"])
+@pytest.mark.parametrize("name", [name for name in FORMATS if name != "gradescope"])
 def test_an_interrupted_run_says_so_even_with_no_results(name):
     stopped = render(samples.report(interrupted=True), name)
     assert "Interrupted" in stopped or '"interrupted": true' in stopped
