@@ -64,7 +64,7 @@ class Result:
 
     @property
     def score(self) -> int | None:
-        """The steps passed, or None when the checker itself went wrong on one."""
+        """The steps passed, or None when one could not be judged."""
         if any(step.status == "error" for step in self.steps):
             return None
         return sum(step.status == "passed" for step in self.steps)

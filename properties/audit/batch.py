@@ -3,7 +3,8 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,15 +22,30 @@ _SECRET = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$")
 _WORKERS_OWN = re.compile(r"PYTHON|COVERAGE|LANG(SMITH|CHAIN)_TRACING")
 
 
-def audit_all(targets: Sequence[Target], options: Options) -> list[AuditResult | UsageError]:
-    """For each target in order, its result or why it has none.
+def audit_each(
+    targets: Sequence[Target], options: Options, stack: ExitStack
+) -> Iterator[tuple[str, AuditResult | UsageError]]:
+    """Each target's name with its result or why it has none, as they finish.
 
-    `options.reproduce` holds the command's arguments but the target.
+    `options.reproduce` holds the command's arguments but the target. `stack` ends the workers.
     """
     jobs = [_job(target, options) for target in targets]
-    with Pool(min(len(jobs), available_cores()), preload=["properties.audit.job"]) as pool:
-        outcomes = {job.argument[0].name: outcome for job, outcome in pool.run(jobs)}
-    return [_result(job, outcomes[job.argument[0].name]) for job in jobs]
+    pool = Pool(min(len(jobs), available_cores()), preload=["properties.audit.job"])
+    for job, outcome in stack.enter_context(pool).run(jobs):
+        yield job.argument[0].name, _result(job, outcome)
+
+
+def unfinished(target: Target, options: Options) -> AuditResult:
+    """What stands in a report for a graph whose audit never ended. It is not a pass."""
+    reason = "Interrupted: the run ended before this graph was audited."
+    return AuditResult(
+        graph=target.name,
+        seed=options.seed,
+        examples=0,
+        completed=0,
+        findings=(),
+        skipped=tuple(Skip(law, reason) for law in LAWS),
+    )
 
 
 def _job(target: Target, options: Options) -> Job:

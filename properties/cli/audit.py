@@ -76,7 +76,7 @@ def audit(
 ) -> None:
     """Run a graph on generated inputs and model replies, and report the laws that it breaks."""
     from properties import views
-    from properties.audit import partial, report
+    from properties.audit import batch, report
     from properties.cli.inputs import protect_graphs
 
     seed = secrets.randbelow(1_000_000) if seed is None else seed
@@ -114,12 +114,12 @@ def audit(
     done: dict[str, AuditResult | UsageError] = {}
 
     def work(stack: ExitStack) -> None:
-        for name, outcome in partial.audit_each(graphs, options, stack):
+        for name, outcome in batch.audit_each(graphs, options, stack):
             done[name] = outcome
 
     with Run() as run:
         run.work(work)
-        outcomes = [done.get(each.name) or partial.unfinished(each, options) for each in graphs]
+        outcomes = [done.get(each.name) or batch.unfinished(each, options) for each in graphs]
         results = [each for each in outcomes if isinstance(each, AuditResult)]
         for error in (each for each in outcomes if isinstance(each, UsageError)):
             run.fail(error)

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from properties.audit import partial
+from properties.audit import batch
 from properties.audit.results import AuditResult
 from properties.cli import files, run
 from properties.engine.pool import Pool
@@ -142,7 +142,7 @@ def test_audit_keeps_the_graphs_that_are_done(finished, end, code, graphlaws, mo
             yield name, AuditResult(graph=name, seed=1, examples=1, completed=1)
         end()
 
-    monkeypatch.setattr(partial, "audit_each", audit_each)
+    monkeypatch.setattr(batch, "audit_each", audit_each)
     Path("langgraph.json").write_text('{"graphs": {"slow": "app:slow", "quick": "app:quick"}}')
     ran = graphlaws("audit", ".", "--output", "audit.json")
     assert ran.code == code and Path("audit.json").exists() == finished

@@ -6,7 +6,7 @@ from properties.results import Failure, Result, StepResult
 from properties.views import Line, block, line, pasteable, plain
 
 INTERRUPTED = "Interrupted: these are the results so far."
-NO_SCORE = "No score: the checker itself went wrong."
+NO_SCORE = "No score: a step could not be judged."
 
 # Shorter values are compared at a glance.
 _LONG = 60

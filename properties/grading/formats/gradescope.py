@@ -47,7 +47,7 @@ def _require_score(report: Report, counted: Sequence[Result]) -> None:
     if report.interrupted:
         raise UsageError(f"{refusal} the run was cut short.")
     for step in (step for result in counted for step in result.steps if step.status == "error"):
-        raise UsageError(f"{refusal} the checker itself went wrong.\n{explain.step_text(step)}")
+        raise UsageError(f"{refusal} a step could not be judged.\n{explain.step_text(step)}")
 
 
 def _each_lab_once(results: Sequence[Result]) -> tuple[list[Result], list[Result]]:

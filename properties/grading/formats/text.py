@@ -110,7 +110,7 @@ def _class(results: Sequence[Result]) -> Iterator[Line]:
     if empty := sum(result.lab is None for result in results):
         totals += f", {empty:,} with no module"
     if errors := sum(result.score is None for result in results):
-        totals += f", {errors:,} with no score because the checker itself went wrong"
+        totals += f", {errors:,} with no score because a step could not be judged"
     yield line((totals + ".", "bold"))
     if not all(result.passed for result in results):
         yield line(

@@ -109,7 +109,7 @@ def test_gradescope_is_told_why_nothing_ran():
 
 
 def test_gradescope_gets_nothing_when_the_checker_went_wrong():
-    with pytest.raises(UsageError, match=r"(?s)checker itself.*KeyError"):
+    with pytest.raises(UsageError, match=r"(?s)could not be judged.*KeyError"):
         gradescope(samples.errored(), samples.right(lab="stream"))
     assert gradescope(samples.right(), samples.errored("an uncounted copy"))["score"] == 3
 
