@@ -8,7 +8,7 @@ from pathlib import Path
 from properties.grading import grader
 from properties.grading.plan import Plan
 from properties.specs import LABS
-from tests.mistakes.mistake import all_mistakes
+from tests.mistakes.mistake import all_mistakes, fair_edits
 from tests.solutions.unfinished import stages
 
 ROOT = Path(__file__).parent.parent
@@ -42,6 +42,9 @@ def entries():
         others = sorted((ROOT / "tests" / "solutions" / lab.id).glob("[!_]*"))
         for name, source in [("reference", ROOT / "labs" / lab.id), *((p.name, p) for p in others)]:
             found.append(Entry(f"right-{lab.id}-{name}", copier(source), every_step, range(0)))
+    for each in fair_edits():
+        every_step = range(1, len(LABS[each.lab].steps) + 1)
+        found.append(Entry(f"right-{each.lab}-{each.name}", each.write, every_step, range(0)))
     for stage in stages():
         done, rest = range(1, stage.done + 1), range(stage.done + 1, len(LABS[stage.lab].steps) + 1)
         found.append(Entry(f"unfinished-{stage.lab}-{stage.name}", stage.write, done, rest))

@@ -42,9 +42,15 @@ def node_names(graph: Any) -> list[str]:
     return list(graph.builder.nodes)
 
 
+def latest_state(graph: Any, config: Any) -> Any:
+    """Where a thread stands now, also if `config` names one of its earlier checkpoints."""
+    thread = {**(graph.config or {}), **(config or {})}["configurable"]
+    return graph.get_state({"configurable": {**thread, "checkpoint_id": None}})
+
+
 def resume_each_task(graph: Any, config: Any, answer: Any) -> None:
     """Resume by task id, the only way in which langgraph 0.2.60 takes a falsy answer."""
     from langgraph.types import Command
 
-    tasks = graph.get_state(config).tasks
+    tasks = latest_state(graph, config).tasks
     graph.invoke(Command(resume={task.id: answer for task in tasks}), config)

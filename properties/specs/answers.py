@@ -84,12 +84,10 @@ class Answers:
     def inverted(self) -> tuple[Any, Any] | None:
         """An approval that is not paid and a rejection that is, if there are such."""
         for key in dict.fromkeys([None, *(answer.key for answer in self.telling)]):
-            pairs: list[tuple[str | bool, str | bool]] = [VERDICTS]
-            if key and key.startswith("approv"):
-                pairs.append((True, False))
-            for approval, rejection in pairs:
+            for approval, rejection in (VERDICTS, (True, False)):
                 yes, no = self.ending(Answer(approval, key)), self.ending(Answer(rejection, key))
-                if yes and no and no.paid and not yes.paid:
+                # True is an approval only where a key says so: the question may be "Reject it?"
+                if yes and no and "approv" in str(yes.given) and no.paid and not yes.paid:
                     return yes.given, no.given
         return None
 
@@ -132,7 +130,7 @@ class Answers:
                 carried = False
                 graphs.resume_each_task(runs[-1].graph, runs[-1].config, False)
         resume = next(run for run in runs if hasattr(run.input, "resume"))
-        end = resume.graph.get_state(resume.config)
+        end = graphs.latest_state(resume.graph, resume.config)
         if end.tasks:
             return None
         facts = {

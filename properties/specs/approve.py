@@ -6,11 +6,13 @@ from typing import Any
 from hypothesis import strategies as st
 
 from properties import strategies
+from properties.compat import graphs
 from properties.laws import algebra
 from properties.oracles import approve as oracle
+from properties.oracles.answers import agrees
 from properties.specs import asking, documents, reports
 from properties.specs.answers import VERDICTS
-from properties.specs.expect import expect, require
+from properties.specs.expect import Broken, expect, require
 from properties.specs.ledger import (
     HELD_CASES,
     EditedQueue,
@@ -25,6 +27,7 @@ from properties.specs.ledger import (
 )
 from properties.specs.model import STAND_INS, Lab
 from properties.specs.submission import Submission
+from properties.values import jsonable, safe_repr
 from properties.variations import Remembered, Unpaused, Written
 
 _LIMIT, _RISKY = oracle.AUTO_LIMIT, STAND_INS[0]
@@ -101,7 +104,10 @@ def triage_follows_needs_approval(lab: Submission, amount: int, reason: str) -> 
     """needs_approval holds large and risky cases, and triage agrees with it."""
     held = is_held(lab, amount, reason)
     verdict = lab.call("needs_approval", amount, reason)
-    expect("The result of needs_approval", verdict, oracle.truth(held))
+    if bool(verdict) != held:
+        said = "lets through" if held else "holds"
+        message = f"needs_approval {said} a case of {amount} won with the reason {reason!r}."
+        raise Broken(message, held, jsonable(verdict))
     case = oracle.blank_case(amount, reason)
     update = lab.call_on_state("intake", case)
     route = lab.call_on_state("triage", case | update) if isinstance(update, dict) else None
@@ -110,7 +116,8 @@ def triage_follows_needs_approval(lab: Submission, amount: int, reason: str) -> 
         return
     lab.note(f"print(approve.triage(approve.State(**{case})))", "triage")
     hint = 'triage must ask needs_approval, and answer "hold" or "auto".'
-    expect("The result of triage", route, "hold" if held else "auto", hint=hint)
+    what = f"The route for a case that needs_approval {'holds' if held else 'lets through'}"
+    expect(what, route, "hold" if held else "auto", hint=hint)
 
 
 @step.property(
@@ -133,8 +140,11 @@ def graph_routes_and_pays(lab: Submission, amount: int, reason: str) -> None:
     run = lab.run("build_graph", oracle.blank_case(amount, reason), nodes=True)
     expect("The order of the nodes", [node.name for node in run.nodes], oracle.route(held))
     answer = oracle.straight_run(amount, held) | {"trace": written_trace(lab, [run])}
-    expect("The result of invoke", run.emitted("invoke")[0], answer)
     expect_payments(lab, [run], amount, None)
+    state = run.emitted("invoke")[0]
+    hint = 'Write an `outcome`: "settled" in settle, and any word but "rejected" in auto_settle.'
+    require(state.get("outcome"), f"{run.nodes[-1].name} leaves `outcome` empty.", hint=hint)
+    expect("The result of invoke", state, answer)
 
 
 @step.property(
@@ -234,7 +244,9 @@ def each_name_has_its_own_thread(lab: Submission, names: list[str]) -> None:
         config = lab.call("thread", name)
         expect("The result of thread", config, oracle.thread(name))
         ids.append(str(config["configurable"]["thread_id"]))
-    expect("The number of different thread ids", len(set(ids[:-1])), len(names))
+    for name, own in zip(names, ids, strict=False):
+        first = names[ids.index(own)]
+        require(first == name, f"The cases {first!r} and {name!r} share the thread id {own!r}.")
     expect(f"The second thread id for {names[0]!r}", ids[-1], ids[0])
 
 
@@ -420,14 +432,17 @@ def handle_reports_the_case(
         isinstance(result, Mapping) and override is not None and result.get("requested") != amount
     )
     hint = "`requested` is the original amount. Note it before the edit changes the state."
-    if not late and held and decision == "reject" and isinstance(result, Mapping):
-        recorded = str(result.get("approval")).lower() == "approved"
-        hint = 'Give a rejection an `approval` of its own, such as "rejected".'
-        require(not recorded, "handle records a rejected case as approved.", hint=hint)
+    if isinstance(result, Mapping) and not agrees(answer["approval"], result.get("approval")):
+        kind = "a small" if not held else "a rejected" if decision == "reject" else "a held"
+        raise Broken(
+            f"handle records the approval of {kind} case as {safe_repr(result.get('approval'))}.",
+            hint='`approval` is "not_required" for a small case and for no other, and a '
+            'rejection is never "approved".',
+        )
     expect("The result of handle", result, answer, hint=hint if late else "")
     if runs[-1].graph.checkpointer:
         hint = "The case is still waiting. A rejected one has to be run to its end too."
-        require_finished(runs[-1].graph.get_state(runs[-1].config).next, "handle", hint)
+        require_finished(graphs.latest_state(runs[-1].graph, runs[-1].config).next, "handle", hint)
 
 
 @step.property(

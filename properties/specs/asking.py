@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sized
 from typing import TYPE_CHECKING, Any
 
+from properties.compat import graphs
 from properties.oracles import approve as oracle
 from properties.specs.answers import AMOUNT, answers_of, leaves
 from properties.specs.expect import Broken, require
@@ -147,6 +148,6 @@ def _entries(run: "Run") -> int:
 
 
 def _require_finished(run: "Run") -> None:
-    waiting = [task.name for task in run.graph.get_state(run.config).tasks]
+    waiting = [task.name for task in graphs.latest_state(run.graph, run.config).tasks]
     hint = "One Command(resume=answer), on the same thread, has to finish the case."
     require_finished(waiting, "the answer", hint)

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from properties.compat import graphs
+from properties.difference import difference
 from properties.oracles import approve, state, stream
-from properties.oracles.answers import Exactly, Open, agrees, one_of, settle
+from properties.oracles.answers import Exactly, Open, agrees, nearest, one_of, settle
 from properties.specs import documents
 from properties.specs.expect import Broken, expect, require
 from properties.specs.ledger import is_held, risky_words
@@ -67,7 +68,10 @@ def check_stream(lab: Submission) -> None:
         {key: chunk[key] for key in own}
         for chunk, own in zip(chunks, stream.run_custom(text), strict=True)
     ]
-    documents.expect_entries(report, name, {"custom_chunks": one_of(kept, len(kept))}, hint=hint)
+    listed = isinstance(report.get("custom_chunks"), list)
+    documents.expect_entries(
+        report, name, {"custom_chunks": kept if listed else len(kept)}, hint=hint
+    )
 
 
 def numbered(steps: Any) -> Any:
@@ -108,9 +112,13 @@ def check_approve(lab: Submission) -> None:
                 if agrees(possible[-1], written):
                     break
         if not agrees(one_of(*possible), written):
-            message = f"{kind!r} in {name} is nothing that handle gives for a {kind} case."
+            closest = nearest(one_of(*possible), written)
+            message = (
+                f"{kind!r} in {name} is nothing that handle gives for a {kind} case: "
+                f"{difference(closest, written)}."
+            )
             hint = (
                 "Copy exactly approval, outcome and paid from a call of your own handle. The "
                 "expected value is one example: the amounts are yours to choose."
             )
-            raise Broken(message, jsonable(possible[0]), jsonable(written), hint, name)
+            raise Broken(message, jsonable(closest), jsonable(written), hint, name)

@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 from properties import strategies
 from properties.compat import graphs, rewiring
 from properties.oracles import resume as oracle
-from properties.specs.expect import expect, require
+from properties.oracles.answers import agrees
+from properties.specs.expect import Broken, require
 from properties.specs.model import Lab
 from properties.specs.second_process import in_new_process
 from properties.specs.submission import Submission
+from properties.values import jsonable
 
 _NAMES = "EMAILS State notify"
 _FIRST_INPUT = {"notified": False, "step": ""}
@@ -83,7 +85,15 @@ def _expect_one_each(
     entries: Sequence[Entry], results: list[dict[str, Any]], hint: str = ""
 ) -> None:
     answer = oracle.notify([{"thread": thread} for thread, _ in entries])
-    expect("The record of each entry into the graph", results, answer, hint=hint, blame="notify")
+    for place, (result, due) in enumerate(zip(results, answer, strict=True)):
+        if not agrees(due, result):
+            thread = entries[place][0]
+            times = sum(own == thread for own, _ in entries[: place + 1])
+            entry = f"Entry {times} into the thread {thread!r}"
+            message = f"{entry} sent {result['sent']} email(s), where it has to send {due['sent']}."
+            if result["sent"] == due["sent"]:
+                message = f"{entry} left `notified` false."
+            raise Broken(message, jsonable(answer), results, hint, "notify")
 
 
 def _own_graphs(lab: Submission) -> dict[str, Any]:

@@ -35,7 +35,8 @@ _AWKWARD_QUESTIONS = (f"{STAND_INS[1]} {_KNOWN}", f"a\n{_KNOWN}", "a " * 150 + _
 def _catalog(lab: Submission) -> dict[str, int]:
     catalog = lab.module.CATALOG
     is_catalog = isinstance(catalog, Mapping) and all(isinstance(key, str) for key in catalog)
-    message, hint = "CATALOG is not a mapping of names to counts.", "Give it at least one item."
+    message = "CATALOG is empty." if is_catalog else "CATALOG is not a mapping of names to counts."
+    hint = 'Give it at least one item, as in {"사과": 12}.'
     require(is_catalog and catalog, message, hint=hint, blame="CATALOG")
     return dict(catalog)
 

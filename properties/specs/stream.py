@@ -18,6 +18,7 @@ from properties.specs import documents, reports
 from properties.specs.expect import Broken, expect, require
 from properties.specs.model import Lab, Step
 from properties.specs.submission import Submission
+from properties.values import jsonable
 from properties.variations import Reported, Scripted, Variation, Withheld
 
 if TYPE_CHECKING:
@@ -29,9 +30,10 @@ _KEYS = ("text", "lines", "points", "todos", "summary", "trace")
 _NODES = oracle.MERGED_ORDER
 # Unequal counts, a line of both kinds, a repeat, blanks and CRLF, all in one.
 _MIXED = "결정\n \n결정 하기로\r\n\r\n결정\n"
-_EDGES = [{"text": text} for text in ("하기로", _MIXED)]
+_LONG = f"결정 하기로 {'a' * 33}\n" * 110
+_EDGES = [{"text": text} for text in ("하기로", _MIXED, _LONG)]
 _RACE_EDGES = [{"text": "", "slower": "actions"}, {"text": "", "slower": "keypoints"}]
-_RACE_EDGES += [{"text": _MIXED, "slower": "actions"}]
+_RACE_EDGES += [{"text": text, "slower": "actions"} for text in (_MIXED, _LONG)]
 _LINE_EDGES = (
     *("a", " ", "\n", "\r\n", "a\r\n\r\nb", "a\na", "b\na", "# a", "- a", "a b", "a. b"),
     *(
@@ -84,6 +86,9 @@ _BEGINNINGS: list[Script] = [
     [{"compose": "a", "split": [], "keypoints": [], "actions": ["a"]}, {"compose": "b"}],
 ]
 _SCRIPT_EDGES = [{"script": scripts.completed(beginning)} for beginning in _BEGINNINGS]
+_ONE_KEY = {"key": st.sampled_from(_KEYS[1:]), "word": strategies.words()}
+_EACH_KEY = [{"key": key, "word": "a"} for key in _KEYS[1:]]
+_ONE_OF_EACH = "결정 하기로"
 _READ_THE_RUN = "Work the answer out from the events that come, not from those that usually do. "
 
 LAB = Lab(
@@ -127,6 +132,11 @@ def _scripted(
     return lab.watch(name, [""], vary=[Scripted(scripts.updates(script)), *more])
 
 
+def _unusual(key: str, word: str) -> dict[str, Any]:
+    """A last value that _ONE_OF_EACH does not give. It is as long, so lengths cannot tell."""
+    return {key: word if key == "summary" else [word] * (len(_NODES) if key == "trace" else 1)}
+
+
 def _events(
     lab: Submission,
     name: str,
@@ -137,8 +147,8 @@ def _events(
 ) -> "Run":
     """Call a function that must return one stream as it came. Gives the run of that stream."""
     result, runs = lab.watch(name, [text], last=last, vary=vary)
-    for mode in modes:
-        runs = _runs_of(name, text, runs, mode)
+    runs = [run for run in _runs_of(name, text, runs, modes[0]) if set(modes) <= set(run.modes)]
+    require(runs, f"{name} did not make one run with stream_mode={list(modes)}.")
     streams = [run.events if len(modes) > 1 else run.emitted(modes[0]) for run in runs]
     place = next((at for at, stream in enumerate(streams) if agrees(stream, result)), 0)
     expect(f"The result of {name}", result, streams[place], hint=_UNPROCESSED)
@@ -187,7 +197,9 @@ def two_nodes_run_in_parallel(lab: Submission) -> None:
     supersteps: dict[int, list[str]] = {}
     for node in lab.run("build_graph", oracle.start(_MIXED), nodes=True).nodes:
         supersteps.setdefault(node.superstep, []).append(node.name)
-    expect("The list of supersteps", list(map(sorted, supersteps.values())), oracle.SUPERSTEPS)
+    if not agrees(oracle.SUPERSTEPS, ran := list(map(sorted, supersteps.values()))):
+        message = f"The graph runs {', then '.join(map(' beside '.join, ran))}."
+        raise Broken(message, jsonable(oracle.SUPERSTEPS), ran)
 
 
 @step.property(
@@ -217,7 +229,7 @@ def nodes_summarise_the_minutes(lab: Submission, text: str) -> None:
 @step.property(
     _TEXT,
     examples=6,
-    edges=[*_EDGES, {"text": " a\r\n"}, {"text": "결정하기로\n" * 21}],
+    edges=[*_EDGES, {"text": " a\r\n"}],
     hint='start(text) is {"text": text, "trace": []}, and each node returns its changes without '
     "touching the state that it is given.",
 )
@@ -331,16 +343,17 @@ def rebuild_report_compares_the_orders(lab: Submission, text: str, slower: str) 
 
 
 @step.property(
-    {"trace": st.lists(st.sampled_from(_NODES), min_size=1, max_size=3)},
-    examples=2,
+    _ONE_KEY,
+    edges=_EACH_KEY,
     hint="Take `merged_order` from the last values event, and work `same` out by comparing that "
-    "event with the rebuilt state.",
+    "whole event with the whole rebuilt state.",
 )
-def rebuild_report_follows_the_run(lab: Submission, trace: list[str]) -> None:
-    """rebuild_report notices when the last state is not the rebuilt one."""
-    vary = [Reported(mode, {"trace": trace, "summary": ""}) for mode in ("values", "invoke")]
-    result, _ = lab.watch("rebuild_report", [""], vary=vary)
-    expect("The result of rebuild_report", result, {"same": False, "merged_order": trace})
+def rebuild_report_follows_the_run(lab: Submission, key: str, word: str) -> None:
+    """rebuild_report notices when the last state is not the rebuilt one, for any one key."""
+    last = {"trace": oracle.MERGED_ORDER, **_unusual(key, word)}
+    vary = [Reported(mode, _unusual(key, word)) for mode in ("values", "invoke")]
+    result, _ = lab.watch("rebuild_report", [_ONE_OF_EACH], last="keypoints", vary=vary)
+    expect("The result of rebuild_report", result, {"same": False, "merged_order": last["trace"]})
 
 
 step = LAB.step("debug shows the supersteps", names="run_debug")
@@ -397,7 +410,7 @@ step = LAB.step("Two modes at once", names="run_multi mode_sequence")
 def multi_pairs_each_event_with_its_mode(lab: Submission, text: str, slower: str) -> None:
     """run_multi gives (mode, value) tuples: a superstep's updates, then its values."""
     run = _events(lab, "run_multi", text, "updates", "values", last=slower)
-    expect("The stream", run.events, oracle.run_multi(text))
+    expect("The stream of run_multi", run.events, oracle.run_multi(text))
 
 
 _add_passing_on(step, "run_multi", "updates", "values")
@@ -434,7 +447,7 @@ step = LAB.step("Progress goes to the custom stream", names="compose build_graph
 @step.property(
     _TEXT,
     examples=8,
-    edges=[*_EDGES, {"text": "결정"}, {"text": "하기로\n하기로"}, {"text": "결정하기로\n" * 11}],
+    edges=[*_EDGES, {"text": "결정"}, {"text": "하기로\n하기로"}],
     hint='In compose, call writer({"stage": "compose", "points": n}), then the same with "todos", '
     "also when a count is 0.",
 )
@@ -509,17 +522,14 @@ def comparison_follows_the_run(lab: Submission, script: Script) -> None:
 
 
 @step.property(
-    {"key": st.sampled_from(_KEYS), "word": strategies.words()},
-    examples=2,
-    edges=[{"key": key, "word": "a"} for key in _KEYS],
+    _ONE_KEY,
+    edges=_EACH_KEY,
     hint="Work `same` out, by comparing the whole last values event with invoke's whole result.",
 )
 def same_is_a_real_comparison(lab: Submission, key: str, word: str) -> None:
     """compare_invoke notices when invoke gives something else, for any one key."""
-    # As long as the usual value, so that to compare lengths is not enough.
-    other = word if key in ("text", "summary") else [word] * (len(_NODES) if key == "trace" else 1)
-    vary = [Reported("invoke", {key: other})]
-    result, _ = lab.watch("compare_invoke", ["결정 하기로"], vary=vary)
+    vary = [Reported("invoke", _unusual(key, word))]
+    result, _ = lab.watch("compare_invoke", [_ONE_OF_EACH], vary=vary)
     expect("The result of compare_invoke", result, {"same": False})
 
 

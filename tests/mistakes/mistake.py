@@ -1,5 +1,6 @@
 """A wrong solution, kept as a few edits of a right one."""
 
+import json
 import shutil
 from dataclasses import dataclass
 from importlib import import_module
@@ -16,6 +17,7 @@ class Mistake:
     lab: str
     name: str
     # The step that teaches it: every earlier step passes, unless the mistake is fatal.
+    # 0 for an edit that leaves the solution right.
     step: int
     # (file name, old text, new text). (file name, None, None) removes the file.
     edits: tuple[tuple[str, str | None, str | None], ...]
@@ -73,4 +75,12 @@ def after(anchor, text):
 
 
 def all_mistakes():
-    return [m for lab in LABS for m in import_module(f"tests.mistakes.{lab}").MISTAKES]
+    own = [m for lab in LABS for m in import_module(f"tests.mistakes.{lab}").MISTAKES]
+    # Written from the labs' text alone, as edits of right solutions that were written so too.
+    blind = json.loads(Path(__file__).with_name("blind.json").read_text("utf-8"))
+    return [*own, *(Mistake(**each) for each in blind)]
+
+
+def fair_edits():
+    """Unusual choices that a lab allows."""
+    return import_module("tests.mistakes.fair").EDITS

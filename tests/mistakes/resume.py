@@ -12,8 +12,24 @@ MEMORY = after("EMAILS: list[str] = []\n", "DONE = set()\n")
 TAKES_CONFIG = ("notify(state: State)", "notify(state: State, config)")
 THREAD = 'config["configurable"]["thread_id"]'
 
+
+def own_graph(node, options):
+    """An edit that gives the module a compiled graph of one node."""
+    return after(
+        f"return {SENT}\n",
+        "from langgraph.checkpoint.memory import MemorySaver\n"
+        "from langgraph.graph import StateGraph\n"
+        f"builder = StateGraph(State).add_node('notify', {node}).set_entry_point('notify')\n"
+        f"app = builder.compile({options})\n",
+    )
+
+
 # fmt: off
 MISTAKES = [
+    m(1, "graph_runs_another_node", own_graph("lambda state: {'step': 'a'}", "MemorySaver()")),
+    m(2, "graph_without_checkpointer", own_graph("notify", "")),
+    m(2, "graph_clears_the_flag",
+      own_graph("lambda state: notify({'notified': False})", "MemorySaver()")),
     m(1, "flag_never_written", (SENT, '{"step": "sent"}'), listed=True),
     m(1, "flag_misspelt", (SENT, '{"notifed": True, "step": "sent"}')),
     m(1, "flag_set_on_the_argument", (f"return {SENT}", 'state["notified"] = True')),

@@ -35,6 +35,10 @@ BY_HAND = """from langchain_core.runnables import RunnableLambda
 
 # fmt: off
 MISTAKES = [
+    m(1, "zero_is_missing_with_none_sold_out", ('"배": 0', '"배": 4'),
+      ('CATALOG.get(state["target"], -1)', 'CATALOG.get(state["target"]) or -1')),
+    m(1, "thousands_separated", ("{state['found']}", "{state['found']:,}")),
+    m(2, "state_after_predicted", ('final["seen"]', "final and [names[-1]]")),
     m(1, "syntax_error", ("def lookup(state: State) -> State:", "def lookup(state)"),
       imports=False, fatal=True),
     m(1, "uncompiled", ("return builder.compile()", "return builder"), listed=True),

@@ -5,8 +5,10 @@ import sys
 
 import pytest
 
+from properties.engine import search
 from properties.grading.options import start_pool
 from properties.specs import LABS
+from properties.specs.ledger import EditedQueue, Queue
 from tests.corpus import entries, grade_entries
 from tests.mistakes.mistake import all_mistakes
 from tests.support import edited, grade
@@ -20,7 +22,9 @@ SUBTLE = {
 # A wrong solution for each property, which shows that none of them is a check that cannot fail.
 WITNESSES = {
     "state.graph_answers_from_the_catalog": "answer_spacing",
+    "state.any_count_is_reported": "zero_is_missing_with_none_sold_out",
     "state.last_write_wins": "chain_cut_at_five",
+    "state.demo_reports_its_run": "state_after_predicted",
     "state.trace_accumulates": "trace_appended_in_nodes",
     "state.sources_keep_first_seen_order": "first_write_unchecked",
     "state.merge_sources_is_lawful": "empty_write_clears",
@@ -37,36 +41,55 @@ WITNESSES = {
     "stream.two_nodes_run_in_parallel": "chained",
     "stream.nodes_summarise_the_minutes": "occurrences_counted",
     "stream.values_follow_the_supersteps": "empty_text_skipped",
+    "stream.run_values_passes_any_run_on": "values_beside_a_decoy",
     "stream.updates_are_per_node": "empty_updates_filtered",
+    "stream.run_updates_passes_any_run_on": "four_updates_at_most",
     "stream.updates_replay_every_state": "node_changes_state_in_place",
     "stream.rebuild_folds_the_updates": "rebuild_is_invoke",
+    "stream.rebuild_follows_the_run": "rebuild_appends_every_list",
     "stream.rebuild_report_compares_the_orders": "merged_order_sorted",
+    "stream.rebuild_report_follows_the_run": "same_compares_traces",
     "stream.debug_lists_each_superstep": "debug_decoy_invoke",
+    "stream.debug_follows_the_run": "debug_beside_a_decoy",
+    "stream.debug_reads_the_task_events": "task_results_only",
     "stream.multi_pairs_each_event_with_its_mode": "multi_as_dicts",
+    "stream.run_multi_passes_any_run_on": "multi_cut_at_eight",
     "stream.modes_alternate": "modes_assumed_to_alternate",
+    "stream.modes_follow_the_run": "modes_beside_a_decoy",
     "stream.compose_reports_progress": "chunk_has_other_count",
     "stream.progress_stays_out_of_the_state": "progress_also_in_state",
+    "stream.run_custom_passes_any_run_on": "custom_beside_a_decoy",
     "stream.streams_agree_with_invoke": "compare_hard_coded",
+    "stream.comparison_follows_the_run": "first_node_is_constant",
     "stream.same_is_a_real_comparison": "same_is_constant",
     "stream.minutes_have_each_kind_of_line": "crlf_minutes_without_blank",
     "stream.report_matches_a_run": "minutes_edited_later",
     "stream.report_has_its_sections": "heading_too_deep",
     "approve.triage_follows_needs_approval": "amount_compared_as_text",
     "approve.graph_routes_and_pays": "auto_outcome_empty",
+    "approve.trace_repeats_nothing": "trace_written_again",
     "approve.limit_is_fixed": "limit_wrong",
     "approve.forgotten_case_cannot_resume": "failed_resume_taken_for_raised",
+    "approve.forgotten_report_follows_the_run": "resumable_is_constant",
     "approve.each_name_has_its_own_thread": "one_thread_for_all",
     "approve.held_case_waits": "new_checkpointer_per_call",
+    "approve.start_report_follows_the_run": "next_predicted",
     "approve.cases_resume_in_any_order": "human_marked_without_edit",
+    "approve.resume_report_follows_the_run": "paid_is_the_amount",
     "approve.edit_decides_the_payment": "approval_rejects",
     "approve.no_won_goes_out_unapproved": "edits_leak_into_later_cases",
     "approve.confirm_is_entered_twice": "effect_after_interrupt",
     "approve.answer_finishes_the_case": "answered_with_none",
+    "approve.answer_matters": "answer_inverted",
+    "approve.counts_follow_the_run": "counts_are_constants",
     "approve.handle_reports_the_case": "approval_judged_after_edit",
+    "approve.handle_report_follows_the_run": "payment_predicted",
     "approve.report_matches_a_run": "report_approval_stale",
     "approve.report_has_its_sections": "first_section_empty",
     "resume.first_run_sends_one_email": "flag_misspelt",
+    "resume.own_graph_runs_notify": "graph_runs_another_node",
     "resume.reentry_sends_nothing": "checked_after_sending",
+    "resume.own_graph_remembers": "graph_without_checkpointer",
     "resume.each_thread_sends_once": "flag_and_same_text_guard",
     "resume.second_process_sends_nothing": "flag_trusted_only_with_outbox",
 }
@@ -155,6 +178,9 @@ def test_last_step_of_unfinished_work_is_missing(name, results):
     [
         ("wrong-state-repeats_within_new", "['a', 'a']"),
         ("wrong-approve-lowered_rejection_paid", "'paid': 1,"),
+        ("wrong-stream-first_node_is_constant", "'first_node': 'split'"),
+        ("wrong-approve-paid_is_the_amount", "'paid': 100001, 'trace': ['intake', 'paid out']"),
+        ("wrong-state-zero_is_missing_with_none_sold_out", "'found': -1"),
         ("wrong-resume-flag_toggles", "'notified': False"),
     ],
 )
@@ -186,3 +212,47 @@ def test_config_bound_to_a_graph_survives_being_watched(grading_pool, tmp_path):
     bound = 'return builder.compile(MemorySaver()).with_config(configurable={"thread_id": "1"})'
     folder = edited(tmp_path / "work", "stream", ("return builder.compile()", saver + bound))
     assert grade(grading_pool, folder, steps={1, 2, 3}).passed
+
+
+@pytest.mark.parametrize(
+    "name", [f"right-{lab}-reference" for lab in ("state", "stream", "approve")]
+)
+def test_a_hundred_inputs_run_the_graph(name, results):
+    assert sum(step.graph_runs for step in results[name].steps) >= 100
+
+
+@pytest.mark.parametrize("name", ["right-approve-reference"])
+def test_state_machine_plays_twelve_histories(name, results):
+    assert sum(step.histories for step in results[name].steps) >= 12
+
+
+@pytest.mark.parametrize("machine", [Queue, EditedQueue])
+def test_every_history_resumes_a_case(machine):
+    for history in search.draw(machine, seed=1, count=30):
+        assert "resume" in [action["do"] for action in history["actions"]]
+
+
+@pytest.mark.parametrize("name", ["wrong-stream-debug_beside_a_decoy"])
+def test_variation_is_shrunk_and_explained(name, results):
+    failure = results[name].first_failure
+    assert failure.message.startswith("In this run, the graph runs ")
+    assert sum(map(len, failure.input["script"])) == 4
+    assert not any(value for superstep in failure.input["script"] for value in superstep.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("wrong-approve-lowered_rejection_paid", "A rejected case was paid 1 won."),
+        ("wrong-approve-answer_inverted", "The answer 'reject' is paid, and 'approve' is not."),
+        ("wrong-state-no_output_schema", "'peak_ms' and 'recent' are extra."),
+        ("wrong-resume-no_guard", "sent 1 email(s), where it has to send 0."),
+    ],
+)
+def test_message_says_what_happened(name, message, results):
+    assert results[name].first_failure.message.endswith(message)
+
+
+@pytest.mark.parametrize("name", ["right-approve-trace_in_own_words"])
+def test_other_wording_of_trace_gets_advice(name, results):
+    assert any("as the course does" in advice for advice in results[name].advice)
