@@ -72,6 +72,11 @@ def runs_made() -> int:
     return _runs_made
 
 
+def count_runs(count: int) -> None:
+    global _runs_made
+    _runs_made += count
+
+
 @contextmanager
 def watch(
     *, nodes: bool = False, last: str | None = None, vary: "Sequence[Variation]" = ()
@@ -174,8 +179,7 @@ def _copy(value: Any) -> Any:
 
 
 def _recorder(graph: Any, input: Any, config: Any, modes: Any) -> _Recorder | None:
-    global _runs_made
-    _runs_made += 1
+    count_runs(1)
     if _watch is None or _inside_invoke.get():
         return None
     return _Recorder(_watch, graph, input, config, modes)

@@ -241,6 +241,8 @@ step = LAB.step("A second process sends nothing", names=_NAMES)
 )
 def second_process_sends_nothing(lab: Submission, threads: int) -> None:
     """A second process that enters the thread again, from the same SQLite file, sends nothing."""
+    from properties.compat import watch
+
     entries = _entries(lab, [*range(threads)] * 2)
     file = str(Path(tempfile.mkdtemp(dir=lab.scratch), "checkpoints.sqlite"))
     saver = 'SqliteSaver(sqlite3.connect("checkpoints.sqlite", check_same_thread=False))'
@@ -253,4 +255,5 @@ def second_process_sends_nothing(lab: Submission, threads: int) -> None:
     )
     first = in_new_process(lab, _enter_from_file, entries[:threads], file)
     second = in_new_process(lab, _enter_from_file, entries[threads:], file)
+    watch.count_runs(len(first + second))  # no watch sees into another process
     _expect_one_each(entries, first + second)

@@ -55,13 +55,12 @@ def one(scratch):
         report = json.loads(
             subprocess.check_output([*map(str, commands[lab].arguments), "--format=json"])
         )
-        inputs = sum(step["examples"] for step in report["results"][0]["steps"])
-        row(
-            f"one right {lab} submission, {inputs} inputs",
-            taken[lab] / taken["floor"],
-            "floor",
-            2.5,
+        inputs, runs, histories = (
+            sum(step[count] for step in report["results"][0]["steps"])
+            for count in ("examples", "graph_runs", "histories")
         )
+        effort = f"{inputs} inputs, {runs} on a graph, {histories} histories"
+        row(f"one right {lab} submission, {effort}", taken[lab] / taken["floor"], "floor", 2.0)
         row(f"one wrong {lab} submission", taken[f"wrong {lab}"] / taken[lab], "right", 1.5)
 
 
@@ -95,7 +94,7 @@ def class_(scratch):
         floors = [Command(FLOOR).seconds() for _ in range(3)]
         each = command.seconds() / 100
         floors += [Command(FLOOR).seconds() for _ in range(2)]
-        row(f"each of a class of 100, {name}", each / sorted(floors)[2], "floor", 1.0)
+        row(f"each of a class of 100, {name}", each / sorted(floors)[2], "floor", 0.6)
 
 
 def scale(scratch):

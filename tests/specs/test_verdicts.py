@@ -221,6 +221,11 @@ def test_a_hundred_inputs_run_the_graph(name, results):
     assert sum(step.graph_runs for step in results[name].steps) >= 100
 
 
+@pytest.mark.parametrize("name", ["right-resume-reference"])
+def test_runs_in_a_second_process_are_counted(name, results):
+    assert results[name].steps[3].graph_runs == results[name].steps[3].examples > 0
+
+
 @pytest.mark.parametrize("name", ["right-approve-reference"])
 def test_state_machine_plays_twelve_histories(name, results):
     assert sum(step.histories for step in results[name].steps) >= 12
