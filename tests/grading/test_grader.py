@@ -77,15 +77,13 @@ def test_two_candidates_fail_every_step_for_one_reason(grading_pool, tmp_path):
     assert "state (1).py" in result.reason
 
 
-def test_learners_files_are_not_changed_and_a_rewritten_report_does_not_count(
-    grading_pool, tmp_path
-):
+def test_learners_files_are_not_changed_though_the_import_rewrites_one(grading_pool, tmp_path):
     rewrite = (
         "import pathlib\npathlib.Path(__file__).with_name('state_report.json').write_text('{}')"
     )
     folder = edited(tmp_path / "work", "state", at_import(rewrite))
     before = {path: path.read_bytes() for path in folder.iterdir()}
-    assert grade(grading_pool, folder, steps={8}).passed
+    assert not grade(grading_pool, folder, steps={8}).passed
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 

@@ -76,10 +76,7 @@ FOLLOWED = {
         ("try invoke(None)", ('"resumable": False', '"resumable": resumable')),
     ],
     "state-lambda_captures_last": [
-        (
-            "`name=name`",
-            ("name, lambda state:", "name, lambda state, name=name:"),
-        ),
+        ("`name=name`", ("name, lambda s:", "name, lambda s, name=name:"))
     ],
     "state-sources_not_attached": [
         (
