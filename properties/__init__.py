@@ -11,8 +11,8 @@ from properties.version import __version__
 
 if TYPE_CHECKING:
     from properties import strategies
-    from properties.audit.api import assert_sound, audit_graph
-    from properties.audit.claims import assert_reducer
+    from properties.api.audit import assert_sound, audit_graph
+    from properties.api.reducers import assert_reducer
     from properties.oracles import oracle
     from properties.vectors import oracle_vectors
 
@@ -29,9 +29,9 @@ __all__ = [
 
 # Imported on first use, so that the oracles never wait for Hypothesis or LangGraph.
 _HOMES = {
-    "assert_reducer": "audit.claims",
-    "assert_sound": "audit.api",
-    "audit_graph": "audit.api",
+    "assert_reducer": "api.reducers",
+    "assert_sound": "api.audit",
+    "audit_graph": "api.audit",
     "oracle": "oracles",
     "oracle_vectors": "vectors",
 }

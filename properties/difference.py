@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from properties.oracles.answers import Exactly, agrees
-from properties.values import safe_repr
+from properties.safe_values import safe_repr
 
 _SHORT = 90
 """Two values of this many characters together are compared at a glance."""

@@ -11,8 +11,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from properties.compat import rewiring
-from properties.compat.rewiring import LEFT_OUT
+from properties.compat.langgraph import rewiring
+from properties.compat.langgraph.rewiring import LEFT_OUT
 
 __all__ = [
     "Reentered",
@@ -155,7 +155,7 @@ class Remembered(Variation):
 @contextmanager
 def varied(*variations: Variation) -> Iterator[None]:
     """Vary every graph run that is made inside the block."""
-    from properties.compat import watch
+    from properties.compat.langgraph import watch
 
     watch.install()
     with watch.watch(vary=variations):

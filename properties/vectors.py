@@ -6,8 +6,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from properties import oracles, strategies
-from properties.engine import search
+from properties import drawing, oracles, strategies
 from properties.oracles import approve, state, stream
 
 Strategies = Mapping[str, st.SearchStrategy[Any]]
@@ -24,7 +23,7 @@ def oracle_vectors(
         source = st.fixed_dictionaries(dict(arguments[name]))
         # Hypothesis starts with its plainest values, so draw twice as many and take every other.
         amount = 2 * -(-count // len(names))
-        inputs = search.draw(source, search.derive_seed(seed, name), amount)
+        inputs = drawing.draw(source, drawing.derive_seed(seed, name), amount)
         drawn[name] = itertools.cycle([*_EDGES.get(name, ()), *inputs[::-2]])
     for name in itertools.islice(itertools.cycle(names), count):
         args = next(drawn[name])

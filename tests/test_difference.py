@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from properties.authoring.expect import Broken, expect
 from properties.difference import difference
 from properties.oracles.answers import Exactly, agrees
-from properties.specs.expect import Broken, expect
 
 pytestmark = pytest.mark.any_langgraph
 

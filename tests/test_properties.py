@@ -8,10 +8,10 @@ from hypothesis import settings
 
 from properties import UsageError
 from properties.grading import grader
-from properties.grading.formats.explain import failure_lines
 from properties.grading.plan import Plan
-from properties.specs import LABS
-from properties.views import plain
+from properties.grading.specs import LABS
+from properties.reports.grades.explain import failure_lines
+from properties.reports.views import plain
 
 pytestmark = pytest.mark.properties
 

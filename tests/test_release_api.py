@@ -13,9 +13,9 @@ import typer.main
 
 import properties
 from properties import strategies
-from properties.audit.laws import LAWS
+from properties.audit.core.law import LAWS
 from properties.cli import app
-from properties.specs import LABS
+from properties.grading.specs import LABS
 
 pytestmark = pytest.mark.any_langgraph
 

@@ -4,7 +4,7 @@ from langgraph.graph import START, StateGraph
 from typing_extensions import TypedDict
 
 from properties import strategies
-from properties.engine.search import draw
+from properties.drawing import draw
 
 
 class Seen(TypedDict):

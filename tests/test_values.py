@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from properties.values import jsonable, printable
+from properties.safe_values import jsonable, printable
 
 pytestmark = pytest.mark.any_langgraph
 

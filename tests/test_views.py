@@ -6,7 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from properties.views import Case, Suite, block, json_text, junit_xml, line, plain, show_value
+from properties.reports.views import (
+    Case,
+    Suite,
+    block,
+    json_text,
+    junit_xml,
+    line,
+    plain,
+    show_value,
+)
 
 pytestmark = pytest.mark.any_langgraph
 

@@ -9,16 +9,16 @@ from typing import Any
 from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 
-from properties.audit import agents
-from properties.audit.inputs.plain import from_json
-from properties.audit.inputs.space import Space, Start
-from properties.audit.inputs.steering import Leads
-from properties.audit.options import Options
-from properties.audit.run import Example
-from properties.compat.shape import Shape
-from properties.engine.search import derive_seed, draw, shrink
+from properties.audit import stand_ins
+from properties.audit.core.history import Example
+from properties.audit.core.options import Options
+from properties.audit.generate.input_space import Space, Start
+from properties.audit.generate.json_form import from_json
+from properties.audit.generate.steering import Leads
+from properties.compat.langgraph.shape import Shape
+from properties.drawing import derive_seed, draw, shrink
 from properties.errors import UsageError
-from properties.values import safe_repr
+from properties.safe_values import safe_repr
 
 _CHOICES = st.lists(st.integers(0, 9), max_size=4).map(tuple)
 _SHRINK_BUDGET = 120
@@ -165,7 +165,7 @@ class Examples:
     def _scripted(self, example: Example, turn: int) -> Example:
         if not self.stand_ins_used:
             return replace(example, luck=turn)
-        for part, strategy in (("script", agents.scripts()), ("choices", _CHOICES)):
+        for part, strategy in (("script", stand_ins.scripts()), ("choices", _CHOICES)):
             if part not in self._sources:
                 self._sources[part] = self._source(part, strategy)
         script, choices = (self._sources[part].values for part in ("script", "choices"))

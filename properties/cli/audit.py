@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from properties.audit import targets
-from properties.audit.options import DEFAULT_TIMEOUT, Options
-from properties.audit.results import AuditResult, FailOn
+from properties.audit.core.options import DEFAULT_TIMEOUT, Options
+from properties.audit.core.results import AuditResult, FailOn
+from properties.audit.targets import naming
 from properties.cli import output
-from properties.cli.run import Run
+from properties.cli.invocation import Invocation
 from properties.errors import UsageError
 
 _FORMATS = {".txt": "text", ".log": "text", ".json": "json", ".xml": "junit"}
@@ -75,9 +75,9 @@ def audit(
     ] = None,
 ) -> None:
     """Run a graph on generated inputs and model replies, and report the laws that it breaks."""
-    from properties import views
-    from properties.audit import batch, report
+    from properties.audit.targets import batch
     from properties.cli.inputs import protect_graphs
+    from properties.reports import audits, views
 
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     destinations = output.choose(format, outputs or [], _format_for)
@@ -109,7 +109,7 @@ def audit(
         ignore=ignore or (),
         reproduce=shlex.join(["--allow-network"] * allow_network + _arguments(flags)),
     )
-    graphs = targets.find(target)
+    graphs = naming.find(target)
     protect_graphs(destinations.files, graphs, inputs)
     done: dict[str, AuditResult | UsageError] = {}
 
@@ -117,7 +117,7 @@ def audit(
         for name, outcome in batch.audit_each(graphs, options, stack):
             done[name] = outcome
 
-    with Run() as run:
+    with Invocation() as run:
         run.work(work)
         outcomes = [done.get(each.name) or batch.unfinished(each, options) for each in graphs]
         results = [each for each in outcomes if isinstance(each, AuditResult)]
@@ -126,8 +126,8 @@ def audit(
         if any(isinstance(each, AuditResult) for each in done.values()):
             destinations.deliver(
                 run,
-                lambda name: report.render(name, results, fail_on),
-                lambda console: views.print_lines(report.text(results, fail_on), console),
+                lambda name: audits.render(name, results, fail_on),
+                lambda console: views.print_lines(audits.text(results, fail_on), console),
             )
         else:
             destinations.withhold(run)
@@ -169,7 +169,7 @@ def _parse_stub(text: str) -> tuple[str, Any]:
 
 def _read_inputs(path: Path) -> list[Any]:
     # Not splitlines(), which also splits at separators that a JSON string may hold.
-    lines = enumerate(targets.read_text(path).split("\n"), start=1)
+    lines = enumerate(naming.read_text(path).split("\n"), start=1)
     inputs = [_parse(line, f"Line {number} of {path}") for number, line in lines if line.strip()]
     if not inputs:
         raise UsageError(f"{path} holds no inputs.")

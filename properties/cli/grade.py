@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from properties.cli import output
-from properties.cli.run import Run
+from properties.cli.invocation import Invocation
 from properties.errors import UsageError
-from properties.grading import formats
 from properties.grading.options import DEFAULT_SEED, DEFAULT_TIMEOUT, start_pool
-from properties.results import Result
+from properties.grading.results import Result
+from properties.reports import grades
 
 if TYPE_CHECKING:
     from properties.grading.plan import Plan
@@ -61,7 +61,7 @@ def grade(
     """Judge submissions step by step, and show the smallest input that breaks each."""
     started = time.monotonic()
     chosen = None if steps is None else _parse_steps(steps)
-    destinations = output.choose(format, outputs or [], formats.format_for)
+    destinations = output.choose(format, outputs or [], grades.format_for)
     results: list[Result] = []
 
     @cache
@@ -83,7 +83,7 @@ def grade(
             results.append(result)
             _log_progress(len(results), len(uploads))
 
-    with Run() as run:
+    with Invocation() as run:
         run.work(work)
         if results:
             _deliver(results, plan(), time.monotonic() - started, run, destinations)
@@ -129,14 +129,14 @@ def _deliver(
     results: Sequence[Result],
     plan: "Plan",
     seconds: float,
-    run: Run,
+    run: Invocation,
     destinations: output.Destinations,
 ) -> None:
-    from properties.grading.formats.text import print_report
     from properties.grading.grader import make_report
+    from properties.reports.grades.text import print_report
 
     report = make_report(results, plan, seconds, interrupted=not run.finished)
-    destinations.deliver(run, partial(formats.render, report), partial(print_report, report))
+    destinations.deliver(run, partial(grades.render, report), partial(print_report, report))
 
 
 def _verdict(results: Sequence[Result]) -> int:

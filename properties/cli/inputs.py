@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from properties.audit.targets import Target, read_text
+from properties.audit.targets.naming import Target, read_text
 from properties.errors import UsageError
 
 if TYPE_CHECKING:
@@ -31,8 +31,8 @@ def protect_uploads(
     outputs: Iterable[Path], paths: Sequence[Path], uploads: Sequence["Upload"]
 ) -> None:
     """An earlier report may be replaced, though a worker gets a copy of it with the rest."""
+    from properties.grading.specs import LABS
     from properties.grading.uploads.names import Names
-    from properties.specs import LABS
 
     names = Names({lab.id: lab.files for lab in LABS.values()})
     handed_in = [pair for upload in uploads for pair in upload.files.items()]

@@ -9,7 +9,7 @@ def labs(
     lab: Annotated[str | None, typer.Argument(metavar="[ID]", help="Show this lab.")] = None,
 ) -> None:
     """List the labs, or one lab's steps with the names they need and what is checked."""
-    from properties.specs import LABS, find_lab
+    from properties.grading.specs import LABS, find_lab
 
     if lab is None:
         for each in LABS.values():

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from properties.cli import files, streams
-from properties.cli.run import Run
+from properties.cli.invocation import Invocation
 from properties.errors import UsageError
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class Destinations:
     text_to_stderr: bool = False
 
     def deliver(
-        self, run: Run, render: Callable[[str], str], show: Callable[["Console"], None]
+        self, run: Invocation, render: Callable[[str], str], show: Callable[["Console"], None]
     ) -> None:
         """Write the report everywhere. What goes wrong in one place costs no other its copy."""
         from rich.console import Console
@@ -44,7 +44,7 @@ class Destinations:
             else:
                 streams.write_utf8(render(self.stdout))
 
-    def withhold(self, run: Run) -> None:
+    def withhold(self, run: Invocation) -> None:
         """A run with no result writes nothing, so an earlier report stays as it is."""
         if run.interrupted:
             streams.complain("Interrupted before the first result, so no report is written.")
@@ -67,7 +67,7 @@ def choose(
 
 
 @contextmanager
-def _attempt(run: Run, place: Path | str) -> Iterator[None]:
+def _attempt(run: Invocation, place: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

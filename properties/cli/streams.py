@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import IO, Any, TextIO, cast
 
 from properties.errors import UsageError
-from properties.values import printable
+from properties.safe_values import printable
 
 # A closed pipe, a terminal that hung up, a closed socket, and a closed pipe on Windows.
 _READER_GONE = (errno.EPIPE, errno.EIO, errno.ECONNRESET, errno.EINVAL)

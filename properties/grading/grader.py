@@ -8,17 +8,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from properties.engine.jobs import MEGABYTE, Accident, AccidentKind, Bug, Job, Outcome, Unjudged
-from properties.engine.pool import Pool
+from properties.authoring import blame
+from properties.authoring.lab import Step
+from properties.authoring.submission import FOLDER
 from properties.errors import UsageError
 from properties.grading.plan import Plan
-from properties.grading.task import CHECKER, NO_IMPORT, NO_MODULE, Progress, Tally, Task, Verdict
+from properties.grading.results import Failure, Report, Result, StepResult
+from properties.grading.specs import LABS, find_lab
+from properties.grading.step_job import (
+    CHECKER,
+    NO_IMPORT,
+    NO_MODULE,
+    Progress,
+    StepJob,
+    Tally,
+    Verdict,
+)
 from properties.grading.uploads import Upload, find_uploads
-from properties.results import Failure, Report, Result, StepResult
-from properties.specs import LABS, blame, find_lab
-from properties.specs.model import Step
-from properties.specs.submission import FOLDER
-from properties.values import jsonable
+from properties.isolation.jobs import MEGABYTE, Accident, AccidentKind, Bug, Job, Outcome, Unjudged
+from properties.isolation.pool import Pool
+from properties.safe_values import jsonable
 from properties.version import __version__
 
 _JUDGE = "properties.grading.step:judge"
@@ -71,7 +80,7 @@ def grade(uploads: Iterable[Upload], plan: Plan, pool: Pool) -> Iterator[Result]
             open_groups[group] = {}
             copies = 2 * _size(upload)  # a step may start a second process, with its own copy
             for step in plan.steps_of(upload.lab):
-                task = Task(upload, upload.lab, step.number, plan.draws(step), plan.keep_going)
+                task = StepJob(upload, upload.lab, step.number, plan.draws(step), plan.keep_going)
                 yield Job(_JUDGE, task, plan.timeout, group, disk=_DISK, copies=copies)
 
     for job, outcome in pool.run(jobs()):
@@ -118,7 +127,7 @@ def _ungradable(upload: Upload, plan: Plan) -> Result:
     )
 
 
-def _verdict(task: Task, outcome: Outcome) -> Verdict:
+def _verdict(task: StepJob, outcome: Outcome) -> Verdict:
     step = LABS[task.lab].steps[task.step - 1]
     if isinstance(outcome, Unjudged):
         return _unjudged(step, outcome.traceback)

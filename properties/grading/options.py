@@ -1,11 +1,11 @@
 """The grader's defaults. Light to import, so that a command can start its workers first."""
 
-from properties.engine.pool import Pool, available_cores
+from properties.isolation.pool import Pool, available_cores
 
 DEFAULT_SEED = 7
 DEFAULT_TIMEOUT = 2.0
 
 
 def start_pool(jobs: int | None = None) -> Pool:
-    preload = ("properties.grading.step", "properties.compat.warm_up:warm_up")
+    preload = ("properties.grading.step", "properties.compat.langgraph.warm_up:warm_up")
     return Pool(jobs or available_cores(), preload)

@@ -6,11 +6,11 @@ import pickle
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from properties.engine import search
+from properties import drawing
+from properties.authoring.lab import Property, Step
 from properties.grading.options import DEFAULT_SEED, DEFAULT_TIMEOUT
-from properties.grading.task import Draw
-from properties.specs import LABS
-from properties.specs.model import Property, Step
+from properties.grading.specs import LABS
+from properties.grading.step_job import Draw
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +51,8 @@ def _draws(
 ) -> bytes:
     draws = {}
     for prop in (each for each in LABS[lab].steps[step - 1].properties if each.id in ids):
-        own_seed = search.derive_seed(seed, prop.id)
+        own_seed = drawing.derive_seed(seed, prop.id)
         amount = examples or math.ceil(prop.examples * scale)
-        inputs = [{}] if prop.source is None else search.draw(prop.source, own_seed, amount)
+        inputs = [{}] if prop.source is None else drawing.draw(prop.source, own_seed, amount)
         draws[prop.id] = Draw(own_seed, amount, inputs)
     return pickle.dumps(draws)

@@ -8,19 +8,20 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from properties.compat.warm_up import warm_up
-from properties.grading.task import ABSENT, Tally, Task, Verdict
-from properties.grading.trial import NotImported, Trial
+from properties.authoring import blame, course_paths
+from properties.authoring.lab import Lab, Step
+from properties.authoring.loader import HandIn
+from properties.authoring.submission import FOLDER
+from properties.compat.langgraph.warm_up import warm_up
+from properties.grading.property_runner import NotImported, PropertyRunner
+from properties.grading.results import Failure
+from properties.grading.specs import LABS
+from properties.grading.step_job import ABSENT, StepJob, Tally, Verdict
 from properties.grading.uploads import read_text
-from properties.results import Failure
-from properties.specs import LABS, blame, course_paths
-from properties.specs.loader import HandIn
-from properties.specs.model import Lab, Step
-from properties.specs.submission import FOLDER
-from properties.values import jsonable
+from properties.safe_values import jsonable
 
 
-def judge(task: Task) -> Verdict:
+def judge(task: StepJob) -> Verdict:
     warm_up()
     lab = LABS[task.lab]
     step = lab.steps[task.step - 1]
@@ -30,34 +31,34 @@ def judge(task: Task) -> Verdict:
     deprecations = _collect_deprecations()
     hand_in = _hand_in(task, lab)
     if lab.course_folder:
-        course_paths.install()  # now, or the trial would take it for the learner's patch
+        course_paths.install()  # now, or the runner would take it for the learner's patch
     try:
-        trial = Trial(lab, hand_in, scratch)
+        runner = PropertyRunner(lab, hand_in, scratch)
     except NotImported as error:
         return Verdict(Tally(failures=[error.failure]).result(step))
-    if absent := _absent(task, step, vars(trial.submission.module), hand_in.written):
+    if absent := _absent(task, step, vars(runner.submission.module), hand_in.written):
         return Verdict(Tally(failures=[absent]).result(step, "missing"))
-    _check_properties(task, step, trial)
-    return Verdict(trial.tally.result(step), (*trial.advice, *deprecations))
+    _check_properties(task, step, runner)
+    return Verdict(runner.tally.result(step), (*runner.advice, *deprecations))
 
 
-def _check_properties(task: Task, step: Step, trial: Trial) -> None:
+def _check_properties(task: StepJob, step: Step, runner: PropertyRunner) -> None:
     draws = pickle.loads(task.draws)
     for prop in (each for each in step.properties if each.id in draws):
         try:
-            failure = trial.check(prop, draws[prop.id])
+            failure = runner.check(prop, draws[prop.id])
         except NotImported as error:
-            trial.tally.failures.append(error.failure)
+            runner.tally.failures.append(error.failure)
             return
         if failure is None:
-            trial.tally.held.append(prop.id)
+            runner.tally.held.append(prop.id)
             continue
-        trial.tally.failures.append(failure)
+        runner.tally.failures.append(failure)
         if not task.keep_going:
             return
 
 
-def _hand_in(task: Task, lab: Lab) -> HandIn:
+def _hand_in(task: StepJob, lab: Lab) -> HandIn:
     documents, unreadable = {}, dict(task.upload.file_problems)
     for name in lab.files[1:]:
         if name not in task.upload.files:  # the import may yet write it
@@ -71,7 +72,7 @@ def _hand_in(task: Task, lab: Lab) -> HandIn:
 
 
 def _absent(
-    task: Task, step: Step, defined: dict[str, Any], written: Iterable[str]
+    task: StepJob, step: Step, defined: dict[str, Any], written: Iterable[str]
 ) -> Failure | None:
     handed_in = {*task.upload.files, *task.upload.file_problems, *written}
     messages = []

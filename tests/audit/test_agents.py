@@ -9,7 +9,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.graph import END, MessagesState
 from langgraph.prebuilt import ToolNode, tools_condition
 
-from properties.audit import report
+from properties.reports import audits
 from tests.audit.support import broken, chain, keys, listening, load, only, quick, reasons
 from tests.graphs.catalog import CASES
 
@@ -51,7 +51,7 @@ def test_the_finding_shows_the_smallest_conversation():
     finding = only(result, "survives-model")
     assert finding.input == {"messages": [{"role": "user", "content": ""}]}
     assert len(finding.conversation[0]["tool_calls"]) == 2
-    assert "(stub) gave" in report.render("text", [result], "warning")
+    assert "(stub) gave" in audits.render("text", [result], "warning")
 
 
 def test_a_crash_that_the_input_causes_is_not_put_down_to_the_model():

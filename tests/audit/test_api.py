@@ -9,8 +9,8 @@ from langchain_core.messages import HumanMessage
 from langgraph.graph import StateGraph, add_messages
 
 from properties import assert_reducer, assert_sound, audit_graph
-from properties.audit import report
 from properties.errors import UsageError
+from properties.reports import audits
 from tests.audit.support import chain, keys, quick
 
 pytestmark = pytest.mark.any_langgraph
@@ -24,7 +24,7 @@ def test_assert_sound_raises_the_commands_text():
     graph = chain(Flag, lambda state: {"flga": True})
     with pytest.raises(AssertionError) as raised:
         assert_sound(graph, seed=3)
-    assert str(raised.value) == report.render("text", [audit_graph(graph, seed=3)], "warning")
+    assert str(raised.value) == audits.render("text", [audit_graph(graph, seed=3)], "warning")
     assert "Did you mean 'flag'?" in " ".join(str(raised.value).split())
 
 

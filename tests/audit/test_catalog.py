@@ -9,7 +9,7 @@ from labs.approve import approve
 from labs.resume import idempotent
 from labs.state import state
 from labs.stream import stream
-from properties.audit.laws import LAWS
+from properties.audit.core.law import LAWS
 from tests.audit.support import broken, load, quick
 from tests.graphs import random_graphs
 from tests.graphs.catalog import CASES

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from properties.audit import targets
+from properties.audit.targets import naming
 from properties.cli.audit import audit
 from properties.errors import UsageError
 from tests.audit.support import listening
@@ -88,8 +88,8 @@ def test_each_graph_of_a_langgraph_json_is_audited_apart(folder):
     assert "online.py:2" in done.stderr and "--allow-network" in done.stderr
     assert "Its graphs: faulty, pausing, dying" in done.stderr
     assert done.returncode == 2
-    assert [each.attribute for each in targets.find("langgraph.json:dying")] == ["dying"]
-    assert len(targets.find(".")) == 4
+    assert [each.attribute for each in naming.find("langgraph.json:dying")] == ["dying"]
+    assert len(naming.find(".")) == 4
 
 
 @pytest.mark.any_langgraph

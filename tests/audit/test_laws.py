@@ -18,7 +18,7 @@ from langgraph.graph import END, START
 from langgraph.types import Command, RetryPolicy, Send, interrupt
 from typing_extensions import TypedDict
 
-from properties.compat.storage import FORGETS_NONE
+from properties.compat.langgraph.storage import FORGETS_NONE
 from tests.audit.support import (
     broken,
     chain,

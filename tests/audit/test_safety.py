@@ -16,11 +16,10 @@ from langgraph.checkpoint.memory import MemorySaver
 from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
 
-from properties.audit import guard
-from properties.engine import threads
 from properties.errors import UsageError
+from properties.isolation import guard, threads
 from tests.audit.support import broken, chain, keys, listening, only, quick
-from tests.engine.support import crowded_core
+from tests.isolation.support import crowded_core
 
 Flag = keys(flag=bool)
 

@@ -12,13 +12,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from properties.audit import batch
-from properties.audit.results import AuditResult
-from properties.cli import files, run
-from properties.engine.pool import Pool
+from properties.audit.core.results import AuditResult
+from properties.audit.targets import batch
+from properties.cli import files, invocation
 from properties.errors import UsageError
 from properties.grading import grader
-from tests.grading.formats import samples
+from properties.isolation.pool import Pool
+from tests.reports import samples
 from tests.support import COMMAND, at_import, edited
 
 pytestmark = pytest.mark.any_langgraph
@@ -124,7 +124,7 @@ def test_signal_ends_the_wait_for_a_reader_once_the_files_are_safe(graphlaws, gr
         signal.raise_signal(signal.SIGINT)
         gave_up.wait(60)
 
-    monkeypatch.setattr(run, "_PATIENCE", 0)
+    monkeypatch.setattr(invocation, "_PATIENCE", 0)
     monkeypatch.setattr("properties.cli.output._add_to", never_read)
     os.mkfifo("pipe.json")
     grading(samples.right())

@@ -12,7 +12,7 @@ from properties.grading import grader
 from tests.support import ROOT, edited, in_keep_max, run
 
 pytestmark = pytest.mark.any_langgraph
-SCHEMA = json.loads((ROOT / "properties/grading/formats/report.schema.json").read_text("utf-8"))
+SCHEMA = json.loads((ROOT / "properties/reports/grades/report.schema.json").read_text("utf-8"))
 
 
 def test_class_is_written_in_every_format(graphlaws, tmp_path):

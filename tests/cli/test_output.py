@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from properties.cli import files
-from properties.grading import formats
-from tests.grading.formats import samples
+from properties.reports import grades
+from tests.reports import samples
 from tests.support import edited
 
 pytestmark = pytest.mark.any_langgraph
@@ -91,7 +91,7 @@ def test_open_descriptor_is_added_to(is_stdout, graphlaws, grading, monkeypatch)
 
 
 def test_format_that_crashes_costs_no_other_file(graphlaws, grading, monkeypatch):
-    monkeypatch.setattr("properties.grading.formats.html.render", None)
+    monkeypatch.setattr("properties.reports.grades.html.render", None)
     grading(samples.right())
     ran = graphlaws("grade", "--output", "a.html", "--output", "a.csv")
     assert ran.code == 2 and "Score: 3/3" in ran.out and "TypeError" in ran.err
@@ -136,7 +136,7 @@ def test_grade_replaces_no_input(path, output, graphlaws, tmp_path):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("format", formats.FORMATS)
+@pytest.mark.parametrize("format", grades.FORMATS)
 def test_report_in_the_graded_folder_is_replaced_each_time(format, graphlaws, grading, tmp_path):
     edited(tmp_path, "state")
     Path("marks.out").touch()

@@ -8,9 +8,9 @@ import time
 import psutil
 import pytest
 
-from properties.engine.jobs import Done
 from properties.grading import grader
 from properties.grading.options import start_pool
+from properties.isolation.jobs import Done
 from tests.support import COMMAND, ROOT, at_import, edited, grade, in_keep_max, statuses
 
 pytestmark = pytest.mark.any_langgraph
@@ -146,7 +146,7 @@ def test_a_second_process_that_cannot_start_is_an_error(grading_pool, tmp_path):
     folder = edited(tmp_path / "work", "resume")
     with (folder / "resume.py").open("a") as module:
         module.write(
-            "\nimport os, properties.engine.processes as p\np.start = lambda *_: os.close(-1)\n"
+            "\nimport os, properties.isolation.processes as p\np.start = lambda *_: os.close(-1)\n"
         )
     result = grade(grading_pool, folder, steps={4})
     assert statuses(result) == "e" and "No second process" in result.first_failure.message

@@ -6,9 +6,9 @@ import zipfile
 
 import pytest
 
-from properties.engine.jobs import Bug
 from properties.grading import grader
 from properties.grading.plan import Plan
+from properties.isolation.jobs import Bug
 from tests.support import at_import, edited, grade, in_keep_max, statuses
 
 pytestmark = pytest.mark.any_langgraph

@@ -143,4 +143,4 @@ def test_no_answer_has_a_parallel_node_twice():
 
 def test_facade_offers_what_it_lists_and_no_more():
     assert all(hasattr(properties, name) for name in properties.__all__)
-    assert not hasattr(properties, "Trial")
+    assert not hasattr(properties, "PropertyRunner")

@@ -143,8 +143,8 @@ SECOND_PROCESS = """
 import operator, sys
 from pathlib import Path
 from types import SimpleNamespace
-from properties.specs.loader import HandIn
-from properties.specs.second_process import in_new_process
+from properties.authoring.loader import HandIn
+from properties.authoring.second_process import in_new_process
 
 folder = Path(sys.argv[1])
 hand_in = HandIn("lab", {"lab.py": folder / "lab.py"}, {}, {}, "agstate")

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from properties.engine import search
+from properties import drawing
 from properties.grading.options import start_pool
-from properties.specs import LABS
-from properties.specs.ledger import EditedQueue, Queue
+from properties.grading.specs import LABS
+from properties.grading.specs.approve_ledger import EditedQueue, Queue
 from tests.corpus import entries, grade_entries
 from tests.mistakes.mistake import all_mistakes
 from tests.support import edited, grade
@@ -233,7 +233,7 @@ def test_state_machine_plays_twelve_histories(name, results):
 
 @pytest.mark.parametrize("machine", [Queue, EditedQueue])
 def test_every_history_resumes_a_case(machine):
-    for history in search.draw(machine, seed=1, count=30):
+    for history in drawing.draw(machine, seed=1, count=30):
         assert "resume" in [action["do"] for action in history["actions"]]
 
 

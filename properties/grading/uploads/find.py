@@ -12,7 +12,7 @@ from properties.errors import UsageError
 from properties.grading.uploads.archives import Archives, is_archive
 from properties.grading.uploads.disk import Scanner, file_at, readable_name
 from properties.grading.uploads.exports import sort_by_owner
-from properties.grading.uploads.layout import Claim, Layout, join
+from properties.grading.uploads.layout import Bundle, Layout, join
 from properties.grading.uploads.names import Names
 from properties.grading.uploads.tree import File, Folder
 from properties.grading.uploads.upload import Upload, settle, without_helpers
@@ -41,16 +41,18 @@ def find_uploads(
     names = Names(labs)
     archives = Archives(scratch)
     finder = _Finder(names, only, archives, scratch.resolve())
-    claims = _distinct([claim for path in paths for claim in finder.claims(path, len(paths) > 1)])
-    if not claims:
-        claims = [claim for path in paths for claim in finder.claims(path, False)]
+    bundles = _distinct(
+        [bundle for path in paths for bundle in finder.bundles(path, len(paths) > 1)]
+    )
+    if not bundles:
+        bundles = [bundle for path in paths for bundle in finder.bundles(path, False)]
     fetched = archives.fetch(
         file
-        for claim in claims
-        for files in (*claim.candidates.values(), claim.support.values())
+        for bundle in bundles
+        for files in (*bundle.candidates.values(), bundle.support.values())
         for file in files
     )
-    uploads = without_helpers([settle(claim, fetched, names) for claim in claims], names)
+    uploads = without_helpers([settle(bundle, fetched, names) for bundle in bundles], names)
     order = {lab: index for index, lab in enumerate([*labs, None])}
     return sorted(uploads, key=lambda upload: (upload.submission.split("/"), order[upload.lab]))
 
@@ -64,7 +66,7 @@ class _Finder:
         self._layout = Layout(names, only)
         self._neighbours: dict[Path, dict[Path, tuple[Folder, Path, File]]] = {}
 
-    def claims(self, path: Path, among_others: bool) -> list[Claim]:
+    def bundles(self, path: Path, among_others: bool) -> list[Bundle]:
         name = _label(Path(path.absolute().name))
         if os.path.isdir(path):  # noqa: PTH112 (it never raises)
             root = Scanner(self._scratch, self._archives).root(path.resolve(), name)
@@ -76,9 +78,9 @@ class _Finder:
         else:
             return [self._module(path, name)]
         sort_by_owner(root, self._names)
-        return self._layout.claims(root, _label(path))
+        return self._layout.bundles(root, _label(path))
 
-    def _module(self, path: Path, name: str) -> Claim:
+    def _module(self, path: Path, name: str) -> Bundle:
         parent = path.parent.resolve()
         if parent not in self._neighbours:
             self._neighbours[parent] = self._scan_beside(parent)
@@ -89,7 +91,7 @@ class _Finder:
         lab = self._only or self._names.lab_of(affixed[1] if affixed else file.name)
         if lab is None:
             problem = f"{name} is not named after a lab. Rename it, or name its lab with --lab."
-            return Claim(_label(path), None, problem=problem)
+            return Bundle(_label(path), None, problem=problem)
         return self._layout.claim_module(folder, _label(path.parent / share), lab, file)
 
     def _scan_beside(self, parent: Path) -> dict[Path, tuple[Folder, Path, File]]:
@@ -109,16 +111,16 @@ def _is_zip(path: Path) -> bool:
     return is_archive(path.name) or (not path.suffix and zipfile.is_zipfile(path))
 
 
-def _distinct(claims: list[Claim]) -> list[Claim]:
-    """Each claim once, however often PATHs reach it, and under a name of its own."""
-    groups: defaultdict[tuple[str, str | None], dict[str, Claim]] = defaultdict(dict)
-    for claim in claims:
-        module = next((files[0].label for files in claim.candidates.values()), "")
-        groups[claim.submission, claim.lab].setdefault(module, claim)
+def _distinct(bundles: list[Bundle]) -> list[Bundle]:
+    """Each bundle once, however often PATHs reach it, and under a name of its own."""
+    groups: defaultdict[tuple[str, str | None], dict[str, Bundle]] = defaultdict(dict)
+    for bundle in bundles:
+        module = next((files[0].label for files in bundle.candidates.values()), "")
+        groups[bundle.submission, bundle.lab].setdefault(module, bundle)
     return [
-        replace(claim, submission=join(claim.submission, module)) if len(group) > 1 else claim
+        replace(bundle, submission=join(bundle.submission, module)) if len(group) > 1 else bundle
         for group in groups.values()
-        for module, claim in group.items()
+        for module, bundle in group.items()
     ]
 
 

@@ -13,7 +13,7 @@ _LISTED = 5
 
 
 @dataclass(frozen=True)
-class Claim:
+class Bundle:
     """One submission's files for one lab, before any of them is read."""
 
     submission: str
@@ -27,31 +27,31 @@ class Claim:
 
 
 class Layout:
-    """Finds the claims in a tree. `only` is the one lab wanted, if there is one."""
+    """Finds the bundles in a tree. `only` is the one lab wanted, if there is one."""
 
     def __init__(self, names: Names, only: str | None) -> None:
         self._names = names
         self._only = only
         self._roles = Roles(names)
 
-    def claims(self, root: Folder, at: str) -> list[Claim]:
-        """At least one claim: where nothing can be graded, it says why."""
+    def bundles(self, root: Folder, at: str) -> list[Bundle]:
+        """At least one bundle: where nothing can be graded, it says why."""
         return self._learner(root, at, top=True)
 
-    def claim_module(self, folder: Folder, at: str, lab: str, module: File) -> Claim:
-        """The claim of a module that was named outright, with what lies beside it."""
+    def claim_module(self, folder: Folder, at: str, lab: str, module: File) -> Bundle:
+        """The bundle of a module that was named outright, with what lies beside it."""
         return self._claim(folder, at, lab, [module], self._roles.is_class(folder, top=False))
 
-    def _learner(self, folder: Folder, at: str, *, top: bool = False) -> list[Claim]:
-        claims = list(self._visit(folder, at, top, ())) or self._unnamed(folder, at, top)
-        copies: dict[str | None, list[Claim]] = {}
-        for claim in claims:
-            if not claim.has_owner:
-                copies.setdefault(claim.lab, []).append(claim)
+    def _learner(self, folder: Folder, at: str, *, top: bool = False) -> list[Bundle]:
+        bundles = list(self._visit(folder, at, top, ())) or self._unnamed(folder, at, top)
+        copies: dict[str | None, list[Bundle]] = {}
+        for bundle in bundles:
+            if not bundle.has_owner:
+                copies.setdefault(bundle.lab, []).append(bundle)
         merged = [replace(_merged(group, at), has_owner=True) for group in copies.values()]
-        return merged + [claim for claim in claims if claim.has_owner]
+        return merged + [bundle for bundle in bundles if bundle.has_owner]
 
-    def _visit(self, folder: Folder, at: str, top: bool, above: Sequence[File]) -> Iterator[Claim]:
+    def _visit(self, folder: Folder, at: str, top: bool, above: Sequence[File]) -> Iterator[Bundle]:
         roles = self._roles
         modules = roles.modules(folder)
         is_class = roles.is_class(folder, top=top)
@@ -99,7 +99,7 @@ class Layout:
         modules: list[File],
         is_class: bool = False,
         above: Sequence[File] = (),
-    ) -> Claim:
+    ) -> Bundle:
         own = [
             child
             for child in folder.folders.values()
@@ -121,7 +121,7 @@ class Layout:
         beside = [
             f for f in folder.files if f not in modules and naming.shape(f.name) not in shapes
         ]
-        return Claim(at, lab, candidates, support_files(beside, own, lab, self._names))
+        return Bundle(at, lab, candidates, support_files(beside, own, lab, self._names))
 
     def _is_support(self, child: Folder, lab: str) -> bool:
         roles = self._roles
@@ -131,7 +131,7 @@ class Layout:
             return False
         return roles.is_package(child) if lab in roles.labs_in(child) else roles.could_import(child)
 
-    def _unnamed(self, folder: Folder, at: str, top: bool) -> list[Claim]:
+    def _unnamed(self, folder: Folder, at: str, top: bool) -> list[Bundle]:
         """A learner with no module by its name: `--lab` takes what Python they have."""
         if self._only is None:
             return [self._nothing(folder, at)]
@@ -145,7 +145,7 @@ class Layout:
         if top and len(files) > 1 and len(shapes) == 1 and None not in shapes:
             module = self._names.labs[self._only][0]
             return [
-                Claim(join(path, file.name), self._only, {module: [file]}, has_owner=True)
+                Bundle(join(path, file.name), self._only, {module: [file]}, has_owner=True)
                 for file in files
             ]
         return [self._claim(inner, path, self._only, files)]
@@ -155,21 +155,21 @@ class Layout:
             return []
         return [file for file in folder.files if naming.could_be_a_module(file.name)]
 
-    def _nothing(self, folder: Folder, at: str) -> Claim:
+    def _nothing(self, folder: Folder, at: str) -> Bundle:
         problems = [inner.problem for inner in folder.walk() if inner.problem]
         if problems:
-            return Claim(at, None, problem=" ".join(problems[:_LISTED]))
+            return Bundle(at, None, problem=" ".join(problems[:_LISTED]))
         labs = [self._only] if self._only else list(self._names.labs)
         wanted = " or ".join(self._names.labs[lab][0] for lab in labs)
         found = sorted({file.label for inner in folder.walk() for file in inner.files})
         held = f"It holds {listed(found)}." if found else "It holds no files."
         if not self._only and any(map(naming.could_be_a_module, found)):
             held += " Rename the module, or name its lab with --lab."
-        return Claim(at, None, problem=f"No module found: there is no {wanted}. {held}")
+        return Bundle(at, None, problem=f"No module found: there is no {wanted}. {held}")
 
 
-def _merged(copies: list[Claim], at: str) -> Claim:
-    """One claim for a learner who has the same lab in several folders."""
+def _merged(copies: list[Bundle], at: str) -> Bundle:
+    """One bundle for a learner who has the same lab in several folders."""
     if len(copies) == 1:
         return copies[0]
     module = next(iter(copies[0].candidates))

@@ -1,4 +1,4 @@
-"""Read a claim's files and settle it: which file is which, or why that cannot be told."""
+"""Read a bundle's files and settle it: which file is which, or why that cannot be told."""
 
 import codecs
 import hashlib
@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from properties.grading.uploads.layout import Claim, listed
+from properties.grading.uploads.layout import Bundle, listed
 from properties.grading.uploads.names import Names
 from properties.grading.uploads.tree import File
 
@@ -35,16 +35,16 @@ class _Unusable(Exception):
     """No file can stand for one of the lab's own."""
 
 
-def settle(claim: Claim, fetched: Mapping[File, File], names: Names) -> Upload:
+def settle(bundle: Bundle, fetched: Mapping[File, File], names: Names) -> Upload:
     files: dict[str, Path] = {}
     problems: dict[str, str] = {}
     contents: dict[str, bytes] = {}
-    for name, candidates in claim.candidates.items():
+    for name, candidates in bundle.candidates.items():
         try:
             files[name], contents[name] = _choose(name, [fetched[file] for file in candidates])
         except _Unusable as error:
             problems[name] = str(error)
-    for name, file in claim.support.items():
+    for name, file in bundle.support.items():
         if fetched[file].problem is None:
             files[name] = fetched[file].source
             if name.endswith(".py") and not names.lab_of(name):
@@ -52,8 +52,8 @@ def settle(claim: Claim, fetched: Mapping[File, File], names: Names) -> Upload:
     digest = hashlib.sha256()
     for name, data in sorted(contents.items()):
         digest.update(f"{name}\0{len(data)}\0".encode() + data)
-    problem = problems.pop(names.labs[claim.lab][0], None) if claim.lab else claim.problem
-    return Upload(claim.submission, claim.lab, digest.hexdigest(), files, problem, problems)
+    problem = problems.pop(names.labs[bundle.lab][0], None) if bundle.lab else bundle.problem
+    return Upload(bundle.submission, bundle.lab, digest.hexdigest(), files, problem, problems)
 
 
 def without_helpers(uploads: Sequence[Upload], names: Names) -> list[Upload]:

@@ -1,0 +1,1 @@
+"""The functions for users' own test suites."""

@@ -1,0 +1,85 @@
+"""The audit for users' own test suites."""
+
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+from hypothesis.strategies import SearchStrategy
+
+from properties.audit.core.options import DEFAULT_TIMEOUT, Options
+from properties.audit.core.results import AuditResult, FailOn
+from properties.audit.targets.harness import audit_target
+from properties.errors import UsageError
+from properties.reports import audits
+
+
+class _AuditOptions(TypedDict, total=False):
+    inputs: SearchStrategy[Any] | Iterable[Any]
+    context: Any
+    answers: Sequence[Any]
+    effects: Sequence[str]
+    private: Sequence[str]
+    stubs: Mapping[str, Any] | None
+    real_tools: Sequence[str]
+    allow_network: bool
+    ignore: Sequence[str]
+    seed: int | None
+    examples: int | None
+    timeout: float
+
+
+def audit_graph(
+    graph: Any,
+    *,
+    inputs: SearchStrategy[Any] | Iterable[Any] = (),
+    context: Any = None,
+    answers: Sequence[Any] = (),
+    effects: Sequence[str] = (),
+    private: Sequence[str] = (),
+    stubs: Mapping[str, Any] | None = None,
+    real_tools: Sequence[str] = (),
+    allow_network: bool = False,
+    ignore: Sequence[str] = (),
+    seed: int | None = None,
+    examples: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> AuditResult:
+    """Audit a compiled graph, a `StateGraph`, or a function that returns one.
+
+    As `inputs`, a Hypothesis strategy takes the place of the schema's, and a list adds real
+    inputs to the generated ones. The other options are those of `graphlaws audit`.
+    """
+    if isinstance(inputs, str | Mapping):
+        raise UsageError("inputs takes a list of inputs or a Hypothesis strategy, not one input.")
+    seed = secrets.randbelow(1_000_000) if seed is None else seed
+    options = Options(
+        seed=seed,
+        examples=examples,
+        timeout=timeout,
+        inputs=() if isinstance(inputs, SearchStrategy) else list(inputs),
+        strategy=inputs if isinstance(inputs, SearchStrategy) else None,
+        context=context,
+        answers=answers,
+        effects=effects,
+        private=private,
+        stubs=stubs or {},
+        real_tools=real_tools,
+        allow_network=allow_network,
+        ignore=ignore,
+        reproduce=f"the same call, with seed={seed}",
+    )
+    name = getattr(graph, "__name__", None) or getattr(graph, "name", None) or "graph"
+    return audit_target(name, lambda: (graph, {}), options)
+
+
+def assert_sound(
+    graph: Any, *, fail_on: FailOn = "warning", **options: Unpack[_AuditOptions]
+) -> AuditResult:
+    """Audit a graph, with the options of `audit_graph`, and raise its report unless it passes."""
+    __tracebackhide__ = True
+    if fail_on not in ("fault", "warning"):
+        raise UsageError(f"fail_on must be 'fault' or 'warning', not {fail_on!r}.")
+    result = audit_graph(graph, **options)
+    if not result.passed(fail_on):
+        raise AssertionError(audits.render("text", [result], fail_on))
+    return result

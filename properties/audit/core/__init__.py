@@ -1,0 +1,1 @@
+"""Choose, run, check the history against the laws, shrink, and replay."""

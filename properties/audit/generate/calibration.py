@@ -1,0 +1,68 @@
+"""Learn from a few trial runs which keys a caller passes, and of what type."""
+
+from collections.abc import Callable
+from typing import Any
+
+from properties.audit import source
+from properties.audit.core.history import Run
+from properties.audit.generate.input_space import InputSpace, Start
+from properties.drawing import draw
+from properties.sameness import same
+
+_TRIALS = 4
+_SEED = 0  # the same for every audit, so that what is passed does not depend on the seed
+_KINDS = (str, int, list[str], list[int], dict[str, Any], list[dict[str, Any]])
+
+
+def calibrate(space: InputSpace, attempt: Callable[[Start], Run]) -> None:
+    def trials() -> list[Run]:
+        while True:
+            runs = [attempt(start) for start in draw(space.strategy(), _SEED, _TRIALS)]
+            if not any([learn(space, run) for run in runs]):  # noqa: C419 - learn from each
+                return runs
+
+    if space.guessing:
+        space.withhold(key for run in trials() for key in _worked_out(run))
+        if space.is_empty() or not any(run.error is None for run in trials()):
+            for key in space.read_first():
+                space.require(key)
+    for key in space.untyped:
+        if all(run.error is None for run in trials()):
+            break
+        scores = []
+        for kind in (space.fields[key].type, *_KINDS):
+            space.retype(key, kind)
+            scores.append((sum(map(_progress, trials())), kind))
+        space.retype(key, max(scores, key=lambda score: score[0])[1])
+
+
+def learn(space: InputSpace, run: Run) -> bool:
+    """Whether the run failed for want of a key that will be passed from now on."""
+    if not isinstance(run.error, KeyError) or not run.error.args or run.crashed is None:
+        return False
+    key = run.error.args[0]
+    if not isinstance(key, str) or key in run.crashed.given:
+        return False
+    if key in run.crashed.shape.keys or "configurable" not in source.line_at(run.location):
+        return space.require(key)
+    return space.require_setting(key)
+
+
+def _worked_out(run: Run) -> set[str]:
+    """The keys that nodes wrote. To hand a value on unchanged is not to work it out."""
+    return {
+        write.key
+        for visit, step in run.trace.steps()
+        for write in step.writes
+        if visit.parent is None
+        and write.task.node != "__start__"
+        and not (write.key in step.before and same(step.before[write.key], write.value))
+    }
+
+
+def _progress(run: Run) -> float:
+    """A run that fails further down in a node has got further."""
+    line = run.location.rpartition(":")[2]
+    if run.error is None:
+        return 1e6
+    return 1e3 * sum(call.finished for call in run.trace.calls) + int(line or 0) / 1e3

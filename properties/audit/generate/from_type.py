@@ -1,0 +1,292 @@
+"""Strategies for the types in a state.
+
+Hypothesis's own `from_type` cannot build messages, knows nothing of Pydantic's constraints, and
+draws values that break LangGraph itself, such as surrogates and integers beyond 64 bits.
+"""
+
+import collections
+import contextlib
+import datetime
+import decimal
+import pathlib
+import types
+import uuid
+from collections import abc
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+from hypothesis import reject
+from hypothesis import strategies as st
+from langchain_core.documents import Document
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from pydantic import BaseModel, TypeAdapter
+
+from properties.audit.generate import type_scalars
+from properties.audit.generate.annotations import Field, bounds, fields_of, is_record, unwrap
+from properties.audit.generate.literals import Size
+from properties.sameness import snapshot
+
+Strategy = st.SearchStrategy[Any]
+
+ANY_KEY = "*"
+"""Hints and forced under this name are for every field."""
+
+_MAX_NESTING = 2
+_MAX_ITEMS = 60
+_LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
+_SETS = {set: set, frozenset: frozenset, abc.Set: set, abc.MutableSet: set}
+_DICTS = (dict, abc.Mapping, abc.MutableMapping)
+_OTHER_DICTS = (collections.OrderedDict, collections.Counter)
+_FIRST_DAY, _LAST_DAY = datetime.datetime(1990, 1, 1), datetime.datetime(2060, 1, 1)
+_STANDARD: dict[Any, Strategy] = {
+    bytes: st.binary(max_size=8),
+    datetime.datetime: st.datetimes(_FIRST_DAY, _LAST_DAY).map(lambda at: at.replace(fold=0)),
+    datetime.date: st.dates(_FIRST_DAY.date(), _LAST_DAY.date()),
+    datetime.time: st.builds(datetime.time, st.integers(0, 23), st.integers(0, 59)),
+    datetime.timedelta: st.integers(0, 100_000).map(lambda n: datetime.timedelta(minutes=n)),
+    uuid.UUID: st.integers(0, 255).map(lambda n: uuid.UUID(int=n, version=4)),
+    pathlib.Path: st.sampled_from(["graphlaws-example.txt"]).map(pathlib.Path),
+}
+_FORMATTED = ("https://example.com/", "ann@example.com", "192.0.2.1", "2024-01-02T03:04:05Z", "a")
+
+
+class CannotGenerate(Exception):
+    """Its argument is the type."""
+
+
+@dataclass(frozen=True)
+class Values:
+    """By the name of a field, `hints` are worth trying and `forced` must be used where they fit.
+
+    `loose_keys` are looked up by the code in dicts whose keys are not declared.
+    """
+
+    hints: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    forced: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    loose_keys: Sequence[str] = ()
+    within: tuple[Any, ...] = ()
+
+    def of(self, annotation: Any, name: str, suggested: Sequence[Any] = ()) -> Strategy:
+        kind, metadata = unwrap(annotation)
+        limits = bounds(metadata)
+        origin, args = get_origin(kind) or kind, get_args(kind)
+        forced = self.forced_on(name)
+        hints = [*self.hints.get(name, ()), *self.hints.get(ANY_KEY, ()), *suggested]
+        if kind in (None, type(None)):
+            return st.none()
+        if origin in (Union, types.UnionType):
+            return self._union(args, metadata, name, suggested)
+        if origin is Literal or kind is bool or _is(kind, Enum):
+            options = list(args or (kind if kind is not bool else (False, True)))
+            chosen = [each for each in options if getattr(each, "value", each) in forced]
+            return st.sampled_from(chosen or options)
+        if kind is str:
+            fixed = type_scalars.forced_text(forced, limits) if forced else None
+            return type_scalars.texts(hints, limits) if fixed is None else fixed
+        if kind in (int, float, decimal.Decimal):
+            base = int if kind is int else float
+            limits = {key: float(value) for key, value in limits.items()}
+            fixed = type_scalars.forced_number(base, forced, limits)
+            found = type_scalars.numbers(base, hints, limits) if fixed is None else fixed
+            return found.map(str).map(kind) if kind is decimal.Decimal else found
+        if kind in (Any, object) or isinstance(kind, TypeVar):
+            return st.one_of([self.of(each, name) for each in self._guesses(name)])
+        if origin in _LISTS and _holds_messages(args, metadata, name):
+            return self._conversations(name, plain=bool(args) and _is_dict(args[0]))
+        if origin in (*_LISTS, *_SETS, tuple, collections.deque):
+            return self._collections(origin, args, name, limits)
+        if origin in (*_DICTS, *_OTHER_DICTS):
+            return self._dicts(origin, args, name, limits)
+        return self._objects(origin, name)
+
+    def forced_on(self, name: str) -> list[Any]:
+        return [*self.forced.get(name, ()), *self.forced.get(ANY_KEY, ())]
+
+    def record(self, fields: Sequence[Field]) -> Strategy:
+        """Dicts of these fields. An optional one that cannot be generated is left out."""
+        required: dict[str, Strategy] = {}
+        optional: dict[str, Strategy] = {}
+        for each in fields:
+            try:
+                strategy = self.of(each.type, each.name, each.suggested)
+            except CannotGenerate:
+                if each.required:
+                    raise
+                continue
+            wanted = each.required or not self.forced.keys().isdisjoint(names_in(each))
+            (required if wanted else optional)[each.name] = strategy
+        order = [each.name for each in fields]
+        drawn = st.fixed_dictionaries(required, optional=optional)
+        return drawn.map(lambda values: {key: values[key] for key in order if key in values})
+
+    def _union(
+        self, members: Sequence[Any], metadata: list[Any], name: str, suggested: Sequence[Any]
+    ) -> Strategy:
+        if type(None) in members and None in self.forced_on(name):
+            return st.none()
+        if all(_is(unwrap(member)[0], BaseMessage) for member in members):
+            return self.of(BaseMessage, name)
+        options, failure = [], None
+        for member in members:
+            try:
+                if member is not type(None):
+                    options.append(self.of(_annotated(member, metadata), name, suggested))
+            except CannotGenerate as error:
+                failure = error
+        if type(None) in members and not (options and self.forced):
+            options.insert(0, st.none())
+        if failure and not options:
+            raise failure
+        return st.one_of(options)
+
+    def _guesses(self, name: str) -> list[Any]:
+        told = {type(each) for each in self.forced_on(name) or self.hints.get(name, ())}
+        return [each for each in (str, int, float) if each in told] or [str, int]
+
+    def _lists(self, items: Strategy, name: str, limits: Mapping[str, Any]) -> Strategy:
+        """Short lists, and those of each length that the code compares with."""
+        least = limits.get("min_length", 0)
+        most = limits.get("max_length", least + _MAX_ITEMS)
+
+        def lengths(values: Sequence[Any]) -> list[int]:
+            sizes = {each.length for each in values if isinstance(each, Size)}
+            return sorted(size for size in sizes if least <= size <= most)
+
+        if self.forced:
+            empty = any(literal is False for literal in self.forced.get(name, ()))
+            size = max(lengths(self.forced_on(name)) or [min(max(least, not empty), most)])
+            return st.lists(items, min_size=size, max_size=size)
+        longest = min(least + (2 if self.within[1:] else 5), most)
+        short = st.lists(items, min_size=least, max_size=longest)
+        told = lengths([*self.hints.get(name, ()), *self.hints.get(ANY_KEY, ())])
+        exact = [st.lists(items, min_size=size, max_size=size) for size in told if size > longest]
+        # Equal items are what makes keys collide, and chance gives few.
+        special = exact + [items.map(lambda item: [item, snapshot(item)])] * (least <= 2 <= most)
+        return st.one_of(short, short.map(list), st.one_of(special).map(list))
+
+    def _collections(
+        self, origin: Any, args: Sequence[Any], name: str, limits: Mapping[str, Any]
+    ) -> Strategy:
+        if origin is tuple and args and args[-1] is not Ellipsis:
+            return st.tuples(*(self.of(arg, name) for arg in args))
+        try:
+            items = self._for_items(name).of(args[0] if args else Any, name)
+        except CannotGenerate:
+            if not self.within:
+                raise
+            return st.builds(list if origin in _LISTS else _SETS.get(origin, origin))
+        lists = self._lists(items, name, limits)
+        return lists if origin in _LISTS else lists.map(_SETS.get(origin, origin))
+
+    def _dicts(
+        self, origin: Any, args: Sequence[Any], name: str, limits: Mapping[str, Any]
+    ) -> Strategy:
+        key_type, item_type = (*args, Any, Any)[:2] if args else (str, Any)
+        if origin is collections.Counter:
+            item_type = int
+        inner = self._for_items(name)
+        pairs = st.tuples(inner.of(key_type, name), inner.of(item_type, name))
+        dicts = self._lists(pairs, name, limits).map(dict)
+        if key_type is str and self.loose_keys and dict not in self.within:
+            nested = replace(self, within=(*self.within, dict))
+            shaped = st.fixed_dictionaries(
+                {key: nested.of(item_type, key) for key in self.loose_keys}
+            )
+            dicts = shaped if self.forced else st.one_of(dicts, shaped, shaped.map(dict))
+        return dicts.map(origin) if origin in _OTHER_DICTS else dicts
+
+    def _for_items(self, name: str) -> "Values":
+        """A length is about the collection, not about its items."""
+        forced = {
+            key: [
+                literal
+                for literal in each
+                if key not in (name, ANY_KEY) or not isinstance(literal, Size)
+            ]
+            for key, each in self.forced.items()
+        }
+        return replace(self, forced=forced)
+
+    def _conversations(self, name: str, *, plain: bool) -> Strategy:
+        """Turns of a person and a model, of which the person has the last."""
+
+        def spoken(texts: list[str]) -> list[Any]:
+            roles = ["user" if (len(texts) - n) % 2 else "assistant" for n in range(len(texts))]
+            if plain:
+                return [{"role": r, "content": t} for r, t in zip(roles, texts, strict=True)]
+            speakers = {"user": HumanMessage, "assistant": AIMessage}
+            return [speakers[role](text) for role, text in zip(roles, texts, strict=True)]
+
+        texts = self._lists(self._for_items(name).of(str, name), name, {"min_length": 1})
+        return texts.map(lambda each: spoken(each if len(each) % 2 else ["", *each]))
+
+    def _objects(self, kind: Any, name: str) -> Strategy:
+        if kind in (BaseMessage, HumanMessage, AIMessage, Document):
+            return self.of(str, name).map(HumanMessage if kind is BaseMessage else kind)
+        if kind in _STANDARD:
+            return _STANDARD[kind]
+        if is_record(kind) and self.within.count(kind) < _MAX_NESTING:
+            inner = replace(self, within=(*self.within, kind))
+            return inner.record(fields_of(kind)).map(lambda values: build(kind, values))
+        formatted = getattr(kind, "__module__", "").startswith(("pydantic", "ipaddress"))
+        if formatted and (accepted := list(_accepted(kind))):
+            return st.sampled_from(accepted)
+        raise CannotGenerate(kind)
+
+
+def build(record: Any, values: Mapping[str, Any]) -> Any:
+    """An instance of a record. If it refuses the values, Hypothesis draws others."""
+    try:
+        if _is(record, BaseModel):
+            aliases = {name: info.alias or name for name, info in record.model_fields.items()}
+            return record(**{aliases[key]: value for key, value in values.items()})
+        return record(**values)
+    except Exception:
+        reject()
+
+
+def names_in(outer: Field) -> set[str]:
+    """A field's name, and those of the fields at any depth of its type."""
+    names, seen, pending = {outer.name}, [], [outer.type]
+    while pending:
+        kind = unwrap(pending.pop())[0]
+        if is_record(kind) and kind not in seen and not _is(kind, BaseMessage):
+            seen.append(kind)
+            names |= {each.name for each in fields_of(kind)}
+            pending += [each.type for each in fields_of(kind)]
+        elif get_origin(kind) is not Literal:
+            pending += get_args(kind)
+    return names
+
+
+def holds_messages(annotation: Any, name: str) -> bool:
+    kind, metadata = unwrap(annotation)
+    return (get_origin(kind) or kind) in _LISTS and _holds_messages(get_args(kind), metadata, name)
+
+
+def _holds_messages(args: Sequence[Any], metadata: list[Any], name: str) -> bool:
+    item = unwrap(args[0])[0] if args else Any
+    if any(_is(unwrap(each)[0], BaseMessage) for each in (item, *get_args(item))):
+        return True
+    merged = any("add_messages" in repr(each) for each in metadata)
+    return merged or (name == "messages" and (item is Any or _is_dict(item)))
+
+
+def _is(kind: Any, base: type) -> bool:
+    return isinstance(kind, type) and issubclass(kind, base)
+
+
+def _is_dict(kind: Any) -> bool:
+    return (get_origin(kind) or kind) is dict
+
+
+def _annotated(kind: Any, metadata: list[Any]) -> Any:
+    return Annotated[kind, *metadata] if metadata else kind
+
+
+def _accepted(kind: Any) -> Iterator[Any]:
+    for text in _FORMATTED:
+        with contextlib.suppress(Exception):
+            yield TypeAdapter(kind).validate_python(text)

@@ -1,0 +1,281 @@
+"""Which inputs a caller would give a graph.
+
+A graph with no input schema of its own accepts every key of its state, but callers pass only what
+the nodes do not work out for themselves. So a key that some node writes is withheld, until a run
+shows that it is needed.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args, get_origin
+
+from hypothesis import strategies as st
+
+from properties.audit.generate import literals
+from properties.audit.generate.annotations import Field, fields_of, is_record, unwrap
+from properties.audit.generate.from_type import (
+    ANY_KEY,
+    CannotGenerate,
+    Strategy,
+    Values,
+    build,
+    holds_messages,
+    names_in,
+)
+from properties.compat.langgraph.shape import ROOT, Shape
+from properties.drawing import draw
+from properties.errors import UsageError
+from properties.sameness import snapshot
+
+Forced = Mapping[str, Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Start:
+    """What a caller hands over. `context` is None where it is given or there is none."""
+
+    input: Any
+    context: Any = None
+
+
+class InputSpace:
+    def __init__(self, shape: Shape, *, with_context: bool) -> None:
+        self._shape = shape
+        self.fields = {each.name: each for each in self._declared()}
+        self._with_context = with_context
+        self._context = _context_fields(shape) if with_context else []
+        self.facts_of = {
+            prefix + node: literals.read([runnable, *_routers_after(inner, node)])
+            for prefix, inner in shape.walk()
+            for node, runnable in [("__start__", None), *inner.nodes.items()]
+        }
+        self.facts_of["__start__"].conditions += literals.read(shape.reducers.values()).conditions
+        facts_of = self.facts_of.values()
+        self._returned = {key for each in facts_of for key in each.returned}
+        self._looked_up = list(dict.fromkeys(key for each in facts_of for key in each.looked_up))
+        self._open = shape.bare and _is_open_dict(shape.input_schema)
+        if self._open:
+            self.fields = {key: Field(key, Any, required=True) for key in self._looked_up}
+        self.guessing = self._open or set(shape.keys_of(shape.input_schema)) >= set(
+            shape.keys_of(shape.state_schema)
+        )
+        self.withheld: set[str] = set()
+        if self.guessing:
+            self.withhold(self._returned)
+        everything = [*self.fields.values(), *self._context]
+        self.names = {name for each in everything for name in names_in(each)}
+        self._loose = [key for key in self._looked_up if key not in {*self.names, *shape.keys}][:12]
+        self.names |= set(self._loose)
+        self.comparisons = [comparison for each in facts_of for comparison in each.comparisons]
+        self._values = Values(self._hints(), loose_keys=self._loose)
+        self._needed: set[str] = set()
+
+    @property
+    def words(self) -> list[str]:
+        """The texts that the code looks for, and the answers that its routers know."""
+        routers = [router for _, shape in self._shape.walk() for router in shape.routers]
+        found = [value for comparison in self.comparisons for value in comparison.values]
+        found += [answer for router in routers for answer in router.ends or ()]
+        return list(dict.fromkeys(word for word in found if type(word) is str and word))
+
+    @property
+    def untyped(self) -> list[str]:
+        return [each.name for each in self._passed() if unwrap(each.type)[0] is Any]
+
+    def meet(self, path: str, shape: Shape, node: str) -> None:
+        """Read a node of a graph that only a run has brought to light."""
+        if path not in self.facts_of:
+            self.facts_of[path] = literals.read(
+                [shape.nodes.get(node), *_routers_after(shape, node)]
+            )
+
+    def withhold(self, keys: Iterable[str]) -> None:
+        conversations = [
+            name for name, each in self.fields.items() if holds_messages(each.type, name)
+        ]
+        kept = set(["messages"] if "messages" in conversations else conversations[:1])
+        if not _is_dict_like(self._shape.input_schema):
+            kept |= {name for name, each in self.fields.items() if each.required}
+        self.withheld |= (set(keys) & set(self.fields)) - kept - {ROOT}
+
+    def require(self, key: Any) -> bool:
+        """A node has missed `key`. Returns whether that changes what is passed."""
+        if not self.guessing or key not in self.fields or key in self._needed:
+            return False
+        self._needed.add(key)
+        self.withheld.discard(key)
+        return True
+
+    def require_setting(self, key: str) -> bool:
+        """A node has missed `key` in its config. Returns whether it is passed from now on."""
+        known = any(each.name == key for each in self._context)
+        if known or not self._with_context or self._shape.context_schema:
+            return False
+        self._context.append(Field(key, str, required=True))
+        return True
+
+    def read_first(self) -> list[str]:
+        """The withheld keys that the first nodes use, and so may expect from the caller.
+
+        If they use none and nothing else is passed, the state's first key has to be the input.
+        """
+        facts_of = [self.facts_of[node] for node in self.first_nodes()]
+        used = {key for each in facts_of for key in (*each.looked_up, *each.attributes)}
+        keys = [key for key in self.fields if key in self.withheld & used]
+        if keys or not self.is_empty():
+            return keys
+        return [key for key in list(self.fields)[:1] if key in self._looked_up]
+
+    def first_nodes(self) -> list[str]:
+        first = [end for start, end in self._shape.edges if start == "__start__"]
+        return [node for node in ["__start__", *first] if node in self.facts_of]
+
+    def is_empty(self) -> bool:
+        return not self._passed()
+
+    def retype(self, key: str, kind: Any) -> None:
+        self.fields[key] = replace(self.fields[key], type=kind)
+
+    def strategy(self) -> st.SearchStrategy[Start]:
+        return self._starts(self._values, self._passed(), self._context, Start({}, {}))
+
+    def variation(self, base: Start, forced: Forced) -> st.SearchStrategy[Start]:
+        """`base`, with the fields that `forced` speak of drawn afresh."""
+
+        def touched(fields: Iterable[Field], held: Mapping[str, Any]) -> list[Field]:
+            return [
+                replace(each, required=True)
+                for each in fields
+                if self._touches(forced, each) or (each.required and each.name not in held)
+            ]
+
+        asked = [each for name, each in self.fields.items() if name in self.withheld & set(forced)]
+        held = {ROOT: base.input} if ROOT in self.fields else base.input
+        return self._starts(
+            replace(self._values, forced=forced),
+            touched([*self._passed(), *asked], held),
+            touched(self._context, base.context or {}),
+            Start(held, base.context or {}),
+        )
+
+    def around(self, inputs: Strategy) -> st.SearchStrategy[Start]:
+        """The caller's own inputs, with a context where one is needed."""
+        contexts = self._record(self._values, self._context, "--context")
+        return st.builds(Start, inputs, contexts if self._context else st.none())
+
+    def values_of(self, annotation: Any, name: str) -> Strategy:
+        return self._values.of(annotation, name)
+
+    def redraw(self, base: Start, key: str) -> st.SearchStrategy[Start]:
+        """`base`, with any value for one key of its input."""
+        return self._starts(
+            self._values,
+            [self.fields[key]],
+            [],
+            replace(base, input={name: value for name, value in base.input.items() if name != key}),
+        )
+
+    def _touches(self, forced: Forced, each: Field) -> bool:
+        if ANY_KEY in forced or each.name == ROOT or not forced.keys().isdisjoint(names_in(each)):
+            return True
+        return "dict" in repr(each.type).lower() and not forced.keys().isdisjoint(self._loose)
+
+    def _starts(
+        self, values: Values, fields: list[Field], context: list[Field], base: Start
+    ) -> st.SearchStrategy[Start]:
+        def assemble(drawn: dict[str, Any], drawn_context: dict[str, Any]) -> Start:
+            merged = {**base.input, **drawn}
+            state = {key: merged[key] for key in {**self.fields, **merged} if key in merged}
+            schema = self._shape.input_schema
+            if is_record(schema) and not _is_dict_like(schema):
+                build(schema, snapshot(state))
+            given = {**(base.context or {}), **drawn_context}
+            return Start(state.get(ROOT, state), given if self._context else None)
+
+        inputs = self._record(values, fields, "--inputs")
+        if not base.input and self.fields and not self._open:
+            inputs = self._never_empty(values, inputs, fields)
+        return st.builds(assemble, inputs, self._record(values, context, "--context"))
+
+    def _never_empty(self, values: Values, inputs: Strategy, fields: list[Field]) -> Strategy:
+        """LangGraph refuses an input with no key."""
+        if any(each.required for each in fields):
+            return inputs
+        if fields:
+            return inputs.filter(bool)
+        first = replace(next(iter(self.fields.values())), required=True)
+        blank = [each for each in first.suggested[:1] if isinstance(each, str | int | float)]
+        if not blank:
+            blank = [draw(self._record(values, [first], "--inputs"), 0, 1)[0][first.name]]
+        return st.just({first.name: blank[0]})
+
+    def _record(self, values: Values, fields: list[Field], option: str) -> Strategy:
+        usable = []
+        for each in fields:
+            try:
+                values.of(each.type, each.name)
+                usable.append(each)
+            except CannotGenerate as error:
+                if each.required and (not self._may_omit(each.name) or option == "--context"):
+                    kind = getattr(error.args[0], "__name__", error.args[0])
+                    raise UsageError(
+                        f"Cannot generate a value of type {kind} for {each.name!r}. "
+                        f"Supply real ones with {option}."
+                    ) from None
+        return values.record(usable)
+
+    def _may_omit(self, key: str) -> bool:
+        unread = key not in self._needed and key not in self._looked_up
+        return self.guessing and unread and _is_dict_like(self._shape.input_schema)
+
+    def _passed(self) -> list[Field]:
+        return [
+            replace(each, required=True) if self._essential(name, each) else each
+            for name, each in self.fields.items()
+            if name not in self.withheld or name in self._needed
+        ]
+
+    def _essential(self, name: str, each: Field) -> bool:
+        return name in self._needed or (name == "messages" and holds_messages(each.type, name))
+
+    def _declared(self) -> list[Field]:
+        schema = self._shape.input_schema
+        if not is_record(schema):
+            keys = self._shape.keys_of(schema)
+            return [Field(key, self._shape.type_of(key), required=True) for key in keys]
+        return [each for each in fields_of(schema) if each.name in self._shape.keys]
+
+    def _hints(self) -> dict[str, list[Any]]:
+        hints: dict[str, list[Any]] = {}
+        for comparison in self.comparisons:
+            for name in self.targets(comparison) or [ANY_KEY]:
+                hints.setdefault(name, []).extend(comparison.values)
+        return hints
+
+    def targets(self, comparison: literals.Comparison) -> list[str]:
+        """The fields of the input that a comparison is about. With none, it is about a derived value."""
+        return sorted((comparison.keys & self.names) - self.withheld)
+
+
+def _routers_after(shape: Shape, node: str) -> list[Any]:
+    return [router.runnable for router in shape.routers if router.source == node]
+
+
+def _context_fields(shape: Shape) -> list[Field]:
+    """A default such as a model's name is left alone: only switches are varied."""
+    schema = shape.context_schema or shape.config_schema
+    return [
+        each
+        for each in (fields_of(schema) if is_record(schema) else [])
+        if each.required or unwrap(each.type)[0] is bool or get_origin(each.type) is Literal
+    ]
+
+
+def _is_open_dict(kind: Any) -> bool:
+    kind = unwrap(kind)[0]
+    return (get_origin(kind) or kind) is dict and get_args(kind)[1:] in ((), (Any,))
+
+
+def _is_dict_like(schema: Any) -> bool:
+    """Whether nothing checks that the schema's required keys are there."""
+    return not (hasattr(schema, "__dataclass_fields__") or hasattr(schema, "model_fields"))

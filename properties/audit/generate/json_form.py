@@ -1,0 +1,82 @@
+"""Inputs as JSON: what a finding shows can be given back with `--inputs`."""
+
+import json
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
+
+from properties.audit.generate.annotations import fields_of, is_record, unwrap
+from properties.audit.generate.from_type import holds_messages
+from properties.compat.langgraph.shape import ROOT, Shape
+from properties.errors import UsageError
+from properties.safe_values import jsonable, safe_repr
+from properties.sameness import same
+
+_ROLES = {HumanMessage: "user", AIMessage: "assistant"}
+
+
+def to_json(value: Any) -> Any:
+    return jsonable(_plain(value))
+
+
+def from_json(shape: Shape, value: Any, number: int) -> Any:
+    """A real input, with the objects that its schema declares built from their JSON."""
+    schema = shape.input_schema
+    if shape.bare:
+        return typed(shape.type_of(ROOT), ROOT, value)
+    keys = shape.keys_of(schema)
+    if is_record(type(value)):
+        return value
+    if not isinstance(value, dict) or (keys and value.keys().isdisjoint(keys)):
+        raise UsageError(
+            f"Input {number} must be an object with some of the keys {', '.join(keys)}. "
+            f"It is {safe_repr(value)}."
+        )
+    types = {each.name: each.type for each in fields_of(schema)} if is_record(schema) else {}
+    built = {key: typed(types.get(key, Any), key, item) for key, item in value.items()}
+    if hasattr(schema, "model_validate"):
+        try:
+            schema.model_validate(built)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))
+            raise UsageError(f"Input {number} is not valid: {where}: {first['msg']}.") from None
+    return built
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, BaseMessage):
+        role = _ROLES.get(type(value), value.type)
+        extras = {name: getattr(value, name, None) for name in ("tool_calls", "tool_call_id")}
+        return {"role": role, "content": value.content, **{k: v for k, v in extras.items() if v}}
+    if isinstance(value, dict):
+        return {key if isinstance(key, str) else str(key): _plain(v) for key, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    try:
+        return to_jsonable_python(value)
+    except Exception:
+        return value
+
+
+def typed(annotation: Any, name: str, value: Any) -> Any:
+    """What does not fit its type is passed as it is, as a caller's own code would pass it."""
+    try:
+        if holds_messages(annotation, name) and "dict" not in repr(unwrap(annotation)[0])[:12]:
+            return convert_to_messages(value if isinstance(value, list) else [value])
+        built = TypeAdapter(unwrap(annotation)[0]).validate_json(json.dumps(value), strict=True)
+    except Exception:
+        return value
+    # Validation drops the keys that a TypedDict does not declare.
+    lossy = _is_json(built) and not same(built, value)
+    return value if lossy else built
+
+
+def _is_json(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _is_json(item) for key, item in value.items())
+    if isinstance(value, list):
+        return all(map(_is_json, value))
+    return type(value) in (str, int, float, bool, type(None))

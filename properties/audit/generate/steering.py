@@ -1,0 +1,110 @@
+"""Turn the conditions in a node into inputs that should take its other branches."""
+
+import heapq
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from properties.audit.core.history import Example
+from properties.audit.generate.from_type import ANY_KEY
+from properties.audit.generate.input_space import Forced, InputSpace, Start
+from properties.audit.generate.literals import Condition
+
+_PER_CONDITION = 24
+_BASES_PER_NODE = 3
+_LATER = 3
+
+
+@dataclass(order=True)
+class Lead:
+    """An example to vary, and how. The lowest `rank` is followed first."""
+
+    rank: int
+    serial: int
+    base: Example = field(compare=False)
+    forced: Forced = field(compare=False)
+
+
+class Leads:
+    def __init__(self, space: InputSpace) -> None:
+        self._space = space
+        self._heap: list[Lead] = []
+        self._serials = itertools.count()
+        self._bases: dict[str, list[Example]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._heap)
+
+    def pop(self) -> Lead:
+        return heapq.heappop(self._heap)
+
+    def reached(self, nodes: list[str], example: Example) -> None:
+        """`example` took a new path, through `nodes`."""
+        for node in ["__start__", *nodes]:
+            bases = self._bases.setdefault(node, [])
+            if len(bases) < _BASES_PER_NODE:
+                for condition in self._space.facts_of[node].conditions:
+                    self._add(condition, example, _LATER * len(bases), open_up=False)
+                bases.append(example)
+
+    def open_up(self, *, everywhere: bool) -> None:
+        """Try the withheld keys too: some nodes can be reached in no other way.
+
+        Unless `everywhere`, try only the words that a first node looks for, which only a caller
+        can have put there.
+        """
+        for node, bases in self._bases.items():
+            for condition in self._space.facts_of[node].conditions if bases else ():
+                closed = [
+                    comparison for comparison in condition if comparison.keys & self._space.withheld
+                ]
+                worded = all(
+                    isinstance(value, str) for comparison in closed for value in comparison.values
+                )
+                if closed and (everywhere or (worded and node in self._space.first_nodes())):
+                    self._add(condition, bases[0], 0, open_up=True)
+
+    def _add(self, condition: Condition, base: Example, rank: int, *, open_up: bool) -> None:
+        targets = [
+            sorted(comparison.keys & self._space.names)
+            if open_up
+            else self._space.targets(comparison)
+            for comparison in condition
+        ]
+        if not any(targets):
+            rank += 1
+        for cost, values in _combinations(condition):
+            forced: dict[str, list[Any]] = {}
+            for names, value in zip(targets, values, strict=True):
+                for name in names or ([] if isinstance(value, bool | None) else [ANY_KEY]):
+                    forced.setdefault(name, []).append(value)
+            if forced:
+                self._push(rank + cost, base, forced)
+                if kept := _keeping_text(forced, base.start):
+                    self._push(rank + cost + 2, base, kept)
+
+    def _push(self, rank: int, base: Example, forced: Forced) -> None:
+        heapq.heappush(self._heap, Lead(rank, next(self._serials), base, forced))
+
+
+def _combinations(condition: Condition) -> Iterator[tuple[int, list[Any]]]:
+    """One value for each comparison, with how far they are from the most promising."""
+    places = itertools.product(*(range(len(comparison.values)) for comparison in condition))
+    nearest = sorted(itertools.islice(places, 2_000), key=sum)[:_PER_CONDITION]
+    for choice in nearest:
+        yield (
+            sum(choice),
+            [comparison.values[n] for comparison, n in zip(condition, choice, strict=True)],
+        )
+
+
+def _keeping_text(forced: Forced, start: Start) -> Forced | None:
+    """The forced added to the texts of `start`, which may be what got it this far."""
+    kept = dict(forced)
+    for key, value in start.input.items() if isinstance(start.input, dict) else ():
+        last = value[-1] if isinstance(value, list) and value else value
+        text = getattr(last, "content", last)
+        if text and isinstance(text, str) and (key in forced or ANY_KEY in forced):
+            kept[key] = [text, *forced.get(key, ())]
+    return None if kept == forced else kept

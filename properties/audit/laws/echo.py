@@ -1,0 +1,153 @@
+"""`no-echo`: nothing hands an accumulated value back, to be accumulated again.
+
+A write can look like an echo by chance, as when a loop logs the same word twice. So the node is
+run again on a larger value, and it echoes only if its write grows along.
+"""
+
+import contextlib
+import copy
+import operator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from properties.audit.core.history import Run
+from properties.audit.core.runner import Runner
+from properties.audit.laws import places
+from properties.audit.laws.wording import Cause, Violation, capital, show
+from properties.compat.langgraph import graphs
+from properties.compat.langgraph.shape import ROOT
+from properties.compat.langgraph.trace import Call, Write
+from properties.sameness import same, snapshot
+
+_OFFSET = 1009
+_TURNS = 3
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    call: Call
+    write: Write
+    held: Any
+
+
+def no_echo(run: Run, runner: Runner) -> Iterator[Violation]:
+    suspects = _suspects(run)
+    while suspects:
+        tested, again = _run_enlarged(run, runner, suspects)
+        yield from (_echo(each) for each in tested if _grew_along(each, again))
+        # An echo changes what later nodes are given, so they are tested in the next run.
+        suspects = [each for each in suspects if tested and not any(each is t for t in tested)]
+
+
+def _suspects(run: Run) -> list[_Suspect]:
+    found: dict[tuple[str, str], list[_Suspect]] = {}
+    for visit, step in run.trace.steps():
+        for write in step.writes:
+            key, held = write.key, step.before.get(write.key)
+            if key not in visit.shape.reducers or not _repeats(held, write.value):
+                continue
+            call = run.trace.call_for(write.task)
+            with contextlib.suppress(Exception):
+                if call and _accumulates(held, visit.shape.fold(key, held, [snapshot(held)])):
+                    found.setdefault((call.path, key), []).append(_Suspect(call, write, held))
+    return [suspect for each in found.values() for suspect in each[:_TURNS]]
+
+
+def _repeats(held: Any, write: Any) -> bool:
+    """Whether the write could hold what is held."""
+    if isinstance(held, Mapping) and isinstance(write, Mapping):
+        return any(_repeats(held[key], write[key]) for key in held if key in write)
+    if isinstance(held, list | tuple) and isinstance(write, list | tuple):
+        return _shared(held, write) > 0
+    if isinstance(held, str) and isinstance(write, str):
+        return bool(held) and write.startswith(held)
+    return _is_number(held) and _is_number(write) and held != 0
+
+
+def _accumulates(held: Any, twice: Any) -> bool:
+    if isinstance(held, Mapping) and isinstance(twice, Mapping):
+        return any(_accumulates(held[key], twice[key]) for key in held if key in twice)
+    if _is_number(held):
+        return bool(held != 0 and twice == 2 * held)
+    sequences = isinstance(held, list | tuple | str) and isinstance(twice, list | tuple | str)
+    return sequences and len(twice) > len(held)
+
+
+def _run_enlarged(run: Run, runner: Runner, suspects: list[_Suspect]) -> tuple[list[_Suspect], Run]:
+    tested = []
+
+    def enlarge(call: Call, state: Any) -> Any:
+        for each in () if call.router else suspects:
+            key = each.write.key
+            if each.call.place == call.place and same(call.given.get(key), each.held):
+                tested.append(each)
+                if key == ROOT:
+                    return _larger(snapshot(each.held))
+                state = copy.copy(state)
+                assign: Any = operator.setitem if isinstance(state, dict) else object.__setattr__
+                assign(state, key, _larger(snapshot(each.held)))
+        return state
+
+    return tested, runner.straight(run.example, prepare=enlarge, limit=run.limit)
+
+
+def _grew_along(suspect: _Suspect, again: Run) -> bool:
+    tasks = {call.task for call in again.trace.calls if call.place == suspect.call.place}
+    return any(
+        _follows(suspect.held, suspect.write.value, other.value)
+        for _, step in again.trace.steps()
+        for other in step.writes_to(suspect.write.key)
+        if other.task.id in tasks
+    )
+
+
+def _larger(held: Any) -> Any:
+    if isinstance(held, dict):
+        held.update({key: _larger(item) for key, item in held.items()})
+    elif isinstance(held, list | tuple | str):
+        return held + snapshot(held)
+    return held + _OFFSET if _is_number(held) else held
+
+
+def _follows(held: Any, write: Any, larger_write: Any) -> bool:
+    if not _repeats(held, write) or not _repeats(held, larger_write):
+        return False
+    if isinstance(held, Mapping):
+        keys = [key for key in held if key in write and key in larger_write]
+        return any(_follows(held[key], write[key], larger_write[key]) for key in keys)
+    if isinstance(held, str):
+        return bool(larger_write.startswith(2 * held) and len(larger_write) > len(write))
+    if _is_number(held):
+        return bool(abs(larger_write - write - _OFFSET) < 1e-6)
+    whole = _shared(held, larger_write) >= _shared(held, write) + len(held)
+    return whole and _shared(write, held) == len(held)
+
+
+def _shared(held: Any, write: Any) -> int:
+    """How many of the items written are among those held."""
+    return sum(any(same(item, other) for other in held) for item in write)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _echo(suspect: _Suspect) -> Violation:
+    call, write, held = suspect.call, suspect.write, suspect.held
+    merged = call.shape.fold(write.key, held, [snapshot(write.value)])
+    subgraph = graphs.is_compiled(call.runnable)
+    return Violation(
+        law="no-echo",
+        about=(call.node, write.key),
+        message=f"{capital(call.title)} handed back what {write.key!r} already held, {show(held)}, "
+        f"in its write {show(write.value)}. The reducer added it again, giving {show(merged)}.",
+        location=places.of_node(call.shape, call.node, write.key),
+        node=call.path,
+        key=write.key,
+        hint="A subgraph returns its whole state. Leave the key out of its input schema, or call "
+        "it from a node that returns only what is new."
+        if subgraph
+        else "",
+        follows=(Cause("replay", call.path), Cause("reducer-pure", key=write.key)),
+    )

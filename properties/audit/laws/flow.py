@@ -1,0 +1,121 @@
+"""Which nodes ran, and when: `once-per-run`, `join-fires` and `pause-resumable`."""
+
+from collections.abc import Iterable, Iterator
+
+from properties.audit.core.history import Run
+from properties.audit.core.results import Skip
+from properties.audit.core.runner import Runner
+from properties.audit.laws import places
+from properties.audit.laws.wording import Violation, listed
+from properties.compat.langgraph import storage
+from properties.compat.langgraph.trace import Visit
+
+Edges = Iterable[tuple[str, str]]
+
+
+def once_per_run(run: Run, _: Runner) -> Iterator[Violation]:
+    for visit in run.trace.visits:
+        edges = {
+            (task.node, end) for step in visit.steps for task in step.tasks for end in task.wakes
+        }
+        for node, causes in _causes(visit).items():
+            sources = [source for cause in causes for source in sorted(cause)]
+            # A source that woke it twice is in a loop, or is itself the node to report.
+            if len(causes) < 2 or len(sources) != len(set(sources)):
+                continue
+            first, *later = (min(cause, default=node) for cause in causes)
+            in_one_loop = all(
+                other in _onward(edges, first) and first in _onward(edges, other) for other in later
+            )
+            if node not in _onward(edges, node) and not in_one_loop:
+                after = " and again ".join(f"after {listed(sorted(cause))}" for cause in causes)
+                yield _uneven(visit, node, f"ran {len(causes)} times: {after}.")
+    yield from _started_early(run)
+
+
+def join_fires(run: Run, _: Runner) -> Iterator[Violation]:
+    for visit in run.trace.visits:
+        for join in visit.half_fed if visit.status == "done" else ():
+            last = {task.node: n for n, step in enumerate(visit.steps) for task in step.tasks}
+            # Reached by another edge after all, so nothing is left undone.
+            if last.get(join.node, -1) > max(last.get(source, -1) for source in join.fed):
+                continue
+            yield Violation(
+                law="join-fires",
+                about=(join.node, join.sources),
+                message=f"The run ended while node {visit.path(join.node)!r} was still waiting for "
+                f"{listed(sorted(join.sources - join.fed))}; {listed(sorted(join.fed))} had run.",
+                location=places.of_wiring(visit.shape, ("add_edge",), [join.node, *join.sources]),
+                node=visit.path(join.node),
+            )
+
+
+def pause_resumable(run: Run, runner: Runner) -> Iterator[Violation | Skip]:
+    root = runner.tracer.root
+    if not run.paused or storage.has_checkpointer(root.graph):
+        return
+    if runner.options.served:
+        yield Skip(
+            "pause-resumable", "The checkpointer is chosen by whoever compiles or serves it."
+        )
+        return
+    asking = next((call for call in reversed(run.trace.calls) if call.pauses), None)
+    stops = [prefix + name for prefix, shape in root.walk() for name in shape.breakpoints]
+    node = asking.path if asking else next((n for n in stops if n in run.nodes), None)
+    yield Violation(
+        law="pause-resumable",
+        about=(),
+        message=f"The graph pauses{f' at {node!r}' if node else ''} but has no checkpointer, so it "
+        "returns half done and cannot be resumed.",
+        location=places.of_wiring(root, ("compile",), ["interrupt_before", "interrupt_after"]),
+        node=node,
+    )
+
+
+def _causes(visit: Visit) -> dict[str, list[set[str]]]:
+    """For each run of each node that no `Send` started, the nodes that woke it."""
+    causes: dict[str, list[set[str]]] = {}
+    woken: dict[str, set[str]] = {}
+    for step in visit.steps:
+        for task in step.tasks:
+            sources = woken.pop(task.node, set())
+            if not task.sent:
+                causes.setdefault(task.node, []).append(sources)
+        for task in step.tasks:
+            for node in task.wakes:
+                woken.setdefault(node, set()).add(task.node)
+    return causes
+
+
+def _onward(edges: Edges, node: str) -> set[str]:
+    """The nodes that one or more edges lead to."""
+    found: set[str] = set()
+    frontier = {node}
+    while frontier := {end for start, end in edges if start in frontier} - found:
+        found |= frontier
+    return found
+
+
+def _started_early(run: Run) -> Iterator[Violation]:
+    """A node that misses the slower branch's key fails in its first run, and has no second."""
+    call = run.crashed
+    if call is None or call.router or not isinstance(run.error, KeyError):
+        return
+    visit = next(each for each in reversed(run.trace.visits) if each.shape is call.shape)
+    running = {node for step in visit.steps[-1:] for task in step.tasks for node in task.wakes}
+    edges = call.shape.edges
+    slower = sorted(node for node in running - {call.node} if call.node in _onward(edges, node))
+    missed = next(iter(run.error.args), None)
+    if slower and missed in call.shape.keys and call.node not in _onward(edges, call.node):
+        what = f"missed {missed!r}: it started while {listed(slower)} had yet to lead to it again."
+        yield _uneven(visit, call.node, what)
+
+
+def _uneven(visit: Visit, node: str, what: str) -> Violation:
+    return Violation(
+        law="once-per-run",
+        about=(node,),
+        message=f"Node {visit.path(node)!r} {what}",
+        location=places.of_node(visit.shape, node),
+        node=visit.path(node),
+    )

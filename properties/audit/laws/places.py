@@ -1,0 +1,25 @@
+"""The user's line for each part of a graph."""
+
+from properties.audit import source
+from properties.compat.langgraph.shape import Shape
+
+
+def of_node(shape: Shape, node: str, mentioning: object = None) -> str:
+    """A node's function, or where a node with none of the user's, such as a subgraph, is added."""
+    defined = source.defined_at(shape.nodes.get(node), mentioning)
+    return defined or of_wiring(shape, ("add_node",), [node])
+
+
+def of_key(shape: Shape, key: str) -> str:
+    return source.declared_at([shape.state_schema, *shape.schemas], key)
+
+
+def of_reducer(shape: Shape, key: str, *, changing: bool = False) -> str:
+    return source.defined_at(shape.reducers.get(key), changing=changing) or of_key(shape, key)
+
+
+def of_wiring(shape: Shape, methods: tuple[str, ...], names: list[str]) -> str:
+    runnables = [*shape.nodes.values(), *(router.runnable for router in shape.routers)]
+    parts = [function for each in runnables for function, _ in source.user_functions(each)]
+    files = dict.fromkeys(filter(None, map(source.file_of, [*shape.schemas, *parts])))
+    return source.wired_at(files, methods, names)

@@ -1,0 +1,167 @@
+"""Every change travels in an update: `keys-declared`, `state-untouched` and `replay`."""
+
+import difflib
+from collections.abc import Iterator
+from typing import Any
+
+from properties.audit import source
+from properties.audit.core.history import Run
+from properties.audit.core.results import Skip
+from properties.audit.core.runner import Runner
+from properties.audit.laws import places
+from properties.audit.laws.wording import Cause, Violation, capital, show
+from properties.compat.langgraph.shape import UNSET, directives, honouring_overwrite, overwrites
+from properties.compat.langgraph.trace import Call, Superstep, Visit
+from properties.reducers.folding import Divergence, StreamedStep, find_divergence
+from properties.sameness import same, snapshot
+
+
+def keys_declared(run: Run, _: Runner) -> Iterator[Violation]:
+    for call in run.trace.calls:
+        for directive in () if call.router else directives(call.returned):
+            shape = call.parent.shape if directive.upward and call.parent else call.shape
+            unknown = [key for key in directive.keys if key not in shape.keys and not shape.bare]
+            lost = [key for key in unknown if not _only_passed_on(run, call, key)]
+            # An object of the wrong class is one mistake, however many fields it has.
+            for key in lost if isinstance(call.returned, dict) else lost[:1]:
+                close = difflib.get_close_matches(str(key), shape.keys, 1)
+                yield Violation(
+                    law="keys-declared",
+                    about=(call.node, key),
+                    message=f"{capital(call.title)} returned the key {show(key)}, which the state "
+                    "does not have, so its value is lost."
+                    + (f" Did you mean {close[0]!r}?" if close else ""),
+                    location=places.of_node(call.shape, call.node, key),
+                    node=call.path,
+                    key=str(key),
+                )
+
+
+def state_changes(run: Run, runner: Runner) -> Iterator[Violation | Skip]:
+    """A change in place breaks `replay` too if it reaches the state, and is then reported so."""
+    culprits = _mutating_calls(run, runner)
+    for call in culprits:
+        key = next(iter(call.mutated))
+        yield Violation(
+            law="state-untouched",
+            about=(call.node, call.router and call.router.name),
+            message=f"{_change(call, key)}.",
+            location=source.defined_at(call.runnable, key, changing=True),
+            node=call.path,
+            key=key,
+            follows=(Cause("replay", call.path),),
+        )
+    for visit, step in run.trace.steps():
+        for key in filter(visit.shape.is_plain, step.after or ()):
+            if found := _divergence(visit, step, key):
+                yield from _unexplained(run, visit, step, found, culprits)
+    if run.trace.visits and run.error is None and isinstance(run.result, dict):
+        top = run.trace.visits[0]
+        for key, value in run.result.items() if top.steps and not top.shape.bare else ():
+            last = (top.steps[-1].after or {}).get(key, value)
+            if top.status == "done" and top.shape.is_plain(key) and not same(last, value):
+                yield _replay(top, Divergence(len(top.steps), key, last, value), None)
+
+
+def _only_passed_on(run: Run, call: Call, key: Any) -> bool:
+    """Keys of a subgraph's own state, and those that came with a `Send`, are meant to stay."""
+    inner = (
+        visit for visit in run.trace.visits if visit.parent and visit.parent.place == call.place
+    )
+    if key == "__interrupt__" or any(key in visit.shape.keys for visit in inner):
+        return True
+    returned = getattr(call.returned, "update", None)
+    update = returned if isinstance(returned, dict) else call.returned
+    echoed = key in call.given and isinstance(update, dict)
+    return key in call.shape.managed or (echoed and same(call.given[key], update.get(key)))
+
+
+def _mutating_calls(run: Run, runner: Runner) -> list[Call]:
+    """Calls that overlap share their state, so each gets its own copy to show who changes it."""
+    suspects = [call for call in run.trace.calls if call.mutated]
+    if not suspects:
+        return []
+    apart = runner.straight(run.example, prepare=lambda _, state: snapshot(state), limit=run.limit)
+    innocent = {call.place for call in apart.trace.calls if not call.router and not call.mutated}
+    idle = {call.place for call in apart.trace.calls if call.router and not call.mutated}
+    idle -= {call.place for call in apart.trace.calls if call.router and call.mutated}
+    return [call for call in suspects if call.place not in (idle if call.router else innocent)]
+
+
+def _change(call: Call, key: str) -> str:
+    was = f"from {show(call.given[key])} " if key in call.given else ""
+    return (
+        f"{capital(call.title)} changed {key!r} in the state that it was given, "
+        f"{was}to {show(call.mutated[key])}"
+    )
+
+
+def _divergence(visit: Visit, step: Superstep, key: str) -> Divergence | None:
+    """Each superstep is folded from the one before, so that generated ids need not match."""
+    shape, writes = visit.shape, step.writes_to(key)
+    start = {key: step.before[key]} if key in step.before else {}
+    streamed = (step.after or {})[key]
+    if not writes and (not start or same(start[key], streamed)):
+        return None
+    superstep = StreamedStep([{key: write.value} for write in writes], {key: streamed})
+    reducers = {key: honouring_overwrite(shape.reducers[key])} if key in shape.reducers else {}
+    try:
+        return find_divergence(start, [superstep], reducers, same=same)
+    except Exception:  # a value that cannot be copied, or a sentinel that was
+        return None
+
+
+def _unexplained(
+    run: Run, visit: Visit, step: Superstep, found: Divergence, culprits: list[Call]
+) -> Iterator[Violation | Skip]:
+    key, writes = found.key, step.writes_to(found.key)
+    tasks = {task.id for task in step.tasks}
+    here = [call for call in culprits if any(each.task in tasks for each in _lineage(call))]
+    culprit = next((call for call in here if key in call.mutated), next(iter(here), None))
+    if writes and key in visit.shape.reducers and not culprit:
+        # The channel itself knows sentinels by identity, and an Overwrite among other writes.
+        held = step.before.get(key, UNSET)
+        originals = [w.original if same(w.original, w.value) else w.value for w in writes]
+        try:
+            first, second = (snapshot(visit.shape.fold(key, held, originals)) for _ in range(2))
+        except Exception:
+            return
+        if same(first, found.streamed) or any(overwrites(each) for each in originals):
+            return
+        if not same(first, second):
+            yield Skip("replay", f"The reducer of {key!r} gives two results for the same writes.")
+            return
+    yield _replay(visit, found, culprit)
+
+
+def _lineage(call: Call | None) -> Iterator[Call]:
+    while call:
+        yield call
+        call = call.parent
+
+
+def _replay(visit: Visit, found: Divergence, culprit: Call | None) -> Violation:
+    key = found.key
+    symptom = (
+        f"The updates add up to {key!r} = {show(found.folded)}, "
+        f"but the state holds {show(found.streamed)}."
+    )
+    if culprit is None:
+        return Violation(
+            law="replay",
+            about=(key,),
+            message=f"{symptom} Something changed the value without an update.",
+            location=places.of_reducer(visit.shape, key),
+            key=key,
+            hint="Return new objects from nodes, and keep reducers free of memory of their own.",
+            follows=(Cause("reducer-pure"),),
+        )
+    changed = key if key in culprit.mutated else next(iter(culprit.mutated))
+    return Violation(
+        law="replay",
+        about=(culprit.node, culprit.router and culprit.router.name),
+        message=f"{capital(culprit.title)} changed {changed!r} in place. {symptom}",
+        location=source.defined_at(culprit.runnable, changed, changing=True),
+        node=culprit.path,
+        key=key,
+    )

@@ -1,0 +1,79 @@
+"""What a prompt says that bears on the reply."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+
+from properties.audit.stand_ins.play import CALL_ID_PREFIX
+from properties.audit.stand_ins.script import digest
+from properties.compat.langchain.chat_models import NamedSchema
+
+# Ids, dates, times, epoch seconds, durations and addresses differ between identical runs.
+_VOLATILE = re.compile(
+    r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|0x[0-9a-f]+|\d+(?:[-:/.]\d+)+|\d{6,}", re.I
+)
+_PARSER_SCHEMA = re.compile(r"Here is the output schema[^`]*```(?:json)?\s*(\{.*?\})\s*```", re.S)
+_KEY = re.compile(r"""["'](\w+)["']\s*:|`(\w+)`""")
+
+
+def text_of(message: BaseMessage) -> str:
+    """A message's text, whether it is a string or blocks."""
+    if isinstance(message.content, str):
+        return message.content
+    blocks = message.content
+    return " ".join(part if isinstance(part, str) else str(part.get("text", "")) for part in blocks)
+
+
+def fingerprint(prompt: Sequence[BaseMessage]) -> int:
+    """The same for prompts that differ only in system messages, ids, times and punctuation.
+
+    A tuple comes back from a checkpoint as a list, and its brackets must not change the reply.
+    """
+    spoken = (message for message in prompt if not isinstance(message, SystemMessage))
+    return digest([re.findall(r"\w+", _VOLATILE.sub("#", text_of(each))) for each in spoken])
+
+
+def tool_turns(prompt: Sequence[BaseMessage]) -> int:
+    """How many generated replies have called tools since a person last spoke."""
+    turns = 0
+    for message in reversed(prompt):
+        if isinstance(message, HumanMessage) and isinstance(message.content, str):
+            break
+        if isinstance(message, AIMessage):
+            ids = (call["id"] or "" for call in message.tool_calls)
+            turns += any(call_id.startswith(CALL_ID_PREFIX) for call_id in ids)
+    return turns
+
+
+def weighted_words(prompt: Sequence[BaseMessage], words: Sequence[str]) -> list[str]:
+    """`words`, led by those that the prompt mentions, which get at least half of the weight."""
+    if not words:
+        return []
+    asked = _VOLATILE.sub("#", _instructions(prompt)).casefold()
+    tokens = set(re.findall(r"\w+", asked))
+    mentioned = [word for word in words if word.casefold() in tokens]
+    weight = len(words) // len(mentioned) if mentioned else 0
+    return [word for word in mentioned for _ in range(weight)] + list(words)
+
+
+def parser_shape(prompt: Sequence[BaseMessage]) -> NamedSchema | None:
+    """The schema that an output parser's format instructions put into the prompt."""
+    for found in reversed(_PARSER_SCHEMA.findall(_instructions(prompt))):
+        try:
+            return NamedSchema("", json.loads(found))
+        except ValueError:
+            continue
+    return None
+
+
+def described_shape(prompt: Sequence[BaseMessage]) -> NamedSchema:
+    """For JSON mode without a schema: an object with the keys that the prompt names."""
+    keys = [quoted or ticked for quoted, ticked in _KEY.findall(_instructions(prompt))]
+    return NamedSchema("", {"properties": {key: {} for key in keys}, "required": keys})
+
+
+def _instructions(prompt: Sequence[BaseMessage]) -> str:
+    given = (message for message in prompt if isinstance(message, SystemMessage | HumanMessage))
+    return "\n".join(map(text_of, given))

@@ -1,0 +1,1 @@
+"""What to audit, and how it is loaded and run."""

@@ -1,0 +1,1 @@
+"""What a lab's spec is written with."""

@@ -1,0 +1,80 @@
+"""Read the reports that a learner hands in."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from properties.authoring.expect import Broken, expect, require
+from properties.authoring.lab import Step
+from properties.authoring.submission import Submission
+
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+(.*))?")
+_FENCE = re.compile(r" {0,3}(```|~~~)[^`]*")
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+
+
+def text(lab: Submission, name: str) -> str:
+    """A document as the import left it, which is what the course's own checker would see."""
+    given, written = lab.hand_in.documents.get(name), lab.hand_in.written.get(name)
+    if given is not None:
+        # Writing it again may have garbled it, emptied it, or appended it to itself.
+        is_new = isinstance(written, str) and written.replace(given, "").strip()
+        return str(written) if is_new else given
+    if isinstance(written, str):
+        return written
+    if written is not None:
+        raise Broken(str(written), hint='Write it with encoding="utf-8".', blame=name)
+    raise Broken(lab.hand_in.unreadable[name], hint="Hand in one copy, as UTF-8.", blame=name)
+
+
+def json_report(lab: Submission, name: str) -> dict[str, Any]:
+    hint = "Write the report with json.dump, as one object."
+    try:
+        report = json.loads(text(lab, name))
+    except (ValueError, RecursionError) as error:
+        place = f"{name}:{getattr(error, 'lineno', 1)}"
+        raise Broken(f"{name} is not valid JSON: {error}", hint=hint, blame=place) from None
+    require(isinstance(report, dict), f"{name} does not hold a JSON object.", hint=hint, blame=name)
+    return dict(report)
+
+
+def entry(report: Mapping[str, Any], name: str, key: str) -> Any:
+    require(key in report, f"{name} lacks {key!r}.", hint="Add it from a real run.", blame=name)
+    return report[key]
+
+
+def expect_entries(
+    report: Mapping[str, Any], name: str, answers: Mapping[str, Any], *, hint: str = ""
+) -> None:
+    for key, answer in answers.items():
+        expect(f"{key!r} in {name}", entry(report, name, key), answer, hint=hint, blame=name)
+
+
+def add_sections_property(step: Step, *headings: str) -> None:
+    name = f"{step.lab}_report.md"
+
+    @step.property(hint="Copy the four headings exactly, with ##, and write something under each.")
+    def report_has_its_sections(lab: Submission) -> None:
+        """The Markdown report has its four headings, each with text below it."""
+        sections = _sections(text(lab, name))
+        for heading in headings:
+            bodies = [has_text for title, has_text in sections if title.startswith(heading)]
+            require(bodies, f"{name} lacks the heading '## {heading}'.", blame=name)
+            require(any(bodies), f"{name} has no text under '## {heading}'.", blame=name)
+
+
+def _sections(markdown: str) -> list[tuple[str, bool]]:
+    """Each second-level heading, and whether any text stands under it."""
+    sections = [("", False)]
+    fence = ""
+    for line in _COMMENT.sub("", markdown).split("\n"):
+        if marker := _FENCE.fullmatch(line):
+            fence = "" if fence == marker[1] else fence or marker[1]
+        elif not fence and (heading := _HEADING.fullmatch(line)):
+            level, title = len(heading[1]), " ".join((heading[2] or "").split())
+            if level <= 2:
+                sections.append((title if level == 2 else "", False))
+        elif line.strip():
+            sections[-1] = sections[-1][0], True
+    return sections

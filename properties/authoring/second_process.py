@@ -1,0 +1,47 @@
+"""Run part of a property in a process of its own, on its own copy of the submission."""
+
+import shutil
+import signal
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from properties.authoring import blame
+from properties.authoring.expect import Broken
+from properties.authoring.loader import IMPORT_SECONDS
+from properties.authoring.submission import FOLDER, Submission
+from properties.isolation import heartbeat, processes
+from properties.isolation.mailbox import Mailbox
+from properties.isolation.watchdog import describe_exit, killed_from_outside
+
+
+def in_new_process(lab: Submission, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call `function(submission, *arguments)` where nothing of this process's module exists."""
+    mailbox = Mailbox(Path(tempfile.mkdtemp(dir=lab.scratch)))
+    mailbox.put("request", (lab.hand_in, function, arguments))
+    heartbeat.restart_clock(IMPORT_SECONDS if processes.can_fork() else 3 * IMPORT_SECONDS)
+    try:
+        code = processes.start(_serve, str(mailbox.folder)).wait()
+    except OSError as error:
+        heartbeat.give_up(f"No second process could be started: {error.strerror}.")
+    if not mailbox.has("reply"):
+        if processes.ended_by(code, "SIGXFSZ"):
+            signal.raise_signal(-code)  # the host words it, as it does for this process
+        if outside := killed_from_outside(code):
+            heartbeat.give_up(outside.traceback)
+        raise Broken(f"Your code {describe_exit(code)[1]}.")
+    value, failure = mailbox.get("reply")
+    shutil.rmtree(mailbox.folder, ignore_errors=True)  # our copies are not the learner's writes
+    if failure:
+        raise Broken(**failure)
+    return value
+
+
+def _serve(folder: str) -> None:
+    mailbox = Mailbox(Path(folder))
+    hand_in, function, arguments = mailbox.get("request")
+    try:
+        mailbox.put("reply", (function(Submission(hand_in, mailbox.folder, []), *arguments), None))
+    except BaseException as error:
+        mailbox.put("reply", (None, vars(blame.explain(error, mailbox.folder / FOLDER, {}))))

@@ -1,0 +1,1 @@
+"""All that touches LangChain's internals or differs between providers."""

@@ -1,0 +1,297 @@
+"""Take over LangChain's chat models, and read what they were asked in any provider's form."""
+
+import functools
+import json
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from unittest.mock import patch
+
+from langchain_core.language_models.chat_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.tool import tool_call_chunk
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.rate_limiters import InMemoryRateLimiter
+from langchain_core.runnables.config import ensure_config
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+T = TypeVar("T")
+
+# LangChain drops its note of the structured output before the model sees it, so it is copied.
+_STRUCTURE = "graphlaws_structure"
+_CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class NamedSchema:
+    """A named JSON Schema, with the class that it came from where that is known."""
+
+    name: str
+    schema: dict[str, Any]
+    source: type | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a model may reply. An `output` with an empty schema stands for any JSON object."""
+
+    messages: tuple[BaseMessage, ...]
+    tools: tuple[NamedSchema, ...]
+    must_call: bool
+    parallel: bool
+    output: NamedSchema | None
+
+
+@dataclass(frozen=True)
+class Level:
+    """A running node. `scope` names one run of its graph, and `superstep` a step of that run."""
+
+    node: str
+    scope: str
+    superstep: str
+    task: str
+
+
+def running_nodes() -> list[Level]:
+    """The nodes that the caller is inside, outermost first. A resume gives the same levels."""
+    config = ensure_config()
+    metadata, checkpoints = config["metadata"], config["configurable"].get("checkpoint_map", {})
+    parts = metadata.get("langgraph_checkpoint_ns", "").split("|")
+    levels = []
+    for depth, part in enumerate(parts):
+        node, _, task = part.partition(":")
+        if task:  # otherwise a count of the subgraphs that one node has called
+            scope = "|".join(parts[:depth])
+            innermost = depth == len(parts) - 1
+            step = metadata.get("langgraph_step") if innermost else checkpoints.get(scope)
+            levels.append(Level(node, scope, str(step), task))
+    return levels
+
+
+def subclasses(base: type) -> list[type[Any]]:
+    """Every class that derives from `base`, each once."""
+    found: dict[type, None] = {}
+    waiting = [base]
+    while waiting:
+        children: list[type] = type.__subclasses__(waiting.pop())
+        fresh = [cls for cls in children if cls not in found]
+        found.update(dict.fromkeys(fresh))
+        waiting += fresh
+    return list(found)
+
+
+@contextmanager
+def models_answered_by(answer: Callable[[Request], AIMessage]) -> Iterator[None]:
+    """Have `answer` reply for every chat model, whether its class exists yet or not.
+
+    Each class is patched itself, because every way to call a model ends in its own methods.
+    """
+    methods = _stand_in_methods(answer)
+    with ExitStack() as undo:
+
+        def replace(owner: type, name: str, value: object) -> None:
+            undo.enter_context(patch.object(owner, name, value))
+
+        def take_over(cls: type) -> None:
+            for name, method in methods.items():
+                if getattr(cls, name) not in (method, getattr(BaseChatModel, name)):
+                    replace(cls, name, method)
+
+        def on_subclass(cls: type[BaseChatModel], /, **options: Any) -> None:
+            super(BaseChatModel, cls).__init_subclass__(**options)
+            take_over(cls)
+
+        # Counting tokens downloads a vocabulary or asks the provider.
+        methods.update(get_token_ids=_token_ids, get_num_tokens_from_messages=_token_count)
+        for name in ("get_token_ids", "get_num_tokens_from_messages"):
+            replace(BaseChatModel, name, methods[name])
+        for cls in subclasses(BaseChatModel):
+            take_over(cls)
+        replace(BaseChatModel, "__init_subclass__", classmethod(on_subclass))
+        for name in ("generate", "agenerate", "stream", "astream"):
+            replace(BaseChatModel, name, _keeping_structure(getattr(BaseChatModel, name)))
+        for name in ("_generate_with_cache", "_agenerate_with_cache"):
+            replace(BaseChatModel, name, _without_cache(getattr(BaseChatModel, name)))
+        replace(InMemoryRateLimiter, "_consume", lambda _: True)
+        yield
+
+
+def _keeping_structure(method: Callable[..., T]) -> Callable[..., T]:
+    @functools.wraps(method)
+    def call(*args: Any, **options: Any) -> T:
+        if note := options.get("ls_structured_output_format"):
+            options[_STRUCTURE] = note.get("schema")
+        return method(*args, **options)
+
+    return call
+
+
+def _without_cache(method: Callable[..., T]) -> Callable[..., T]:
+    """The user's cache must neither answer a call nor keep a generated reply."""
+
+    @functools.wraps(method)
+    def call(model: BaseChatModel, /, *args: Any, **options: Any) -> T:
+        return method(model.model_copy(update={"cache": False}), *args, **options)
+
+    return call
+
+
+def _token_ids(_: BaseChatModel, text: str) -> list[int]:
+    return list(range(0, len(text), _CHARACTERS_PER_TOKEN))
+
+
+def _token_count(_: BaseChatModel, messages: list[BaseMessage], *__: Any, **___: Any) -> int:
+    return sum(1 + len(str(message.content)) // _CHARACTERS_PER_TOKEN for message in messages)
+
+
+def _stand_in_methods(answer: Callable[[Request], AIMessage]) -> dict[str, Callable[..., Any]]:
+    def generate(
+        model: BaseChatModel, messages: list[BaseMessage], *_: Any, **options: Any
+    ) -> ChatResult:
+        options = {**(getattr(model, "model_kwargs", None) or {}), **options}
+        options.setdefault("format", getattr(model, "format", None))  # Ollama's JSON mode
+        reply = _as_provider_sends(answer(_read_request(messages, options)), options)
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+    async def agenerate(*args: Any, **options: Any) -> ChatResult:
+        return generate(*args, **options)
+
+    def stream(*args: Any, **options: Any) -> Iterator[ChatGenerationChunk]:
+        for chunk in _chunks(generate(*args, **options).generations[0].message):
+            yield ChatGenerationChunk(message=chunk)
+
+    async def astream(*args: Any, **options: Any) -> AsyncIterator[ChatGenerationChunk]:
+        for chunk in stream(*args, **options):
+            yield chunk
+
+    return {"_generate": generate, "_agenerate": agenerate, "_stream": stream, "_astream": astream}
+
+
+def _as_provider_sends(reply: AIMessage, options: Mapping[str, Any]) -> AIMessage:
+    reply = reply.model_copy(deep=True)  # the graph may change its message, but not the record
+    finish, stop = ("tool_calls", "tool_use") if reply.tool_calls else ("stop", "end_turn")
+    reply.response_metadata = {
+        "finish_reason": finish,
+        "stop_reason": stop,
+        "model_name": "generated",
+        "model": "generated",
+        "token_usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+        "usage": {"input_tokens": 1, "output_tokens": 1},
+    }
+    reply.usage_metadata = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+    if reply.tool_calls:
+        reply.additional_kwargs["tool_calls"] = [
+            {
+                "id": call["id"],
+                "type": "function",
+                "function": {"name": call["name"], "arguments": json.dumps(call["args"])},
+            }
+            for call in reply.tool_calls
+        ]
+    elif isinstance(wanted := options.get("response_format"), type):
+        # OpenAI's parser reads this field, and the older one takes an empty dict for none.
+        parsed = json.loads(str(reply.content))
+        reply.additional_kwargs["parsed"] = parsed or wanted()
+    return reply
+
+
+def _chunks(reply: Any) -> Iterator[AIMessageChunk]:
+    half = len(reply.content) // 2
+    if half:
+        yield AIMessageChunk(content=reply.content[:half])
+    yield AIMessageChunk(
+        content=reply.content[half:],
+        additional_kwargs=reply.additional_kwargs,
+        response_metadata=reply.response_metadata,
+        usage_metadata=reply.usage_metadata,
+        tool_call_chunks=[
+            tool_call_chunk(
+                name=call["name"], args=json.dumps(call["args"]), id=call["id"], index=index
+            )
+            for index, call in enumerate(reply.tool_calls)
+        ],
+    )
+
+
+def _read_request(messages: list[BaseMessage], options: Mapping[str, Any]) -> Request:
+    tools = [form for tool in options.get("tools") or () for form in _tool_shapes(tool)]
+    choice, structure = options.get("tool_choice"), options.get(_STRUCTURE)
+    said = set(_strings(choice)) if choice is not True else {"any"}
+    named = [tool for tool in tools if tool.name in said]
+    output = _output_shape(options)
+    # Structured output by a tool that the provider cannot force still means that tool.
+    structured = structure is not None and output is None and len(tools) == 1
+    if "none" in said and not named:
+        tools = []
+    serial = (
+        options.get("parallel_tool_calls") is False
+        or (isinstance(choice, Mapping) and choice.get("disable_parallel_tool_use"))
+        or len(named) == 1
+    )
+    forced = bool(said & {"any", "required"}) or (bool(named) and "auto" not in said)
+    return Request(
+        messages=tuple(messages),
+        tools=tuple(named or tools),
+        must_call=bool(tools) and (forced or structured),
+        parallel=not (serial or structured),
+        output=output,
+    )
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list):
+        for part in value.values() if isinstance(value, Mapping) else value:
+            yield from _strings(part)
+
+
+def _tool_shapes(tool: Any) -> list[NamedSchema]:
+    """Nothing for a tool that the provider runs itself, such as web search."""
+    if not isinstance(tool, Mapping):
+        return _tool_shapes(convert_to_openai_tool(tool))
+    if "function_declarations" in tool:
+        return [form for each in tool["function_declarations"] for form in _tool_shapes(each)]
+    spec = tool.get("function", tool)
+    schema = spec.get("parameters", spec.get("input_schema"))
+    if "name" not in spec or (schema is None and tool.get("type", "function") != "function"):
+        return []
+    return [NamedSchema(spec["name"], {"type": "object", **(schema or {"properties": {}})})]
+
+
+def _output_shape(options: Mapping[str, Any]) -> NamedSchema | None:
+    """The JSON that the reply's text has to be."""
+    nested = (options.get(name) for name in ("output_config", "text"))
+    forms = [
+        *(options.get(name) for name in ("response_format", "output_format", "format")),
+        *(holder.get("format") for holder in nested if isinstance(holder, Mapping)),
+        options.get("response_json_schema") or options.get("response_schema"),
+    ]
+    forms = [form for form in forms if form and form != {"type": "text"}]
+    structure = options.get(_STRUCTURE)
+    if not forms and (structure is None or options.get("tools")):
+        return None
+    # A class says most. The note comes next, since providers strip constraints from a schema.
+    known = sorted([structure, *forms], key=lambda form: not isinstance(form, type))
+    return next(filter(None, map(_shape_of, known)), NamedSchema("", {}))
+
+
+def _shape_of(form: Any) -> NamedSchema | None:
+    if isinstance(form, type):
+        return _class_shape(form)
+    if not isinstance(form, Mapping):
+        return None
+    spec = form.get("json_schema") or form.get("function") or form
+    for key in ("schema", "parameters", "input_schema"):
+        if key in spec:
+            return NamedSchema(spec.get("name") or spec[key].get("title", ""), spec[key])
+    described = spec.keys() & {"properties", "items", "anyOf", "oneOf", "$ref"}
+    return NamedSchema(spec.get("title", ""), dict(spec)) if described else None
+
+
+@functools.lru_cache(maxsize=256)
+def _class_shape(cls: Any) -> NamedSchema:
+    if hasattr(cls, "model_json_schema"):
+        return NamedSchema(cls.__name__, cls.model_json_schema(), cls)
+    return _tool_shapes(cls)[0]

@@ -1,0 +1,1 @@
+"""All that touches LangGraph's internals or differs between its versions."""

@@ -1,0 +1,75 @@
+"""Start and resume a graph in the way that its version of LangGraph wants."""
+
+import asyncio
+import inspect
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from langgraph.pregel import Pregel
+from langgraph.types import Command, Interrupt
+
+from properties.compat.langgraph.trace import Call
+
+TAKES_CONTEXT = "context" in inspect.signature(Pregel.invoke).parameters
+RESUMES_BY_ID = hasattr(Interrupt(value=None), "id")
+_STREAM_MODES = ["values", "updates", "custom"]
+
+
+def call_options(
+    graph: Any, context: Any, configurable: Mapping[str, Any], recursion_limit: int
+) -> dict[str, Any]:
+    own = (graph.config or {}).get("configurable", {})
+    config = {
+        "recursion_limit": recursion_limit,
+        "configurable": {"thread_id": "audit", **own, **configurable},
+    }
+    given = TAKES_CONTEXT and context is not None
+    return {"config": config, **({"context": context} if given else {})}
+
+
+def invoke(graph: Any, value: Any, options: dict[str, Any], loop: asyncio.Runner | None) -> Any:
+    """The result of one leg, less its pauses. With a `loop`, the graph is run asynchronously."""
+    options = {**options, "stream_mode": "values"}
+    result = loop.run(graph.ainvoke(value, **options)) if loop else graph.invoke(value, **options)
+    if isinstance(result, dict):
+        return {key: item for key, item in result.items() if key != "__interrupt__"}
+    return result
+
+
+def stream(
+    graph: Any, value: Any, options: dict[str, Any], loop: asyncio.Runner | None, events: list[Any]
+) -> None:
+    """Add to `events` all that one leg can stream, as (namespace, mode, data)."""
+    options = {**options, "stream_mode": _STREAM_MODES, "subgraphs": True}
+
+    async def collect() -> None:
+        async for event in graph.astream(value, **options):
+            events.append(event)
+
+    if loop:
+        loop.run(collect())
+    else:
+        events.extend(graph.stream(value, **options))
+
+
+def wants_async(error: BaseException | None) -> bool:
+    """Whether this is how LangGraph or LangChain says that `ainvoke` is needed."""
+    refusal = isinstance(error, TypeError | NotImplementedError | ValueError)
+    return refusal and bool(re.search(r"\b[Ss]ync(hronous(ly)?)?\b", str(error)))
+
+
+def can_send(answer: Any) -> bool:
+    """Whether a caller could resume with this: old versions take a false answer for none."""
+    return RESUMES_BY_ID or bool(answer)
+
+
+def resume_with(answers: Sequence[tuple[Call, Any, Any]]) -> Any:
+    """The input that continues a run, from each open pause with its call and its answer."""
+    if not answers:
+        return None
+    if RESUMES_BY_ID:
+        return Command(resume={pause.id: answer for _, pause, answer in answers})
+    if all(call.parent is None for call, _, _ in answers):
+        return Command(resume={call.task: answer for call, _, answer in answers})
+    return Command(resume=answers[0][2] or "no")

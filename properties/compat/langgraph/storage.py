@@ -1,0 +1,108 @@
+"""Checkpointers and stores that stand in for a graph's own."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest import mock
+
+from langgraph.channels import LastValue
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import MemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
+
+from properties.sameness import same, snapshot
+
+FORGETS_NONE = not hasattr(LastValue[Any](object).from_checkpoint(None), "value")
+"""Old versions take a stored None for no value, so the key is gone after a resume."""
+
+
+class _Keeper:
+    """A serializer that loses nothing, because it keeps the objects."""
+
+    def __init__(self) -> None:
+        self._kept: dict[int, Any] = {}
+
+    def dumps_typed(self, value: Any) -> tuple[str, bytes]:
+        kept = [snapshot(value)]
+        self._kept[id(kept)] = kept
+        return "kept", str(id(kept)).encode()
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        return snapshot(self._kept[int(data[1])][0])
+
+
+def lossless_saver() -> Any:
+    """A checkpointer with which a run can pause, and yet go as it would with none."""
+    saver: Any = MemorySaver()
+    saver.serde = _Keeper()
+    return saver
+
+
+def emptied(saver: Any) -> Any:
+    fresh = MemorySaver()
+    fresh.serde = saver.serde
+    return fresh
+
+
+def has_checkpointer(graph: Any) -> bool:
+    return isinstance(graph.checkpointer, BaseCheckpointSaver)
+
+
+def saver_like(graph: Any) -> Any:
+    """An empty checkpointer that serializes as the graph's own does, or as the default would."""
+    return MemorySaver(serde=serializer(graph))
+
+
+def serializer(graph: Any) -> Any:
+    return graph.checkpointer.serde if has_checkpointer(graph) else JsonPlusSerializer()
+
+
+def storage_error(serde: Any, value: Any) -> Exception | None:
+    try:
+        serde.dumps_typed(value)
+    except Exception as error:
+        return error
+    return None
+
+
+def restored(serde: Any, value: Any) -> Any:
+    """What comes back from storage, or the error that prevents it."""
+    try:
+        return serde.loads_typed(serde.dumps_typed(value))
+    except Exception as error:
+        return error
+
+
+def survives_storage(serde: Any, value: Any) -> bool:
+    return same(value, restored(serde, value), exact=True)
+
+
+def store_like(own: BaseStore | None) -> BaseStore:
+    """A store in memory. It starts with a copy of what `own` holds, if that is in memory too."""
+    store = InMemoryStore()
+    if isinstance(own, InMemoryStore):
+        store._data.update(copy.deepcopy(dict(own._data)))
+    return store
+
+
+@contextmanager
+def diverted(own: BaseStore, stand_in: Any) -> Iterator[None]:
+    """Send to `stand_in()` what nodes ask of `own` directly, not through their arguments."""
+
+    def divert(name: str) -> Any:
+        original = getattr(type(own), name)
+
+        def method(store: BaseStore, operations: Any) -> Any:
+            if store is own:
+                return getattr(stand_in(), name)(operations)
+            return original(store, operations)
+
+        return mock.patch.object(type(own), name, method)
+
+    with ExitStack() as patches:
+        for name in ("batch", "abatch"):
+            patches.enter_context(divert(name))
+        yield

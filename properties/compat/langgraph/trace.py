@@ -1,0 +1,130 @@
+"""The record of one run: each call of a node or router, and each superstep of each graph."""
+
+from collections.abc import Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from properties.compat.langgraph.shape import Router, Shape
+
+
+@dataclass(eq=False)
+class Call:
+    """One call of a node, or of a router after it.
+
+    `place` is the same when a resume runs the call again, and `resumes` counts the resumes so far.
+    `given`, `mutated` and `updates` are snapshots: the state as it came, the keys changed in
+    place, and a dict that was returned.
+    `span` holds the readings of the caller's clock at the start and at the end.
+    """
+
+    shape: Shape
+    node: str
+    router: Router | None
+    parent: "Call | None"
+    task: str
+    place: tuple[Any, ...]
+    resumes: int
+    given: dict[str, Any]
+    span: list[int]
+    mutated: dict[str, Any] = field(default_factory=dict)
+    returned: Any = None
+    updates: dict[str, Any] = field(default_factory=dict)
+    finished: bool = False
+    error: BaseException | None = None
+    pauses: list[Any] | None = None
+
+    @property
+    def path(self) -> str:
+        return f"{self.parent.path}/{self.node}" if self.parent else self.node
+
+    @property
+    def step(self) -> int:
+        return int(self.place[-1][1])
+
+    @property
+    def runnable(self) -> Any:
+        return self.router.runnable if self.router else self.shape.nodes[self.node]
+
+    @property
+    def title(self) -> str:
+        return f"the router after {self.path!r}" if self.router else f"node {self.path!r}"
+
+
+@dataclass(frozen=True)
+class Write:
+    """`value` is a snapshot from when it was applied; `original` is the object itself."""
+
+    task: "Task"
+    key: str
+    value: Any
+    original: Any
+
+
+@dataclass(frozen=True)
+class Task:
+    """A node's part in a superstep. `sent` is true if a `Send` started it."""
+
+    id: str
+    node: str
+    sent: bool
+    wakes: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Superstep:
+    """One superstep, with its writes in the order applied. `after` is None if they failed."""
+
+    before: dict[str, Any]
+    tasks: list[Task]
+    writes: list[Write]
+    after: dict[str, Any] | None
+
+    def writes_to(self, key: str) -> list[Write]:
+        return [write for write in self.writes if write.key == key]
+
+    @property
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys(write.key for write in self.writes))
+
+
+@dataclass(frozen=True)
+class Join:
+    """An edge that waits for all of `sources`, of which `fed` have run."""
+
+    node: str
+    sources: frozenset[str]
+    fed: frozenset[str]
+
+
+@dataclass(eq=False)
+class Visit:
+    """One graph's run from its input to its end, across pauses. `parent` is None at the top."""
+
+    shape: Shape
+    parent: Call | None
+    steps: list[Superstep] = field(default_factory=list)
+    status: str = "pending"
+    final: dict[str, Any] = field(default_factory=dict)
+    half_fed: list[Join] = field(default_factory=list)
+
+    def path(self, node: str) -> str:
+        return f"{self.parent.path}/{node}" if self.parent else node
+
+
+@dataclass(eq=False)
+class Trace:
+    calls: list[Call] = field(default_factory=list)
+    visits: list[Visit] = field(default_factory=list)
+    resumes: int = 0
+
+    def steps(self) -> Iterator[tuple[Visit, Superstep]]:
+        return ((visit, step) for visit in self.visits for step in visit.steps)
+
+    def call_for(self, task: Task) -> Call | None:
+        """The call that produced a task's writes. The input has none."""
+        calls = (call for call in reversed(self.calls) if not call.router)
+        return next((call for call in calls if call.task == task.id), None)
+
+
+current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)

@@ -1,0 +1,211 @@
+"""Trace every graph that runs, at any depth, without touching the user's objects.
+
+While a tracer is installed, a call on any compiled graph goes to a probed copy of it, whose
+checkpointer and store belong to the current setup.
+"""
+
+import copy
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Self
+from unittest import mock
+
+from langchain_core.runnables import RunnableConfig
+from langgraph import pregel
+from langgraph.errors import GraphBubbleUp, GraphInterrupt
+
+from properties.compat.langgraph import graphs, storage
+from properties.compat.langgraph.probes import Exchange, probed_nodes
+from properties.compat.langgraph.shape import ROOT, Router, Shape
+from properties.compat.langgraph.supersteps import LoopRecorder
+from properties.compat.langgraph.trace import Call, Trace, current_call
+from properties.sameness import changed_keys, fields, snapshot
+
+_LOOP: Any = sys.modules.get("langgraph.pregel._loop") or sys.modules["langgraph.pregel.loop"]
+_ENTRANCES = ("invoke", "stream", "get_state", "get_state_history", "update_state")
+_COPY = "_graphlaws_copy"
+
+
+@dataclass(kw_only=True)
+class RunSetup:
+    """The set-up of one run, and its trace.
+
+    `pause_depth` is how many levels of graphs stop before every node. `prepare` may replace the
+    state that a call is about to get. A setup that is not `detailed` records no state.
+    """
+
+    saver: Any = None
+    pause_depth: int = 0
+    detailed: bool = True
+    prepare: Callable[[Call, Any], Any] | None = None
+    clock: Callable[[], int] = int
+    on_progress: Callable[[], None] = lambda: None
+    trace: Trace = field(default_factory=Trace)
+    legs: dict[int, LoopRecorder] = field(default_factory=dict)
+    latest: dict[tuple[int, str], LoopRecorder] = field(default_factory=dict)
+    stand_ins: dict[int, Any] = field(default_factory=dict)
+
+
+class Tracer:
+    def __init__(self, graph: Any) -> None:
+        self.root = Shape(graph)
+        self.setup = RunSetup()
+        self._shapes = {id(shape.graph): shape for _, shape in self.root.walk()}
+        self._nodes: dict[int, dict[str, Any]] = {}
+        self._by_nodes: dict[int, Shape] = {}
+        self._stores: set[int] = set()
+        self._patches = ExitStack()
+
+    def __enter__(self) -> Self:
+        for name in (*_ENTRANCES, *(f"a{name}" for name in _ENTRANCES)):
+            self._patch(pregel.Pregel, name, self._entrance)
+        self._patch(_LOOP.PregelLoop, "tick", self._tick)
+        self._patch(_LOOP.PregelLoop, "_suppress_interrupt", self._leave)
+        self._patch(_LOOP, "apply_writes", self._apply_writes)
+        # LangGraph logs some of the faults that the audit reports, once for every run, and old
+        # versions log a race of their own through the executor.
+        for logger in map(logging.getLogger, ("langgraph", "concurrent.futures")):
+            self._patches.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._patches.close()
+
+    @property
+    def shapes(self) -> list[Shape]:
+        """Every graph met so far."""
+        return list(self._shapes.values())
+
+    def _patch(self, owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
+        self._patches.enter_context(mock.patch.object(owner, name, wrap(getattr(owner, name))))
+
+    def _entrance(self, original: Any) -> Any:
+        def enter(graph: Any, /, *args: Any, **kwargs: Any) -> Any:
+            return original(graph if _COPY in vars(graph) else self._copy(graph), *args, **kwargs)
+
+        return enter
+
+    def _copy(self, graph: Any) -> Any:
+        setup, caller = self.setup, current_call.get()
+        twin = copy.copy(graph)
+        vars(twin).update({_COPY: True, "debug": False, "cache": None})
+        twin.config = {**graph.config, "callbacks": None} if graph.config else None
+        top = caller is None and graph is self.root.graph
+        if top:
+            twin.checkpointer = setup.saver
+        elif storage.has_checkpointer(graph):
+            twin.checkpointer = setup.stand_ins.setdefault(
+                id(graph.checkpointer), storage.saver_like(graph)
+            )
+        if top or graph.store is not None:
+            twin.store = self._store_for(graph.store)
+        if graphs.is_compiled(graph):
+            twin.nodes = self._probed(graph)
+            depth = caller.path.count("/") + 1 if caller else 0
+            if depth < setup.pause_depth and (top or graph.checkpointer is None):
+                twin.interrupt_before_nodes = "*"
+        return twin
+
+    def _store_for(self, own: Any) -> Any:
+        if own is not None and id(own) not in self._stores:
+            self._stores.add(id(own))
+            self._patches.enter_context(storage.diverted(own, lambda: self._store_for(own)))
+        if id(own) not in self.setup.stand_ins:
+            self.setup.stand_ins[id(own)] = storage.store_like(own)
+        return self.setup.stand_ins[id(own)]
+
+    def _probed(self, graph: Any) -> dict[str, Any]:
+        if id(graph) not in self._nodes:
+            shape = self._shapes.get(id(graph)) or self._shapes.setdefault(id(graph), Shape(graph))
+            nodes = probed_nodes(shape, self._observe)
+            self._by_nodes[id(nodes)] = shape
+            self._nodes[id(graph)] = nodes
+        return self._nodes[id(graph)]
+
+    @contextmanager
+    def _observe(
+        self,
+        shape: Shape,
+        node: str,
+        router: Router | None,
+        exchange: Exchange,
+        config: RunnableConfig,
+    ) -> Iterator[None]:
+        setup, parent, metadata = self.setup, current_call.get(), config["metadata"]
+        where = (node, metadata["langgraph_step"], str(metadata["langgraph_path"][:2]))
+        call = Call(
+            shape=shape,
+            node=node,
+            router=router,
+            parent=parent,
+            task=config["configurable"]["__pregel_task_id"],
+            place=(*(parent.place if parent else ()), where),
+            resumes=setup.trace.resumes,
+            given=snapshot(_as_keys(shape, exchange.state)) if setup.detailed else {},
+            span=[setup.clock(), sys.maxsize],
+        )
+        setup.trace.calls.append(call)
+        if setup.prepare:
+            exchange.state = setup.prepare(call, exchange.state)
+        token = current_call.set(call)
+        try:
+            yield
+            call.returned, call.finished = exchange.result, True
+            if setup.detailed and isinstance(exchange.result, dict) and not shape.bare:
+                call.updates = snapshot(exchange.result)
+        except GraphInterrupt as pause:
+            call.pauses = list(pause.args[0])
+            raise
+        except GraphBubbleUp:
+            call.finished = True
+            raise
+        except BaseException as error:
+            call.error = error
+            raise
+        finally:
+            current_call.reset(token)
+            call.span[1] = setup.clock()
+            if setup.detailed:
+                now = _as_keys(shape, exchange.state)
+                call.mutated = {k: snapshot(now.get(k)) for k in changed_keys(call.given, now)}
+
+    def _tick(self, original: Any) -> Any:
+        def tick(loop: Any, **kwargs: Any) -> Any:
+            setup, shape = self.setup, self._by_nodes.get(id(loop.nodes))
+            if shape and id(loop.channels) not in setup.legs:
+                setup.legs[id(loop.channels)] = LoopRecorder(
+                    loop, shape, setup.trace, setup.latest, detailed=setup.detailed
+                )
+            if current_call.get() is None:
+                setup.on_progress()
+            return original(loop, **kwargs)
+
+        return tick
+
+    def _leave(self, original: Any) -> Any:
+        def leave(loop: Any, *exception: Any) -> Any:
+            # Closed first: at a pause, LangGraph applies a half-done superstep just to show it.
+            if leg := self.setup.legs.pop(id(loop.channels), None):
+                leg.close()
+            return original(loop, *exception)
+
+        return leave
+
+    def _apply_writes(self, original: Any) -> Any:
+        def apply_writes(checkpoint: Any, channels: Any, tasks: Any, *args: Any) -> Any:
+            leg = self.setup.legs.get(id(channels))
+            if leg is None:
+                return original(checkpoint, channels, tasks, *args)
+            with leg.applying(tasks):
+                return original(checkpoint, channels, tasks, *args)
+
+        return apply_writes
+
+
+def _as_keys(shape: Shape, state: Any) -> dict[str, Any]:
+    named = None if shape.bare and not isinstance(state, dict) else fields(state)
+    return {ROOT: state} if named is None else named

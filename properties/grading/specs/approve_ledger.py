@@ -1,0 +1,242 @@
+"""Approval as a state machine: cases started, edited and resumed in any order, against a ledger."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from hypothesis import strategies as st
+from hypothesis.stateful import Bundle, consumes, initialize, rule
+
+from properties import strategies
+from properties.authoring.expect import Broken, expect, require
+from properties.authoring.lab import STAND_INS
+from properties.authoring.submission import Submission
+from properties.compat.langgraph import graphs
+from properties.drawing import Scenario
+from properties.oracles import approve as oracle
+from properties.safe_values import jsonable
+
+if TYPE_CHECKING:
+    from properties.compat.langgraph.watch import Run
+
+_OVER_THE_LIMIT = strategies.amounts(min_value=oracle.AUTO_LIMIT + 1)
+HELD_CASES = st.one_of(
+    st.fixed_dictionaries({"amount": _OVER_THE_LIMIT, "reason": strategies.reasons(STAND_INS)}),
+    st.fixed_dictionaries({"amount": strategies.amounts(), "reason": st.sampled_from(STAND_INS)}),
+)
+_TRAP = (
+    "update_state runs the router again, so a lowered amount sends the case to auto_settle, which "
+    "pays without reading `decision`. Keep an edited case on its way to settle, or check the "
+    "decision in both nodes."
+)
+
+
+class Queue(Scenario):
+    """Cases wait side by side, and are resumed in any order. Every history resumes at least one."""
+
+    max_actions = 5
+    waiting = Bundle[int]("waiting")
+
+    def _start(self, **case: Any) -> int:
+        number = 1 + sum(action["do"] == "start" for action in self.actions)
+        self.actions.append({"do": "start", "case": number, **case})
+        return number
+
+    def history(self) -> list[dict[str, Any]]:
+        resumes = any(action["do"] == "resume" for action in self.actions)
+        return self.actions if resumes else [*self.actions, {"do": "resume", "case": 1}]
+
+    @initialize(target=waiting, case=HELD_CASES)
+    def start_first(self, case: dict[str, Any]) -> int:
+        return self._start(**case)
+
+    @rule(target=waiting, case=HELD_CASES)
+    def start_held(self, case: dict[str, Any]) -> int:
+        return self._start(**case)
+
+    @rule(amount=strategies.amounts(max_value=oracle.AUTO_LIMIT - 1))
+    def start_small(self, amount: int) -> None:
+        self._start(amount=amount, reason="")
+
+    @rule(case=consumes(waiting))
+    def resume(self, case: int) -> None:
+        self.actions.append({"do": "resume", "case": case})
+
+
+class EditedQueue(Queue):
+    """The approver may also change the amount, reject the case, or both."""
+
+    max_actions = 6
+
+    @rule(case=consumes(Queue.waiting), edit=strategies.edits())
+    def edit(self, case: int, edit: dict[str, Any]) -> None:
+        self.actions.append({"do": "resume", "case": case, **edit})
+
+    @rule(case=consumes(Queue.waiting), amount=strategies.amounts(min_value=0))
+    def reject(self, case: int, amount: int) -> None:
+        self.actions.append({"do": "resume", "case": case, "amount": amount, "decision": "reject"})
+
+
+def risky_words(lab: Submission) -> list[str]:
+    risky = lab.module.RISKY
+    is_collection = isinstance(risky, Collection) and not isinstance(risky, str)
+    require(
+        is_collection and risky and all(isinstance(word, str) for word in risky),
+        "RISKY is not a collection of strings with at least one in it.",
+        hint='A tuple of one needs its comma: ("fraud",).',
+        blame="RISKY",
+    )
+    return sorted(risky)
+
+
+def is_held(lab: Submission, amount: int, reason: str) -> bool:
+    """The oracle's verdict, or the learner's own where the lab leaves it open."""
+    fixed = oracle.must_hold(amount, reason, risky_words(lab))
+    return bool(lab.call("needs_approval", amount, reason)) if fixed is None else fixed
+
+
+def payments(runs: "Sequence[Run]") -> list[tuple[str, float]]:
+    """Each node that paid, with the amount."""
+    return [
+        (node.name, paid)
+        for run in runs
+        for node in run.nodes
+        if isinstance(paid := node.update.get("paid"), int | float) and paid > 0
+    ]
+
+
+def expect_payments(lab: Submission, runs: "Sequence[Run]", due: int, decision: str | None) -> None:
+    """The nodes pay what is due, once, whatever the function then reports. -1 is not due yet."""
+    made = payments(runs)
+    amounts, expected = [paid for _, paid in made], [due] if due > 0 else []
+    if amounts == expected:
+        return
+    paid = f"paid {' and then '.join(map(str, amounts))} won" if made else "not paid"
+    message, hint = f"A case that is owed {due} won was {paid}.", ""
+    if decision == "reject":
+        message, hint = f"A rejected case was {paid}.", _why_paid(lab, runs, made[0][0])
+    elif due < 0:
+        message = f"A case was {paid} before anybody had approved it."
+    elif due == 0:
+        message = f"A case that the approver lowered to 0 won was {paid}."
+        hint = "0 is an edit too. `if amount:` skips it; test `amount is not None`."
+    raise Broken(message, expected, jsonable(amounts), hint, made[0][0] if due <= 0 else "")
+
+
+def _why_paid(lab: Submission, runs: "Sequence[Run]", payer: str) -> str:
+    """The cause of a paid rejection. Only one whose mending would change the payment is named."""
+    edits = [edit for run in runs for edit in run.edits if isinstance(edit, Mapping)]
+    rejected = {**oracle.blank_case(1, ""), "decision": "reject"}
+    if any("decision" in edit for edit in edits):
+        node = "settle" if lab.call_on_state("triage", rejected) == "hold" else payer
+        update = lab.call_on_state(node, rejected)
+        heeded = isinstance(update, Mapping) and update.get("paid") == 0
+        if heeded and "decision" not in graphs.state_keys(runs[0].graph):
+            return "State lacks the key 'decision', so the rejection is dropped in silence."
+    elif not any("reject" in str(edit) for edit in edits):
+        return "The rejection never reaches the graph. Pass `decision` on to update_state."
+    if payer == "auto_settle":
+        return _TRAP
+    return "A rejected case pays nothing: read `decision` before paying."
+
+
+def require_finished(waiting: Sequence[str], after: str, hint: str) -> None:
+    if waiting:
+        message = f"After {after}, the case is still waiting at {', '.join(waiting)}."
+        raise Broken(message, hint=hint)
+
+
+def written_trace(lab: Submission, runs: "Sequence[Run]") -> list[Any]:
+    """What the nodes added to trace, in whatever words."""
+    entries = []
+    for node in (node for run in runs for node in run.nodes):
+        own = node.update.get("trace") or []
+        own = list(own) if isinstance(own, list | tuple) else [own]
+        if node.update and own != [node.name]:
+            lab.advise(f'{node.name} does not write "trace": ["{node.name}"], as the course does.')
+        entries += own
+    return entries
+
+
+def last_written(runs: "Sequence[Run]", *keys: str) -> dict[str, Any]:
+    """The nodes' last write to each of these keys that has one."""
+    updates = [node.update for run in runs for node in run.nodes]
+    return {key: update[key] for update in updates for key in keys if key in update}
+
+
+class Ledger:
+    """Drives the learner's cases, and holds each to what it is owed."""
+
+    def __init__(self, lab: Submission) -> None:
+        self._lab = lab
+        self._names: dict[int, str] = {}
+        self._waiting: dict[int, tuple[int, str]] = {}
+        self._books: dict[int, dict[str, Any]] = {}
+
+    def play(self, actions: Sequence[dict[str, Any]]) -> None:
+        for action in actions:
+            details = {key: value for key, value in action.items() if key != "do"}
+            (self.start if action["do"] == "start" else self.resume)(**details)
+        hint = (
+            "One case has changed another. Each needs a thread of its own, and no shared variable."
+        )
+        for case in self._books:
+            self._expect_stored(case, hint)
+
+    def start(self, case: int, amount: int, reason: str) -> str:
+        """Gives the name of the case."""
+        lab = self._lab
+        held = is_held(lab, amount, reason)
+        name = self._names[case] = lab.new_name()
+        result, runs = lab.watch("start_case", [amount, reason, name], nodes=True)
+        hint = (
+            'A held case waits for a person: compile with interrupt_before=["settle"].'
+            if held
+            else "A small case must run to its end. Put the breakpoint before `settle` alone."
+        )
+        answer = oracle.started(amount, held)
+        expect("The result of start_case", result, answer, hint=hint)
+        expect_payments(lab, runs, answer["paid"], None)
+        books = {"next": answer["next"], "amount": amount} if held else answer
+        self._books[case] = {**books, "trace": written_trace(lab, runs)}
+        if held:
+            self._waiting[case] = amount, reason
+        self._expect_stored(case, "Run the case on build_pausing(), with the config thread(name).")
+        return name
+
+    def resume(self, case: int, **edit: Any) -> None:
+        lab = self._lab
+        requested, reason = self._waiting.pop(case)
+        decision = edit.get("decision")
+        answer = oracle.resumed(requested, reason, edit.get("amount"), decision, risky_words(lab))
+        unfinished = "The case is still waiting. After any edit, go on with invoke(None, config)."
+        result, runs = lab.watch("resume_case", [self._names[case]], edit, nodes=True, needed=False)
+        again = any(node.name == "intake" for run in runs for node in run.nodes)
+        hint = "An input starts the case over. To go on from the pause, call invoke(None, config)."
+        require(not again, "resume_case ran intake a second time.", hint=hint)
+        if decision == "reject":
+            expect_payments(lab, runs, 0, decision)
+        require_finished(self._stored(case)["next"], "resume_case", unfinished)
+        expect_payments(lab, runs, answer["paid"], decision)
+        before, after = self._books[case]["trace"], written_trace(lab, runs)
+        answer["trace"] = oracle.resumed_trace(
+            before, after, requested, edit.get("amount"), decision
+        )
+        self._books[case] = {"next": [], **answer}
+        slipped = any(
+            node.name == "auto_settle" and node.update.get("outcome") != "rejected"
+            for run in runs
+            for node in run.nodes
+        )
+        hint = _TRAP if slipped and decision == "reject" else ""
+        expect("The result of resume_case", result, answer, hint=hint)
+        self._expect_stored(case, "Write the edit into the thread with update_state.")
+
+    def _stored(self, case: int) -> dict[str, Any]:
+        snapshot = self._lab.graph("build_pausing", focus=False).get_state(
+            self._lab.module.thread(self._names[case])
+        )
+        return {"next": snapshot.next, "trace": [], **snapshot.values}
+
+    def _expect_stored(self, case: int, hint: str) -> None:
+        what = f"The saved state of {self._names[case]!r}"
+        expect(what, self._stored(case), self._books[case], hint=hint)

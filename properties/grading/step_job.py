@@ -1,0 +1,72 @@
+"""What the grader and a worker tell each other about one step of one submission."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from properties.authoring.lab import Step
+from properties.grading.results import Failure, Status, StepResult
+from properties.grading.uploads import Upload
+
+# Ids for the failures that belong to no property.
+NO_MODULE = "module-found"
+NO_IMPORT = "module-imports"
+ABSENT = "names-and-files-present"
+CHECKER = "checker"
+
+
+class Draw(NamedTuple):
+    """A property's generated inputs, and what it takes to generate them again."""
+
+    seed: int
+    amount: int
+    inputs: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class StepJob:
+    """`draws` is a pickled mapping of property id to Draw, the same bytes for a whole class."""
+
+    upload: Upload
+    lab: str
+    step: int
+    draws: bytes
+    keep_going: bool
+
+
+@dataclass(frozen=True)
+class Verdict:
+    result: StepResult
+    advice: tuple[str, ...] = ()
+
+
+@dataclass
+class Tally:
+    """What a step's properties have shown so far."""
+
+    examples: int = 0
+    graph_runs: int = 0
+    histories: int = 0
+    held: list[str] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+    def result(self, step: Step, unless_passed: Status = "failed") -> StepResult:
+        return StepResult(
+            step=step.number,
+            title=step.title,
+            status="passed" if self.held and not self.failures else unless_passed,
+            examples=self.examples,
+            graph_runs=self.graph_runs,
+            histories=self.histories,
+            failures=tuple(self.failures),
+            held=tuple(self.held),
+        )
+
+
+class Progress(NamedTuple):
+    """What a worker is busy with, for the case that it never comes back."""
+
+    property: str
+    input: Mapping[str, Any] | None
+    program: str
+    tally: Tally

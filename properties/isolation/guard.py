@@ -1,0 +1,161 @@
+"""Run users' code in a thread, so that the caller gets control back if it hangs."""
+
+import concurrent.futures.thread
+import contextlib
+import contextvars
+import ctypes
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from properties.errors import UsageError
+from properties.isolation.clock import Clock
+from properties.isolation.jobs import PATIENCE, wall_limit
+
+_POLL = 0.05
+_OWN_WORK_SECONDS = 60.0
+_IMPORT_SECONDS = 60.0
+
+
+class Stop(SystemExit):
+    """Raised in a thread that has to end. Python prints no traceback for a SystemExit."""
+
+
+@dataclass(frozen=True)
+class Hang:
+    """`what` completes "The graph ...". `stack` has (file, line) pairs, innermost first."""
+
+    what: str
+    stack: tuple[tuple[str, int], ...]
+
+
+@dataclass
+class _Allowance:
+    """The time for one piece of work, and how much it has spent on imports besides."""
+
+    limit: float
+    timed: bool = False
+    importing: float = 0.0
+
+
+class Guard:
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._stopped = False
+        self.rest()
+
+    def pulse(self) -> None:
+        """The graph has made progress: give it the timeout afresh."""
+        self._restart(self._timeout)
+
+    def rest(self) -> None:
+        """What follows is mostly the audit's own work, for which the timeout is not meant."""
+        self._restart(max(self._timeout, _OWN_WORK_SECONDS))
+
+    def run(self, work: Callable[[], None]) -> Hang | None:
+        """Do `work`, and raise what it raises. If it hangs, stop the threads that it started.
+
+        Raises UsageError if the machine does not let it run.
+        """
+        errors: list[BaseException] = []
+
+        def attempt() -> None:
+            try:
+                work()
+            except BaseException as error:
+                errors.append(error)
+
+        others = set(threading.enumerate())
+        thread = threading.Thread(
+            target=contextvars.copy_context().run, args=[attempt], name="graphlaws", daemon=True
+        )
+        clock = Clock(os.getpid(), patience=PATIENCE, watcher=threading.get_native_id())
+        self.rest()
+        thread.start()
+        try:
+            while thread.is_alive():
+                thread.join(_POLL)
+                if thread.is_alive() and (what := self._overrun(clock, others)):
+                    return Hang(what, _stack(_started_since(others)))
+        finally:
+            if thread.is_alive():
+                self._stop(others)
+        if errors:
+            raise errors[0]
+        return None
+
+    def _restart(self, limit: float) -> None:
+        if self._stopped:
+            raise Stop
+        self._allowance = _Allowance(limit)
+
+    def _overrun(self, clock: Clock, others: set[threading.Thread]) -> str | None:
+        allowance = self._allowance
+        limit = allowance.limit
+        if not allowance.timed:
+            allowance.timed = True
+            clock.restart()
+            return None
+        clock.tick()
+        if allowance is not self._allowance:  # the graph went on while the clock was read
+            return None
+        if not (overrun := clock.overrun(limit)):
+            if obstacle := clock.obstacle(limit):
+                raise UsageError(f"The graph could not be judged. {obstacle}")
+            return None
+        # A node may import a large library at its first call.
+        importing = any(
+            "importlib._bootstrap" in file for file, _ in _stack(_started_since(others))
+        )
+        if importing and allowance.importing < _IMPORT_SECONDS:
+            allowance.importing += clock.charged
+            clock.restart()
+            return None
+        if overrun == "wait":
+            return f"was still waiting after {wall_limit(limit):g} s"
+        return f"was still computing after {limit:g} s"
+
+    def _stop(self, others: set[threading.Thread]) -> None:
+        """A thread that is asleep gets the exception as it wakes, before it can do more."""
+        self._stopped = True
+        for _ in range(5):
+            for thread in _started_since(others):
+                # Python waits at exit for every thread of an executor, even a daemon.
+                waited_for: Any = concurrent.futures.thread._threads_queues
+                waited_for.pop(thread, None)
+                _raise_stop_in(thread)
+                thread.join(_POLL)
+
+
+def _raise_stop_in(thread: threading.Thread) -> None:
+    """Then raise it here too, which clears the interpreter's flag for a pending exception.
+
+    While a sleeper leaves that flag set, Python 3.11 spins for ever in any thread that coverage
+    or a debugger is tracing.
+    """
+    with contextlib.suppress(Stop):
+        for ident in (thread.ident or 0, threading.get_ident()):
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                ctypes.c_ulong(ident), ctypes.py_object(Stop)
+            )
+        while True:
+            pass
+
+
+def _started_since(others: set[threading.Thread]) -> list[threading.Thread]:
+    """The newest first. A thread started from a daemon is one too."""
+    return [each for each in reversed(threading.enumerate()) if each.daemon and each not in others]
+
+
+def _stack(threads: list[threading.Thread]) -> tuple[tuple[str, int], ...]:
+    tops = sys._current_frames()
+    return tuple(
+        (frame.f_code.co_filename, line)
+        for thread in threads
+        if thread.ident in tops
+        for frame, line in traceback.walk_stack(tops[thread.ident])
+    )

@@ -1,0 +1,149 @@
+"""The process that imports the slow libraries once, then starts and watches the workers.
+
+It has no threads, so it is safe to fork, and it ends every worker when its pool is gone.
+"""
+
+import gc
+import os
+import pkgutil
+import shutil
+import time
+import warnings
+from pathlib import Path
+
+import psutil
+
+from properties.isolation import disk, processes
+from properties.isolation.jobs import Accident, Job, Unjudged
+from properties.isolation.mailbox import STOP, Mailbox
+from properties.isolation.watchdog import Watchdog
+
+MAX_WAITING = 8
+"""How many sleeping workers may stand beside those that compute."""
+
+_POLL = 0.002
+_INSPECT_EVERY = 0.05
+_SWEEP_EVERY = 0.5
+
+
+def serve(folder: str, jobs: str, owner: str, *preload: str) -> None:
+    finished = os.dup(1)
+    os.dup2(2, 1)
+    host = _Host(Path(folder), int(jobs), finished)
+    try:
+        pool = psutil.Process(int(owner))
+        processes.adopt_orphans()
+        if processes.can_fork():
+            _preload(preload)
+        host.run(pool)
+    finally:
+        host.close()
+    os._exit(0)
+
+
+def _preload(names: tuple[str, ...]) -> None:
+    gc.disable()
+    with warnings.catch_warnings(record=True):  # the libraries' notes to each other
+        for name in names:
+            if callable(loaded := pkgutil.resolve_name(name)):
+                loaded()
+    # Frozen objects are never scanned, so the workers do not copy the pages that hold them.
+    gc.freeze()
+    gc.enable()
+
+
+class _Host:
+    def __init__(self, folder: Path, jobs: int, finished: int) -> None:
+        self._folder = folder
+        self._jobs = jobs
+        self._finished = finished
+        self._next = 0
+        self._running: list[Watchdog] = []
+        self._doomed: dict[str, Accident] = {}
+
+    def run(self, pool: psutil.Process) -> None:
+        inspected = swept = time.monotonic()
+        while True:
+            self._collect()
+            self._admit()
+            time.sleep(_POLL if self._running else 5 * _POLL)
+            now = time.monotonic()
+            if now - inspected > _INSPECT_EVERY or not self._running:
+                if self._is_told_to_stop() or not _is_alive(pool):
+                    return
+                for watchdog in self._running:
+                    watchdog.inspect(self._free_bytes())
+                inspected = now
+            if now - swept > _SWEEP_EVERY:
+                processes.kill_children(spare=[each.child.pid for each in self._running])
+                swept = now
+
+    def close(self) -> None:
+        for watchdog in self._running:
+            processes.kill_group(watchdog.child)
+        processes.kill_children()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _is_told_to_stop(self) -> bool:
+        return (self._folder / STOP).exists() or not self._folder.exists()
+
+    def _free_bytes(self) -> int:
+        try:
+            return disk.free_bytes(self._folder)
+        except FileNotFoundError:
+            return 0
+
+    def _has_room(self) -> bool:
+        waiting = sum(watchdog.waiting for watchdog in self._running)
+        return len(self._running) < self._jobs + min(waiting, MAX_WAITING)
+
+    def _admit(self) -> None:
+        while self._has_room() and (mailbox := Mailbox(self._folder / str(self._next))).has(
+            "terms"
+        ):
+            terms: Job = mailbox.get("terms")
+            if terms.group in self._doomed:
+                self._report(mailbox, self._doomed[terms.group])
+            else:
+                try:
+                    self._running.append(Watchdog(mailbox, terms))
+                except OSError as error:
+                    if self._running:  # there may be room once one of them has ended
+                        return
+                    self._report(
+                        mailbox, Unjudged(f"No worker could be started: {error.strerror}.")
+                    )
+            self._next += 1
+
+    def _collect(self) -> None:
+        for watchdog in [each for each in self._running if each.child.poll() is not None]:
+            self._running.remove(watchdog)
+            processes.kill_group(watchdog.child)
+            watchdog.saw_full_disk |= disk.is_full(self._free_bytes())
+            if mishap := watchdog.mishap():
+                # Now, for the others' sake: the pool may be busy for a while.
+                shutil.rmtree(watchdog.mailbox.work, ignore_errors=True)
+            group = watchdog.job.group
+            if isinstance(mishap, Accident) and group is not None and watchdog.in_shared_work():
+                self._doomed[group] = mishap
+            self._report(watchdog.mailbox, mishap, disk.FULL if watchdog.saw_full_disk else "")
+
+    def _report(
+        self, mailbox: Mailbox, mishap: Accident | Unjudged | None, doubt: str = ""
+    ) -> None:
+        """The doubt goes through the pipe, which works when the disk is full."""
+        if mishap:
+            try:
+                mailbox.folder.mkdir(exist_ok=True)
+                mailbox.put("outcome", mishap)
+            except OSError as error:
+                doubt = f"The result could not be stored: {error.strerror}."
+                shutil.rmtree(mailbox.folder, ignore_errors=True)
+        os.write(self._finished, f"{mailbox.folder.name} {doubt}\n".encode())
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,104 @@
+"""The process that does one job and ends."""
+
+import faulthandler
+import os
+import pkgutil
+import signal
+import sys
+import threading
+import traceback
+from pathlib import Path
+
+import psutil
+
+from properties.isolation import heartbeat, processes
+from properties.isolation.jobs import Bug, Done, Job, Outcome
+from properties.isolation.mailbox import Mailbox
+
+_MANY_THREADS = 100
+
+
+def work(folder: str) -> None:
+    mailbox = Mailbox(Path(folder))
+    processes.lead_own_group()
+    processes.adopt_orphans()
+    _redirect_output(mailbox)
+    stack = os.open(mailbox.stack, os.O_WRONLY)
+    _dump_stack_on_request(stack)
+    pid, leave = os.getpid(), os._exit
+    outcome: Outcome
+    try:
+        job: Job = mailbox.get("job")
+        function = pkgutil.resolve_name(job.function)
+        _limit_memory(job.memory)
+        _limit_files(job.disk, stack)
+        _give_up_without_threads()
+        os.chdir(mailbox.work)
+        heartbeat.connect(mailbox, job.timeout)
+        outcome = Done(function(job.argument))
+        if os.getpid() == pid:  # not a copy that the user's code forked
+            mailbox.put("outcome", outcome)
+    except Exception:
+        try:
+            mailbox.put("outcome", Bug(traceback.format_exc()))
+        except OSError as error:
+            heartbeat.give_up(f"The worker could not store its result: {error.strerror}.")
+    # A normal exit would wait for any thread that the user's code left behind.
+    leave(0)
+
+
+def _redirect_output(mailbox: Mailbox) -> None:
+    output = os.open(mailbox.output, os.O_WRONLY | os.O_APPEND)
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+
+
+def _dump_stack_on_request(stack: int) -> None:
+    faulthandler.enable(stack)
+    if sys.platform != "win32":
+        _end_with_stack_on(signal.SIGUSR1, stack)
+
+
+def _end_with_stack_on(sign: int, stack: int) -> None:
+    signal.signal(sign, signal.SIG_DFL)
+    faulthandler.register(sign, stack, chain=True)
+
+
+def _limit_files(allowed: int | None, stack: int) -> None:
+    """End at once when one file grows too large. The host watches the sum, on every system."""
+    if allowed and sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+        if soft == resource.RLIM_INFINITY or allowed < soft:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (allowed, hard))
+        # Python would turn the signal into an OSError, which a loop or `logging` swallows.
+        _end_with_stack_on(signal.SIGXFSZ, stack)
+
+
+def _give_up_without_threads() -> None:
+    """LangGraph runs nodes in threads. A machine that refuses one is not the code's fault."""
+    start = threading.Thread.start
+
+    def start_or_give_up(self: threading.Thread) -> None:
+        try:
+            start(self)
+        except RuntimeError as error:
+            if "can't start" in str(error) and threading.active_count() < _MANY_THREADS:
+                heartbeat.give_up("The machine refused to start a thread.")
+            raise
+
+    threading.Thread.start = start_or_give_up  # type: ignore[method-assign]
+
+
+def _limit_memory(allowed: int) -> None:
+    """Refuse a huge allocation at once. The host watches for slower growth, on every system."""
+    if sys.platform == "linux":
+        import resource
+
+        # Not RLIMIT_AS, which the address space that threads reserve would exhaust.
+        limit = psutil.Process().memory_info().data + 2 * allowed
+        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        if hard == resource.RLIM_INFINITY or limit < hard:
+            resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -1,0 +1,79 @@
+"""A failure and a score in words, the same in every format."""
+
+from properties.difference import difference
+from properties.grading.results import Failure, Result, StepResult
+from properties.reports.grades import fold
+from properties.reports.views import Line, block, line, pasteable, plain
+
+INTERRUPTED = "Interrupted: these are the results so far."
+NO_SCORE = "No score: a step could not be judged."
+
+# Shorter values are compared at a glance.
+_LONG = 60
+_STYLES = {"problem": "bold", "expected": "green", "actual": "red", "hint": "yellow"}
+
+
+def facts(failure: Failure) -> list[tuple[str, str]]:
+    """A failure's parts in the order that they are shown, each with its label."""
+    parts = [("problem", fold.text(failure.message))]
+    if failure.input not in (None, {}):
+        parts.append(("input", fold.value(failure.input)))
+    if failure.compares():
+        expected, actual = failure.expected, failure.actual
+        parts.append(("expected", fold.value(expected, beside=actual)))
+        parts.append(("actual", fold.value(actual, beside=expected)))
+        if min(len(repr(expected)), len(repr(actual))) > _LONG:
+            found = difference(expected, actual)
+            parts.append(("differs", "" if found in failure.message else found))
+    return [
+        *parts,
+        ("at", failure.location),
+        ("printed", fold.text(failure.output)),
+        ("hint", failure.hint),
+        ("property", failure.property),
+    ]
+
+
+def failure_lines(failure: Failure) -> list[Line]:
+    blocks = (block(label, text, _STYLES.get(label, "")) for label, text in facts(failure))
+    lines = [row for rows in blocks for row in rows]
+    if failure.reproduce:
+        lines += [line(), line(("  Reproduce with:", "dim")), *pasteable(failure.reproduce)]
+    return lines
+
+
+def reason_lines(result: Result) -> list[Line]:
+    """Why no step could run, with what the steps' shared failure adds to that."""
+    failure = result.first_failure
+    if failure is None:
+        return block("problem", result.reason or "", "bold")
+    known = (result.reason or "") in failure.message
+    return ([] if known else block("reason", result.reason or "", "bold")) + failure_lines(failure)
+
+
+def step_text(step: StepResult) -> str:
+    return "\n".join(plain(failure_lines(failure)) for failure in step.failures)
+
+
+def advice_lines(result: Result) -> list[Line]:
+    return [row for advice in result.advice for row in block("advice", advice)]
+
+
+def title(result: Result) -> str:
+    return f"{result.submission}: lab {result.lab}" if result.lab else result.submission
+
+
+def score_text(result: Result) -> str:
+    if result.score is None:
+        return "no score"
+    return f"{result.score}/{result.max_score}" if result.steps else "0"
+
+
+def step_to_explain(result: Result) -> StepResult | None:
+    """Where the checker went wrong, or else the first step with a failure."""
+    broken = [step for step in result.steps if step.failures]
+    return min(broken, key=lambda step: step.status != "error", default=None)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

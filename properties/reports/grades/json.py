@@ -1,0 +1,51 @@
+"""The JSON report. report.schema.json describes it."""
+
+from dataclasses import fields
+from typing import Any
+
+from properties.grading.results import Failure, Report, Result, StepResult
+from properties.reports.views import json_text
+
+FORMAT = 1
+
+
+def render(report: Report) -> str:
+    return json_text(
+        {
+            "format": FORMAT,
+            "graphlaws": report.graphlaws,
+            "langgraph": report.langgraph,
+            "seed": report.seed,
+            "interrupted": report.interrupted,
+            "results": [_result(result) for result in report.results],
+        }
+    )
+
+
+def _result(result: Result) -> dict[str, Any]:
+    return {
+        "submission": result.submission,
+        "sha256": result.sha256,
+        "lab": result.lab,
+        "passed": result.passed,
+        "score": result.score,
+        "max_score": result.max_score,
+        "reason": result.reason,
+        "steps": [_step(step) for step in result.steps],
+        "advice": list(result.advice),
+    }
+
+
+def _step(step: StepResult) -> dict[str, Any]:
+    return {
+        "step": step.step,
+        "title": step.title,
+        "status": step.status,
+        "examples": step.examples,
+        "graph_runs": step.graph_runs,
+        "histories": step.histories,
+        "failures": [
+            {field.name: getattr(failure, field.name) for field in fields(Failure)}
+            for failure in step.failures
+        ],
+    }

@@ -1,0 +1,149 @@
+"""The report for a terminal: one learner in full, or a class in summary."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+
+from properties.grading.results import Report, Result, StepResult
+from properties.reports.grades import explain
+from properties.reports.grades.summary import LabSummary, summarise
+from properties.reports.views import (
+    Line,
+    Span,
+    block,
+    line,
+    one_line,
+    plain,
+    print_lines,
+    text_lines,
+)
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_STYLES = {"passed": "green", "failed": "bold red", "missing": "yellow", "error": "bold magenta"}
+_MARKS = {"passed": ".", "failed": "F", "missing": "-", "error": "E"}
+_NAME_WIDTH = 50
+
+
+def render(report: Report) -> str:
+    return plain(_lines(report))
+
+
+def print_report(report: Report, console: "Console") -> None:
+    print_lines(_lines(report), console)
+
+
+def _lines(report: Report) -> Iterator[Line]:
+    results = report.results
+    labs = {result.lab for result in results} - {None}
+    if len(results) <= 1 or len(labs) == len(results):
+        for result in results:
+            yield from _learner(result)
+            yield line()
+        if len(results) > 1:
+            yield line(("Total: ", "bold"), _total(results))
+    else:
+        yield from _class(results)
+    if report.interrupted:
+        yield line((explain.INTERRUPTED, "bold yellow"))
+    versions = f"graphlaws {report.graphlaws}, langgraph {report.langgraph}"
+    yield line((f"{versions}, seed {report.seed}", "dim"))
+
+
+def _learner(result: Result) -> Iterator[Line]:
+    yield line((explain.title(result), "bold"))
+    if result.reason is not None:
+        yield line(("  No step could run.", "bold red"))
+        yield from explain.reason_lines(result)
+    else:
+        for step in result.steps:
+            status = (f"{step.status:7}", _STYLES[step.status])
+            yield line("  ", status, f" {step.step:2}  {step.title}", (_effort(step), "dim"))
+        first = next((step for step in result.steps if step.failures), None)
+        for step in result.steps:
+            if step is first or (step.status == "error" and step.failures):
+                yield line()
+                yield line((f"Step {step.step}: {step.title}", _STYLES[step.status]))
+                yield from explain.failure_lines(step.failures[0])
+    if result.advice:
+        yield line()
+        yield from explain.advice_lines(result)
+    yield line()
+    if result.score is None:
+        yield line((explain.NO_SCORE, _STYLES["error"]))
+    else:
+        yield line(("Score: ", "bold"), _score(result))
+
+
+def _effort(step: StepResult) -> str:
+    parts = [explain.counted(step.examples, "input")]
+    if step.graph_runs:
+        parts.append(f"{step.graph_runs:,} on a graph")
+    if step.histories:
+        parts.append(f"{step.histories:,} from the state machine")
+    return f" ({', '.join(parts)})" if step.examples else ""
+
+
+def _score(result: Result, width: int = 0) -> Span:
+    return explain.score_text(result).rjust(width), "bold green" if result.passed else "bold red"
+
+
+def _total(results: Sequence[Result]) -> str:
+    if any(result.score is None for result in results):
+        return "no score"
+    return f"{sum(r.score or 0 for r in results)}/{sum(r.max_score for r in results)}"
+
+
+def _class(results: Sequence[Result]) -> Iterator[Line]:
+    name_width = min(_NAME_WIDTH, max(cell_len(one_line(r.submission)) for r in results))
+    lab_width = max(len(result.lab or "-") for result in results)
+    score_width = max(len(explain.score_text(result)) for result in results)
+    steps_width = max(len(result.steps) for result in results)
+    for result in results:
+        padding = " " * (name_width - cell_len(one_line(result.submission)))
+        yield line(
+            f"{result.submission}{padding}  {result.lab or '-':{lab_width}}  ",
+            _score(result, score_width),
+            "  ",
+            *((_MARKS[step.status], _STYLES[step.status]) for step in result.steps),
+            f"{' ' * (steps_width - len(result.steps))}  {note}" if (note := _note(result)) else "",
+        )
+    yield line((", ".join(f"{mark} {status}" for status, mark in _MARKS.items()), "dim"))
+    for summary in summarise(results):
+        yield line()
+        yield from _lab(summary)
+    yield line()
+    totals = f"{explain.counted(len(results), 'result')}: {sum(r.passed for r in results):,} passed"
+    if empty := sum(result.lab is None for result in results):
+        totals += f", {empty:,} with no module"
+    if errors := sum(result.score is None for result in results):
+        totals += f", {errors:,} with no score because a step could not be judged"
+    yield line((totals + ".", "bold"))
+    if not all(result.passed for result in results):
+        yield line(
+            "To see a failure in full, grade that submission alone or add --output FILE.html."
+        )
+
+
+def _note(result: Result) -> str:
+    if result.reason is not None:
+        return " ".join(result.reason.split())
+    if (step := explain.step_to_explain(result)) is None:
+        return ""
+    return f"step {step.step}: {text_lines(step.failures[0].message.strip())[0]}"
+
+
+def _lab(summary: LabSummary) -> Iterator[Line]:
+    yield line((f"Lab {summary.lab}: ", "bold"), summary.scores)
+    for rate in summary.steps:
+        width = len(str(rate.graded))
+        share = f"{rate.percent:3}%  {rate.passed:{width}}/{rate.graded}"
+        yield line(f"  step {rate.step:<2} {share}  {rate.title}")
+    if summary.mistakes:
+        yield line()
+        yield line(("  Commonest first mistakes", "bold"))
+    for mistake in summary.mistakes:
+        where = f"step {mistake.step}, {mistake.property}"
+        yield from block(f"{mistake.count:,} x".rjust(8), f"{where}\n{mistake.hint}")

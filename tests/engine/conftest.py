@@ -1,9 +1,0 @@
-import pytest
-
-from properties.engine.pool import Pool
-
-
-@pytest.fixture(scope="module")
-def pool():
-    with Pool(3) as pool:
-        yield pool
