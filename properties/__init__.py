@@ -11,7 +11,7 @@ from properties.version import __version__
 
 if TYPE_CHECKING:
     from properties import strategies
-    from properties.api.audit import assert_sound, audit_graph
+    from properties.api.audit import assert_sound, audit_graph, replay
     from properties.api.reducers import assert_reducer
     from properties.oracles import oracle
     from properties.vectors import oracle_vectors
@@ -24,6 +24,7 @@ __all__ = [
     "audit_graph",
     "oracle",
     "oracle_vectors",
+    "replay",
     "strategies",
 ]
 
@@ -34,6 +35,7 @@ _HOMES = {
     "audit_graph": "api.audit",
     "oracle": "oracles",
     "oracle_vectors": "vectors",
+    "replay": "api.audit",
 }
 
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+MAX_WHOLE_DEPTH = 100
+
 _MAX_DEPTH = 20
 _MAX_ITEMS = 2_000
 _MAX_CHARACTERS = 10_000
@@ -28,9 +30,10 @@ def safe_repr(value: object) -> str:
         return f"<{type(value).__name__}>"
 
 
-def jsonable(value: object) -> Any:
-    """A bounded copy of `value` in JSON's types. What JSON cannot hold becomes its `repr`."""
-    room = _MAX_ITEMS
+def jsonable(value: object, *, whole: bool = False) -> Any:
+    """A copy in JSON's types, bounded unless `whole`. What JSON cannot hold becomes its `repr`."""
+    room, longest = (math.inf, math.inf) if whole else (_MAX_ITEMS, _MAX_CHARACTERS)
+    deepest = MAX_WHOLE_DEPTH if whole else _MAX_DEPTH
 
     def convert(item: object, depth: int) -> Any:
         nonlocal room
@@ -38,12 +41,12 @@ def jsonable(value: object) -> Any:
         if item is None or isinstance(item, bool):
             return item
         if isinstance(item, str):
-            return _bounded(str.__str__(item))
+            return _bounded(str.__str__(item), longest)
         if type(item) is int and item.bit_length() < 1_000:
             return item
         if type(item) is float and math.isfinite(item):
             return item
-        if isinstance(item, list | tuple | Mapping) and depth < _MAX_DEPTH and len(item) < room:
+        if isinstance(item, list | tuple | Mapping) and depth < deepest and len(item) < room:
             if not isinstance(item, Mapping):
                 return [convert(part, depth + 1) for part in item]
             if all(isinstance(key, str) for key in item):
@@ -53,7 +56,7 @@ def jsonable(value: object) -> Any:
     return convert(value, 0)
 
 
-def _bounded(text: str) -> str:
-    if (extra := len(text) - _MAX_CHARACTERS) > 0:
+def _bounded(text: str, longest: float = _MAX_CHARACTERS) -> str:
+    if (extra := len(text) - longest) > 0:
         text = f"{text[:_MAX_CHARACTERS]}... ({extra} more characters)"
     return text.encode("utf-8", "backslashreplace").decode("utf-8")

@@ -6,7 +6,9 @@
 import contextlib
 import copy
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import is_dataclass
+from types import MethodType
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -24,11 +26,24 @@ def snapshot(value: Any) -> Any:
 
 
 def same(left: Any, right: Any, *, exact: bool = False) -> bool:
-    """Whether two values hold the same data. Unless `exact`, a tuple is as good as a list."""
-    try:
-        return _same(left, right, exact)
-    except RecursionError:
-        return True
+    """Whether two values hold the same data. Those that cannot be looked into are not the same.
+
+    Unless `exact`, a tuple is as good as a list.
+    """
+    pending, compared = [(left, right)], {}
+    while pending:
+        left, right = pair = pending.pop()
+        if left is right or (id(left), id(right)) in compared:
+            continue
+        if exact and type(left) is not type(right):
+            return False
+        parts = _parts_to_compare(left, right, exact)
+        if parts is False:
+            return False
+        if parts is not True:
+            compared[id(left), id(right)] = pair  # kept alive, or its ids could come again
+            pending += parts
+    return True
 
 
 def fields(value: Any) -> dict[Any, Any] | None:
@@ -69,34 +84,37 @@ def _copied(value: Any) -> Any:
 
 def _deep(value: Any) -> Any:
     with contextlib.suppress(Exception):
-        return copy.deepcopy(value)
+        # A copy that differs from the start would pass for a change.
+        if same(twin := copy.deepcopy(value), value):
+            return twin
     return value
 
 
-def _same(left: Any, right: Any, exact: bool) -> bool:
-    if left is right:
-        return True
-    if exact and type(left) is not type(right):
-        return False
+def _parts_to_compare(left: Any, right: Any, exact: bool) -> Iterable[tuple[Any, Any]] | bool:
+    """The pairs of parts on which it depends, or the verdict."""
     if type(left) in _ATOMS and type(right) in _ATOMS:
         return bool(left == right or (left != left and right != right))
     if isinstance(left, list | tuple | deque) and isinstance(right, list | tuple | deque):
         if exact and getattr(left, "maxlen", None) != getattr(right, "maxlen", None):
             return False
-        pairs = zip(left, right, strict=False)
-        return len(left) == len(right) and all(_same(*pair, exact) for pair in pairs)
+        return len(left) == len(right) and zip(left, right, strict=True)
     if isinstance(left, Mapping) and isinstance(right, Mapping):
-        return left.keys() == right.keys() and all(_same(left[k], right[k], exact) for k in left)
-    if type(left) is type(right):
-        if isinstance(left, BaseMessage):
-            return _same({**vars(left), "id": None}, {**vars(right), "id": None}, exact)
-        if isinstance(left, BaseException):
-            return _same(left.args, right.args, exact)
-        equality: object = type(left).__eq__
-        by_identity = equality is object.__eq__
-        if by_identity or isinstance(left, BaseModel) or hasattr(left, "__dataclass_fields__"):
-            return _same(fields(left), fields(right), exact)
+        return left.keys() == right.keys() and [(left[key], right[key]) for key in left]
+    alike = type(left) is type(right)
+    if alike and isinstance(left, BaseMessage):
+        return [({**vars(left), "id": None}, {**vars(right), "id": None})]
+    if alike and isinstance(left, BaseException):
+        return [(left.args, right.args)]
+    if alike and (isinstance(left, BaseModel) or is_dataclass(type(left))) and not callable(left):
+        return [(fields(left), fields(right))]
+    equality: object = type(left).__eq__
+    if not alike or not (equality is object.__eq__ or isinstance(left, MethodType)):
+        with contextlib.suppress(Exception):  # an array's comparison is another array
+            return bool(left == right)
     try:
-        return bool(left == right)
-    except Exception:  # an array, whose comparison is another array
-        return repr(left) == repr(right)
+        # What pickle would store, which covers slots and the state of C objects.
+        mine, theirs = ([*each.__reduce_ex__(4)] for each in (left, right))
+    except Exception:
+        return False
+    items = ([*each[:3], *(list(rest or ()) for rest in each[3:5])] for each in (mine, theirs))
+    return alike and type(left) is not object and [(next(items), next(items))]

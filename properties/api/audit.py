@@ -2,6 +2,8 @@
 
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from hypothesis.strategies import SearchStrategy
@@ -11,21 +13,25 @@ from properties.audit.core.results import AuditResult, FailOn
 from properties.audit.targets.harness import audit_target
 from properties.errors import UsageError
 from properties.reports import audits
+from properties.reports.audit_json import read_cases
 
 
-class _AuditOptions(TypedDict, total=False):
-    inputs: SearchStrategy[Any] | Iterable[Any]
+class _ReplayOptions(TypedDict, total=False):
     context: Any
     answers: Sequence[Any]
     effects: Sequence[str]
     private: Sequence[str]
-    stubs: Mapping[str, Any] | None
     real_tools: Sequence[str]
     allow_network: bool
     ignore: Sequence[str]
+    stubs: Mapping[str, Any] | None
+    timeout: float
+
+
+class _AuditOptions(_ReplayOptions, total=False):
+    inputs: SearchStrategy[Any] | Iterable[Any]
     seed: int | None
     examples: int | None
-    timeout: float
 
 
 def audit_graph(
@@ -68,8 +74,7 @@ def audit_graph(
         ignore=ignore,
         reproduce=f"the same call, with seed={seed}",
     )
-    name = getattr(graph, "__name__", None) or getattr(graph, "name", None) or "graph"
-    return audit_target(name, lambda: (graph, {}), options)
+    return audit_target(_name(graph), lambda: (graph, {}), options)
 
 
 def assert_sound(
@@ -83,3 +88,23 @@ def assert_sound(
     if not result.passed(fail_on):
         raise AssertionError(audits.render("text", [result], fail_on))
     return result
+
+
+def replay(
+    report: AuditResult | str | PathLike[str], graph: Any, **options: Unpack[_ReplayOptions]
+) -> AuditResult:
+    """Run on `graph` the case of each finding in a result, or in the JSON report at a path.
+
+    It uses the audit's own options. Give `context` or `stubs` again if they were not plain JSON.
+    """
+    results = [report] if isinstance(report, AuditResult) else read_cases(Path(report))[0]
+    if results[1:]:
+        raise UsageError(f"{report} has the findings of several graphs. Use `graphlaws replay`.")
+    if not (findings := results[0].findings):
+        raise UsageError("The result has no finding, so there is no case to replay.")
+    recorded = Options.to_replay(results[0], **{k: v for k, v in options.items() if v is not None})
+    return audit_target(_name(graph), lambda: (graph, {}), recorded, findings)
+
+
+def _name(graph: Any) -> str:
+    return getattr(graph, "__name__", None) or getattr(graph, "name", None) or "graph"

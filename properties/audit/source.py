@@ -40,6 +40,15 @@ def line_at(location: str) -> str:
     return linecache.getline(file, int(line or 0))
 
 
+def anchor(location: str) -> tuple[str, ...]:
+    """What names a place however lines move: its file's name, its function's, and its text."""
+    file, _, line = location.rpartition(":")
+    functions = (each for starting in _definitions(syntax(file)).values() for each in starting)
+    around = [each for each in functions if each.lineno <= int(line) <= (each.end_lineno or 0)]
+    names = (getattr(each, "name", "lambda") for each in around)
+    return Path(file).name, *names, line_at(location).strip()
+
+
 def innermost(frames: Iterable[tuple[str, int]]) -> str:
     """The first of the user's frames, given innermost first. Installed packages come last."""
     own = [(file, line) for file, line in frames if is_users(file)]

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from properties.authoring.expect import Broken
+from properties.compat.langgraph.error_texts import wording
 from properties.safe_values import jsonable
 
 _GENERAL_HINTS = {
@@ -74,7 +75,7 @@ def explain(error: BaseException, folder: Path, hints: Mapping[str, str]) -> Bro
 
 def _text(error: BaseException) -> str:
     try:
-        return str(error).split("\nFor troubleshooting")[0]
+        return wording(error)
     except Exception:
         return ""
 

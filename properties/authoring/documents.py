@@ -5,12 +5,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from markdown_it import MarkdownIt
+
 from properties.authoring.expect import Broken, expect, require
 from properties.authoring.lab import Step
 from properties.authoring.submission import Submission
 
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+(.*))?")
-_FENCE = re.compile(r" {0,3}(```|~~~)[^`]*")
+# A rule under a paragraph is seldom meant as a heading, and HTML must not hide the headings in it.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("lheading")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
@@ -67,14 +69,12 @@ def add_sections_property(step: Step, *headings: str) -> None:
 def _sections(markdown: str) -> list[tuple[str, bool]]:
     """Each second-level heading, and whether any text stands under it."""
     sections = [("", False)]
-    fence = ""
-    for line in _COMMENT.sub("", markdown).split("\n"):
-        if marker := _FENCE.fullmatch(line):
-            fence = "" if fence == marker[1] else fence or marker[1]
-        elif not fence and (heading := _HEADING.fullmatch(line)):
-            level, title = len(heading[1]), " ".join((heading[2] or "").split())
-            if level <= 2:
-                sections.append((title if level == 2 else "", False))
-        elif line.strip():
+    tokens = _MARKDOWN.parse(_COMMENT.sub("", markdown))
+    for before, token in zip([None, *tokens], tokens, strict=False):
+        if before and before.type == "heading_open":
+            if before.tag in ("h1", "h2"):
+                title = " ".join(token.content.split())
+                sections.append((title if before.tag == "h2" else "", False))
+        elif token.content.strip():
             sections[-1] = sections[-1][0], True
     return sections

@@ -3,20 +3,17 @@
 import json
 import secrets
 import shlex
-from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from properties.audit.core.options import DEFAULT_TIMEOUT, Options
-from properties.audit.core.results import AuditResult, FailOn
+from properties.audit.core.results import FailOn
 from properties.audit.targets import naming
-from properties.cli import output
-from properties.cli.invocation import Invocation
+from properties.cli import auditing, output, real_inputs
 from properties.errors import UsageError
-
-_FORMATS = {".txt": "text", ".log": "text", ".json": "json", ".xml": "junit"}
 
 
 def _repeated(name: str, metavar: str, text: str) -> Any:
@@ -31,7 +28,8 @@ def audit(
         ),
     ],
     inputs: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Real inputs to add, as JSON Lines.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Real inputs to add, as JSON Lines or an array."),
     ] = None,
     context: Annotated[
         str | None, typer.Option(metavar="JSON", help="The runtime context, or configurable.")
@@ -66,21 +64,14 @@ def audit(
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="CPU time for one superstep.")
     ] = DEFAULT_TIMEOUT,
-    format: Annotated[
-        Literal["text", "json", "junit"] | None,
-        typer.Option(help="The format of stdout, or of the --output files."),
-    ] = None,
-    outputs: Annotated[
-        list[Path] | None, _repeated("--output", "FILE", "Write a report here.")
-    ] = None,
+    format: auditing.Format = None,
+    outputs: auditing.Outputs = None,
 ) -> None:
     """Run a graph on generated inputs and model replies, and report the laws that it breaks."""
-    from properties.audit.targets import batch
-    from properties.cli.inputs import protect_graphs
-    from properties.reports import audits, views
+    from properties.audit.targets.batch import Audit
 
     seed = secrets.randbelow(1_000_000) if seed is None else seed
-    destinations = output.choose(format, outputs or [], _format_for)
+    destinations = output.choose(format, outputs or [], auditing.FORMATS)
     flags: dict[str, Any] = {
         "--inputs": inputs,
         "--context": context,
@@ -98,7 +89,7 @@ def audit(
         seed=seed,
         examples=examples,
         timeout=timeout,
-        inputs=_read_inputs(inputs) if inputs else (),
+        inputs=real_inputs.read(inputs) if inputs else (),
         context=None if context is None else _parse_object(context),
         answers=[_parse(each, "--answer") for each in answers or ()],
         effects=effects or (),
@@ -107,37 +98,13 @@ def audit(
         real_tools=real_tools or (),
         allow_network=allow_network,
         ignore=ignore or (),
-        reproduce=shlex.join(["--allow-network"] * allow_network + _arguments(flags)),
     )
-    graphs = naming.find(target)
-    protect_graphs(destinations.files, graphs, inputs)
-    done: dict[str, AuditResult | UsageError] = {}
-
-    def work(stack: ExitStack) -> None:
-        for name, outcome in batch.audit_each(graphs, options, stack):
-            done[name] = outcome
-
-    with Invocation() as run:
-        run.work(work)
-        outcomes = [done.get(each.name) or batch.unfinished(each, options) for each in graphs]
-        results = [each for each in outcomes if isinstance(each, AuditResult)]
-        for error in (each for each in outcomes if isinstance(each, UsageError)):
-            run.fail(error)
-        if any(isinstance(each, AuditResult) for each in done.values()):
-            destinations.deliver(
-                run,
-                lambda name: audits.render(name, results, fail_on),
-                lambda console: views.print_lines(audits.text(results, fail_on), console),
-            )
-        else:
-            destinations.withhold(run)
-    raise typer.Exit(run.exit_code(int(not all(each.passed(fail_on) for each in results))))
-
-
-def _format_for(path: Path) -> str:
-    if path.suffix.lower() not in _FORMATS:
-        raise UsageError(f"Give --format for {path}, or end its name in {', '.join(_FORMATS)}.")
-    return _FORMATS[path.suffix.lower()]
+    arguments = ["--allow-network"] * allow_network + _arguments(flags)
+    audits = []
+    for graph in naming.find(target):
+        command = shlex.join(["graphlaws", "audit", graph.name, *arguments])
+        audits.append(Audit(graph, replace(options, served=graph.served, reproduce=command)))
+    auditing.carry_out(audits, destinations, fail_on, read=inputs)
 
 
 def _arguments(flags: dict[str, Any]) -> list[str]:
@@ -165,12 +132,3 @@ def _parse_stub(text: str) -> tuple[str, Any]:
     if not name or not equals:
         raise UsageError(f"--stub takes NAME=JSON, such as search='[]', not {text!r}.")
     return name, _parse(value, f"--stub {name}")
-
-
-def _read_inputs(path: Path) -> list[Any]:
-    # Not splitlines(), which also splits at separators that a JSON string may hold.
-    lines = enumerate(naming.read_text(path).split("\n"), start=1)
-    inputs = [_parse(line, f"Line {number} of {path}") for number, line in lines if line.strip()]
-    if not inputs:
-        raise UsageError(f"{path} holds no inputs.")
-    return inputs

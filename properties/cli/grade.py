@@ -61,7 +61,7 @@ def grade(
     """Judge submissions step by step, and show the smallest input that breaks each."""
     started = time.monotonic()
     chosen = None if steps is None else _parse_steps(steps)
-    destinations = output.choose(format, outputs or [], grades.format_for)
+    destinations = output.choose(format, outputs or [], grades.FORMATS)
     results: list[Result] = []
 
     @cache
@@ -74,7 +74,7 @@ def grade(
         pool = stack.enter_context(start_pool(jobs))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="graphlaws-"))
         # Imported while the pool's host imports LangGraph on another core.
-        from properties.cli.inputs import protect_uploads
+        from properties.cli.protection import protect_uploads
         from properties.grading import grader
 
         uploads = grader.collect(paths or [Path()], Path(scratch), plan(), lab)

@@ -15,6 +15,16 @@ from properties.errors import UsageError
 if TYPE_CHECKING:
     from rich.console import Console
 
+_BY_EXTENSION = {
+    ".txt": "text",
+    ".log": "text",
+    ".json": "json",
+    ".xml": "junit",
+    ".csv": "csv",
+    ".html": "html",
+    ".htm": "html",
+}
+
 
 @dataclass(frozen=True)
 class Destinations:
@@ -25,34 +35,35 @@ class Destinations:
     text_to_stderr: bool = False
 
     def deliver(
-        self, run: Invocation, render: Callable[[str], str], show: Callable[["Console"], None]
+        self,
+        invocation: Invocation,
+        render: Callable[[str], str],
+        show: Callable[["Console"], None],
     ) -> None:
         """Write the report everywhere. What goes wrong in one place costs no other its copy."""
         from rich.console import Console
 
         flowing = [path for path in self.files if _standard_stream(path) or files.is_stream(path)]
         for path in (path for path in self.files if path not in flowing):
-            with _attempt(run, path):
+            with _attempt(invocation, path):
                 files.replace(path, _encoded(render(self.files[path])))
-        run.allow_giving_up()
+        invocation.allow_giving_up()
         for path in flowing:
-            with _attempt(run, path), streams.reader_may_leave():
+            with _attempt(invocation, path), streams.reader_may_leave():
                 _add_to(path, render(self.files[path]))
-        with _attempt(run, "the report"), streams.reader_may_leave():
+        with _attempt(invocation, "the report"), streams.reader_may_leave():
             if self.stdout == "text":
                 show(Console(stderr=self.text_to_stderr))
             else:
                 streams.write_utf8(render(self.stdout))
 
-    def withhold(self, run: Invocation) -> None:
+    def withhold(self, invocation: Invocation) -> None:
         """A run with no result writes nothing, so an earlier report stays as it is."""
-        if run.interrupted:
+        if invocation.interrupted:
             streams.complain("Interrupted before the first result, so no report is written.")
 
 
-def choose(
-    name: str | None, outputs: Sequence[Path], format_for: Callable[[Path], str]
-) -> Destinations:
+def choose(name: str | None, outputs: Sequence[Path], formats: Sequence[str]) -> Destinations:
     """Settle the destinations before the work starts, so that a slip costs no time.
 
     With files to write, `--format` is theirs and the text report is shown. It goes to stderr
@@ -60,20 +71,31 @@ def choose(
     """
     for path in outputs:
         _require_writable(path)
-    formats = {path: name or format_for(path) for path in outputs}
-    if formats:
-        return Destinations("text", formats, text_to_stderr=name not in (None, "text"))
-    return Destinations(name or "text", formats)
+    chosen = {path: name or format_for(path, formats) for path in outputs}
+    if chosen:
+        return Destinations("text", chosen, text_to_stderr=name not in (None, "text"))
+    return Destinations(name or "text", chosen)
+
+
+def format_for(path: Path, formats: Sequence[str]) -> str:
+    """The one of `formats` that a file's extension stands for."""
+    known = {suffix: name for suffix, name in _BY_EXTENSION.items() if name in formats}
+    if name := known.get(path.suffix.lower()):
+        return name
+    raise UsageError(
+        f"Cannot tell the format of {path} from its name. "
+        f"End it in one of {', '.join(known)}, or give --format."
+    )
 
 
 @contextmanager
-def _attempt(run: Invocation, place: Path | str) -> Iterator[None]:
+def _attempt(invocation: Invocation, place: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        run.fail(UsageError(f"Cannot write {place}: {error.strerror}."))
+        invocation.fail(UsageError(f"Cannot write {place}: {error.strerror}."))
     except Exception as error:
-        run.fail(error)
+        invocation.fail(error)
 
 
 def _standard_stream(path: Path) -> TextIO | None:

@@ -1,18 +1,133 @@
-"""Make Hypothesis draw the same inputs in every process, and leave no files where it runs."""
+"""All that touches Hypothesis's internals: to draw one value at a time, and to shrink from it."""
 
+import contextlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from random import Random
+from typing import Any, TypeVar
 
-from hypothesis import configuration
+from hypothesis import configuration, settings
+from hypothesis.control import BuildContext
+from hypothesis.errors import StopTest, Unsatisfiable, UnsatisfiedAssumption
 from hypothesis.internal.conjecture import providers
+from hypothesis.internal.conjecture.choice import choice_from_index, choice_permitted
+from hypothesis.internal.conjecture.data import ConjectureData
+from hypothesis.internal.conjecture.engine import ConjectureRunner
 from hypothesis.internal.constants_ast import Constants
+from hypothesis.strategies import SearchStrategy
+
+T = TypeVar("T")
 
 _HOME = "__hypothesis_home_directory"
+_ATTEMPTS = 50
+_KINDS = {bool: "boolean", int: "integer", float: "float", str: "string", bytes: "bytes"}
 
 
-@contextmanager
+@dataclass(frozen=True)
+class Sample:
+    """A value, with the strategy and the choices that gave it. Without those it cannot shrink."""
+
+    value: Any
+    strategy: SearchStrategy[Any] | None = None
+    choices: tuple[Any, ...] = ()
+
+
+class OutOfBudget(BaseException):
+    """Ends a shrink. Not an Exception, so that Hypothesis lets it through."""
+
+
+class Sampled(SearchStrategy[Sample]):
+    """A strategy's values as samples."""
+
+    def __init__(self, strategy: SearchStrategy[Any]) -> None:
+        super().__init__()
+        self._strategy = strategy
+
+    def do_draw(self, data: ConjectureData) -> Sample:
+        first = len(data.nodes)
+        value = data.draw(self._strategy)
+        return Sample(value, self._strategy, tuple(node.value for node in data.nodes[first:]))
+
+
+class StartingAt(SearchStrategy[int]):
+    """Always draws `start`, and shrinks from there toward 0."""
+
+    def __init__(self, start: int) -> None:
+        super().__init__()
+        self._start = start
+
+    def do_draw(self, data: ConjectureData) -> int:
+        forced = None if getattr(data, "shrinking", False) else self._start
+        return data.draw_integer(min(self._start, 0), max(self._start, 0), forced=forced)
+
+
+class _Scripted(ConjectureData):
+    """Makes the given choices where they fit, then random ones or, with no seed, the simplest."""
+
+    def __init__(self, seed: int | None, choices: Sequence[Any]) -> None:
+        super().__init__(random=Random(seed or 0))
+        self._script, self._simplest = iter(choices), seed is None
+
+    def _draw(self, kind: Any, constraints: Any, *, observe: bool, forced: Any) -> Any:
+        given = next(self._script, None) if observe else None
+        if forced is None and observe:
+            if _KINDS.get(type(given)) == kind and choice_permitted(given, constraints):  # type: ignore[arg-type]
+                forced = given
+            elif self._simplest:
+                forced = choice_from_index(0, kind, constraints)
+        return super()._draw(kind, constraints, observe=observe, forced=forced)
+
+
+def sample(
+    strategy: SearchStrategy[Any], seed: int | None = None, choices: Sequence[Any] = ()
+) -> Sample:
+    """One value, in any thread. It begins with `choices`, and is the simplest if it has no seed."""
+    for attempt in range(_ATTEMPTS):
+        data = _Scripted((seed or 0) + attempt if attempt else seed, choices)
+        with contextlib.suppress(StopTest, UnsatisfiedAssumption):
+            return _drawn(data, Sampled(strategy))
+    raise Unsatisfiable
+
+
+def shrink_from(
+    strategy: SearchStrategy[T], choices: Sequence[Any], fails: Callable[[T], bool], tries: int
+) -> T | None:
+    """The smallest failing value that is reached from `choices`, or None if theirs does not fail.
+
+    It stops after `tries` values, or when `fails` raises OutOfBudget.
+    """
+    failing: dict[tuple[Any, ...], T] = {}
+
+    def test(data: Any) -> None:
+        if runner.call_count > tries:
+            raise OutOfBudget
+        data.shrinking = True
+        try:
+            value = _drawn(data, strategy)
+        except Exception:
+            data.mark_invalid()
+        if fails(value):
+            failing[data.choices] = value
+
+    quiet = settings(settings.get_profile("default"), database=None, deadline=None)
+    runner = ConjectureRunner(test, settings=quiet, random=Random(0), ignore_limits=True)
+    first: Any = runner.cached_test_function(tuple(choices))
+    if not failing:
+        return None
+    shrinker = runner.new_shrinker(first, lambda data: getattr(data, "choices", None) in failing)
+    with contextlib.suppress(OutOfBudget):
+        shrinker.shrink()
+    return failing[shrinker.shrink_target.choices]
+
+
+def _drawn(data: ConjectureData, strategy: SearchStrategy[T]) -> T:
+    with BuildContext(data, wrapped_test=_drawn):
+        return data.draw(strategy)
+
+
+@contextlib.contextmanager
 def isolated_generation() -> Iterator[None]:
     """Hypothesis mixes the literals of every loaded local module into what it draws: stop that.
 

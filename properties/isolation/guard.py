@@ -8,9 +8,11 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
 
 from properties.errors import UsageError
 from properties.isolation.clock import Clock
@@ -19,6 +21,7 @@ from properties.isolation.jobs import PATIENCE, wall_limit
 _POLL = 0.05
 _OWN_WORK_SECONDS = 60.0
 _IMPORT_SECONDS = 60.0
+_Family = weakref.WeakSet[threading.Thread]
 
 
 class Stop(SystemExit):
@@ -43,7 +46,10 @@ class _Allowance:
 
 
 class Guard:
+    """`on_waiting` is called, from the caller's thread, while the work mostly sleeps."""
+
     def __init__(self, timeout: float) -> None:
+        self.on_waiting: Callable[[], None] = lambda: None
         self._timeout = timeout
         self._stopped = False
         self.rest()
@@ -69,21 +75,21 @@ class Guard:
             except BaseException as error:
                 errors.append(error)
 
-        others = set(threading.enumerate())
         thread = threading.Thread(
             target=contextvars.copy_context().run, args=[attempt], name="graphlaws", daemon=True
         )
         clock = Clock(os.getpid(), patience=PATIENCE, watcher=threading.get_native_id())
         self.rest()
-        thread.start()
-        try:
-            while thread.is_alive():
-                thread.join(_POLL)
-                if thread.is_alive() and (what := self._overrun(clock, others)):
-                    return Hang(what, _stack(_started_since(others)))
-        finally:
-            if thread.is_alive():
-                self._stop(others)
+        with _descendants(thread) as family:
+            thread.start()
+            try:
+                while thread.is_alive():
+                    thread.join(_POLL)
+                    if thread.is_alive() and (what := self._overrun(clock, family)):
+                        return Hang(what, _stack(_living(family)))
+            finally:
+                if thread.is_alive():
+                    self._stop(family)
         if errors:
             raise errors[0]
         return None
@@ -93,7 +99,7 @@ class Guard:
             raise Stop
         self._allowance = _Allowance(limit)
 
-    def _overrun(self, clock: Clock, others: set[threading.Thread]) -> str | None:
+    def _overrun(self, clock: Clock, family: _Family) -> str | None:
         allowance = self._allowance
         limit = allowance.limit
         if not allowance.timed:
@@ -103,14 +109,14 @@ class Guard:
         clock.tick()
         if allowance is not self._allowance:  # the graph went on while the clock was read
             return None
+        if clock.waiting:
+            self.on_waiting()
         if not (overrun := clock.overrun(limit)):
             if obstacle := clock.obstacle(limit):
                 raise UsageError(f"The graph could not be judged. {obstacle}")
             return None
         # A node may import a large library at its first call.
-        importing = any(
-            "importlib._bootstrap" in file for file, _ in _stack(_started_since(others))
-        )
+        importing = any("importlib._bootstrap" in file for file, _ in _stack(_living(family)))
         if importing and allowance.importing < _IMPORT_SECONDS:
             allowance.importing += clock.charged
             clock.restart()
@@ -119,11 +125,11 @@ class Guard:
             return f"was still waiting after {wall_limit(limit):g} s"
         return f"was still computing after {limit:g} s"
 
-    def _stop(self, others: set[threading.Thread]) -> None:
+    def _stop(self, family: _Family) -> None:
         """A thread that is asleep gets the exception as it wakes, before it can do more."""
         self._stopped = True
         for _ in range(5):
-            for thread in _started_since(others):
+            for thread in _living(family):
                 # Python waits at exit for every thread of an executor, even a daemon.
                 waited_for: Any = concurrent.futures.thread._threads_queues
                 waited_for.pop(thread, None)
@@ -146,9 +152,23 @@ def _raise_stop_in(thread: threading.Thread) -> None:
             pass
 
 
-def _started_since(others: set[threading.Thread]) -> list[threading.Thread]:
-    """The newest first. A thread started from a daemon is one too."""
-    return [each for each in reversed(threading.enumerate()) if each.daemon and each not in others]
+@contextlib.contextmanager
+def _descendants(first: threading.Thread) -> Iterator[_Family]:
+    """The thread, and those that it starts at any remove. Python keeps no such record."""
+    family, original = weakref.WeakSet([first]), threading.Thread.start
+
+    def start(thread: threading.Thread) -> None:
+        if threading.current_thread() in family:
+            family.add(thread)
+        original(thread)
+
+    with mock.patch.object(threading.Thread, "start", start):
+        yield family
+
+
+def _living(family: _Family) -> list[threading.Thread]:
+    """The newest first."""
+    return [each for each in reversed(threading.enumerate()) if each in family]
 
 
 def _stack(threads: list[threading.Thread]) -> tuple[tuple[str, int], ...]:

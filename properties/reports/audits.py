@@ -3,40 +3,45 @@
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
-from importlib import metadata
 from typing import Any
 
-from properties.audit.core.law import LAWS, SEVERITIES
-from properties.audit.core.results import AuditResult, FailOn, Finding
-from properties.reports import views
+from properties.audit.core.results import SEVERITIES, AuditResult, FailOn, Finding
+from properties.reports import audit_json, views
 from properties.reports.views import Line, block, line, show_value
-from properties.version import __version__
 
 _STYLES = {"fault": "bold red", "warning": "bold yellow", "note": "bold blue"}
-_DESCRIPTIVE = ("algebra", "crash-window")
+_OUTCOMES = {"passes": "green", "unfit": "yellow"}
+_FROM_PYTHON = "properties.replay(result, graph)"
 _NOTHING_THROUGH = "No input got through the graph, so this audit is not a pass."
 _WIDTH = 86
 
 
-def render(name: str, results: Sequence[AuditResult], fail_on: FailOn) -> str:
+def render(
+    name: str, results: Sequence[AuditResult], fail_on: FailOn, replay: str = _FROM_PYTHON
+) -> str:
+    """`replay` is how a reader replays these findings."""
     if name == "json":
-        return views.json_text(_document(results, fail_on))
+        return audit_json.render(results, fail_on)
     if name == "junit":
-        return views.junit_xml("graphlaws audit", [_suite(each, fail_on) for each in results])
-    return views.plain(text(results, fail_on))
+        suites = [_suite(each, fail_on, replay) for each in results]
+        return views.junit_xml("graphlaws audit", suites)
+    return views.plain(text(results, fail_on, replay))
 
 
-def text(results: Sequence[AuditResult], fail_on: FailOn) -> list[Line]:
-    return [row for result in results for row in (line(), *_result_lines(result, fail_on))][1:]
+def text(results: Sequence[AuditResult], fail_on: FailOn, replay: str) -> list[Line]:
+    return [row for each in results for row in (line(), *_result_lines(each, fail_on, replay))][1:]
 
 
-def _result_lines(result: AuditResult, fail_on: FailOn) -> list[Line]:
+def _result_lines(result: AuditResult, fail_on: FailOn, replay: str) -> list[Line]:
     lines = [line((result.graph, "bold"), (f"  seed {result.seed}", "dim"))]
-    for finding in (each for each in result.findings if each.law not in _DESCRIPTIVE):
-        lines += [line(), *_finding_lines(finding)]
+    descriptive = [each for each in result.findings if result.laws.get(each.law) == "note"]
+    for finding in (each for each in result.findings if each not in descriptive):
+        lines += [line(), *_finding_lines(finding, replay)]
+    for each in (each for each in result.replayed if each.outcome != "fails"):
+        heading = (f"{each.outcome} {each.law}", _OUTCOMES[each.outcome])
+        lines += [line(), line(heading, (f"  {each.location}", "dim")), *_prose("", each.reason)]
     lines.append(line())
-    for finding in (each for each in result.findings if each.law in _DESCRIPTIVE):
+    for finding in descriptive:
         lines += _prose("note", f"{finding.law}: {finding.message}")
     laws_by_reason: dict[str, list[str]] = {}
     for skip in result.skipped:
@@ -47,12 +52,12 @@ def _result_lines(result: AuditResult, fail_on: FailOn) -> list[Line]:
     lines += _prose("unreached", ", ".join(result.nodes_not_reached), "yellow")
     if lines[-1]:
         lines.append(line())
-    if not result.completed:
+    if not result.completed and not result.replayed:
         lines.append(line((_NOTHING_THROUGH, "bold red")))
     return [*lines, _summary(result, fail_on)]
 
 
-def _finding_lines(finding: Finding) -> list[Line]:
+def _finding_lines(finding: Finding, replay: str) -> list[Line]:
     also = f" (also breaks {', '.join(finding.also)})" if finding.also else ""
     heading = (f"{finding.severity} {finding.law}", _STYLES[finding.severity])
     return [
@@ -64,6 +69,7 @@ def _finding_lines(finding: Finding) -> list[Line]:
         *block("answers", show_value(list(finding.answers)) if finding.answers else ""),
         *_prose("mend", finding.hint),
         *block("reproduce", finding.reproduce, "cyan"),
+        *block("replay", replay, "cyan"),
     ]
 
 
@@ -88,6 +94,15 @@ def _summary(result: AuditResult, fail_on: FailOn) -> Line:
     tally = ", ".join(_counted(counts[severity], severity) for severity in SEVERITIES)
     nodes = len(result.nodes_reached) + len(result.nodes_not_reached)
     verdict = ("Passed", "bold green") if result.passed(fail_on) else ("Failed", "bold red")
+    if result.replayed:
+        ends = Counter(each.outcome for each in result.replayed)
+        if result.unfit(fail_on) and not result.failures(fail_on):
+            verdict = ("Not judged", "bold yellow")
+        return line(
+            verdict,
+            f": {tally}. Of {_counted(len(result.replayed), 'case')} replayed, ",
+            "{fails} failed, {passes} passed and {unfit} did not fit.".format_map(ends),
+        )
     return line(
         verdict,
         f": {tally}. {result.completed} of {_counted(result.examples, 'input')} got through, ",
@@ -99,34 +114,26 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def _document(results: Sequence[AuditResult], fail_on: FailOn) -> dict[str, Any]:
-    return {
-        "format": 1,
-        "graphlaws": __version__,
-        "langgraph": metadata.version("langgraph"),
-        "seed": results[0].seed,
-        "results": [{**asdict(each), "passed": each.passed(fail_on)} for each in results],
-    }
-
-
-def _suite(result: AuditResult, fail_on: FailOn) -> views.TestSuite:
-    cases = [_case(law, result, fail_on) for law in LAWS]
+def _suite(result: AuditResult, fail_on: FailOn, replay: str) -> views.TestSuite:
+    cases = [_case(law, result, fail_on, replay) for law in result.laws]
     unreached = "\n".join(f"Not reached: {node}" for node in result.nodes_not_reached)
     properties = [("seed", str(result.seed)), ("examples", str(result.examples))]
     return views.TestSuite(name=result.graph, cases=cases, properties=properties, output=unreached)
 
 
-def _case(law: str, result: AuditResult, fail_on: FailOn) -> views.TestCase:
+def _case(law: str, result: AuditResult, fail_on: FailOn, replay: str) -> views.TestCase:
     findings = [each for each in result.findings if each.law == law]
-    details = views.plain(row for each in findings for row in _finding_lines(each))
+    details = views.plain(row for each in findings for row in _finding_lines(each, replay))
     failing = [each for each in result.failures(fail_on) if each.law == law]
-    if failing or (law == "completes" and not result.completed):
+    if failing or (law == "completes" and not result.completed and not result.replayed):
         message, kind = (
             (failing[0].message, failing[0].severity) if failing else (_NOTHING_THROUGH, "")
         )
         return views.TestCase(
             name=law, outcome="failure", message=message, kind=kind, details=details
         )
+    for unfit in (each for each in result.unfit(fail_on) if each.law == law):
+        return views.TestCase(name=law, outcome="error", message=unfit.reason)
     reasons = [skip.reason for skip in result.skipped if skip.law == law]
     reasons += ["Ignored."] if law in result.ignored else []
     reasons += [f"Reported under {each.law}." for each in result.findings if law in each.also]

@@ -9,7 +9,6 @@ from labs.approve import approve
 from labs.resume import idempotent
 from labs.state import state
 from labs.stream import stream
-from properties.audit.core.law import LAWS
 from tests.audit.support import broken, load, quick
 from tests.graphs import random_graphs
 from tests.graphs.catalog import CASES
@@ -30,7 +29,7 @@ def test_case(case):
         assert result.nodes_not_reached == ()
         return
     findings = [finding for finding in result.findings if finding.law == case.law]
-    assert findings and broken(result) == [case.law] * (LAWS[case.law].severity != "note")
+    assert findings and broken(result) == [case.law] * (result.laws[case.law] != "note")
     assert findings[0].location.startswith(case.target.partition(":")[0])
 
 

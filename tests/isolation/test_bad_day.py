@@ -132,7 +132,8 @@ def test_giving_up_outside_a_worker_is_a_set_up_error():
 
 def test_a_full_disk_casts_doubt(broken_host):
     with broken_host(
-        "from properties.isolation import disk\ndisk._FEWEST_FILES = 1e30\ndisk._FEWEST_BYTES = 1e30"
+        "from properties.isolation import disk\n"
+        "disk._FEWEST_FILES = 1e30\ndisk._FEWEST_BYTES = 1e30"
     ) as pool:
         assert "is full" in outcome(pool, "").doubt
         assert isinstance(outcome(pool, "os._exit(1)"), Unjudged)

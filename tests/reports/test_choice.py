@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from properties.cli.output import format_for
 from properties.errors import UsageError
-from properties.reports.grades import FORMATS, format_for, render
+from properties.reports.grades import FORMATS, render
 from tests.reports import samples
 
 pytestmark = pytest.mark.any_langgraph
@@ -16,12 +17,12 @@ pytestmark = pytest.mark.any_langgraph
     [("results.json", "json"), ("a.XML", "junit"), ("a.b.csv", "csv"), ("a.htm", "html")],
 )
 def test_the_extension_gives_the_format(name, expected):
-    assert format_for(Path(name)) == expected
+    assert format_for(Path(name), FORMATS) == expected
 
 
 def test_an_unknown_extension_or_format_names_the_fix():
     with pytest.raises(UsageError, match=r"marks\.xlsx.*\.csv.*--format"):
-        format_for(Path("marks.xlsx"))
+        format_for(Path("marks.xlsx"), FORMATS)
     with pytest.raises(UsageError, match="gradescope"):
         render(samples.report(), "explain")
 

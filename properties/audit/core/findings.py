@@ -1,93 +1,143 @@
-"""Collect an audit's violations, one for each cause, and turn them into findings."""
+"""Put histories to the laws, keep one violation for each cause, and turn those into findings."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from properties.audit.core.history import Run
-from properties.audit.core.law import LAWS, SEVERITIES
-from properties.audit.core.options import Options
-from properties.audit.core.results import Finding, Skip
+from properties.audit.core import case as cases
+from properties.audit.core.events import Answer, ModelCall, ToolCall
+from properties.audit.core.history import History
+from properties.audit.core.law import Cause, Law, Seen, Unchecked, Violation
+from properties.audit.core.results import SEVERITIES, Finding, Severity, Skip, finding_id
+from properties.audit.core.runner import Rerun, Runner
 from properties.audit.generate.json_form import to_json
-from properties.audit.laws.wording import Check, Violation
+from properties.audit.laws.places import of_wiring
+from properties.safe_values import jsonable
 
-_LAWS_IN_ORDER = list(LAWS)
+_WITNESSES = 4
 
 
 @dataclass(eq=False)
 class Entry:
-    """A violation, the run that shows it, and the check that can find it again."""
+    """A violation, with the history that shows it if it needs one, and a few more like it."""
 
+    law: Law
     violation: Violation
-    run: Run | None
-    check: Check | None = None
+    history: History | None
+    others: list["Entry"] = field(default_factory=list)
 
+    @property
+    def id(self) -> str:
+        return finding_id(self.law.id, self.violation.about)
 
-class Ledger:
-    def __init__(self, options: Options) -> None:
-        self.entries: dict[tuple[object, ...], Entry] = {}
-        self._options = options
-        self._skips: dict[Skip, None] = {}
+    @property
+    def severity(self) -> Severity:
+        return "note" if self.violation.demoted else self.law.severity
 
-    def add(
-        self, found: Iterable[Violation | Skip], run: Run | None, check: Check | None = None
-    ) -> None:
-        for each in found:
-            if isinstance(each, Skip):
-                self._skips[each] = None
-            elif each.law not in self._options.ignore:
-                self.entries.setdefault(each.identity, Entry(each, run, check))
+    @property
+    def rank(self) -> int:
+        return SEVERITIES.index(self.severity)
 
-    def causes(self) -> list[Entry]:
-        """The entries that follow from no other, the gravest first."""
-        entries = [entry for entry in self.entries.values() if not self._explaining(entry)]
-        return sorted(entries, key=_gravity)
-
-    def findings(self, fallback_location: str) -> tuple[Finding, ...]:
-        return tuple(self._finding(entry, fallback_location) for entry in self.causes())
-
-    def skips(self) -> tuple[Skip, ...]:
-        wanted = (skip for skip in self._skips if skip.law not in self._options.ignore)
-        return tuple(sorted(wanted, key=lambda skip: _LAWS_IN_ORDER.index(skip.law)))
-
-    def _explaining(self, entry: Entry) -> list[Entry]:
-        mine = entry.violation
-        return [
-            other
-            for other in self.entries.values()
-            if _gravity(other)[0] <= _gravity(entry)[0]
-            and other is not entry
-            and (
-                any(cause.matches(other.violation) for cause in mine.follows)
-                or (mine.demoted and not other.violation.demoted and _same_thing(mine, other))
-            )
-        ]
-
-    def _finding(self, entry: Entry, fallback_location: str) -> Finding:
-        violation, run = entry.violation, entry.run
-        symptoms = [each for each in self.entries.values() if entry in self._explaining(each)]
-        laws = {each.violation.law for each in symptoms if not each.violation.demoted}
-        return Finding(
-            law=violation.law,
-            severity=violation.severity,
-            message=violation.message,
-            input=to_json(run.example.start.input) if run else None,
-            hint=violation.hint or LAWS[violation.law].hint,
-            location=violation.location or fallback_location,
-            reproduce=self._options.reproduce,
-            node=violation.node,
-            key=violation.key,
-            also=tuple(sorted(laws - {violation.law})),
-            context=to_json(run.example.start.context) if run else None,
-            answers=tuple(to_json(run.answers)) if run and entry.check else (),
-            conversation=tuple(run.play.conversation()) if run and entry.check else (),
+    def is_a(self, cause: Cause) -> bool:
+        return (
+            cause.law == self.law.id
+            and cause.node in (None, self.violation.node)
+            and cause.key in (None, self.violation.key)
         )
 
 
-def _same_thing(note: Violation, other: Entry) -> bool:
-    """A crash is a note on a generated input, but may have been pinned on something since."""
-    return bool(note.about) and note.about == other.violation.about
+class Findings:
+    def __init__(self, laws: Sequence[Law], runner: Runner) -> None:
+        self.laws = laws
+        self._runner = runner
+        self._entries: dict[tuple[str, Severity], Entry] = {}
+        self._tentative: dict[tuple[str, Severity], Entry] = {}
+        self._skips: dict[Skip, None] = {}
+
+    def check(self, history: History, seen: Seen | None = None) -> None:
+        """With `seen`, a law may pass over a history that would tell it nothing new."""
+        for law in self.laws:
+            if seen is None or law.worth_checking(history, seen):
+                self.add(law, law.check(history, Rerun(self._runner, history)), history)
+
+    def add(
+        self, law: Law, found: Iterable[Violation | Unchecked], history: History | None = None
+    ) -> None:
+        for each in found if law in self.laws else ():
+            if isinstance(each, Unchecked):
+                self._skips[Skip(law.id, each.reason)] = None
+                continue
+            entry = Entry(law, each, history)
+            kept = self._tentative if each.tentative else self._entries
+            first = kept.setdefault((entry.id, entry.severity), entry)
+            if each.tentative and len(first.others) < _WITNESSES:
+                first.others.append(entry)
+
+    def confirm(self, holds: Callable[[Entry], bool]) -> None:
+        """Keep each tentative violation for which `holds(entry)`, and drop what it stands for."""
+        for key, first in self._tentative.items():
+            if entry := next(filter(holds, first.others), None):
+                about = entry.violation.about
+                others = {k: e for k, e in self._entries.items() if e.violation.about != about}
+                self._entries = {**others, key: entry}
+
+    def causes(self) -> list[Entry]:
+        """The entries that follow from no other, the gravest first."""
+        entries = [entry for entry in self._entries.values() if not self._explaining(entry)]
+        return sorted(entries, key=lambda e: (e.rank, self.laws.index(e.law), e.violation.message))
+
+    def skips(self) -> tuple[Skip, ...]:
+        ids = [law.id for law in self.laws]
+        return tuple(sorted(self._skips, key=lambda skip: ids.index(skip.law)))
+
+    def finding(self, entry: Entry, any_history: History | None) -> Finding:
+        """A violation that needs no run is shown with `any_history`."""
+        violation, graph = entry.violation, self._runner.graph
+        symptoms = [each for each in self._entries.values() if entry in self._explaining(each)]
+        also = {each.law.id for each in symptoms if not each.violation.demoted} - {entry.law.id}
+        history = entry.history or any_history
+        events = entry.history.events if entry.history else ()
+        return Finding(
+            id=entry.id,
+            law=entry.law.id,
+            severity=entry.severity,
+            message=violation.message,
+            input=history and to_json(history.case.start.input),
+            hint=violation.hint or entry.law.hint,
+            location=violation.location or of_wiring(graph, ("compile", "add_node"), []),
+            reproduce=self._runner.options.reproduce,
+            node=violation.node,
+            key=violation.key,
+            also=tuple(sorted(also)),
+            context=history and to_json(history.case.start.context),
+            answers=tuple(to_json(each.value) for each in events if isinstance(each, Answer)),
+            conversation=tuple(_told(e) for e in events if isinstance(e, ModelCall | ToolCall)),
+            case=cases.to_json(history.case, graph) if history else None,
+        )
+
+    def _explaining(self, entry: Entry) -> list[Entry]:
+        mine = entry.violation
+
+        def explains(other: Entry) -> bool:
+            # A crash is a note on a generated input, but may have been met on a real one too.
+            graver = mine.demoted and not other.violation.demoted
+            same = bool(mine.about) and mine.about == other.violation.about
+            return (graver and same) or any(map(other.is_a, mine.follows))
+
+        others = (each for each in self._entries.values() if each is not entry)
+        return [other for other in others if other.rank <= entry.rank and explains(other)]
 
 
-def _gravity(entry: Entry) -> tuple[int, int]:
-    violation = entry.violation
-    return SEVERITIES.index(violation.severity), _LAWS_IN_ORDER.index(violation.law)
+def _told(event: ModelCall | ToolCall) -> dict[str, Any]:
+    """A reply with the last message that it answers, or a tool's result."""
+    told: dict[str, Any] = {"node": event.node}
+    if isinstance(event, ToolCall):
+        told |= {"tool": event.name, "args": event.arguments, "mode": event.mode}
+        told |= {"raised": event.error} if event.error else {"returned": event.result}
+    else:
+        told["asked"] = event.request.messages[-1].content if event.request.messages else ""
+        if calls := event.reply.tool_calls:
+            told["tool_calls"] = [{"name": call["name"], "args": call["args"]} for call in calls]
+        if event.reply.content or not calls:
+            told["replied"] = event.reply.content
+    return {key: jsonable(value) for key, value in told.items()}

@@ -1,49 +1,53 @@
-"""An example, and what came of running it."""
+"""A history: what happened in one run of a case. Laws read it, and never change it."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
 
 from properties.audit import source
-from properties.audit.generate.input_space import Start
-from properties.audit.stand_ins import Play, Script, ToolCall
-from properties.audit.stand_ins.functions import Effect
-from properties.audit.stand_ins.network import Attempt
+from properties.audit.core.case import Case, Site
+from properties.audit.core.events import Event, ModelCall, ToolCall
+from properties.audit.core.options import Options
+from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.trace import Call, Trace
+from properties.isolation.guard import Hang
+
+E = TypeVar("E", bound=Event)
+
+LONG_LIMIT = 2_500
+"""A loop that is still going after this many supersteps is taken to have no end."""
 
 
-@dataclass(frozen=True)
-class Example:
-    """All that decides a run: `choices` pick the answers to pauses, and `luck` seeds `random`."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class History:
+    """`case` holds just the sites that the run came to, and `unfit` those chosen afresh.
 
-    start: Start
-    script: Script = ()
-    choices: tuple[int, ...] = ()
-    luck: int = 0
-    real: bool = False
-
-
-@dataclass(kw_only=True)
-class Run:
-    """One example's way through the graph, with all its resumes.
-
-    `stuck` says at which kind of pause the audit stopped resuming. `undecided` is why the run's
-    error says nothing about the graph. In a `tampered` run, nodes got other than the true state.
+    `trace` has the nodes and supersteps, and `events` what the stand-ins saw, in order. `stuck`
+    says at which kind of pause the audit stopped resuming. `undecided` is why the run's error
+    says nothing about the graph.
     """
 
-    example: Example
+    graph: Shape
+    options: Options
+    case: Case
+    unfit: tuple[Site, ...]
     trace: Trace
-    play: Play
-    limit: int
+    events: tuple[Event, ...]
+    limit: int = 0
     result: Any = None
+    streamed: tuple[Any, ...] = ()
     error: BaseException | None = None
-    tampered: bool = False
+    hang: Hang | None = None
     paused: bool = False
     stuck: Literal["breakpoint", "question"] | None = None
     undecided: str | None = None
-    answers: list[Any] = field(default_factory=list)
-    effects: list[Effect] = field(default_factory=list)
-    blocked: list[Attempt] = field(default_factory=list)
-    events: list[Any] = field(default_factory=list)
+
+    def of(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]
+
+    @property
+    def completed(self) -> bool:
+        return not (self.error or self.hang or self.undecided)
 
     @property
     def crashed(self) -> Call | None:
@@ -58,17 +62,38 @@ class Run:
         return raised or (source.defined_at(self.crashed.runnable) if self.crashed else "")
 
     @property
+    def conversation(self) -> list[ModelCall | ToolCall]:
+        return [event for event in self.events if isinstance(event, ModelCall | ToolCall)]
+
+    @property
     def after_stub(self) -> bool:
         """Whether the run's error may come of a tool's made-up result."""
-        last = next(reversed(self.play.events), None)
+        last = next(reversed(self.conversation), None)
         if not isinstance(last, ToolCall) or last.mode != "stub":
             return False
         return not (isinstance(self.error, KeyError) and isinstance(last.result, str))
 
     @property
     def nodes(self) -> list[str]:
-        return list(dict.fromkeys(call.path for call in self.trace.calls if not call.router))
+        return list(dict.fromkeys(_paths(self.trace.calls)))
+
+    @property
+    def looping_nodes(self) -> list[str]:
+        """The nodes that were still taking turns when the run was stopped."""
+        paths = _paths(self.trace.calls)
+        late = paths[len(paths) // 2 :]
+        return [path for path in self.nodes if late.count(path) > 1] or paths[-1:]
+
+    @property
+    def got_past(self) -> set[str]:
+        """The titles of the nodes and routers that ran and never raised."""
+        failed = {call.title for call in self.trace.calls if call.error}
+        return {call.title for call in self.trace.calls if call.finished} - failed
 
     @property
     def final(self) -> dict[str, Any]:
         return self.trace.visits[0].final if self.trace.visits else {}
+
+
+def _paths(calls: Iterable[Call]) -> list[str]:
+    return [call.path for call in calls if not call.router]

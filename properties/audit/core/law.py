@@ -1,86 +1,107 @@
-"""The laws that an audit checks: their ids, severities and remedies."""
+"""What a law is, what it is given, and what it yields."""
 
-from dataclasses import dataclass
-from typing import Literal
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-Severity = Literal["fault", "warning", "note"]
-SEVERITIES: tuple[Severity, ...] = ("fault", "warning", "note")
+from properties.audit.core.events import Connection
+from properties.audit.core.history import History
+from properties.audit.core.options import Options
+from properties.audit.core.results import Severity
+from properties.audit.core.runner import Rerun
+from properties.audit.generate.input_space import InputSpace
+from properties.compat.langgraph.shape import Shape
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
+class Cause:
+    """Picks out the violations of `law`, at `node` and `key` where those are given."""
+
+    law: str
+    node: str | None = None
+    key: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Violation:
+    """A law's violations with one `about` are one finding, so it holds no line number.
+
+    One that `follows` another is part of it, and one that is `demoted` is only a note. One that
+    is `tentative` needs its law's `confirm`, and then stands for all else with the same `about`.
+    """
+
+    about: tuple[object, ...]
+    message: str
+    location: str
+    node: str | None = None
+    key: str | None = None
+    hint: str = ""
+    demoted: bool = False
+    tentative: bool = False
+    follows: tuple[Cause, ...] = ()
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """Why a law could not be checked on a history."""
+
+    reason: str
+
+
+@dataclass(kw_only=True, eq=False)
+class Seen:
+    """What the audit has met so far. `shapes` has every graph, and `tally` is for laws to count.
+
+    `histories` has the first few and one of each path. The latest is `novel` if its path was new.
+    """
+
+    options: Options
+    shapes: list[Shape]
+    space: InputSpace
+    blocked_at_import: list[Connection]
+    histories: list[History] = field(default_factory=list)
+    novel: bool = True
+    tally: Counter[object] = field(default_factory=Counter)
+
+
+Check = Callable[[History, Rerun], Iterable[Violation | Unchecked]]
+
+
+@dataclass(frozen=True, eq=False)
 class Law:
+    """`check` reads one history, and `check_graph` what needs no run, or all of them.
+
+    `worth_checking` spares a costly check. `skip_reason` is why the whole audit did not test it.
+    """
+
+    id: str
     severity: Severity
     hint: str
+    check: Check = lambda history, rerun: ()
+    check_graph: Callable[[Seen], Iterable[Violation]] = lambda seen: ()
+    worth_checking: Callable[[History, Seen], bool] = lambda history, seen: True
+    confirm: Callable[[History, Rerun, Seen], bool] = lambda history, rerun, seen: True
+    skip_reason: Callable[[Seen], str | None] = lambda seen: None
 
 
-LAWS = {
-    "completes": Law(
-        "fault", "Give every loop an exit that each input reaches, and every route a node."
-    ),
-    "reducer-pure": Law(
-        "fault",
-        "Build and return a new value. LangGraph also calls a reducer to preview a write for a "
-        "router, so a change made in place lands twice.",
-    ),
-    "reducer-active": Law(
-        "fault",
-        "Make Annotated[..., reducer] the outermost part of the key's type, with the reducer last.",
-    ),
-    "keys-declared": Law("fault", "Add the key to the state, or correct its spelling."),
-    "replay": Law(
-        "fault", "Leave the state as it came, and put every change in the node's return value."
-    ),
-    "storable": Law(
-        "fault",
-        "Keep to plain data, dataclasses and Pydantic models in the state. Pass clients and other "
-        "live objects in the context.",
-    ),
-    "resume-equivalent": Law(
-        "fault",
-        "Store a value that comes back from a checkpoint as it went in, or rebuild the richer "
-        "type in the node that reads it.",
-    ),
-    "effects-once": Law(
-        "fault",
-        "A resume runs the paused node again from its first line. Move the effect after the last "
-        "interrupt(), or into a node of its own.",
-    ),
-    "private": Law(
-        "fault",
-        "An output schema narrows invoke() only. Keep the value out of the state: use it within "
-        "one node, or hold it in the store.",
-    ),
-    "state-untouched": Law(
-        "warning", "Copy what you need to change, and return the change as an update from a node."
-    ),
-    "no-echo": Law("warning", "Return only what is new: the reducer adds it to what is held."),
-    "pause-resumable": Law("warning", "Compile with a checkpointer, unless a server supplies one."),
-    "once-per-run": Law(
-        "warning",
-        "To wait for several branches, join them in one edge: add_edge([a, b], node). A Command's "
-        "goto adds to a node's edges; it does not replace them.",
-    ),
-    "join-fires": Law(
-        "warning",
-        "A list of sources waits for all of them. Where a branch is optional, give each source "
-        "its own edge, or always run the branch and let it do nothing.",
-    ),
-    "no-lost-write": Law(
-        "warning",
-        "Have each node return only its own part, and merge the parts in the reducer; or give "
-        "each node a key of its own.",
-    ),
-    "neutral-start": Law(
-        "warning",
-        "A key with a reducer starts from its type's empty value, whatever default it declares. "
-        "Type it as `X | None`, so that the first write is taken as it is.",
-    ),
-    "survives-model": Law(
-        "warning",
-        "Check the reply before using it, or narrow its schema so that it cannot be given.",
-    ),
-    "crash-window": Law(
-        "note", "Make the effect safe to repeat, for example with a key that the receiver checks."
-    ),
-    "algebra": Law("note", "To hold a reducer to a property, claim it with assert_reducer()."),
-}
+def law(id: str, severity: Severity, hint: str, **more: Any) -> Callable[[Check], Law]:
+    """Make a law of its check."""
+    return lambda check: Law(id, severity, hint, check, **more)
+
+
+def shared(analysis: Callable[[History, Any], T]) -> Callable[[History, Any], T]:
+    """For work that two laws need: do it once for a history."""
+    latest: list[Any] = [None, None]
+
+    @functools.wraps(analysis)
+    def once(history: History, other: Any) -> T:
+        if latest[0] is not history:
+            latest[:] = history, analysis(history, other)
+        result: T = latest[1]
+        return result
+
+    return once

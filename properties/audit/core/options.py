@@ -1,14 +1,19 @@
 """How one audit is set up, whether by the command or from Python."""
 
-import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from properties.audit.core.law import LAWS
+from properties.audit.core.results import AuditResult
 from properties.errors import UsageError
+from properties.safe_values import jsonable
 
 DEFAULT_TIMEOUT = 5.0
+_RECORDED = (
+    *("context", "answers", "effects", "private", "stubs", "real_tools"),
+    *("allow_network", "ignore", "timeout"),
+)
+"""The options that a report keeps, because a replay needs them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,12 +43,16 @@ class Options:
         for name in ("answers", "effects", "private", "real_tools", "ignore"):
             if isinstance(given := getattr(self, name), str):
                 raise UsageError(f"{name} takes a list, such as [{given!r}].")
-        for law in self.ignore:
-            if law not in LAWS:
-                close = difflib.get_close_matches(law, LAWS, 1)
-                advice = f"Did you mean {close[0]}?" if close else f"The laws: {', '.join(LAWS)}."
-                raise UsageError(f"There is no law {law!r} to ignore. {advice}")
         if not 0 < self.timeout < float("inf"):
             raise UsageError("The timeout must be a number of seconds above 0.")
         if self.examples is not None and self.examples < (0 if self.inputs else 1):
             raise UsageError("The number of examples must be at least 1, or 0 with real inputs.")
+
+    def recorded(self) -> dict[str, Any]:
+        return {name: jsonable(getattr(self, name), whole=True) for name in _RECORDED}
+
+    @classmethod
+    def to_replay(cls, result: AuditResult, **others: Any) -> "Options":
+        recorded = {name: result.options[name] for name in _RECORDED if name in result.options}
+        reproduce = next((finding.reproduce for finding in result.findings), "")
+        return cls(seed=result.seed, reproduce=reproduce, **{**recorded, **others})

@@ -1,11 +1,20 @@
 """What an audit finds, as data. Every report format is a view of these classes."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from properties.audit.core.law import SEVERITIES, Severity
+CASE_FORMAT = 1
 
+Severity = Literal["fault", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("fault", "warning", "note")
+Outcome = Literal["fails", "passes", "unfit"]
 FailOn = Literal["fault", "warning"]
+
+
+def finding_id(law: str, about: tuple[object, ...]) -> str:
+    return f"{law}-{hashlib.sha256(ascii(about).encode()).hexdigest()[:10]}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +23,7 @@ class Finding:
 
     `also` names the other laws that the same cause breaks. `conversation` holds the generated
     replies and tool calls of the run, and `answers` what its pauses were answered with.
+    `case` is all that decides its run, and `id` is the same for the same cause in every audit.
     """
 
     law: str
@@ -29,6 +39,8 @@ class Finding:
     context: Any = None
     answers: tuple[Any, ...] = ()
     conversation: tuple[Any, ...] = ()
+    id: str = ""
+    case: dict[str, Any] | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)
@@ -39,9 +51,28 @@ class Skip:
     reason: str
 
 
+@dataclass(frozen=True)
+class Replayed:
+    """What came of a finding's case. One that is "unfit" could not be run as it was recorded."""
+
+    id: str
+    law: str
+    severity: Severity
+    location: str
+    outcome: Outcome
+    reason: str = ""
+
+    @classmethod
+    def of(cls, finding: Finding, outcome: Outcome, reason: str = "") -> "Replayed":
+        return cls(finding.id, finding.law, finding.severity, finding.location, outcome, reason)
+
+
 @dataclass(frozen=True, kw_only=True)
 class AuditResult:
-    """The audit of one graph. Of `examples` inputs, `completed` got through it."""
+    """The audit of one graph, or its replay. Of `examples` inputs, `completed` got through it.
+
+    `laws` has each law's severity, and `options` those that a replay needs.
+    """
 
     graph: str
     seed: int
@@ -52,11 +83,21 @@ class AuditResult:
     ignored: tuple[str, ...] = ()
     nodes_reached: tuple[str, ...] = ()
     nodes_not_reached: tuple[str, ...] = ()
+    laws: Mapping[str, Severity] = field(default_factory=dict, hash=False)
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    replayed: tuple[Replayed, ...] = ()
 
     def failures(self, fail_on: FailOn = "warning") -> list[Finding]:
-        failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
-        return [finding for finding in self.findings if finding.severity in failing]
+        return [each for each in self.findings if _counts(each.severity, fail_on)]
+
+    def unfit(self, fail_on: FailOn = "warning") -> list[Replayed]:
+        return [e for e in self.replayed if e.outcome == "unfit" and _counts(e.severity, fail_on)]
 
     def passed(self, fail_on: FailOn = "warning") -> bool:
-        """An audit in which no input got through has shown nothing, so it does not pass."""
-        return self.completed > 0 and not self.failures(fail_on)
+        """An audit that no input got through has shown nothing, and nor has an unfit case."""
+        shown = not self.unfit(fail_on) if self.replayed else self.completed > 0
+        return shown and not self.failures(fail_on)
+
+
+def _counts(severity: Severity, fail_on: FailOn) -> bool:
+    return SEVERITIES.index(severity) <= SEVERITIES.index(fail_on)

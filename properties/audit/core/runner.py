@@ -1,195 +1,219 @@
-"""Run one example through the graph, answering its pauses."""
+"""Run a case through the graph, resuming its pauses, and give its history."""
 
 import asyncio
-import random
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from langgraph.errors import GraphRecursionError
 
-from properties.audit import stand_ins
-from properties.audit.core.history import Example, Run
-from properties.audit.core.options import Options
+from properties.audit.core import case as cases
+from properties.audit.core.case import INPUT, Case
+from properties.audit.core.events import Answer, Connection, ModelCall
+from properties.audit.core.history import LONG_LIMIT, History
+from properties.audit.core.recording import Environment, Recording
 from properties.audit.generate.annotations import is_record
+from properties.audit.generate.input_space import Start
 from properties.audit.generate.json_form import to_json
-from properties.audit.stand_ins.functions import Recorder
-from properties.audit.stand_ins.network import Firewall
-from properties.compat.langgraph import driving, storage
+from properties.audit.stand_ins import people
+from properties.compat.hypothesis import Sample
+from properties.compat.langgraph import driving, error_texts, storage
 from properties.compat.langgraph.supersteps import Exploding
 from properties.compat.langgraph.trace import Call
-from properties.compat.langgraph.tracer import Take, Tracer
-from properties.drawing import derive_seed
+from properties.compat.langgraph.tracer import RunSetup, Tracer
 from properties.isolation import heartbeat
-from properties.isolation.guard import Guard, Stop
+from properties.isolation.guard import Hang, Stop
 from properties.sameness import snapshot
-
-LONG_LIMIT = 2_500
-"""A loop that is still going after this many supersteps is taken to have no end."""
 
 _MAX_DETAILED_STEPS = 400
 _MAX_QUESTIONS = 12
 _LARGE_NUMBER = 200
 
 
-@dataclass(kw_only=True)
 class Runner:
-    tracer: Tracer
-    options: Options
-    guard: Guard
-    firewall: Firewall
-    recorder: Recorder
-    loop: asyncio.Runner
-    words: Sequence[str] = ()
-    latest: Run | None = None
-    thorough: bool = True
-    endless: set[frozenset[str]] = field(default_factory=set)
-    _pauses: bool = False
-    _async: bool = False
+    """`endless` holds the loops that have been followed to `LONG_LIMIT` once."""
 
-    def judge(self, example: Example) -> Run:
-        """The run that the laws read. Later runs go on with its `random`, so that chance shows."""
-        seed = derive_seed(self.options.seed, f"random {example.luck}")
+    def __init__(self, tracer: Tracer, environment: Environment) -> None:
+        self.tracer, self.environment = tracer, environment
+        self.graph, self.options = tracer.root, environment.options
+        self.loop = asyncio.Runner()
+        self.endless: set[frozenset[str]] = set()
+        self._pauses = self._async = False
 
-        def attempt(**how: Any) -> Run:
-            random.seed(seed)
-            return self.straight(example, **how)
-
-        run = attempt()
-        if not isinstance(run.error, GraphRecursionError | Exploding):
-            return run
-        own_limit = run.limit == self.tracer.root.recursion_limit
-        if run.play.kept_looping or (own_limit and run.play.model_calls):
-            run.undecided = "no generated reply of the model ended a loop"
-        elif isinstance(run.error, Exploding):
-            run.undecided = "the state multiplied at each turn of a loop"
-        elif not own_limit and (loop := frozenset(looping_nodes(run))) not in self.endless:
-            long = attempt(limit=LONG_LIMIT, detailed=False)
+    def run(self, case: Case) -> History:
+        """The run that the laws judge. A loop is followed far enough to tell whether it ends."""
+        history = self.attempt(case)
+        if not isinstance(history.error, GraphRecursionError | Exploding):
+            return history
+        own_limit = history.limit == self.graph.recursion_limit
+        if self.environment.recording.kept_looping or (own_limit and history.of(ModelCall)):
+            return replace(history, undecided="no generated reply of the model ended a loop")
+        if isinstance(history.error, Exploding):
+            return replace(history, undecided="the state multiplied at each turn of a loop")
+        if not own_limit and (loop := frozenset(history.looping_nodes)) not in self.endless:
+            long = self.attempt(case, limit=LONG_LIMIT, detailed=False)
             if not isinstance(long.error, GraphRecursionError | Exploding):
                 brief = len(long.trace.calls) <= _MAX_DETAILED_STEPS
-                return attempt(limit=LONG_LIMIT) if brief else long
-            if _holds_large_number(example.start.input):
-                run.undecided = f"a large number kept a loop going for {LONG_LIMIT} supersteps"
-            else:
-                self.endless.add(loop)
-        return run
+                return self.attempt(case, limit=LONG_LIMIT) if brief else long
+            if _holds_large_number(to_json(case.start.input)):
+                why = f"a large number kept a loop going for {LONG_LIMIT} supersteps"
+                return replace(history, undecided=why)
+            self.endless.add(loop)
+        return history
 
-    def straight(self, example: Example, **how: Any) -> Run:
-        """A run with nothing stored. If the graph pauses, its state is kept as it is."""
-        run = self.run(example, saver=storage.lossless_saver() if self._pauses else None, **how)
-        if run.paused and not self._pauses:
+    def attempt(self, case: Case, **how: Any) -> History:
+        """One run, begun again if it shows that the graph is asynchronous or that it pauses."""
+        history = self._attempt(case, **how)
+        if not self._async and error_texts.wants_async(history.error):
+            self._async = True
+        elif history.paused and not self._pauses:
             self._pauses = True
-            return self.straight(example, **how)
-        return run
+        else:
+            return history
+        return self.attempt(case, **how)
 
-    def run(
+    def cut_short(self, hang: Hang) -> History | None:
+        """The history of the run that hung, unless none had begun or a law had tampered with it."""
+        begun = INPUT in self.environment.recording.decisions
+        return self._history(hang=hang) if begun and not self.tracer.setup.prepare else None
+
+    def _attempt(
         self,
-        example: Example,
+        case: Case,
         *,
-        saver: Any,
-        pause_depth: int = 0,
-        detailed: bool = True,
-        prepare: Callable[[Call, Any], Any] | None = None,
-        limit: int | None = None,
+        repeat: int = 0,
+        stored: bool = False,
         streaming: bool = False,
-    ) -> Run:
-        how: dict[str, Any] = {"pause_depth": pause_depth, "detailed": detailed, "prepare": prepare}
-        shown = {"input": to_json(example.start.input)}
+        limit: int | None = None,
+        **setup: Any,
+    ) -> History:
+        guard, start = self.environment.guard, {INPUT: case.decisions[INPUT]}
+        # What the command reports if the run ends the whole process.
+        note = cases.to_json(replace(case, decisions=start), self.graph)
+
+        def on_decision(site: str, value: Any) -> None:
+            note["decisions"][site] = to_json(value, whole=True)
+            heartbeat.amend(note)
 
         def pulse() -> None:
-            self.guard.pulse()
+            guard.pulse()
             # The worker's own limit is for what no exception can stop, so it comes later.
-            heartbeat.announce(shown, seconds=3 * self.options.timeout + 10)
+            heartbeat.announce(note, seconds=3 * self.options.timeout + 10)
 
-        with stand_ins.playing(example.script, words=self.words) as play:
-            take = Take(saver=saver, clock=lambda: len(play.events), on_progress=pulse, **how)
-            run = Run(example=example, trace=take.trace, play=play, limit=limit or self._limit())
-            run.tampered = prepare is not None
-            self.tracer.take, self.latest = take, run
-            self.recorder.effects, self.firewall.attempts = run.effects, run.blocked
-            pulse()
-            try:
-                self._drive(run, take, streaming=streaming)
-            except (Stop, KeyboardInterrupt):
-                raise
-            except BaseException as error:
-                run.error = error
-        self.guard.rest()
-        if not self._async and driving.wants_async(run.error):
-            self._async = True
-            fresh = saver and storage.emptied(saver)
-            return self.run(example, saver=fresh, limit=limit, streaming=streaming, **how)
-        if run.error and run.blocked:
-            run.undecided = "a connection was blocked"
-            self.firewall.hopeless |= {each.call.path for each in run.blocked[-1:] if each.call}
-        run.undecided = play.gave_up or run.undecided
-        return run
+        recording = Recording(case, repeat, on_decision, decisions=start)
+        lossless = storage.lossless_saver() if self._pauses else None
+        saver = storage.saver_like(self.graph.graph) if stored else lossless
+        self.environment.recording = recording
+        self.tracer.setup = RunSetup(saver=saver, trace=recording.trace, on_progress=pulse, **setup)
+        outcome: dict[str, Any] = {"limit": limit or self._limit()}
+        pulse()
+        try:
+            self._drive(recording, outcome, streaming=streaming)
+        except (Stop, KeyboardInterrupt):
+            raise
+        except BaseException as error:
+            outcome["error"] = error
+            if blocked := recording.so_far(Connection):
+                outcome["undecided"] = "a connection was blocked"
+                self.environment.offline.add(blocked[-1].node)
+        guard.rest()
+        if recording.gave_up:
+            outcome["undecided"] = recording.gave_up
+        return self._history(**outcome)
+
+    def _history(self, **outcome: Any) -> History:
+        recording = self.environment.recording
+        return History(
+            graph=self.graph,
+            options=self.options,
+            case=replace(recording.case, decisions=dict(recording.decisions), seed=None),
+            unfit=tuple(recording.unfit),
+            trace=recording.trace,
+            events=tuple(recording.events),
+            **outcome,
+        )
 
     def _limit(self) -> int:
-        root = self.tracer.root
-        if root.recursion_limit and root.recursion_limit <= _MAX_DETAILED_STEPS:
-            return root.recursion_limit
-        return 60 + 2 * max(len(shape.nodes) for _, shape in root.walk())
+        if (own := self.graph.recursion_limit) and own <= _MAX_DETAILED_STEPS:
+            return own
+        return 60 + 2 * max(len(shape.nodes) for _, shape in self.graph.walk())
 
-    def _drive(self, run: Run, take: Take, *, streaming: bool) -> None:
-        root, start = self.tracer.root, run.example.start
+    def _drive(self, recording: Recording, outcome: dict[str, Any], *, streaming: bool) -> None:
+        graph, start, trace = self.graph.graph, recording.case.start, recording.trace
+        setup, limit = self.tracer.setup, outcome["limit"]
         context = snapshot(start.context) if self.options.context is None else self.options.context
         configurable = context if isinstance(context, dict) else {}
-        if context is None and is_record(root.context_schema):
+        if context is None and is_record(self.graph.context_schema):
             context = {}
-        options = driving.call_options(root.graph, context, configurable, run.limit)
-        loop = self.loop if self._async else None
-        value, asked = snapshot(start.input), Counter[str]()
-        most_legs = (
-            run.limit * (len(self.tracer.shapes) + 1) if take.pause_depth else run.limit // 2
-        )
+        options = driving.call_options(graph, context, configurable, limit)
+        loop, value = self.loop if self._async else None, snapshot(start.input)
+        most_resumes = limit * (len(self.tracer.shapes) + 1) if setup.pause_depth else limit // 2
+        streamed: list[Any] = []
         while True:
-            if streaming:
-                driving.stream(root.graph, value, options, loop, run.events)
-            else:
-                run.result = driving.invoke(root.graph, value, options, loop)
-            calls = [call for call in run.trace.calls if call.resumes == run.trace.resumes]
-            waiting = [call for call in calls if call.pauses is not None and call.parent is None]
-            if not waiting and not run.trace.visits[0].status.startswith("interrupt"):
+            try:
+                if streaming:
+                    driving.stream(graph, value, options, loop, streamed)
+                else:
+                    outcome["result"] = driving.invoke(graph, value, options, loop)
+            finally:
+                outcome["streamed"] = tuple(streamed)
+            calls = [call for call in trace.calls if call.resumes == trace.resumes]
+            waiting = any(call.pauses is not None and call.parent is None for call in calls)
+            if not waiting and trace.visits[0].ending not in ("before", "after"):
                 return
-            run.paused = True
+            outcome["paused"] = True
             questions = _questions(calls) if waiting else []
-            if questions and asked.total() >= _MAX_QUESTIONS:
-                run.stuck = "question"
-            elif run.trace.resumes >= most_legs:
-                run.stuck = "breakpoint"
-            if run.stuck or take.saver is None:
+            if questions and len(recording.so_far(Answer)) >= _MAX_QUESTIONS:
+                outcome["stuck"] = "question"
+            elif trace.resumes >= most_resumes:
+                outcome["stuck"] = "breakpoint"
+            if "stuck" in outcome or setup.saver is None:
                 return
-            answers = [
-                (call, pause, self._answer(run, call, pause, asked)) for call, pause in questions
-            ]
-            value = driving.resume_with(answers)
-            run.trace.resumes += 1
-
-    def _answer(self, run: Run, call: Call, pause: Any, asked: Counter[str]) -> Any:
-        """Given answers are used in turn. A question that comes back gets the next answer."""
-        choices, turn = run.example.choices, asked.total()
-        if given := self.options.answers:
-            answer = snapshot(given[(sum(choices[:1]) + turn) % len(given)])
-        else:
-            choice = choices[turn] if turn < len(choices) else asked[call.path]
-            schema = getattr(pause, "response_schema", None)
-            options = (
-                stand_ins.answer_for(pause.value, choice + skip, schema, self.words)
-                for skip in range(9)
+            value = driving.resume_with(
+                [(*each, people.answer(self.environment, *each)) for each in questions]
             )
-            answer = next(filter(driving.can_send, options), "yes")
-        asked[call.path] += 1
-        run.answers.append(snapshot(answer))
-        return answer
+            trace.resumes += 1
 
 
-def looping_nodes(run: Run) -> list[str]:
-    """The nodes that were still taking turns when the run was stopped."""
-    calls = [call.path for call in run.trace.calls if not call.router]
-    turns = Counter(calls[len(calls) // 2 :])
-    return [path for path in run.nodes if turns[path] > 1] or calls[-1:]
+class Rerun:
+    """Runs a history's case again, varied in some way. `random` differs, so that chance shows.
+
+    While a case is being shrunk a rerun is not `thorough`, and a law may settle for fewer.
+    """
+
+    def __init__(self, runner: Runner, history: History, *, thorough: bool = True) -> None:
+        self.thorough = thorough
+        self.other_case = runner.run
+        self._runner, self._history = runner, history
+        self._repeats = itertools.count(1)
+
+    def __call__(
+        self,
+        *,
+        start: Start | None = None,
+        prepare: Callable[[Call, Any], Any] | None = None,
+        stored: bool = False,
+        pause_depth: int = 0,
+        streaming: bool = False,
+        detailed: bool = True,
+    ) -> History:
+        """`start` replaces the input, and `prepare` the state that a call is about to get.
+
+        A `stored` run has a checkpointer that serializes, and `pause_depth` is how many levels of
+        graphs stop before every node. A run that is not `detailed` records no state.
+        """
+        case = self._history.case
+        return self._runner.attempt(
+            case.with_start(Sample(start)) if start else case,
+            repeat=next(self._repeats),
+            limit=self._history.limit,
+            prepare=prepare,
+            stored=stored,
+            pause_depth=pause_depth,
+            streaming=streaming,
+            detailed=detailed,
+        )
 
 
 def _questions(calls: list[Call]) -> list[tuple[Call, Any]]:
@@ -199,9 +223,6 @@ def _questions(calls: list[Call]) -> list[tuple[Call, Any]]:
 
 
 def _holds_large_number(value: Any) -> bool:
-    def search(item: Any) -> bool:
-        if isinstance(item, dict | list):
-            return any(map(search, item.values() if isinstance(item, dict) else item))
-        return isinstance(item, int | float) and abs(item) > _LARGE_NUMBER
-
-    return search(to_json(value))
+    if isinstance(value, dict | list):
+        return any(map(_holds_large_number, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, int | float) and abs(value) > _LARGE_NUMBER

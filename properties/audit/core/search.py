@@ -1,275 +1,184 @@
-"""One audit: run examples, put each run to the laws, and shrink what breaks one."""
+"""One audit: run cases, put each history to the laws, and shrink what breaks one."""
 
 import contextlib
-import difflib
 from collections import Counter
-from dataclasses import replace
 
 from hypothesis.errors import Unsatisfiable
+from langgraph.graph import START
 
-from properties.audit import source
-from properties.audit.core.findings import Entry, Ledger
-from properties.audit.core.history import Example, Run
-from properties.audit.core.results import AuditResult, Skip
-from properties.audit.core.runner import Runner
-from properties.audit.examples import Examples
+from properties.audit.core.case import INPUT, Case
+from properties.audit.core.cases import Cases
+from properties.audit.core.events import Answer, ModelCall
+from properties.audit.core.findings import Entry, Findings
+from properties.audit.core.history import History
+from properties.audit.core.law import Seen, Unchecked, Violation
+from properties.audit.core.results import AuditResult
+from properties.audit.core.runner import Rerun, Runner
+from properties.audit.core.shrinking import shrunk
 from properties.audit.generate.calibration import calibrate, learn
-from properties.audit.generate.input_space import Space
-from properties.audit.laws import completion, echo, flow, model, outside, reducers, updates
-from properties.audit.laws.algebra import Samples
-from properties.audit.laws.declarations import reducer_active
-from properties.audit.laws.persistence import fragile_values, persistence
-from properties.audit.laws.places import of_wiring
-from properties.audit.laws.wording import Check, Violation
-from properties.audit.stand_ins.network import Attempt
+from properties.audit.laws import LAWS
+from properties.audit.laws.completion import completes
+from properties.compat.hypothesis import Sample
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
 
 DEFAULT_EXAMPLES = 100
 
 _EXTRA_ROUNDS = 3
-_STORED_FRAGILE_RUNS = 60
-_WITNESSES = 4
-_CHECKS: tuple[Check, ...] = (
-    completion.completes,
-    updates.keys_declared,
-    updates.state_changes,
-    reducers.reducer_pure,
-    reducers.neutral_start,
-    reducers.no_lost_write,
-    echo.no_echo,
-    flow.once_per_run,
-    flow.join_fires,
-    flow.pause_resumable,
-    outside.effects_once,
-    outside.crash_window,
-    outside.private,
-    model.tool_calls,
-)
-_STORAGE_LAWS = ("storable", "resume-equivalent")
+_FIRST_HISTORIES = 30
 
 
-class Auditor:
-    def __init__(self, runner: Runner, blocked_at_import: list[Attempt]) -> None:
-        self._runner = runner
+class Search:
+    def __init__(self, runner: Runner, seen: Seen) -> None:
+        self._runner, self._seen, self._space = runner, seen, seen.space
         self._options = options = runner.options
-        self._root = runner.tracer.root
         self._wanted = DEFAULT_EXAMPLES if options.examples is None else options.examples
-        self._space = Space(self._root, with_context=options.context is None)
-        self._examples = Examples(self._root, self._space, options, self._wanted)
-        self._ledger = Ledger(options)
-        self._ledger.add(completion.connections(blocked_at_import), None)
-        self._samples = Samples()
-        self._first: Run | None = None
-        self._counts = Counter[str]()
+        self._cases = Cases(runner.graph, seen.space, options, self._wanted)
+        self._found = Findings([law for law in LAWS if law.id not in options.ignore], runner)
+        self._examples = self._completed = 0
         self._features: set[object] = set()
-        self._reached: dict[str, None] = {}
-        self._survivors: dict[str, list[Example]] = {}
-        self._crashes: dict[str, list[Run]] = {}
-        runner.words = self._space.words
+        self._reached: set[str] = set()
+        self._chance_matters = False
 
     def work(self) -> None:
-        self._ledger.add(reducer_active(self._runner.tracer.shapes), None)
-        for example in self._examples.real:
-            self._examine(self._runner.judge(example))
+        self._check_graph(describing=False)  # now too, since a hang would end the audit
+        for case in self._cases.real():
+            self._examine(self._runner.run(case))
         try:
             self._explore()
         except UsageError as error:
-            if not self._examples.real:
+            if not self._options.inputs:
                 raise
-            self._ledger.add([Skip("completes", f"Only the real inputs were run. {error}")], None)
+            self._found.add(completes, [Unchecked(f"Only the real inputs were run. {error}")])
             self._vary(self._wanted)
-        shapes = self._runner.tracer.shapes
-        self._ledger.add(
-            [*reducer_active(shapes), *self._samples.describe(shapes, self._space)], None
-        )
-        self._blame_model()
-        for entry in self._ledger.causes():
-            self._shrink(entry)
+        self._check_graph(describing=True)
+        self._found.confirm(self._confirmed)
+        for entry in self._found.causes():
+            if entry.history and entry.law.severity != "note":
+                self._shrink(entry, entry.history)
 
     def result(self, name: str, hang: Hang | None) -> AuditResult:
+        found, seen = self._found, self._seen
         if hang:
-            self._record_hang(hang)
-        self._ledger.add(self._unchecked(), None)
-        for entry in self._ledger.entries.values():
-            entry.run = entry.run or self._first
+            reason = f"The audit stopped early, because the graph {hang.what}."
+            found.add(completes, [Unchecked(reason)])
+            if history := self._runner.cut_short(hang):
+                self._note(history)
+                found.add(
+                    completes, completes.check(history, Rerun(self._runner, history)), history
+                )
+        for law in found.laws:
+            found.add(law, [Unchecked(why)] if (why := law.skip_reason(seen)) else [])
+        first = next(iter(seen.histories), None)
         return AuditResult(
             graph=name,
             seed=self._options.seed,
-            examples=self._counts["examples"],
-            completed=self._counts["completed"],
-            findings=self._ledger.findings(of_wiring(self._root, ("compile", "add_node"), [])),
-            skipped=self._ledger.skips(),
+            examples=self._examples,
+            completed=self._completed,
+            findings=tuple(found.finding(entry, first) for entry in found.causes()),
+            skipped=found.skips(),
             ignored=tuple(self._options.ignore),
-            nodes_reached=tuple(node for node in self._nodes() if node in self._reached),
+            nodes_reached=tuple(n for n in self._runner.graph.paths() if n in self._reached),
             nodes_not_reached=tuple(self._unreached()),
+            laws={law.id: law.severity for law in LAWS},
+            options=self._options.recorded(),
         )
 
     def _explore(self) -> None:
-        if self._wanted and self._options.strategy is None:
+        if not self._wanted:
+            return
+        if self._options.strategy is None:
             with contextlib.suppress(Unsatisfiable):  # the full draw reports it
-                calibrate(self._space, lambda start: self._runner.straight(Example(start)))
-        if self._wanted:
-            self._examples.redraw()
+                calibrate(self._space, lambda s: self._runner.attempt(Case({INPUT: Sample(s)})))
+        self._cases.redraw()
         self._generate(self._wanted * 3 // 4)
-        self._examples.leads.open_up(everywhere=bool(self._unreached()))
+        self._cases.steering.open_up(everywhere=bool(self._unreached()))
         self._generate(self._wanted)
         self._vary(self._wanted)
         # Unless told how many examples to run, go on while there is more to reach.
         if self._options.examples is None:
             most = _EXTRA_ROUNDS * self._wanted
-            while self._examples.leads and self._generated() < most and self._generate_one():
+            while self._cases.steering and self._generated() < most and self._generate_one():
                 pass
             if self._unreached():
                 self._vary(most)
 
     def _generated(self) -> int:
-        return self._counts["examples"] - len(self._examples.real)
+        return self._examples - len(self._options.inputs)
 
     def _generate(self, total: int) -> None:
         while self._generated() < total and self._generate_one():
             pass
 
     def _generate_one(self) -> bool:
-        if example := self._examples.next_new():
-            run = self._runner.judge(example)
-            if self._options.strategy is None and learn(self._space, run):
-                self._examples.redraw()
+        if case := self._cases.next_new():
+            history = self._runner.run(case)
+            if self._options.strategy is None and learn(self._space, history):
+                self._cases.redraw()
             else:
-                self._examine(run)
-        return example is not None
+                self._examine(history)
+        return case is not None
 
     def _vary(self, total: int) -> None:
         """When inputs run out, replies, answers and chance can still lead elsewhere."""
-        while self._generated() < total and (self._examples.stand_ins_used or self._unreached()):
-            self._examine(self._runner.judge(self._examples.next_again()))
+        while self._generated() < total and (self._chance_matters or self._unreached()):
+            self._examine(self._runner.run(self._cases.next_again()))
 
-    def _examine(self, run: Run) -> None:
-        self._first = self._first or run
-        self._counts.update(examples=1, completed=int(run.error is None and not run.play.gave_up))
-        self._counts.update(model=len(run.play.model_calls), effects=len(run.play.effects))
-        self._counts.update(paused=run.paused)
-        self._examples.stand_ins_used |= bool(run.play.model_calls or run.answers)
-        self._reached |= dict.fromkeys(run.nodes)
-        self._samples.collect(run)
-        for title in model.got_past(run):
-            self._survivors[title] = [*self._survivors.get(title, []), run.example][:_WITNESSES]
-        if run.error and run.play.model_calls:
-            self._crashes[run.location] = [*self._crashes.get(run.location, []), run][:_WITNESSES]
-        self._ledger.add(completion.connections(run.blocked), run)
-        for check in _CHECKS:
-            self._ledger.add(check(run, self._runner), run, check)
-        features = _features(run)
-        if novel := not features <= self._features:
-            self._features |= features
-            for call in run.trace.calls:
+    def _examine(self, history: History) -> None:
+        self._note(history)
+        self._found.check(history, self._seen)
+        if self._seen.novel:
+            for call in history.trace.calls:
                 self._space.meet(call.path, call.shape, call.node)
-            self._examples.leads.reached(run.nodes, run.example)
-        if self._worth_storing(run, novel=novel):
-            self._counts["stored"] += 1
-            self._ledger.add(persistence(run, self._runner), run, persistence)
+            self._cases.steering.reached(history.nodes, history.case)
 
-    def _worth_storing(self, run: Run, *, novel: bool) -> bool:
-        """Where every value comes back from storage as it was, one run of each path will do."""
-        if (
-            run.error
-            or run.stuck == "breakpoint"
-            or set(_STORAGE_LAWS) <= set(self._options.ignore)
-        ):
-            return False
-        if novel or self._counts["stored"] < _WITNESSES:
-            return True
-        fragile = fragile_values(run, self._runner)
-        known = {each.violation.about for each in self._ledger.entries.values()}
-        fresh = [(each.node, each.key) for each in fragile if (each.node, each.key) not in known]
-        self._counts.update(map(str, set(fresh)))
-        return any(self._counts[str(each)] <= _STORED_FRAGILE_RUNS for each in fresh)
+    def _note(self, history: History) -> None:
+        seen, features = self._seen, _features(history)
+        self._examples += 1
+        self._completed += history.completed
+        self._reached.update(history.nodes)
+        self._chance_matters |= bool(history.of(ModelCall) or history.of(Answer))
+        seen.novel = not features <= self._features
+        self._features |= features
+        if seen.novel or len(seen.histories) < _FIRST_HISTORIES:
+            seen.histories.append(history)
 
-    def _blame_model(self) -> None:
-        for runs in self._crashes.values():
-            for run in runs:
-                survivors = self._survivors.get(run.crashed.title, []) if run.crashed else []
-                found = list(model.crash(run, self._runner))
-                if found and model.model_is_to_blame(run, self._runner, survivors):
-                    for real in (replace(each, law="completes") for each in found):
-                        self._ledger.entries.pop(real.identity, None)
-                    self._ledger.add(found, run, model.crash)
-                    break
+    def _check_graph(self, *, describing: bool) -> None:
+        self._seen.shapes = self._runner.tracer.shapes
+        for law in self._found.laws:
+            if describing or law.severity != "note":
+                self._found.add(law, law.check_graph(self._seen))
 
-    def _shrink(self, entry: Entry) -> None:
-        check, identity = entry.check, entry.violation.identity
-        if check is None or entry.run is None or check is outside.crash_window:
-            return
+    def _confirmed(self, entry: Entry) -> bool:
+        history = entry.history
+        return not history or entry.law.confirm(history, Rerun(self._runner, history), self._seen)
 
-        def find(example: Example) -> tuple[Violation, Run] | None:
-            run = self._runner.judge(example)
-            found = (each for each in check(run, self._runner) if isinstance(each, Violation))
-            return next(((each, run) for each in found if each.identity == identity), None)
+    def _shrink(self, entry: Entry, history: History) -> None:
+        def find(history: History, *, thorough: bool = False) -> Violation | None:
+            for each in entry.law.check(history, Rerun(self._runner, history, thorough=thorough)):
+                again = isinstance(each, Violation) and Entry(entry.law, each, history)
+                if again and (again.id, again.severity) == (entry.id, entry.severity):
+                    return again.violation
+            return None
 
-        self._runner.thorough = False
-        smallest = self._examples.shrunk(entry.run.example, lambda each: find(each) is not None)
-        self._runner.thorough = True
+        smallest = shrunk(history.case, self._runner.run, lambda each: find(each) is not None)
         self._runner.endless.clear()
-        if smallest is not entry.run.example and (confirmed := find(smallest)):
-            entry.violation, entry.run = confirmed
-
-    def _record_hang(self, hang: Hang) -> None:
-        run = self._runner.latest
-        reason = f"The audit stopped early, because the graph {hang.what}."
-        self._ledger.add([Skip("completes", reason)], None)
-        if run is None or run.tampered:
-            return
-        self._counts["examples"] += 1
-        self._reached |= dict.fromkeys(run.nodes)
-        if run.blocked:
-            self._ledger.add(completion.connections(run.blocked), run)
-        else:
-            self._ledger.add([completion.hung(run, hang.what, source.innermost(hang.stack))], run)
-
-    def _unchecked(self) -> list[Skip]:
-        counts, options = self._counts, self._options
-        has_effects = options.effects or counts["effects"]
-        reasons = {
-            "private": self._misspelt_private()
-            or (not options.private and "No key is declared with --private."),
-            "survives-model": not counts["model"] and "No chat model was called.",
-            "effects-once": (not has_effects and "No --effect is declared, and no tool was called.")
-            or (not counts["paused"] and "No run paused."),
-            "crash-window": not has_effects and "No --effect is declared, and no tool was called.",
-            **dict.fromkeys(_STORAGE_LAWS, not counts["stored"] and "No run came to its end."),
-        }
-        return [Skip(law, reason) for law, reason in reasons.items() if reason]
-
-    def _misspelt_private(self) -> str:
-        """A key that no state has may still be nested in a value, so this is no error."""
-        known = [key for _, shape in self._root.walk() for key in shape.keys]
-        return " ".join(
-            f"No state has the key {key!r}. Did you mean {close!r}?"
-            for key in self._options.private
-            for close in difflib.get_close_matches(key, known, n=1, cutoff=0.8)
-            if close != key
-        )
-
-    def _nodes(self) -> list[str]:
-        walk = self._root.walk()
-        return [prefix + node for prefix, shape in walk for node in shape.nodes]
+        if violation := find(history := self._runner.run(smallest), thorough=True):
+            entry.violation, entry.history = violation, history
 
     def _unreached(self) -> list[str]:
-        handlers = {prefix + node for prefix, shape in self._root.walk() for node in shape.handlers}
-        return [
-            node for node in self._nodes() if node not in self._reached and node not in handlers
-        ]
+        graph = self._runner.graph
+        return [path for path in graph.paths(handlers=False) if path not in self._reached]
 
 
-def _features(run: Run) -> set[object]:
-    """What sets a run's path apart: who wrote what and woke whom, and how often."""
+def _features(history: History) -> set[object]:
+    """What sets a run's path apart: who wrote what and woke whom, what else happened, how often."""
     features: list[object] = []
-    for visit, step in run.trace.steps():
+    for visit, step in history.trace.steps():
         for task in step.tasks:
-            writes = [write for write in step.writes if write.task is task]
+            writes = [write for write in step.writes if write.task is task and task.node != START]
             kinds = tuple((write.key, type(write.value)) for write in writes)
-            features.append(
-                (visit.path(task.node), task.wakes, () if task.node == "__start__" else kinds)
-            )
-    features += [(call.title, "raised") for call in run.trace.calls if call.error]
+            features.append((visit.path(task.node), task.wakes, kinds))
+    features += [(call.title, "raised") for call in history.trace.calls if call.error]
+    features += {(history.paused, history.completed), *map(type, history.events)}
     return {(feature, min(count, 2)) for feature, count in Counter(features).items()}

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from langgraph.graph import START
+
 from properties.audit import source
-from properties.audit.core.history import Run
+from properties.audit.core.history import History
 from properties.audit.generate.input_space import InputSpace, Start
 from properties.drawing import draw
 from properties.sameness import same
@@ -14,20 +16,20 @@ _SEED = 0  # the same for every audit, so that what is passed does not depend on
 _KINDS = (str, int, list[str], list[int], dict[str, Any], list[dict[str, Any]])
 
 
-def calibrate(space: InputSpace, attempt: Callable[[Start], Run]) -> None:
-    def trials() -> list[Run]:
+def calibrate(space: InputSpace, attempt: Callable[[Start], History]) -> None:
+    def trials() -> list[History]:
         while True:
             runs = [attempt(start) for start in draw(space.strategy(), _SEED, _TRIALS)]
-            if not any([learn(space, run) for run in runs]):  # noqa: C419 - learn from each
+            if not any([learn(space, history) for history in runs]):  # noqa: C419 - learn from each
                 return runs
 
     if space.guessing:
-        space.withhold(key for run in trials() for key in _worked_out(run))
-        if space.is_empty() or not any(run.error is None for run in trials()):
+        space.withhold(key for history in trials() for key in _worked_out(history))
+        if space.is_empty() or not any(history.error is None for history in trials()):
             for key in space.read_first():
                 space.require(key)
     for key in space.untyped:
-        if all(run.error is None for run in trials()):
+        if all(history.error is None for history in trials()):
             break
         scores = []
         for kind in (space.fields[key].type, *_KINDS):
@@ -36,33 +38,33 @@ def calibrate(space: InputSpace, attempt: Callable[[Start], Run]) -> None:
         space.retype(key, max(scores, key=lambda score: score[0])[1])
 
 
-def learn(space: InputSpace, run: Run) -> bool:
+def learn(space: InputSpace, history: History) -> bool:
     """Whether the run failed for want of a key that will be passed from now on."""
-    if not isinstance(run.error, KeyError) or not run.error.args or run.crashed is None:
+    if not isinstance(history.error, KeyError) or not history.error.args or history.crashed is None:
         return False
-    key = run.error.args[0]
-    if not isinstance(key, str) or key in run.crashed.given:
+    key = history.error.args[0]
+    if not isinstance(key, str) or key in history.crashed.given:
         return False
-    if key in run.crashed.shape.keys or "configurable" not in source.line_at(run.location):
+    if key in history.crashed.shape.keys or "configurable" not in source.line_at(history.location):
         return space.require(key)
     return space.require_setting(key)
 
 
-def _worked_out(run: Run) -> set[str]:
+def _worked_out(history: History) -> set[str]:
     """The keys that nodes wrote. To hand a value on unchanged is not to work it out."""
     return {
         write.key
-        for visit, step in run.trace.steps()
+        for visit, step in history.trace.steps()
         for write in step.writes
         if visit.parent is None
-        and write.task.node != "__start__"
+        and write.task.node != START
         and not (write.key in step.before and same(step.before[write.key], write.value))
     }
 
 
-def _progress(run: Run) -> float:
+def _progress(history: History) -> float:
     """A run that fails further down in a node has got further."""
-    line = run.location.rpartition(":")[2]
-    if run.error is None:
+    line = history.location.rpartition(":")[2]
+    if history.error is None:
         return 1e6
-    return 1e3 * sum(call.finished for call in run.trace.calls) + int(line or 0) / 1e3
+    return 1e3 * sum(call.finished for call in history.trace.calls) + int(line or 0) / 1e3

@@ -1,26 +1,25 @@
-"""Build a value for a JSON Schema out of named decisions.
+"""Build a value for a JSON Schema out of named picks.
 
 Objects, arrays and plain scalars are put together here, so that each part shrinks on its own and
 edge values are common. Patterns and the rarer keywords go to hypothesis-jsonschema.
 """
 
+import contextlib
 import copy
 import functools
 import json
 import re
-import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from hypothesis.errors import HypothesisException
 
 from properties.audit.generate import schema_scalars
+from properties.audit.generate.parts import Pick, digest
 from properties.audit.generate.validators import complaints
-from properties.audit.stand_ins.script import Choose, digest
+from properties.compat.hypothesis import sample
 from properties.compat.langchain.chat_models import NamedSchema
-from properties.drawing import draw
 
 T = TypeVar("T")
 
@@ -32,7 +31,6 @@ _ATTEMPTS = 100
 _SOLVED_VALUES = 8
 _RICH_DEPTH = 6
 _MAX_DEPTH = 30
-_solving = threading.Lock()
 
 
 class NoValidValue(Exception):
@@ -40,12 +38,12 @@ class NoValidValue(Exception):
 
 
 class _DeadEnd(Exception):
-    """The part at this path has no value, so a decision above it has to change."""
+    """The part at this path has no value, so a pick above it has to change."""
 
 
-def value_for(form: NamedSchema, choose: Choose, words: Sequence[str] = ()) -> Any:
-    """The value that `choose` picks, with any part that a validator refuses picked again."""
-    builder = _Builder(form.schema, choose, words)
+def value_for(form: NamedSchema, pick: Pick, words: Sequence[str] = ()) -> Any:
+    """The value that `pick` gives, with any part that a validator refuses picked again."""
+    builder = _Builder(form.schema, pick, words)
     for _ in range(_ATTEMPTS):
         try:
             value = builder.build(form.schema, "")
@@ -61,9 +59,19 @@ def value_for(form: NamedSchema, choose: Choose, words: Sequence[str] = ()) -> A
     raise NoValidValue(f"no valid value was found for {form.name}{path}: {why}")
 
 
+def is_valid(form: NamedSchema, value: Any) -> bool:
+    """Whether the schema and its validators take a value that was made for an earlier one."""
+    from jsonschema import Draft202012Validator  # slow to load, and a first run does without it
+
+    with contextlib.suppress(Exception):  # a schema in an older dialect
+        if not Draft202012Validator(form.schema).is_valid(value):
+            return False
+    return not complaints(form, value)
+
+
 class _Builder:
-    def __init__(self, root: Mapping[str, Any], choose: Choose, words: Sequence[str]) -> None:
-        self.root, self.choose, self.words = root, choose, words
+    def __init__(self, root: Mapping[str, Any], pick: Pick, words: Sequence[str]) -> None:
+        self.root, self._pick, self.words = root, pick, words
         self.retries: Counter[str] = Counter()
         self.spare: list[str] = []
         self.paths = {""}
@@ -79,7 +87,7 @@ class _Builder:
     def pick(self, path: str, what: str, options: Sequence[T]) -> T:
         if not options:
             raise _DeadEnd(path)
-        chosen = self.choose(path + what, options)
+        chosen = self._pick(path + what, options)
         shift = sum(
             count if path + what == refused else digest(path, what, count)
             for refused, count in self.retries.items()
@@ -161,9 +169,7 @@ class _Builder:
 
     def solve(self, schema: dict[str, Any], path: str) -> Any:
         text = json.dumps(_inlined(schema, self.root, ()), default=str)
-        with _solving:
-            values = _solved(text)
-        return json.loads(self.pick(path, "", values))
+        return json.loads(self.pick(path, "", _solved(text)))
 
 
 def _resolved(schema: Any, root: Mapping[str, Any]) -> dict[str, Any]:
@@ -202,14 +208,9 @@ def _solved(schema: str) -> list[str]:
     # Imported here because it is slow to load and most schemas do without it.
     from hypothesis_jsonschema import from_schema
 
-    def search() -> list[Any]:
-        codec = "ascii" if "\\u" not in schema else "utf-8"
-        return draw(from_schema(json.loads(schema), codec=codec), 0, _SOLVED_VALUES)
-
-    # Hypothesis keeps its state per thread, and the caller's may be in the middle of a search.
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            values = thread.submit(search).result()
-        except (HypothesisException, ValueError, re.error):
-            return []
+    try:
+        strategy = from_schema(json.loads(schema), codec="utf-8" if "\\u" in schema else "ascii")
+        values = [sample(strategy, seed).value for seed in (None, *range(1, _SOLVED_VALUES))]
+    except (HypothesisException, ValueError, re.error):
+        return []
     return sorted({json.dumps(value) for value in values}, key=lambda text: (len(text), text))

@@ -26,12 +26,13 @@ from pydantic import BaseModel, TypeAdapter
 from properties.audit.generate import type_scalars
 from properties.audit.generate.annotations import Field, bounds, fields_of, is_record, unwrap
 from properties.audit.generate.literals import Size
+from properties.audit.generate.parts import all_of
 from properties.sameness import snapshot
 
 Strategy = st.SearchStrategy[Any]
 
 ANY_KEY = "*"
-"""Hints and forced under this name are for every field."""
+"""Hints and forced literals under this name are for every field."""
 
 _MAX_NESTING = 2
 _MAX_ITEMS = 60
@@ -154,14 +155,17 @@ class Values:
             sizes = {each.length for each in values if isinstance(each, Size)}
             return sorted(size for size in sizes if least <= size <= most)
 
+        def exactly(size: int) -> Strategy:
+            return all_of([items] * size).filter(lambda each: len(each) >= least)
+
         if self.forced:
             empty = any(literal is False for literal in self.forced.get(name, ()))
             size = max(lengths(self.forced_on(name)) or [min(max(least, not empty), most)])
-            return st.lists(items, min_size=size, max_size=size)
+            return exactly(size)
         longest = min(least + (2 if self.within[1:] else 5), most)
         short = st.lists(items, min_size=least, max_size=longest)
         told = lengths([*self.hints.get(name, ()), *self.hints.get(ANY_KEY, ())])
-        exact = [st.lists(items, min_size=size, max_size=size) for size in told if size > longest]
+        exact = [exactly(size) for size in told if size > longest]
         # Equal items are what makes keys collide, and chance gives few.
         special = exact + [items.map(lambda item: [item, snapshot(item)])] * (least <= 2 <= most)
         return st.one_of(short, short.map(list), st.one_of(special).map(list))

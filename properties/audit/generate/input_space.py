@@ -5,11 +5,13 @@ the nodes do not work out for themselves. So a key that some node writes is with
 shows that it is needed.
 """
 
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args, get_origin
 
 from hypothesis import strategies as st
+from langgraph.graph import START
 
 from properties.audit.generate import literals
 from properties.audit.generate.annotations import Field, fields_of, is_record, unwrap
@@ -22,8 +24,9 @@ from properties.audit.generate.from_type import (
     holds_messages,
     names_in,
 )
+from properties.audit.generate.parts import all_of
+from properties.compat.hypothesis import Sample, sample
 from properties.compat.langgraph.shape import ROOT, Shape
-from properties.drawing import draw
 from properties.errors import UsageError
 from properties.sameness import snapshot
 
@@ -47,9 +50,9 @@ class InputSpace:
         self.facts_of = {
             prefix + node: literals.read([runnable, *_routers_after(inner, node)])
             for prefix, inner in shape.walk()
-            for node, runnable in [("__start__", None), *inner.nodes.items()]
+            for node, runnable in [(START, None), *inner.nodes.items()]
         }
-        self.facts_of["__start__"].conditions += literals.read(shape.reducers.values()).conditions
+        self.facts_of[START].conditions += literals.read(shape.reducers.values()).conditions
         facts_of = self.facts_of.values()
         self._returned = {key for each in facts_of for key in each.returned}
         self._looked_up = list(dict.fromkeys(key for each in facts_of for key in each.looked_up))
@@ -76,7 +79,7 @@ class InputSpace:
         routers = [router for _, shape in self._shape.walk() for router in shape.routers]
         found = [value for comparison in self.comparisons for value in comparison.values]
         found += [answer for router in routers for answer in router.ends or ()]
-        return list(dict.fromkeys(word for word in found if type(word) is str and word))
+        return sorted({word for word in found if type(word) is str and word})
 
     @property
     def untyped(self) -> list[str]:
@@ -127,8 +130,8 @@ class InputSpace:
         return [key for key in list(self.fields)[:1] if key in self._looked_up]
 
     def first_nodes(self) -> list[str]:
-        first = [end for start, end in self._shape.edges if start == "__start__"]
-        return [node for node in ["__start__", *first] if node in self.facts_of]
+        first = [end for start, end in self._shape.edges if start == START]
+        return [node for node in [START, *first] if node in self.facts_of]
 
     def is_empty(self) -> bool:
         return not self._passed()
@@ -137,25 +140,38 @@ class InputSpace:
         self.fields[key] = replace(self.fields[key], type=kind)
 
     def strategy(self) -> st.SearchStrategy[Start]:
-        return self._starts(self._values, self._passed(), self._context, Start({}, {}))
+        fields = self._passed()
+        inputs = self._record(self._values, fields, "--inputs")
+        if self.fields and not self._open:
+            inputs = self._never_empty(inputs, fields)
+        return st.builds(
+            self._start, inputs, self._record(self._values, self._context, "--context")
+        )
 
-    def variation(self, base: Start, forced: Forced) -> st.SearchStrategy[Start]:
-        """`base`, with the fields that `forced` speak of drawn afresh."""
+    def variation(self, base: Sample, forced: Forced) -> st.SearchStrategy[Start]:
+        """`base`'s own strategy, followed by new values for the fields that `forced` speaks of."""
+        values = replace(self._values, forced=forced)
 
-        def touched(fields: Iterable[Field], held: Mapping[str, Any]) -> list[Field]:
-            return [
-                replace(each, required=True)
+        def changes(fields: Iterable[Field], held: Mapping[str, Any], option: str) -> Strategy:
+            touched = (
+                self._record(values, [replace(each, required=True)], option)
                 for each in fields
                 if self._touches(forced, each) or (each.required and each.name not in held)
-            ]
+            )
+            return all_of(list(touched)).map(lambda parts: dict(ChainMap(*parts)))
+
+        def keys(start: Start) -> Any:
+            return {ROOT: start.input} if ROOT in self.fields else start.input
+
+        def changed(start: Start, state: dict[str, Any], context: dict[str, Any]) -> Start:
+            return self._start({**keys(start), **state}, {**(start.context or {}), **context})
 
         asked = [each for name, each in self.fields.items() if name in self.withheld & set(forced)]
-        held = {ROOT: base.input} if ROOT in self.fields else base.input
-        return self._starts(
-            replace(self._values, forced=forced),
-            touched([*self._passed(), *asked], held),
-            touched(self._context, base.context or {}),
-            Start(held, base.context or {}),
+        return st.builds(
+            changed,
+            st.just(base.value) if base.strategy is None else base.strategy,
+            changes([*self._passed(), *asked], keys(base.value), "--inputs"),
+            changes(self._context, base.value.context or {}, "--context"),
         )
 
     def around(self, inputs: Strategy) -> st.SearchStrategy[Start]:
@@ -166,38 +182,19 @@ class InputSpace:
     def values_of(self, annotation: Any, name: str) -> Strategy:
         return self._values.of(annotation, name)
 
-    def redraw(self, base: Start, key: str) -> st.SearchStrategy[Start]:
-        """`base`, with any value for one key of its input."""
-        return self._starts(
-            self._values,
-            [self.fields[key]],
-            [],
-            replace(base, input={name: value for name, value in base.input.items() if name != key}),
-        )
-
     def _touches(self, forced: Forced, each: Field) -> bool:
         if ANY_KEY in forced or each.name == ROOT or not forced.keys().isdisjoint(names_in(each)):
             return True
         return "dict" in repr(each.type).lower() and not forced.keys().isdisjoint(self._loose)
 
-    def _starts(
-        self, values: Values, fields: list[Field], context: list[Field], base: Start
-    ) -> st.SearchStrategy[Start]:
-        def assemble(drawn: dict[str, Any], drawn_context: dict[str, Any]) -> Start:
-            merged = {**base.input, **drawn}
-            state = {key: merged[key] for key in {**self.fields, **merged} if key in merged}
-            schema = self._shape.input_schema
-            if is_record(schema) and not _is_dict_like(schema):
-                build(schema, snapshot(state))
-            given = {**(base.context or {}), **drawn_context}
-            return Start(state.get(ROOT, state), given if self._context else None)
+    def _start(self, keys: Mapping[str, Any], context: dict[str, Any]) -> Start:
+        state = {key: keys[key] for key in {**self.fields, **keys} if key in keys}
+        schema = self._shape.input_schema
+        if is_record(schema) and not _is_dict_like(schema):
+            build(schema, snapshot(state))
+        return Start(state.get(ROOT, state), context if self._context else None)
 
-        inputs = self._record(values, fields, "--inputs")
-        if not base.input and self.fields and not self._open:
-            inputs = self._never_empty(values, inputs, fields)
-        return st.builds(assemble, inputs, self._record(values, context, "--context"))
-
-    def _never_empty(self, values: Values, inputs: Strategy, fields: list[Field]) -> Strategy:
+    def _never_empty(self, inputs: Strategy, fields: list[Field]) -> Strategy:
         """LangGraph refuses an input with no key."""
         if any(each.required for each in fields):
             return inputs
@@ -206,7 +203,7 @@ class InputSpace:
         first = replace(next(iter(self.fields.values())), required=True)
         blank = [each for each in first.suggested[:1] if isinstance(each, str | int | float)]
         if not blank:
-            blank = [draw(self._record(values, [first], "--inputs"), 0, 1)[0][first.name]]
+            blank = [sample(self._record(self._values, [first], "--inputs")).value[first.name]]
         return st.just({first.name: blank[0]})
 
     def _record(self, values: Values, fields: list[Field], option: str) -> Strategy:
@@ -253,7 +250,7 @@ class InputSpace:
         return hints
 
     def targets(self, comparison: literals.Comparison) -> list[str]:
-        """The fields of the input that a comparison is about. With none, it is about a derived value."""
+        """The input's fields that a comparison is about. With none, its value is a derived one."""
         return sorted((comparison.keys & self.names) - self.withheld)
 
 

@@ -1,5 +1,6 @@
 """Inputs as JSON: what a finding shows can be given back with `--inputs`."""
 
+import functools
 import json
 from typing import Any
 
@@ -15,14 +16,15 @@ from properties.safe_values import jsonable, safe_repr
 from properties.sameness import same
 
 _ROLES = {HumanMessage: "user", AIMessage: "assistant"}
+_ADAPTERS: dict[int, tuple[Any, TypeAdapter[Any]]] = {}
 
 
-def to_json(value: Any) -> Any:
-    return jsonable(_plain(value))
+def to_json(value: Any, *, whole: bool = False) -> Any:
+    return jsonable(_plain(value), whole=whole)
 
 
-def from_json(shape: Shape, value: Any, number: int) -> Any:
-    """A real input, with the objects that its schema declares built from their JSON."""
+def input_from_json(shape: Shape, value: Any, title: str) -> Any:
+    """An input, with the objects that its schema declares built from their JSON."""
     schema = shape.input_schema
     if shape.bare:
         return typed(shape.type_of(ROOT), ROOT, value)
@@ -31,19 +33,33 @@ def from_json(shape: Shape, value: Any, number: int) -> Any:
         return value
     if not isinstance(value, dict) or (keys and value.keys().isdisjoint(keys)):
         raise UsageError(
-            f"Input {number} must be an object with some of the keys {', '.join(keys)}. "
+            f"{title} must be an object with some of the keys {', '.join(keys)}. "
             f"It is {safe_repr(value)}."
         )
-    types = {each.name: each.type for each in fields_of(schema)} if is_record(schema) else {}
-    built = {key: typed(types.get(key, Any), key, item) for key, item in value.items()}
+    built = _typed_fields(schema, value)
     if hasattr(schema, "model_validate"):
         try:
             schema.model_validate(built)
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"]))
-            raise UsageError(f"Input {number} is not valid: {where}: {first['msg']}.") from None
+            raise UsageError(f"{title} is not valid: {where}: {first['msg']}.") from None
     return built
+
+
+def context_from_json(shape: Shape, value: Any) -> Any:
+    schema = shape.context_schema or shape.config_schema
+    return _typed_fields(schema, value) if isinstance(value, dict) else value
+
+
+def _typed_fields(schema: Any, values: dict[str, Any]) -> dict[str, Any]:
+    types = _types_in(schema) if is_record(schema) else {}
+    return {key: typed(types.get(key, Any), key, item) for key, item in values.items()}
+
+
+@functools.lru_cache(maxsize=64)
+def _types_in(schema: Any) -> dict[str, Any]:
+    return {each.name: each.type for each in fields_of(schema)}
 
 
 def _plain(value: Any) -> Any:
@@ -66,12 +82,19 @@ def typed(annotation: Any, name: str, value: Any) -> Any:
     try:
         if holds_messages(annotation, name) and "dict" not in repr(unwrap(annotation)[0])[:12]:
             return convert_to_messages(value if isinstance(value, list) else [value])
-        built = TypeAdapter(unwrap(annotation)[0]).validate_json(json.dumps(value), strict=True)
+        built = _adapter(unwrap(annotation)[0]).validate_json(json.dumps(value), strict=True)
     except Exception:
         return value
     # Validation drops the keys that a TypedDict does not declare.
     lossy = _is_json(built) and not same(built, value)
     return value if lossy else built
+
+
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    """Building one takes far longer than using it. A type need not be hashable."""
+    if id(kind) not in _ADAPTERS:
+        _ADAPTERS[id(kind)] = kind, TypeAdapter(kind)
+    return _ADAPTERS[id(kind)][1]
 
 
 def _is_json(value: Any) -> bool:

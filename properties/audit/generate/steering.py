@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from properties.audit.core.history import Example
+from langgraph.graph import START
+
+from properties.audit.core.case import Case
 from properties.audit.generate.from_type import ANY_KEY
 from properties.audit.generate.input_space import Forced, InputSpace, Start
 from properties.audit.generate.literals import Condition
@@ -17,36 +19,36 @@ _LATER = 3
 
 
 @dataclass(order=True)
-class Lead:
-    """An example to vary, and how. The lowest `rank` is followed first."""
+class Attempt:
+    """A case to vary, and how. The lowest `rank` is followed first."""
 
     rank: int
     serial: int
-    base: Example = field(compare=False)
+    base: Case = field(compare=False)
     forced: Forced = field(compare=False)
 
 
-class Leads:
+class Steering:
     def __init__(self, space: InputSpace) -> None:
         self._space = space
-        self._heap: list[Lead] = []
+        self._heap: list[Attempt] = []
         self._serials = itertools.count()
-        self._bases: dict[str, list[Example]] = {}
+        self._bases: dict[str, list[Case]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._heap)
 
-    def pop(self) -> Lead:
+    def pop(self) -> Attempt:
         return heapq.heappop(self._heap)
 
-    def reached(self, nodes: list[str], example: Example) -> None:
-        """`example` took a new path, through `nodes`."""
-        for node in ["__start__", *nodes]:
+    def reached(self, nodes: list[str], case: Case) -> None:
+        """`case` took a new path, through `nodes`."""
+        for node in [START, *nodes]:
             bases = self._bases.setdefault(node, [])
             if len(bases) < _BASES_PER_NODE:
                 for condition in self._space.facts_of[node].conditions:
-                    self._add(condition, example, _LATER * len(bases), open_up=False)
-                bases.append(example)
+                    self._add(condition, case, _LATER * len(bases), open_up=False)
+                bases.append(case)
 
     def open_up(self, *, everywhere: bool) -> None:
         """Try the withheld keys too: some nodes can be reached in no other way.
@@ -65,7 +67,7 @@ class Leads:
                 if closed and (everywhere or (worded and node in self._space.first_nodes())):
                     self._add(condition, bases[0], 0, open_up=True)
 
-    def _add(self, condition: Condition, base: Example, rank: int, *, open_up: bool) -> None:
+    def _add(self, condition: Condition, base: Case, rank: int, *, open_up: bool) -> None:
         targets = [
             sorted(comparison.keys & self._space.names)
             if open_up
@@ -84,8 +86,8 @@ class Leads:
                 if kept := _keeping_text(forced, base.start):
                     self._push(rank + cost + 2, base, kept)
 
-    def _push(self, rank: int, base: Example, forced: Forced) -> None:
-        heapq.heappush(self._heap, Lead(rank, next(self._serials), base, forced))
+    def _push(self, rank: int, base: Case, forced: Forced) -> None:
+        heapq.heappush(self._heap, Attempt(rank, next(self._serials), base, forced))
 
 
 def _combinations(condition: Condition) -> Iterator[tuple[int, list[Any]]]:
@@ -100,7 +102,7 @@ def _combinations(condition: Condition) -> Iterator[tuple[int, list[Any]]]:
 
 
 def _keeping_text(forced: Forced, start: Start) -> Forced | None:
-    """The forced added to the texts of `start`, which may be what got it this far."""
+    """The forced literals, added to the texts of `start`, which may be what got it this far."""
     kept = dict(forced)
     for key, value in start.input.items() if isinstance(start.input, dict) else ():
         last = value[-1] if isinstance(value, list) and value else value

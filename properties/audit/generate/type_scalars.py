@@ -9,6 +9,8 @@ from typing import Any
 from hypothesis import strategies as st
 
 from properties.audit.generate.literals import Size
+from properties.audit.generate.parts import all_of
+from properties.compat.hypothesis import StartingAt
 
 _ALPHABET = string.ascii_letters + string.digits + " .,-?!é한"
 _ORDINARY = (
@@ -39,14 +41,20 @@ def forced_text(forced: Sequence[Any], bounds: Mapping[str, Any]) -> st.SearchSt
     """One text that has something of every literal, if the bounds allow it."""
     if patterns := [literal for literal in forced if isinstance(literal, re.Pattern)]:
         return _matching(patterns[0]).filter(lambda text: fits(text, bounds))
-    text = " ".join(dict.fromkeys(literal for literal in forced if isinstance(literal, str)))
-    for literal in forced:
+    if not fits(_text_with(forced), bounds):
+        return None
+    texts = all_of([st.just(literal) for literal in forced]).map(_text_with)
+    return texts.filter(lambda text: fits(text, bounds))
+
+
+def _text_with(literals: Sequence[Any]) -> str:
+    text = " ".join(dict.fromkeys(literal for literal in literals if isinstance(literal, str)))
+    for literal in literals:
         if isinstance(literal, Size) and literal.length <= _LONGEST:
             text = text.ljust(literal.length, "a")
         elif type(literal) is int and 0 <= literal <= _LONGEST and not text:
             text = " ".join("a" * literal)  # the code may be counting words
-    text = text or ("a" if any(literal is True for literal in forced) else "")
-    return st.just(text) if fits(text, bounds) else None
+    return text or ("a" if any(literal is True for literal in literals) else "")
 
 
 def numbers(kind: type, hints: Sequence[Any], bounds: Mapping[str, Any]) -> st.SearchStrategy[Any]:
@@ -75,6 +83,8 @@ def forced_number(
         for literal in forced
         if isinstance(literal, int | float) and fits(kind(literal), bounds)
     ]
+    if allowed and kind is int:
+        return StartingAt(allowed[-1]).filter(lambda number: fits(number, bounds))
     return st.just(allowed[-1]) if allowed else None
 
 

@@ -5,11 +5,11 @@ import itertools
 from collections.abc import Callable, Iterator, Sized
 from typing import Any
 
-from properties.audit.core.history import Run
+from properties.audit.core.law import Law, Seen, Violation
 from properties.audit.generate.from_type import CannotGenerate, holds_messages
-from properties.audit.generate.input_space import Space
+from properties.audit.generate.input_space import InputSpace
 from properties.audit.laws import places
-from properties.audit.laws.wording import Violation, show
+from properties.audit.laws.wording import show
 from properties.compat.langgraph.shape import UNSET, Shape, overwrites
 from properties.drawing import draw
 from properties.reducers import algebra
@@ -21,44 +21,40 @@ _SAMPLE = 7
 _LONG_RUN = 110
 
 
-class Samples:
-    """A few different writes to each key that has a reducer."""
-
-    def __init__(self) -> None:
-        self._writes: dict[tuple[Shape, str], list[Any]] = {}
-
-    def collect(self, run: Run) -> None:
-        for visit, step in run.trace.steps():
-            for write in step.writes:
-                kept = self._writes.get((visit.shape, write.key), [])
-                wanted = write.key in visit.shape.reducers and len(kept) < _OBSERVED
-                if wanted and not overwrites(write.value) and _is_new(write.value, kept):
-                    self._writes[visit.shape, write.key] = [*kept, write.value]
-
-    def describe(self, shapes: list[Shape], space: Space) -> Iterator[Violation]:
-        described = set()
-        for shape in shapes:
-            for key in (key for key in shape.reducers if key not in described):
-                described.add(key)
-                values = list(self._writes.get((shape, key), []))
-                for value in sorted(_drawn(shape, key, space), key=lambda each: -len(repr(each))):
-                    if len(values) < _SAMPLE and _is_new(value, values):
+def _describe(seen: Seen) -> Iterator[Violation]:
+    described = set()
+    for shape in seen.shapes:
+        for key in (key for key in shape.reducers if key not in described):
+            described.add(key)
+            values: list[Any] = []
+            drawn = sorted(_drawn(shape, key, seen.space), key=lambda each: -len(repr(each)))
+            for most, found in ((_OBSERVED, _written(seen, shape, key)), (_SAMPLE, drawn)):
+                for value in found:
+                    if len(values) < most and not any(same(value, each) for each in values):
                         values.append(value)
-                if traits := _traits(shape, key, values):
-                    yield Violation(
-                        law="algebra",
-                        about=(key,),
-                        message=f"On sample values, the reducer of {key!r} {traits}.",
-                        location=places.of_reducer(shape, key),
-                        key=key,
-                    )
+            if traits := _traits(shape, key, values):
+                yield Violation(
+                    about=(key,),
+                    message=f"On sample values, the reducer of {key!r} {traits}.",
+                    location=places.of_reducer(shape, key),
+                    key=key,
+                )
 
 
-def _is_new(value: Any, kept: list[Any]) -> bool:
-    return not any(same(value, each) for each in kept)
+reducer_algebra = Law(
+    "algebra",
+    "note",
+    "To hold a reducer to a property, claim it with assert_reducer().",
+    check_graph=_describe,
+)
 
 
-def _drawn(shape: Shape, key: str, space: Space) -> list[Any]:
+def _written(seen: Seen, shape: Shape, key: str) -> list[Any]:
+    steps = (step for h in seen.histories for at, step in h.trace.steps() if at.shape is shape)
+    return [w.value for step in steps for w in step.writes_to(key) if not overwrites(w.value)]
+
+
+def _drawn(shape: Shape, key: str, space: InputSpace) -> list[Any]:
     with contextlib.suppress(CannotGenerate):
         values = draw(space.values_of(shape.type_of(key), key), 0, _DRAWN)
         return (

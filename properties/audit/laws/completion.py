@@ -1,7 +1,6 @@
 """`completes`: no input ends in a conflict of writes, an unknown route or an endless loop."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,51 +8,63 @@ from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from langgraph.types import Send
 
 from properties.audit import source
-from properties.audit.core.history import Run
-from properties.audit.core.results import Skip
-from properties.audit.core.runner import LONG_LIMIT, Runner, looping_nodes
+from properties.audit.core.events import Answer, Connection
+from properties.audit.core.history import LONG_LIMIT, History
+from properties.audit.core.law import Cause, Unchecked, Violation, law
+from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
-from properties.audit.laws.wording import Cause, Violation, capital, describe, listed, show
-from properties.audit.stand_ins.network import Attempt
+from properties.audit.laws.wording import capital, describe, listed, show
+from properties.compat.langgraph.error_texts import conflicting_key
 from properties.compat.langgraph.shape import as_list, destination_name, directives
 from properties.compat.langgraph.trace import Call
-
-CRASH = "crash"
-"""Starts the `about` of an exception from the user's own code."""
+from properties.isolation.guard import Hang
 
 
-def completes(run: Run, runner: Runner) -> Iterator[Violation | Skip]:
-    lost = [] if run.blocked else [each for call in run.trace.calls for each in _lost(call)]
+@law(
+    "completes",
+    "fault",
+    "Give every loop an exit that each input reaches, and every route a node.",
+    check_graph=lambda seen: map(_blocked, seen.blocked_at_import),
+)
+def completes(history: History, rerun: Rerun) -> Iterator[Violation | Unchecked]:
+    yield from map(_blocked, blocked := history.of(Connection))
+    if history.hang:
+        yield from [] if blocked else [_hung(history, history.hang)]
+        return
+    lost = [] if blocked else [each for call in history.trace.calls for each in _lost(call)]
     yield from lost
-    if run.stuck:
-        advice = "Give --answer." if run.stuck == "question" else "It may need its state edited."
-        yield Skip(
-            "completes", f"Some runs were still pausing after {run.trace.resumes} resumes. {advice}"
+    if history.stuck:
+        advice = (
+            "Give --answer." if history.stuck == "question" else "It may need its state edited."
         )
-    if run.undecided:
-        if not run.blocked:
-            yield Skip("completes", f"Some runs were set aside: {run.undecided}.")
-    elif isinstance(run.error, GraphRecursionError):
-        yield _endless(run, runner)
-    elif isinstance(run.error, InvalidUpdateError) and not lost:
-        yield _invalid_update(run, run.error)
-    elif run.error and (run.crashed or not lost):
-        yield _crash(run, run.error, runner)
+        resumes = history.trace.resumes
+        yield Unchecked(f"Some runs were still pausing after {resumes} resumes. {advice}")
+    if history.undecided:
+        if not blocked:
+            yield Unchecked(f"Some runs were set aside: {history.undecided}.")
+    elif isinstance(history.error, GraphRecursionError):
+        yield _endless(history, rerun)
+    elif isinstance(history.error, InvalidUpdateError) and not lost:
+        yield _invalid_update(history, history.error)
+    elif history.error and (history.crashed or not lost):
+        yield _crash(history, history.error)
 
 
-def connections(attempts: Iterable[Attempt]) -> Iterator[Violation]:
-    for attempt in attempts:
-        who = attempt.call.title if attempt.call else "outside any node"
-        yield Violation(
-            law="completes",
-            about=("blocked", attempt.location),
-            message=f"The audit blocked a connection from {who} to {attempt.address}. That is no "
-            "fault in the graph, but what would follow a real answer was not audited.",
-            location=attempt.location,
-            node=attempt.call.path if attempt.call else None,
-            hint="Replace the call with --stub NAME=JSON, or let it through with --allow-network.",
-            demoted=True,
-        )
+def about_crash(history: History) -> tuple[object, ...]:
+    return "crash", source.anchor(history.location), type(history.error).__name__
+
+
+def _blocked(connection: Connection) -> Violation:
+    who = connection.call.title if connection.call else "outside any node"
+    return Violation(
+        about=("blocked", source.anchor(connection.location)),
+        message=f"The audit blocked a connection from {who} to {connection.address}. That is no "
+        "fault in the graph, but what would follow a real answer was not audited.",
+        location=connection.location,
+        node=connection.node or None,
+        hint="Replace the call with --stub NAME=JSON, or let it through with --allow-network.",
+        demoted=True,
+    )
 
 
 def _lost(call: Call) -> Iterator[Violation]:
@@ -72,7 +83,6 @@ def _lost(call: Call) -> Iterator[Violation]:
     for name in (destination_name(each) for each, known in routes if not known):
         mapped = call.router and call.router.ends
         yield Violation(
-            law="completes",
             about=("route", call.title),
             message=f"{capital(call.title)} chose {show(name)}, which is "
             + (f"not one of its routes ({listed(mapped)})." if mapped else "not a node."),
@@ -82,73 +92,70 @@ def _lost(call: Call) -> Iterator[Violation]:
         )
 
 
-def _endless(run: Run, runner: Runner) -> Violation:
-    nodes = looping_nodes(run)
-    inside = [call for call in run.trace.calls if call.path in nodes]
+def _endless(history: History, rerun: Rerun) -> Violation:
+    nodes = history.looping_nodes
+    inside = [call for call in history.trace.calls if call.path in nodes]
     deciding = next((call for call in reversed(inside) if call.router), inside[-1])
-    if run.limit == runner.tracer.root.recursion_limit:
-        when = f"at the graph's recursion limit of {run.limit}"
+    if history.limit == history.graph.recursion_limit:
+        when = f"at the graph's recursion limit of {history.limit}"
     else:
         when = f"after {LONG_LIMIT} supersteps"
     return Violation(
-        law="completes",
         about=("loop", deciding.path),
         message=f"The run was still going through {listed(nodes)} {when}.",
         location=source.defined_at(deciding.runnable),
         node=deciding.path,
         hint="Make sure that every turn brings the loop's exit nearer, or count the turns.",
-        demoted=_only_from_a_head_start(run, runner),
+        demoted=_only_from_a_head_start(history, rerun),
         follows=tuple(Cause("keys-declared", node) for node in nodes),
     )
 
 
-def _only_from_a_head_start(run: Run, runner: Runner) -> bool:
+def _only_from_a_head_start(history: History, rerun: Rerun) -> bool:
     """With no input schema, a key that the graph counts up is one that callers start at 0."""
-    root, start = runner.tracer.root, run.example.start
-    if run.example.real or root.input_schema is not root.state_schema or root.bare:
+    root, start = history.graph, history.case.start
+    if history.case.real or root.input_schema is not root.state_schema or root.bare:
         return False
     counters = {
         key: 0
         for key, value in start.input.items()
-        if type(value) is type(run.final.get(key)) is int and 0 != value < run.final[key]
+        if type(value) is type(history.final.get(key)) is int and 0 != value < history.final[key]
     }
-    from_zero = replace(run.example, start=replace(start, input={**start.input, **counters}))
-    return bool(counters) and runner.straight(from_zero, detailed=False).error is None
+    from_zero = replace(start, input={**start.input, **counters})
+    return bool(counters) and rerun(start=from_zero, detailed=False).error is None
 
 
-def _invalid_update(run: Run, error: InvalidUpdateError) -> Violation:
-    named = re.match(r"At key '(.*?)': Can receive only one", str(error))
-    for visit, step in run.trace.steps():
-        if named and step.after is None and (writes := step.writes_to(named[1])):
+def _invalid_update(history: History, error: InvalidUpdateError) -> Violation:
+    key = conflicting_key(error)
+    for visit, step in history.trace.steps():
+        if key and step.after is None and (writes := step.writes_to(key)):
             nodes = list(dict.fromkeys(visit.path(write.task.node) for write in writes))
             return Violation(
-                law="completes",
-                about=("conflict", named[1]),
-                message=f"Key {named[1]!r} has no reducer, but got {len(writes)} writes in one "
+                about=("conflict", key),
+                message=f"Key {key!r} has no reducer, but got {len(writes)} writes in one "
                 f"superstep, from {listed(nodes)}. The run ended in InvalidUpdateError.",
-                location=places.of_node(visit.shape, writes[-1].task.node, named[1]),
+                location=places.of_node(visit.shape, writes[-1].task.node, key),
                 node=nodes[-1],
-                key=named[1],
+                key=key,
                 hint="Give the key a reducer with Annotated[..., reducer], or let only one of "
                 "the nodes write it.",
-                follows=(Cause("reducer-active", key=named[1]),),
+                follows=(Cause("reducer-active", key=key),),
             )
-    last = run.crashed or next(reversed(run.trace.calls), None)
+    last = history.crashed or next(reversed(history.trace.calls), None)
     return Violation(
-        law="completes",
         about=("update", last and last.path),
         message=f"The run ended in {describe(error)}",
-        location=run.location or (places.of_node(last.shape, last.node) if last else ""),
+        location=history.location or places.of_call(last),
         node=last.path if last else None,
         hint="Return a dict of the state's keys, a Command or None, with one write for each key.",
     )
 
 
-def _crash(run: Run, error: BaseException, runner: Runner) -> Violation:
+def _crash(history: History, error: BaseException) -> Violation:
     """On a generated input this is only a note: the node may be refusing nonsense."""
-    call, real = run.crashed, run.example.real
-    guessed_answer = bool(run.answers) and not runner.options.answers
-    if run.after_stub:
+    call, real = history.crashed, history.case.real
+    guessed_answer = bool(history.of(Answer)) and not history.options.answers
+    if history.after_stub:
         hint = "If the tool's made-up result is at fault, give a real one with --stub NAME=JSON."
     elif guessed_answer:
         hint = "If the answer to the pause is not one that a person would give, pass --answer."
@@ -160,25 +167,25 @@ def _crash(run: Run, error: BaseException, runner: Runner) -> Violation:
             "real inputs with --inputs and what the nodes need with --context."
         )
     return Violation(
-        law="completes",
-        about=(CRASH, run.location, type(error).__name__),
+        about=about_crash(history),
         message=f"On a {'real' if real else 'generated'} input, "
         f"{call.title if call else 'the graph'} raised {describe(error)}",
-        location=run.location,
+        location=history.location,
         node=call.path if call else None,
         hint=hint,
-        demoted=not real or guessed_answer or run.after_stub,
+        demoted=not real or guessed_answer or history.after_stub,
     )
 
 
-def hung(run: Run, what: str, location: str) -> Violation:
-    busy = (call for call in reversed(run.trace.calls) if not call.finished and call.pauses is None)
+def _hung(history: History, hang: Hang) -> Violation:
+    busy = (
+        call for call in reversed(history.trace.calls) if not call.finished and call.pauses is None
+    )
     call = next(busy, None)
     return Violation(
-        law="completes",
         about=("hang",),
-        message=f"{capital(call.title) if call else 'The graph'} hangs: it {what}.",
-        location=location or (places.of_node(call.shape, call.node) if call else ""),
+        message=f"{capital(call.title) if call else 'The graph'} hangs: it {hang.what}.",
+        location=source.innermost(hang.stack) or places.of_call(call),
         node=call.path if call else None,
         hint="Look for a loop with no exit, or a wait with no timeout. If the node is only slow, "
         "raise --timeout.",

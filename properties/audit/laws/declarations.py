@@ -1,20 +1,20 @@
 """`reducer-active`: a reducer that an annotation names is the one in force."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from properties.audit import source
+from properties.audit.core.law import Law, Seen, Violation
 from properties.audit.generate.annotations import hints, is_record, unwrap
-from properties.audit.laws.wording import Violation
 from properties.compat.langgraph.shape import Shape
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
-def reducer_active(shapes: Sequence[Shape]) -> Iterator[Violation]:
-    states = [schema for shape in shapes for schema in shape.schemas]
-    for shape in shapes:
+def _not_in_force(seen: Seen) -> Iterator[Violation]:
+    states = [schema for shape in seen.shapes for schema in shape.schemas]
+    for shape in seen.shapes:
         for schema in filter(is_record, shape.schemas):
             for key, annotation in hints(schema).items():
                 if key in shape.keys and shape.is_plain(key):
@@ -22,6 +22,14 @@ def reducer_active(shapes: Sequence[Shape]) -> Iterator[Violation]:
                     inner = unwrap(annotation)[0]
                     if key not in shape.reducers and inner not in states and source.file_of(inner):
                         yield from _within(key, inner)
+
+
+reducer_active = Law(
+    "reducer-active",
+    "fault",
+    "Make Annotated[..., reducer] the outermost part of the key's type, with the reducer last.",
+    check_graph=_not_in_force,
+)
 
 
 def _on_key(shape: Shape, schema: Any, key: str, annotation: Any) -> Iterator[Violation]:
@@ -34,7 +42,6 @@ def _on_key(shape: Shape, schema: Any, key: str, annotation: Any) -> Iterator[Vi
         outcome = "another schema's reducer for that key is used"
         hint = "Define the reducer once, as a named function, and use it in every schema."
     yield Violation(
-        law="reducer-active",
         about=(key,),
         message=f"The annotation of {key!r} names the reducer {_name(written[0])}, but LangGraph "
         f"does not find it there: {outcome}.",
@@ -48,7 +55,6 @@ def _within(key: str, record: Any) -> Iterator[Violation]:
     for name, annotation in hints(record).items() if is_record(record) else ():
         for reducer in _reducers_in(annotation):
             yield Violation(
-                law="reducer-active",
                 about=(key,),
                 message=f"The reducer {_name(reducer)} is on {name!r}, a field within {key!r}. "
                 "LangGraph looks for reducers only on the keys of the state itself.",

@@ -11,10 +11,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from properties.audit.core.history import Run
-from properties.audit.core.runner import Runner
+from properties.audit.core.history import History
+from properties.audit.core.law import Cause, Violation, law
+from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
-from properties.audit.laws.wording import Cause, Violation, capital, show
+from properties.audit.laws.wording import capital, show
 from properties.compat.langgraph import graphs
 from properties.compat.langgraph.shape import ROOT
 from properties.compat.langgraph.trace import Call, Write
@@ -31,23 +32,28 @@ class _Suspect:
     held: Any
 
 
-def no_echo(run: Run, runner: Runner) -> Iterator[Violation]:
-    suspects = _suspects(run)
+@law(
+    "no-echo",
+    "warning",
+    "Return only what is new: the reducer adds it to what is held.",
+)
+def no_echo(history: History, rerun: Rerun) -> Iterator[Violation]:
+    suspects = _suspects(history)
     while suspects:
-        tested, again = _run_enlarged(run, runner, suspects)
+        tested, again = _run_enlarged(rerun, suspects)
         yield from (_echo(each) for each in tested if _grew_along(each, again))
         # An echo changes what later nodes are given, so they are tested in the next run.
         suspects = [each for each in suspects if tested and not any(each is t for t in tested)]
 
 
-def _suspects(run: Run) -> list[_Suspect]:
+def _suspects(history: History) -> list[_Suspect]:
     found: dict[tuple[str, str], list[_Suspect]] = {}
-    for visit, step in run.trace.steps():
+    for visit, step in history.trace.steps():
         for write in step.writes:
             key, held = write.key, step.before.get(write.key)
             if key not in visit.shape.reducers or not _repeats(held, write.value):
                 continue
-            call = run.trace.call_for(write.task)
+            call = history.trace.call_for(write.task)
             with contextlib.suppress(Exception):
                 if call and _accumulates(held, visit.shape.fold(key, held, [snapshot(held)])):
                     found.setdefault((call.path, key), []).append(_Suspect(call, write, held))
@@ -74,7 +80,7 @@ def _accumulates(held: Any, twice: Any) -> bool:
     return sequences and len(twice) > len(held)
 
 
-def _run_enlarged(run: Run, runner: Runner, suspects: list[_Suspect]) -> tuple[list[_Suspect], Run]:
+def _run_enlarged(rerun: Rerun, suspects: list[_Suspect]) -> tuple[list[_Suspect], History]:
     tested = []
 
     def enlarge(call: Call, state: Any) -> Any:
@@ -89,10 +95,10 @@ def _run_enlarged(run: Run, runner: Runner, suspects: list[_Suspect]) -> tuple[l
                 assign(state, key, _larger(snapshot(each.held)))
         return state
 
-    return tested, runner.straight(run.example, prepare=enlarge, limit=run.limit)
+    return tested, rerun(prepare=enlarge)
 
 
-def _grew_along(suspect: _Suspect, again: Run) -> bool:
+def _grew_along(suspect: _Suspect, again: History) -> bool:
     tasks = {call.task for call in again.trace.calls if call.place == suspect.call.place}
     return any(
         _follows(suspect.held, suspect.write.value, other.value)
@@ -138,7 +144,6 @@ def _echo(suspect: _Suspect) -> Violation:
     merged = call.shape.fold(write.key, held, [snapshot(write.value)])
     subgraph = graphs.is_compiled(call.runnable)
     return Violation(
-        law="no-echo",
         about=(call.node, write.key),
         message=f"{capital(call.title)} handed back what {write.key!r} already held, {show(held)}, "
         f"in its write {show(write.value)}. The reducer added it again, giving {show(merged)}.",

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 
-from properties.audit.core.history import Run
-from properties.audit.core.results import Skip
-from properties.audit.core.runner import Runner
+from properties.audit.core.history import History
+from properties.audit.core.law import Unchecked, Violation, law
+from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
-from properties.audit.laws.wording import Violation, listed
+from properties.audit.laws.wording import listed
 from properties.compat.langgraph import storage
 from properties.compat.langgraph.trace import Visit
 
 Edges = Iterable[tuple[str, str]]
 
 
-def once_per_run(run: Run, _: Runner) -> Iterator[Violation]:
-    for visit in run.trace.visits:
+@law(
+    "once-per-run",
+    "warning",
+    "To wait for several branches, join them in one edge: add_edge([a, b], node). A Command's "
+    "goto adds to a node's edges; it does not replace them.",
+)
+def once_per_run(history: History, _: Rerun) -> Iterator[Violation]:
+    for visit in history.trace.visits:
         edges = {
             (task.node, end) for step in visit.steps for task in step.tasks for end in task.wakes
         }
@@ -30,19 +36,24 @@ def once_per_run(run: Run, _: Runner) -> Iterator[Violation]:
             if node not in _onward(edges, node) and not in_one_loop:
                 after = " and again ".join(f"after {listed(sorted(cause))}" for cause in causes)
                 yield _uneven(visit, node, f"ran {len(causes)} times: {after}.")
-    yield from _started_early(run)
+    yield from _started_early(history)
 
 
-def join_fires(run: Run, _: Runner) -> Iterator[Violation]:
-    for visit in run.trace.visits:
-        for join in visit.half_fed if visit.status == "done" else ():
+@law(
+    "join-fires",
+    "warning",
+    "A list of sources waits for all of them. Where a branch is optional, give each source its "
+    "own edge, or always run the branch and let it do nothing.",
+)
+def join_fires(history: History, _: Rerun) -> Iterator[Violation]:
+    for visit in history.trace.visits:
+        for join in visit.half_fed if visit.ending == "done" else ():
             last = {task.node: n for n, step in enumerate(visit.steps) for task in step.tasks}
             # Reached by another edge after all, so nothing is left undone.
             if last.get(join.node, -1) > max(last.get(source, -1) for source in join.fed):
                 continue
             yield Violation(
-                law="join-fires",
-                about=(join.node, join.sources),
+                about=(join.node, sorted(join.sources)),
                 message=f"The run ended while node {visit.path(join.node)!r} was still waiting for "
                 f"{listed(sorted(join.sources - join.fed))}; {listed(sorted(join.fed))} had run.",
                 location=places.of_wiring(visit.shape, ("add_edge",), [join.node, *join.sources]),
@@ -50,20 +61,22 @@ def join_fires(run: Run, _: Runner) -> Iterator[Violation]:
             )
 
 
-def pause_resumable(run: Run, runner: Runner) -> Iterator[Violation | Skip]:
-    root = runner.tracer.root
-    if not run.paused or storage.has_checkpointer(root.graph):
+@law(
+    "pause-resumable",
+    "warning",
+    "Compile with a checkpointer, unless a server supplies one.",
+)
+def pause_resumable(history: History, _: Rerun) -> Iterator[Violation | Unchecked]:
+    root = history.graph
+    if not history.paused or storage.has_checkpointer(root.graph):
         return
-    if runner.options.served:
-        yield Skip(
-            "pause-resumable", "The checkpointer is chosen by whoever compiles or serves it."
-        )
+    if history.options.served:
+        yield Unchecked("The checkpointer is chosen by whoever compiles or serves it.")
         return
-    asking = next((call for call in reversed(run.trace.calls) if call.pauses), None)
+    asking = next((call for call in reversed(history.trace.calls) if call.pauses), None)
     stops = [prefix + name for prefix, shape in root.walk() for name in shape.breakpoints]
-    node = asking.path if asking else next((n for n in stops if n in run.nodes), None)
+    node = asking.path if asking else next((n for n in stops if n in history.nodes), None)
     yield Violation(
-        law="pause-resumable",
         about=(),
         message=f"The graph pauses{f' at {node!r}' if node else ''} but has no checkpointer, so it "
         "returns half done and cannot be resumed.",
@@ -96,16 +109,16 @@ def _onward(edges: Edges, node: str) -> set[str]:
     return found
 
 
-def _started_early(run: Run) -> Iterator[Violation]:
+def _started_early(history: History) -> Iterator[Violation]:
     """A node that misses the slower branch's key fails in its first run, and has no second."""
-    call = run.crashed
-    if call is None or call.router or not isinstance(run.error, KeyError):
+    call = history.crashed
+    if call is None or call.router or not isinstance(history.error, KeyError):
         return
-    visit = next(each for each in reversed(run.trace.visits) if each.shape is call.shape)
+    visit = next(each for each in reversed(history.trace.visits) if each.shape is call.shape)
     running = {node for step in visit.steps[-1:] for task in step.tasks for node in task.wakes}
     edges = call.shape.edges
     slower = sorted(node for node in running - {call.node} if call.node in _onward(edges, node))
-    missed = next(iter(run.error.args), None)
+    missed = next(iter(history.error.args), None)
     if slower and missed in call.shape.keys and call.node not in _onward(edges, call.node):
         what = f"missed {missed!r}: it started while {listed(slower)} had yet to lead to it again."
         yield _uneven(visit, call.node, what)
@@ -113,7 +126,6 @@ def _started_early(run: Run) -> Iterator[Violation]:
 
 def _uneven(visit: Visit, node: str, what: str) -> Violation:
     return Violation(
-        law="once-per-run",
         about=(node,),
         message=f"Node {visit.path(node)!r} {what}",
         location=places.of_node(visit.shape, node),

@@ -1,38 +1,69 @@
 """`survives-model`: no node or tool crashes on a reply that is valid for its schema."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langgraph.errors import GraphRecursionError, InvalidUpdateError
 
 from properties.audit import source
-from properties.audit.core.history import Example, Run
-from properties.audit.core.runner import Runner
+from properties.audit.core.events import Answer, ModelCall, ToolCall
+from properties.audit.core.history import History
+from properties.audit.core.law import Seen, Violation, law
+from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
-from properties.audit.laws.completion import CRASH, completes
-from properties.audit.laws.wording import Violation, capital, describe
-from properties.audit.stand_ins import ModelCall
+from properties.audit.laws.completion import about_crash
+from properties.audit.laws.wording import capital, describe
+from properties.audit.stand_ins.prompts import CALL_ID_PREFIX
+
+_SURVIVORS = 4
 
 
-def tool_calls(run: Run, _: Runner) -> Iterator[Violation]:
-    """Faults that a real provider or a real tool would raise, though the run went on."""
-    if run.undecided:
+def _model_is_to_blame(history: History, rerun: Rerun, seen: Seen) -> bool:
+    """Swap replies with the cases that got past the same node, to find out."""
+    call, case = history.crashed, history.case
+    assert call is not None
+    survivors = [each.case for each in seen.histories if call.title in each.got_past]
+    for other in survivors[:_SURVIVORS]:
+        if call.title in rerun.other_case(case.with_replies_of(other)).got_past:
+            return True
+        with_our_replies = rerun.other_case(other.with_replies_of(case))
+        if with_our_replies.error and with_our_replies.location == history.location:
+            return True
+    during = [event for event in history.conversation if event.call and call in event.call.lineage]
+    used_reply = any(isinstance(event, ModelCall) or event.error for event in during)
+    return used_reply and not (survivors or history.of(Answer) or _wants_setting(history))
+
+
+def _without_model(seen: Seen) -> str | None:
+    called = any(history.of(ModelCall) for history in seen.histories)
+    return None if called else "No chat model was called."
+
+
+@law(
+    "survives-model",
+    "warning",
+    "Check the reply before using it, or narrow its schema so that it cannot be given.",
+    confirm=_model_is_to_blame,
+    skip_reason=_without_model,
+)
+def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
+    if history.undecided:
         return
-    for missed in run.play.unanswered()[:1]:
-        handler = next((call for call in run.trace.calls if _answers_tools(call.updates)), None)
-        call = handler or next((call for call in run.trace.calls if call.path == missed.node), None)
+    yield from _unanswered(history)
+    error, call = history.error, history.crashed
+    ordinary = not isinstance(error, GraphRecursionError | InvalidUpdateError)
+    if error and call and ordinary and history.of(ModelCall) and not history.after_stub:
         yield Violation(
-            law="survives-model",
-            about=("unanswered", missed.node),
-            message=f"The model called the tool {missed.tool!r}, and node {missed.node!r} sent "
-            "that call back to it without a result. Providers refuse such a conversation.",
-            location=places.of_node(call.shape, call.node, "tool_calls") if call else "",
-            node=call.path if call else missed.node,
-            hint="A reply can hold several tool calls. Answer each one with a ToolMessage, also "
-            "when it is rejected.",
+            about=about_crash(history),
+            message=f"{capital(call.title)} crashed on a valid reply of the model: "
+            f"{describe(error)}",
+            location=history.location,
+            node=call.path,
+            tentative=True,
         )
-    for tool in run.play.tool_calls if run.error is None else ():
+    for tool in () if error else history.of(ToolCall):
         if tool.error and tool.mode == "real":
             yield Violation(
-                law="survives-model",
                 about=("tool", tool.name),
                 message=f"The tool {tool.name!r} raised {tool.error}. The graph went on.",
                 location="",
@@ -42,51 +73,46 @@ def tool_calls(run: Run, _: Runner) -> Iterator[Violation]:
             )
 
 
-def crash(run: Run, runner: Runner) -> Iterator[Violation]:
-    """The run's crash, put down to the model. Ask `model_is_to_blame` first."""
-    for found in completes(run, runner) if run.play.model_calls and run.error else ():
-        if isinstance(found, Violation) and found.about[0] == CRASH and run.error:
-            who = capital(run.crashed.title) if run.crashed else "The graph"
-            yield Violation(
-                law="survives-model",
-                about=found.about,
-                message=f"{who} crashed on a valid reply of the model: {describe(run.error)}",
-                location=found.location,
-                node=found.node,
+def _unanswered(history: History) -> Iterator[Violation]:
+    """A tool call that goes back to a model without its result, which real providers refuse."""
+    for asked in history.of(ModelCall):
+        for tool in _left_open(asked.request.messages):
+            handlers = (
+                call for call in history.trace.calls if "tool_call_id" in repr(call.updates)
             )
+            call = next(handlers, asked.call)
+            yield Violation(
+                about=("unanswered", asked.node),
+                message=f"The model called the tool {tool!r}, and node {asked.node!r} sent that "
+                "call back to it without a result. Providers refuse such a conversation.",
+                location=places.of_call(call, "tool_calls"),
+                node=call.path if call else None,
+                hint="A reply can hold several tool calls. Answer each one with a ToolMessage, "
+                "also when it is rejected.",
+            )
+            return
 
 
-def model_is_to_blame(run: Run, runner: Runner, survivors: Sequence[Example]) -> bool:
-    """Swap replies with `survivors`, the examples that got past the same node, to find out."""
-    call = run.crashed
-    if call is None or not run.play.model_calls or run.after_stub:
-        return False
-    for other in survivors:
-        with_their_replies = runner.judge(replace(run.example, script=other.script))
-        if call.title in got_past(with_their_replies):
-            return True
-        with_our_replies = runner.judge(replace(other, script=run.example.script))
-        if with_our_replies.error and with_our_replies.location == run.location:
-            return True
-    if survivors:
-        return False
-    during = run.play.events[call.span[0] : call.span[1]]
-    used_reply = any(isinstance(event, ModelCall) or event.error for event in during)
-    return used_reply and not run.answers and not _wants_setting(run)
+def _left_open(prompt: Sequence[BaseMessage]) -> list[str]:
+    """The tools whose generated calls have no result straight after them."""
+    missed: dict[str, str] = {}
+    waiting: dict[str, str] = {}
+    for message in prompt:
+        if isinstance(message, ToolMessage):
+            waiting.pop(message.tool_call_id, None)
+            continue
+        # Anthropic's own form: results as blocks of the user's next message.
+        for block in message.content:
+            if isinstance(block, dict):
+                waiting.pop(block.get("tool_use_id", ""), None)
+        missed |= waiting
+        calls = message.tool_calls if isinstance(message, AIMessage) else []
+        waiting = {call["id"] or "": call["name"] for call in calls}
+    # Calls that came with the input are not the graph's doing.
+    return [tool for id, tool in (missed | waiting).items() if id.startswith(CALL_ID_PREFIX)]
 
 
-def got_past(run: Run) -> set[str]:
-    """The titles of the nodes and routers that ran and never raised."""
-    failed = {call.title for call in run.trace.calls if call.error}
-    return {call.title for call in run.trace.calls if call.finished} - failed
-
-
-def _wants_setting(run: Run) -> bool:
-    text = source.line_at(run.location)
-    return isinstance(run.error, OSError) or any(
-        w in text for w in ("config", "context", "environ")
-    )
-
-
-def _answers_tools(updates: dict[str, object]) -> bool:
-    return "tool_call_id" in repr(updates)
+def _wants_setting(history: History) -> bool:
+    text = source.line_at(history.location)
+    named = any(word in text for word in ("config", "context", "environ"))
+    return named or isinstance(history.error, OSError)

@@ -1,24 +1,56 @@
 """What a run does to the world, or shows it: `effects-once`, `crash-window` and `private`."""
 
+import difflib
 from collections.abc import Iterator
 from typing import Any
 
 from properties.audit import source
-from properties.audit.core.history import Run
-from properties.audit.core.runner import Runner
+from properties.audit.core.events import Effect, ToolCall
+from properties.audit.core.history import History
+from properties.audit.core.law import Seen, Violation, law
+from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
-from properties.audit.laws.wording import Violation, capital, show
-from properties.audit.stand_ins.functions import Effect
+from properties.audit.laws.wording import capital, show
 from properties.compat.langgraph.trace import Call
 from properties.sameness import fields, same
 
 _MAX_DEPTH = 12
 
 
-def effects_once(run: Run, runner: Runner) -> Iterator[Violation]:
-    effects = _effects(run) if run.paused else []
+def _without_effects(seen: Seen) -> str | None:
+    if seen.options.effects or any(map(_effects, seen.histories)):
+        return None
+    return "No --effect is declared, and no tool was called."
+
+
+def _without_pause(seen: Seen) -> str | None:
+    return None if any(history.paused for history in seen.histories) else "No run paused."
+
+
+def _without_private_key(seen: Seen) -> str:
+    """A key that no state has may still be nested in a value, so a near miss is no error."""
+    if not seen.options.private:
+        return "No key is declared with --private."
+    known = [key for shape in seen.shapes for key in shape.keys]
+    return " ".join(
+        f"No state has the key {key!r}. Did you mean {close!r}?"
+        for key in seen.options.private
+        for close in difflib.get_close_matches(key, known, n=1, cutoff=0.8)
+        if close != key
+    )
+
+
+@law(
+    "effects-once",
+    "fault",
+    "A resume runs the paused node again from its first line. Move the effect after the last "
+    "interrupt(), or into a node of its own.",
+    skip_reason=lambda seen: _without_effects(seen) or _without_pause(seen),
+)
+def effects_once(history: History, rerun: Rerun) -> Iterator[Violation]:
+    effects = _effects(history) if history.paused else []
     for position, first in enumerate(effects):
-        if first.call is None or _finished_beside_a_pause(run, first.call):
+        if first.call is None or _finished_beside_a_pause(history, first.call):
             continue
         reruns = [
             later
@@ -29,9 +61,8 @@ def effects_once(run: Run, runner: Runner) -> Iterator[Violation]:
             and later.call.place == first.call.place
         ]
         repeated = any(same(later.arguments, first.arguments) for later in reruns)
-        if repeated or (reruns and _arguments_vary(run, runner, position, first)):
+        if repeated or (reruns and _arguments_vary(rerun, position, first)):
             yield Violation(
-                law="effects-once",
                 about=(first.call.node, first.name),
                 message=f"{capital(first.call.title)} called {first.name} with "
                 f"{show(first.arguments)} before a pause, and called it again when resumed.",
@@ -40,11 +71,16 @@ def effects_once(run: Run, runner: Runner) -> Iterator[Violation]:
             )
 
 
-def crash_window(run: Run, _: Runner) -> Iterator[Violation]:
-    for effect in _effects(run):
+@law(
+    "crash-window",
+    "note",
+    "Make the effect safe to repeat, for example with a key that the receiver checks.",
+    skip_reason=_without_effects,
+)
+def crash_window(history: History, _: Rerun) -> Iterator[Violation]:
+    for effect in _effects(history):
         if effect.call:
             yield Violation(
-                law="crash-window",
                 about=(effect.call.node, effect.name),
                 message=f"If the process dies after {effect.call.title} calls {effect.name} and "
                 "before the next checkpoint, a resume calls it again.",
@@ -53,21 +89,27 @@ def crash_window(run: Run, _: Runner) -> Iterator[Violation]:
             )
 
 
-def private(run: Run, runner: Runner) -> Iterator[Violation]:
-    if not runner.options.private:
+@law(
+    "private",
+    "fault",
+    "An output schema narrows invoke() only. Keep the value out of the state: use it within one "
+    "node, or hold it in the store.",
+    skip_reason=_without_private_key,
+)
+def private(history: History, rerun: Rerun) -> Iterator[Violation]:
+    if not history.options.private:
         return
-    streamed = runner.straight(run.example, streaming=True, detailed=False, limit=run.limit)
-    for key in runner.options.private:
-        outlets = ["the result of invoke()"] if _holds(run.result, key) else []
-        for namespace, mode, data in streamed.events:
+    streamed = rerun(streaming=True, detailed=False).streamed
+    for key in history.options.private:
+        outlets = ["the result of invoke()"] if _holds(history.result, key) else []
+        for namespace, mode, data in streamed:
             # An update is keyed by node, and a node may have the name of a key.
             if _holds(list(data.values()) if mode == "updates" else data, key):
                 outlets.append(f"the {mode} stream" + (" with subgraphs=True" if namespace else ""))
         if outlets:
             plain = [each for each in outlets if not each.endswith("subgraphs=True")]
-            node, location = _origin(run, key)
+            node, location = _origin(history, key)
             yield Violation(
-                law="private",
                 about=(key,),
                 message=f"The private key {key!r} comes out in "
                 f"{' and in '.join(sorted(set(plain or outlets)))}.",
@@ -77,31 +119,26 @@ def private(run: Run, runner: Runner) -> Iterator[Violation]:
             )
 
 
-def _effects(run: Run) -> list[Effect]:
-    """The declared effects, then the calls of tools, each with the innermost node that made it."""
-    tools = []
-    for moment, event in enumerate(run.play.events):
-        if any(event is each for each in run.play.effects):
-            tool: Any = event
-            during = [call for call in run.trace.calls if call.span[0] <= moment < call.span[1]]
-            named = [call for call in during if call.path == tool.node] or during
-            # Runs of one node that overlap are told apart by the call that they were sent.
-            sent = [call for call in named if tool.call_id and tool.call_id in repr(call.given)]
-            call = next(reversed(sent or named), None)
-            where = places.of_node(call.shape, call.node) if call else ""
-            tools.append(Effect(f"the tool {tool.name}", tool.arguments, call, where))
-    return [*run.effects, *tools]
+def _effects(history: History) -> list[Effect]:
+    """The declared effects, then the calls of tools that act on the world or would have."""
+    tools = [each for each in history.of(ToolCall) if each.mode != "control"]
+    return history.of(Effect) + [
+        Effect(tool.call, f"the tool {tool.name}", tool.arguments, places.of_call(tool.call))
+        for tool in tools
+    ]
 
 
-def _finished_beside_a_pause(run: Run, call: Call) -> bool:
+def _finished_beside_a_pause(history: History, call: Call) -> bool:
     """LangGraph keeps such a node's writes. Old versions now and then lose them, in a race."""
-    beside = (other for other in run.trace.calls if other.parent is call.parent and other.pauses)
+    beside = (
+        other for other in history.trace.calls if other.parent is call.parent and other.pauses
+    )
     return call.finished and any(other.step == call.step for other in beside)
 
 
-def _arguments_vary(run: Run, runner: Runner, position: int, effect: Effect) -> bool:
+def _arguments_vary(rerun: Rerun, position: int, effect: Effect) -> bool:
     """Whether the call holds something like the time, so that no repeat could be equal."""
-    again = _effects(runner.straight(run.example, limit=run.limit))[position : position + 1]
+    again = _effects(rerun())[position : position + 1]
     return any(
         each.name == effect.name and not same(each.arguments, effect.arguments) for each in again
     )
@@ -116,13 +153,13 @@ def _holds(value: Any, key: str, depth: int = _MAX_DEPTH) -> bool:
     return key in parts or any(_holds(item, key, depth - 1) for item in parts.values())
 
 
-def _origin(run: Run, key: str) -> tuple[str | None, str]:
+def _origin(history: History, key: str) -> tuple[str | None, str]:
     """A node that put the key in the state, and its line."""
-    for visit, step in reversed(list(run.trace.steps())):
+    for visit, step in reversed(list(history.trace.steps())):
         for write in step.writes:
-            call = run.trace.call_for(write.task)
+            call = history.trace.call_for(write.task)
             is_new = not same(step.before.get(write.key), write.value)
             holds = is_new and _holds({write.key: write.value}, key)
             if call and holds and source.user_functions(call.runnable):
                 return call.path, places.of_node(visit.shape, call.node, key)
-    return None, places.of_key(run.trace.visits[0].shape, key) if run.trace.visits else ""
+    return None, places.of_key(history.trace.visits[0].shape, key) if history.trace.visits else ""

@@ -4,17 +4,22 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from properties.audit.core.history import Run
-from properties.audit.core.results import Skip
-from properties.audit.core.runner import Runner
+from langgraph.graph import START
+
+from properties.audit.core.events import Connection
+from properties.audit.core.history import History
+from properties.audit.core.law import Cause, Law, Seen, Unchecked, Violation, shared
+from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
-from properties.audit.laws.wording import Cause, Violation, describe, listed, show
+from properties.audit.laws.wording import describe, listed, show
 from properties.compat.langgraph import storage
 from properties.compat.langgraph.shape import sent_values
 from properties.compat.langgraph.trace import Visit
 from properties.sameness import changed_keys
 
 _REPEATS = 8
+_FIRST_RUNS = 4
+_FRAGILE_RUNS = 60
 _ENDING = "(ending)"
 _PATH = "(path)"
 _ALL_DEPTHS = 99
@@ -33,14 +38,14 @@ class Fragile:
     @property
     def title(self) -> str:
         verb = f"wrote to {self.key!r}" if self.key else "sent"
-        who = "the input" if self.node == "__start__" else f"node {self.visit.path(self.node)!r}"
+        who = "the input" if self.node == START else f"node {self.visit.path(self.node)!r}"
         return f"What {who} {verb}, {show(self.value)},"
 
 
-def fragile_values(run: Run, runner: Runner) -> list[Fragile]:
-    serde = storage.serializer(runner.tracer.root.graph)
+def _fragile_values(history: History) -> list[Fragile]:
+    serde = storage.serializer(history.graph.graph)
     found = []
-    for visit, step in run.trace.steps():
+    for visit, step in history.trace.steps():
         for write in step.writes:
             if not visit.shape.is_stored(write.key):
                 found.append(Fragile(visit, write.task.node, write.key, write.value))
@@ -50,24 +55,62 @@ def fragile_values(run: Run, runner: Runner) -> list[Fragile]:
                 values.append((step.after or {}).get(write.key))
             lossy = [value for value in values if not storage.survives_storage(serde, value)]
             found += [Fragile(visit, write.task.node, write.key, value) for value in lossy[:1]]
-    for call in run.trace.calls:
+    for call in history.trace.calls:
         for value in [*sent_values(call.returned), *(pause.value for pause in call.pauses or ())]:
             if not storage.survives_storage(serde, value):
                 found.append(Fragile(Visit(call.shape, call.parent), call.node, None, value))
     return found
 
 
-def persistence(run: Run, runner: Runner) -> Iterator[Violation | Skip]:
-    if run.error or run.blocked or run.undecided or run.stuck == "breakpoint":
-        return
-    graph, fragile = runner.tracer.root.graph, fragile_values(run, runner)
-    serde = storage.serializer(graph)
+@shared
+def _worth_storing(history: History, seen: Seen) -> bool:
+    """Where every value comes back from storage as it was, one run of each path will do."""
+    if history.error or history.stuck == "breakpoint":
+        return False
+    seen.tally["stored"] += 1
+    if seen.novel or seen.tally["stored"] <= _FIRST_RUNS:
+        return True
+    fragile = {(each.node, each.key) for each in _fragile_values(history)}
+    seen.tally.update(fragile)
+    return any(seen.tally[each] <= _FRAGILE_RUNS for each in fragile)
 
-    def stored(pause_depth: int) -> Run:
-        saver = storage.saver_like(graph)
-        return runner.run(
-            run.example, saver=saver, pause_depth=pause_depth, detailed=False, limit=run.limit
-        )
+
+def _storage_law(id: str, hint: str) -> Law:
+    """One comparison of runs decides both laws."""
+    return Law(
+        id,
+        "fault",
+        hint,
+        lambda history, rerun: [each for of, each in _compared(history, rerun) if of == id],
+        worth_checking=_worth_storing,
+        skip_reason=lambda seen: None if seen.tally["stored"] else "No run came to its end.",
+    )
+
+
+storable = _storage_law(
+    "storable",
+    "Keep to plain data, dataclasses and Pydantic models in the state. Pass clients and other "
+    "live objects in the context.",
+)
+resume_equivalent = _storage_law(
+    "resume-equivalent",
+    "Store a value that comes back from a checkpoint as it went in, or rebuild the richer type "
+    "in the node that reads it.",
+)
+
+
+@shared
+def _compared(history: History, rerun: Rerun) -> list[tuple[str, Violation | Unchecked]]:
+    return list(_comparisons(history, rerun))
+
+
+def _comparisons(history: History, rerun: Rerun) -> Iterator[tuple[str, Violation | Unchecked]]:
+    if not history.completed or history.of(Connection) or history.stuck == "breakpoint":
+        return
+    fragile, serde = _fragile_values(history), storage.serializer(history.graph.graph)
+
+    def stored(pause_depth: int) -> History:
+        return rerun(stored=True, pause_depth=pause_depth, detailed=False)
 
     refused = [
         (each, error) for each in fragile if (error := storage.storage_error(serde, each.value))
@@ -77,47 +120,47 @@ def persistence(run: Run, runner: Runner) -> Iterator[Violation | Skip]:
         return
     # A subgraph may be compiled to store nothing, so the real run has the last word.
     if refused and stored(0).error:
-        yield _unstorable(*refused[0])
+        yield storable.id, _unstorable(*refused[0])
         return
     nested = any(each.visit.parent for each in fragile)
-    for law, depth in (("storable", 0), ("resume-equivalent", _ALL_DEPTHS if nested else 1)):
+    for id, depth in ((storable.id, 0), (resume_equivalent.id, _ALL_DEPTHS if nested else 1)):
         other = stored(depth)
         if other.undecided or other.stuck == "breakpoint" or _swallowed_pause(other):
             continue
-        parts, unsteady = _steady_differences(run, other, runner, lambda: stored(depth))  # noqa: B023
+        parts, unsteady = _steady_differences(history, other, rerun, lambda: stored(depth))  # noqa: B023
         if unsteady:
             where = [part for part in unsteady if not part.startswith("(")]
             what = f"in {listed(sorted(where))}" if len(where) == len(unsteady) else "in its course"
-            yield Skip(law, f"The graph differs from itself on one input, {what}.")
+            yield id, Unchecked(f"The graph differs from itself on one input, {what}.")
         if parts:
             # With pauses of its own, a graph is resumed from storage whenever it is stored.
-            blamed = "resume-equivalent" if run.paused and fragile else law
-            yield _difference(blamed, run, other, parts, fragile, serde)
+            blamed = resume_equivalent.id if history.paused and fragile else id
+            yield blamed, _difference(blamed, history, other, parts, fragile, serde)
             return
 
 
-def _outcome(run: Run) -> dict[str, Any]:
-    shape = run.trace.visits[0].shape if run.trace.visits else None
+def _outcome(history: History) -> dict[str, Any]:
+    shape = history.trace.visits[0].shape if history.trace.visits else None
     keys = [key for key in shape.outputs if shape.is_stored(key)] if shape else []
-    steps = [visit.path(t.node) for visit, step in run.trace.steps() for t in step.tasks]
+    steps = [visit.path(t.node) for visit, step in history.trace.steps() for t in step.tasks]
     return {
-        _ENDING: type(run.error).__name__ if run.error else run.stuck,
+        _ENDING: type(history.error).__name__ if history.error else history.stuck,
         _PATH: sorted(path for path in steps if "/" not in path),
-        **{key: run.final.get(key) for key in keys},
+        **{key: history.final.get(key) for key in keys},
     }
 
 
 def _steady_differences(
-    run: Run, other: Run, runner: Runner, again: Callable[[], Run]
+    history: History, other: History, rerun: Rerun, again: Callable[[], History]
 ) -> tuple[list[str], set[str]]:
     """The parts in which the runs always differ, and those in which either differs from itself."""
-    mine, theirs = _outcome(run), _outcome(other)
+    mine, theirs = _outcome(history), _outcome(other)
     parts = changed_keys(mine, theirs)
     unsteady: set[str] = set()
-    for _ in range(_REPEATS if runner.thorough else 1):
+    for _ in range(_REPEATS if rerun.thorough else 1):
         if not parts:
             break
-        repeat = runner.straight(run.example, detailed=False, limit=run.limit)
+        repeat = rerun(detailed=False)
         unsteady |= {*changed_keys(mine, _outcome(repeat))}
         if unsteady.isdisjoint({_PATH, _ENDING}) and not unsteady.issuperset(parts):
             unsteady |= {*changed_keys(theirs, _outcome(again()))}
@@ -126,10 +169,10 @@ def _steady_differences(
     return parts, unsteady
 
 
-def _swallowed_pause(run: Run) -> bool:
+def _swallowed_pause(history: History) -> bool:
     """Whether a node caught the audit's own pause of a graph that it calls."""
-    stopped = (visit for visit in run.trace.visits if visit.status == "interrupt_before")
-    return not run.stuck and not run.error and any(visit.parent for visit in stopped)
+    stopped = (visit for visit in history.trace.visits if visit.ending == "before")
+    return not history.stuck and not history.error and any(visit.parent for visit in stopped)
 
 
 def _overflows(value: Any) -> bool:
@@ -141,7 +184,6 @@ def _overflows(value: Any) -> bool:
 
 def _unstorable(fragile: Fragile, error: Exception) -> Violation:
     return Violation(
-        law="storable",
         about=(fragile.node, fragile.key),
         message=f"{fragile.title} cannot be stored. With a checkpointer, the run ends in "
         f"{describe(error)}",
@@ -152,30 +194,29 @@ def _unstorable(fragile: Fragile, error: Exception) -> Violation:
 
 
 def _difference(
-    law: str, run: Run, other: Run, parts: list[str], fragile: list[Fragile], serde: Any
+    id: str, history: History, other: History, parts: list[str], fragile: list[Fragile], serde: Any
 ) -> Violation:
-    how = "With a checkpointer" if law == "storable" else "Paused and resumed from storage"
+    how = "With a checkpointer" if id == storable.id else "Paused and resumed from storage"
     keys = [part for part in parts if not part.startswith("(")]
     if other.error:
         who = other.crashed.title if other.crashed else "the run"
         symptom = f"{how}, {who} raised {describe(other.error)}"
     elif keys:
-        was, now = run.final.get(keys[0]), other.final.get(keys[0])
+        was, now = history.final.get(keys[0]), other.final.get(keys[0])
         symptom = f"{how}, the run ends with {keys[0]!r} = {show(now)}, not {show(was)}."
     else:
         symptom = f"{how}, the run takes another path, through {show(other.nodes)}."
     if not fragile:
-        states = (step.after or {} for _, step in run.trace.steps())
+        states = (step.after or {} for _, step in history.trace.steps())
         forgotten = storage.FORGETS_NONE and any(
             v is None for each in states for v in each.values()
         )
-        changed = any(call.mutated for call in run.trace.calls)
-        last = other.crashed or next(reversed(run.trace.calls), None)
+        changed = any(call.mutated for call in history.trace.calls)
+        last = other.crashed or next(reversed(history.trace.calls), None)
         return Violation(
-            law=law,
             about=(),
             message=symptom,
-            location=other.location or (places.of_node(last.shape, last.node) if last else ""),
+            location=other.location or places.of_call(last),
             node=other.crashed.path if other.crashed else None,
             key=next(iter(keys), None),
             hint="This version of LangGraph drops a key whose value is None when it resumes. Read "
@@ -192,7 +233,6 @@ def _difference(
     else:
         cause = f"{culprit.title} is never stored."
     return Violation(
-        law=law,
         about=(culprit.node, culprit.key),
         message=f"{cause} {symptom}",
         location=_location(culprit),
@@ -207,7 +247,7 @@ def _difference(
 def _innocence(fragile: Fragile, serde: Any) -> tuple[bool, bool]:
     """Tuples turn into lists all the time and seldom matter, so other changes are blamed first."""
     tuples_only = storage.survives_storage(serde, _without_tuples(fragile.value))
-    return tuples_only and fragile.visit.shape.is_stored(fragile.key), fragile.node == "__start__"
+    return tuples_only and fragile.visit.shape.is_stored(fragile.key), fragile.node == START
 
 
 def _without_tuples(value: Any) -> Any:
@@ -218,6 +258,6 @@ def _without_tuples(value: Any) -> Any:
 
 def _location(fragile: Fragile) -> str:
     shape = fragile.visit.shape
-    if fragile.node == "__start__":
+    if fragile.node == START:
         return places.of_key(shape, fragile.key or "")
     return places.of_node(shape, fragile.node, fragile.key)

@@ -2,12 +2,17 @@
 
 from properties.audit import source
 from properties.compat.langgraph.shape import Shape
+from properties.compat.langgraph.trace import Call
 
 
 def of_node(shape: Shape, node: str, mentioning: object = None) -> str:
     """A node's function, or where a node with none of the user's, such as a subgraph, is added."""
     defined = source.defined_at(shape.nodes.get(node), mentioning)
     return defined or of_wiring(shape, ("add_node",), [node])
+
+
+def of_call(call: Call | None, mentioning: object = None) -> str:
+    return of_node(call.shape, call.node, mentioning) if call else ""
 
 
 def of_key(shape: Shape, key: str) -> str:

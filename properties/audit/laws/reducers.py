@@ -7,10 +7,12 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from properties.audit.core.history import Run
-from properties.audit.core.runner import Runner
+from properties.audit import source
+from properties.audit.core.history import History
+from properties.audit.core.law import Cause, Violation, law
+from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
-from properties.audit.laws.wording import Cause, Violation, show
+from properties.audit.laws.wording import show
 from properties.compat.langgraph.shape import UNSET, overwrites
 from properties.compat.langgraph.trace import Superstep, Visit, Write
 from properties.reducers import algebra
@@ -21,14 +23,19 @@ _FAILED = object()
 _SEPARATOR = re.compile(r"[\s,;|/>→]+|\s*->\s*")
 
 
-def reducer_pure(run: Run, _: Runner) -> Iterator[Violation]:
-    for visit, step in run.trace.steps():
+@law(
+    "reducer-pure",
+    "fault",
+    "Build and return a new value. LangGraph also calls a reducer to preview a write for a "
+    "router, so a change made in place lands twice.",
+)
+def reducer_pure(history: History, _: Rerun) -> Iterator[Violation]:
+    for visit, step in history.trace.steps():
         for key in filter(visit.shape.reducers.__contains__, step.keys):
-            if breach := _impurity(run, visit, step, key):
+            if breach := _impurity(history, visit, step, key):
                 side = "the value that it holds" if "leaves a" in breach.equation else "the write"
                 yield Violation(
-                    law="reducer-pure",
-                    about=(places.of_reducer(visit.shape, key),),
+                    about=source.anchor(places.of_reducer(visit.shape, key)),
                     message=f"The reducer of {key!r} changed {side} in place, "
                     f"from {show(breach.expected)} to {show(breach.actual)}.",
                     location=places.of_reducer(visit.shape, key, changing=True),
@@ -36,8 +43,14 @@ def reducer_pure(run: Run, _: Runner) -> Iterator[Violation]:
                 )
 
 
-def neutral_start(run: Run, _: Runner) -> Iterator[Violation]:
-    for visit in run.trace.visits:
+@law(
+    "neutral-start",
+    "warning",
+    "A key with a reducer starts from its type's empty value, whatever default it declares. "
+    "Type it as `X | None`, so that the first write is taken as it is.",
+)
+def neutral_start(history: History, _: Rerun) -> Iterator[Violation]:
+    for visit in history.trace.visits:
         for key, reducer in visit.shape.reducers.items():
             step = next((step for step in visit.steps if step.writes_to(key)), None)
             start = visit.shape.start(key)
@@ -46,7 +59,6 @@ def neutral_start(run: Run, _: Runner) -> Iterator[Violation]:
             first = step.writes_to(key)[0].value
             if not overwrites(first) and _start_interferes(reducer, start, first):
                 yield Violation(
-                    law="neutral-start",
                     about=(key,),
                     message=f"Key {key!r} starts from {show(start)}, which turned the first write, "
                     f"{show(first)}, into {show(algebra.merge(reducer, start, first))}.",
@@ -55,8 +67,14 @@ def neutral_start(run: Run, _: Runner) -> Iterator[Violation]:
                 )
 
 
-def no_lost_write(run: Run, _: Runner) -> Iterator[Violation]:
-    for visit, step in run.trace.steps():
+@law(
+    "no-lost-write",
+    "warning",
+    "Have each node return only its own part, and merge the parts in the reducer; or give each "
+    "node a key of its own.",
+)
+def no_lost_write(history: History, _: Rerun) -> Iterator[Violation]:
+    for visit, step in history.trace.steps():
         for key in step.keys if step.after is not None else ():
             pairs = itertools.combinations(step.writes_to(key), 2)
             rivals = (pair for pair in pairs if pair[0].task is not pair[1].task)
@@ -65,11 +83,11 @@ def no_lost_write(run: Run, _: Runner) -> Iterator[Violation]:
                     yield _lost_write(visit, loser, second if loser is first else first)
 
 
-def _impurity(run: Run, visit: Visit, step: Superstep, key: str) -> algebra.Breach | None:
+def _impurity(history: History, visit: Visit, step: Superstep, key: str) -> algebra.Breach | None:
     reducer, held = visit.shape.reducers[key], step.before.get(key, UNSET)
     for write in step.writes_to(key):
         # A router's preview may have changed the write already, so take it as it was returned.
-        call = run.trace.call_for(write.task)
+        call = history.trace.call_for(write.task)
         value = call.updates.get(key, write.value) if call else write.value
         with contextlib.suppress(Exception):
             if held is UNSET or overwrites(value):
@@ -108,7 +126,7 @@ def _start_interferes(reducer: algebra.Reducer, start: Any, write: Any) -> bool:
 
 
 def _loser(visit: Visit, step: Superstep, first: Write, second: Write) -> Write | None:
-    """The write that leaves no trace in some part of the value, only because of the directive."""
+    """The write that leaves no trace in some part of the value, only because of the order."""
     held = step.before.get(first.key, UNSET)
 
     def fold(*writes: Any) -> Any:
@@ -164,7 +182,6 @@ def _lost_write(visit: Visit, loser: Write, winner: Write) -> Violation:
     node, rival = visit.path(loser.task.node), visit.path(winner.task.node)
     other = "another run of it" if node == rival else repr(rival)
     return Violation(
-        law="no-lost-write",
         about=(loser.key,),
         message=f"Node {node!r} wrote {show(loser.value)} to {loser.key!r}, and in the same "
         f"superstep {other} wrote {show(winner.value)}. The first of these is lost, in whole or "

@@ -5,28 +5,32 @@ from collections.abc import Iterator
 from typing import Any
 
 from properties.audit import source
-from properties.audit.core.history import Run
-from properties.audit.core.results import Skip
-from properties.audit.core.runner import Runner
+from properties.audit.core.history import History
+from properties.audit.core.law import Cause, Unchecked, Violation, law, shared
+from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
-from properties.audit.laws.wording import Cause, Violation, capital, show
+from properties.audit.laws.wording import capital, show
 from properties.compat.langgraph.shape import UNSET, directives, honouring_overwrite, overwrites
 from properties.compat.langgraph.trace import Call, Superstep, Visit
 from properties.reducers.folding import Divergence, StreamedStep, find_divergence
 from properties.sameness import same, snapshot
 
 
-def keys_declared(run: Run, _: Runner) -> Iterator[Violation]:
-    for call in run.trace.calls:
+@law(
+    "keys-declared",
+    "fault",
+    "Add the key to the state, or correct its spelling.",
+)
+def keys_declared(history: History, _: Rerun) -> Iterator[Violation]:
+    for call in history.trace.calls:
         for directive in () if call.router else directives(call.returned):
             shape = call.parent.shape if directive.upward and call.parent else call.shape
             unknown = [key for key in directive.keys if key not in shape.keys and not shape.bare]
-            lost = [key for key in unknown if not _only_passed_on(run, call, key)]
+            lost = [key for key in unknown if not _only_passed_on(history, call, key)]
             # An object of the wrong class is one mistake, however many fields it has.
             for key in lost if isinstance(call.returned, dict) else lost[:1]:
                 close = difflib.get_close_matches(str(key), shape.keys, 1)
                 yield Violation(
-                    law="keys-declared",
                     about=(call.node, key),
                     message=f"{capital(call.title)} returned the key {show(key)}, which the state "
                     "does not have, so its value is lost."
@@ -37,13 +41,16 @@ def keys_declared(run: Run, _: Runner) -> Iterator[Violation]:
                 )
 
 
-def state_changes(run: Run, runner: Runner) -> Iterator[Violation | Skip]:
+@law(
+    "state-untouched",
+    "warning",
+    "Copy what you need to change, and return the change as an update from a node.",
+)
+def state_untouched(history: History, rerun: Rerun) -> Iterator[Violation]:
     """A change in place breaks `replay` too if it reaches the state, and is then reported so."""
-    culprits = _mutating_calls(run, runner)
-    for call in culprits:
+    for call in _mutating_calls(history, rerun):
         key = next(iter(call.mutated))
         yield Violation(
-            law="state-untouched",
             about=(call.node, call.router and call.router.name),
             message=f"{_change(call, key)}.",
             location=source.defined_at(call.runnable, key, changing=True),
@@ -51,22 +58,31 @@ def state_changes(run: Run, runner: Runner) -> Iterator[Violation | Skip]:
             key=key,
             follows=(Cause("replay", call.path),),
         )
-    for visit, step in run.trace.steps():
+
+
+@law(
+    "replay",
+    "fault",
+    "Leave the state as it came, and put every change in the node's return value.",
+)
+def replay(history: History, rerun: Rerun) -> Iterator[Violation | Unchecked]:
+    culprits = _mutating_calls(history, rerun)
+    for visit, step in history.trace.steps():
         for key in filter(visit.shape.is_plain, step.after or ()):
             if found := _divergence(visit, step, key):
-                yield from _unexplained(run, visit, step, found, culprits)
-    if run.trace.visits and run.error is None and isinstance(run.result, dict):
-        top = run.trace.visits[0]
-        for key, value in run.result.items() if top.steps and not top.shape.bare else ():
+                yield from _unexplained(visit, step, found, culprits)
+    if history.trace.visits and history.error is None and isinstance(history.result, dict):
+        top = history.trace.visits[0]
+        for key, value in history.result.items() if top.steps and not top.shape.bare else ():
             last = (top.steps[-1].after or {}).get(key, value)
-            if top.status == "done" and top.shape.is_plain(key) and not same(last, value):
+            if top.ending == "done" and top.shape.is_plain(key) and not same(last, value):
                 yield _replay(top, Divergence(len(top.steps), key, last, value), None)
 
 
-def _only_passed_on(run: Run, call: Call, key: Any) -> bool:
+def _only_passed_on(history: History, call: Call, key: Any) -> bool:
     """Keys of a subgraph's own state, and those that came with a `Send`, are meant to stay."""
     inner = (
-        visit for visit in run.trace.visits if visit.parent and visit.parent.place == call.place
+        visit for visit in history.trace.visits if visit.parent and visit.parent.place == call.place
     )
     if key == "__interrupt__" or any(key in visit.shape.keys for visit in inner):
         return True
@@ -76,12 +92,13 @@ def _only_passed_on(run: Run, call: Call, key: Any) -> bool:
     return key in call.shape.managed or (echoed and same(call.given[key], update.get(key)))
 
 
-def _mutating_calls(run: Run, runner: Runner) -> list[Call]:
-    """Calls that overlap share their state, so each gets its own copy to show who changes it."""
-    suspects = [call for call in run.trace.calls if call.mutated]
+@shared
+def _mutating_calls(history: History, rerun: Rerun) -> list[Call]:
+    """A superstep's calls share their state, so each gets a copy, to show who changes it."""
+    suspects = [call for call in history.trace.calls if call.mutated]
     if not suspects:
         return []
-    apart = runner.straight(run.example, prepare=lambda _, state: snapshot(state), limit=run.limit)
+    apart = rerun(prepare=lambda _, state: snapshot(state))
     innocent = {call.place for call in apart.trace.calls if not call.router and not call.mutated}
     idle = {call.place for call in apart.trace.calls if call.router and not call.mutated}
     idle -= {call.place for call in apart.trace.calls if call.router and call.mutated}
@@ -112,11 +129,11 @@ def _divergence(visit: Visit, step: Superstep, key: str) -> Divergence | None:
 
 
 def _unexplained(
-    run: Run, visit: Visit, step: Superstep, found: Divergence, culprits: list[Call]
-) -> Iterator[Violation | Skip]:
+    visit: Visit, step: Superstep, found: Divergence, culprits: list[Call]
+) -> Iterator[Violation | Unchecked]:
     key, writes = found.key, step.writes_to(found.key)
     tasks = {task.id for task in step.tasks}
-    here = [call for call in culprits if any(each.task in tasks for each in _lineage(call))]
+    here = [call for call in culprits if any(each.task in tasks for each in call.lineage)]
     culprit = next((call for call in here if key in call.mutated), next(iter(here), None))
     if writes and key in visit.shape.reducers and not culprit:
         # The channel itself knows sentinels by identity, and an Overwrite among other writes.
@@ -129,15 +146,9 @@ def _unexplained(
         if same(first, found.streamed) or any(overwrites(each) for each in originals):
             return
         if not same(first, second):
-            yield Skip("replay", f"The reducer of {key!r} gives two results for the same writes.")
+            yield Unchecked(f"The reducer of {key!r} gives two results for the same writes.")
             return
     yield _replay(visit, found, culprit)
-
-
-def _lineage(call: Call | None) -> Iterator[Call]:
-    while call:
-        yield call
-        call = call.parent
 
 
 def _replay(visit: Visit, found: Divergence, culprit: Call | None) -> Violation:
@@ -148,7 +159,6 @@ def _replay(visit: Visit, found: Divergence, culprit: Call | None) -> Violation:
     )
     if culprit is None:
         return Violation(
-            law="replay",
             about=(key,),
             message=f"{symptom} Something changed the value without an update.",
             location=places.of_reducer(visit.shape, key),
@@ -158,7 +168,6 @@ def _replay(visit: Visit, found: Divergence, culprit: Call | None) -> Violation:
         )
     changed = key if key in culprit.mutated else next(iter(culprit.mutated))
     return Violation(
-        law="replay",
         about=(culprit.node, culprit.router and culprit.router.name),
         message=f"{capital(culprit.title)} changed {changed!r} in place. {symptom}",
         location=source.defined_at(culprit.runnable, changed, changing=True),

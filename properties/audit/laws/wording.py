@@ -1,58 +1,12 @@
-"""What a check yields, before it is shrunk and reported."""
+"""Values, errors and lists, as they stand in a finding's sentence."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 
-from properties.audit.core.history import Run
-from properties.audit.core.law import LAWS, Severity
-from properties.audit.core.results import Skip
-from properties.audit.core.runner import Runner
 from properties.audit.generate.json_form import to_json
+from properties.compat.langgraph.error_texts import wording
 from properties.safe_values import safe_repr
 
 _SHOWN = 160
-
-
-@dataclass(frozen=True)
-class Cause:
-    """Picks out the violations of `law`, at `node` and `key` where those are given."""
-
-    law: str
-    node: str | None = None
-    key: str | None = None
-
-    def matches(self, violation: "Violation") -> bool:
-        return (
-            self.law == violation.law
-            and self.node in (None, violation.node)
-            and self.key in (None, violation.key)
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Violation:
-    """Violations with one `identity` are one finding. One that `follows` another is part of it."""
-
-    law: str
-    about: tuple[object, ...]
-    message: str
-    location: str
-    node: str | None = None
-    key: str | None = None
-    hint: str = ""
-    demoted: bool = False
-    follows: tuple[Cause, ...] = ()
-
-    @property
-    def identity(self) -> tuple[object, ...]:
-        return (self.law, self.demoted, *self.about)
-
-    @property
-    def severity(self) -> Severity:
-        return "note" if self.demoted else LAWS[self.law].severity
-
-
-Check = Callable[[Run, Runner], Iterable[Violation | Skip]]
 
 
 def show(value: object) -> str:
@@ -62,7 +16,7 @@ def show(value: object) -> str:
 
 
 def describe(error: BaseException) -> str:
-    lines = [line.strip() for line in str(error).splitlines() if "For troubleshooting" not in line]
+    lines = [line.strip() for line in wording(error).splitlines()]
     return _cut(": ".join(filter(None, [type(error).__name__, " ".join(lines)])))
 
 

@@ -8,7 +8,6 @@ import pkgutil
 import sys
 import typing
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, Self
 from unittest import mock
@@ -16,32 +15,22 @@ from unittest import mock
 from langchain_core.tools import BaseTool
 
 from properties.audit import source
-from properties.audit.core.options import Options
+from properties.audit.core.events import Effect
+from properties.audit.core.recording import Environment
 from properties.audit.generate.json_form import typed
 from properties.audit.stand_ins.tools import made_up
-from properties.compat.langgraph.trace import Call, current_call
+from properties.compat.langgraph.trace import current_call
 from properties.errors import UsageError
 from properties.sameness import snapshot
 
 _HOOK = "the hook"
 
 
-@dataclass(frozen=True)
-class Effect:
-    """One call of a declared effect or of a tool, made by `call`."""
+class Functions:
+    """Replaces the named functions until it is closed. Some are found only once a target loads."""
 
-    name: str
-    arguments: Any
-    call: Call | None
-    location: str
-
-
-class Recorder:
-    """Replaces the named functions until it is closed, and adds the effects to `effects`."""
-
-    def __init__(self, options: Options) -> None:
-        self.effects: list[Effect] = []
-        self._options = options
+    def __init__(self, environment: Environment) -> None:
+        self._environment, self._options = environment, environment.options
         self._replaced: set[tuple[int, int]] = set()
         self._found: set[str] = set()
         self._patches = contextlib.ExitStack()
@@ -89,9 +78,8 @@ class Recorder:
         def hook(*args: Any, **kwargs: Any) -> Any:
             if name in self._options.effects:
                 arguments = snapshot([*args, *([kwargs] if kwargs else [])])
-                self.effects.append(
-                    Effect(name, arguments, current_call.get(), source.called_from())
-                )
+                effect = Effect(current_call.get(), name, arguments, source.called_from())
+                self._environment.recording.record(effect)
             return snapshot(result)
 
         return hook

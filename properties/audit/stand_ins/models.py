@@ -1,108 +1,131 @@
-"""Stand in for a chat model: turn a request and a script into a reply."""
+"""Stand in for every chat model.
+
+A reply is `{"content": text}` or `{"tool_calls": [{"name": ..., "args": ...}]}`. The first rounds
+of a loop are drawn, and then a sweep through all replies seeks its exit.
+"""
 
 import json
-import threading
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import TypeVar
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+from unittest.mock import patch
 
+from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
-from langchain_core.messages.tool import ToolCall, tool_call
+from langchain_core.messages.tool import tool_call
+from langsmith import tracing_context
 
+from properties.audit.core.events import ModelCall
+from properties.audit.core.recording import Environment
 from properties.audit.generate import schema_scalars
-from properties.audit.generate.from_schema import NoValidValue, value_for
+from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
+from properties.audit.generate.parts import Pick, digest, picked, sweeping, within
+from properties.audit.generate.validators import forget_classes
 from properties.audit.stand_ins import prompts
-from properties.audit.stand_ins.play import CALL_ID_PREFIX, ModelCall, Play
-from properties.audit.stand_ins.script import Choose, Script, digest, scripted, sweeping
-from properties.compat.langchain.chat_models import Level, NamedSchema, Request, running_nodes
+from properties.compat.langchain.chat_models import NamedSchema, Request, models_answered_by
+from properties.compat.langgraph.trace import TURN, Call, current_call
 
-T = TypeVar("T")
+Reply = dict[str, Any]
 
+_PROVIDERS = (
+    "OPENAI AZURE_OPENAI ANTHROPIC GOOGLE GROQ MISTRAL COHERE FIREWORKS TOGETHER DEEPSEEK XAI "
+    "OPENROUTER NVIDIA CEREBRAS PPLX UPSTAGE TAVILY EXA SERPER SERPAPI"
+)
 _FREE_ROUNDS = 3
 _STUBBORN_ROUNDS = 6
 _FREE_CALLS_IN_A_NODE = 100
+_NOW_AND_THEN = st.sampled_from([False] * 4 + [True])
 
 
-class ScriptedModel:
-    """Replies for one run. The script rules a loop's first rounds, then a sweep seeks its exit."""
-
-    def __init__(self, script: Script, words: Sequence[str], play: Play) -> None:
-        self.script, self.words, self.play = script, words, play
-        self.tools_seen: dict[str, NamedSchema] = {}
-        self._supersteps: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-        self._calls: Counter[str] = Counter()
-        self._lock = threading.Lock()
-
-    def reply(self, request: Request) -> AIMessage:
-        levels = running_nodes()
-        node = "/".join(level.node for level in levels)
-        prompt = prompts.fingerprint(request.messages)
-        rounds = (*self._rounds(levels), prompts.tool_turns(request.messages))
-        clock = max(sum(rounds[:-1]), rounds[-1])
-        self.tools_seen.update((tool.name, tool) for tool in request.tools)
-        self.play.kept_looping |= clock >= _FREE_ROUNDS
-
-        # Now and then the model repeats itself, to reach what a graph does when retries run out.
-        stubborn = scripted(self.script, node, 0)("stubborn", [False] * 4 + [True])
-        overtime = clock - (_STUBBORN_ROUNDS if stubborn else _FREE_ROUNDS)
-        choose = scripted(self.script, node, prompt, 0 if stubborn else clock)
-        words = prompts.weighted_words(request.messages, self.words)
-        site = (node, rounds, prompt)
-        try:
-            if overtime < 0:
-                tools = _scripted_tools(request, choose)
-            else:
-                tools, choose = _closing_tools(request, overtime)
-            calls = [
-                _call(tool, _within(f"{place} {tool.name}", choose), words, digest(site, place))
-                for place, tool in enumerate(tools)
-            ]
-            content = "" if calls else _content(request, choose, words)
-        except NoValidValue as error:
-            self.play.gave_up = str(error)
-            raise
-        reply = AIMessage(content=content, tool_calls=calls)
-        prompted = tuple(message.model_copy() for message in request.messages)
-        self.play.events.append(ModelCall(node, prompted, reply))
-        return reply
-
-    def _rounds(self, levels: Sequence[Level]) -> list[int]:
-        """For each enclosing node, in how many earlier supersteps it has asked a model.
-
-        Parallel branches share a superstep and a resume repeats one, so neither adds a round.
-        """
-        rounds = []
-        with self._lock:
-            for level in levels:
-                seen = self._supersteps[level.scope, level.node]
-                if level.superstep not in seen:
-                    seen.append(level.superstep)
-                rounds.append(seen.index(level.superstep))
-            # A loop within one node has no supersteps to count.
-            task = levels[0].task if levels else ""
-            self._calls[task] += 1
-            return [*rounds, max(0, self._calls[task] - _FREE_CALLS_IN_A_NODE)]
+@contextmanager
+def installed(environment: Environment) -> Iterator[None]:
+    keys = (f"{provider}_API_KEY" for provider in _PROVIDERS.split())
+    forget_classes()
+    with (
+        patch.dict(os.environ, {key: "placeholder" for key in keys if not os.environ.get(key)}),
+        tracing_context(enabled=False),
+        models_answered_by(lambda request: _answer(environment, request)),
+    ):
+        yield
 
 
-def _within(prefix: str, choose: Choose) -> Choose:
-    def inner(name: str, options: Sequence[T]) -> T:
-        return choose(f"{prefix}{name}", options)
+def _answer(environment: Environment, request: Request) -> AIMessage:
+    recording, call = environment.recording, current_call.get()
+    request = replace(request, output=_form(request))
+    # Named after what is asked for, so that a new question leaves the others' replies alone.
+    forms = [request.output, *request.tools[: request.must_call and len(request.tools) == 1]]
+    site = recording.next_site(" ".join(["model", *(f.name for f in forms if f and f.name)]))
+    try:
+        options = _options(environment, request, call)
+        reply = recording.choose(site, options, lambda reply: _fits(request, reply))
+    except NoValidValue as error:
+        recording.gave_up = str(error)
+        raise
+    calls = [
+        tool_call(**each, id=f"{prompts.CALL_ID_PREFIX}{digest(site, place):016x}")
+        for place, each in enumerate(reply.get("tool_calls", ()))
+    ]
+    message = AIMessage(content=reply.get("content", ""), tool_calls=calls)
+    asked = replace(request, messages=tuple(each.model_copy() for each in request.messages))
+    recording.record(ModelCall(call, asked, message))
+    return message
 
-    return inner
+
+def _options(
+    environment: Environment, request: Request, call: Call | None
+) -> st.SearchStrategy[Reply]:
+    recording = environment.recording
+    earlier = recording.so_far(ModelCall)
+    rounds = max(_rounds(earlier, call), prompts.tool_turns(request.messages))
+    recording.kept_looping |= rounds >= _FREE_ROUNDS
+    words = prompts.weighted_words(request.messages, environment.words)
+    free = _FREE_ROUNDS
+    # Now and then the model repeats itself, to reach what a graph does when retries run out.
+    if rounds and call and recording.choose(f"{TURN}/{call.path}/repeats", _NOW_AND_THEN):
+        free = _STUBBORN_ROUNDS
+        for last in reversed(earlier if rounds < free else []):
+            if (
+                last.node == call.path
+                and replace(last.request, messages=request.messages) == request
+            ):
+                calls = [{"name": c["name"], "args": c["args"]} for c in last.reply.tool_calls]
+                return st.just({"tool_calls": calls} if calls else {"content": last.reply.content})
+    if rounds < free:
+        return picked(lambda pick: _reply(request, _some_tools(request, pick), pick, words))
+    return st.builds(lambda: _reply(request, *_closing_tools(request, rounds - free), words))
 
 
-def _scripted_tools(request: Request, choose: Choose) -> list[NamedSchema]:
+def _rounds(earlier: Sequence[ModelCall], call: Call | None) -> int:
+    """In how many earlier supersteps this node, and each one around it, has asked a model.
+
+    Parallel branches share a superstep and a resume repeats one, so neither adds a round. A loop
+    within one node has no supersteps, so there the calls are counted.
+    """
+
+    def key(level: Call) -> object:
+        return level.parent and level.parent.task, level.node
+
+    levels = {key(level): level.step for level in call.lineage} if call else {}
+    theirs = [each.call.lineage if each.call else [] for each in earlier]
+    steps = {(key(c), c.step) for each in theirs for c in each if c.step < levels.get(key(c), -1)}
+    within_node = sum(each[-1:] == (call.lineage[-1:] if call else []) for each in theirs)
+    return len(steps) + max(0, within_node + 1 - _FREE_CALLS_IN_A_NODE)
+
+
+def _some_tools(request: Request, pick: Pick) -> list[NamedSchema]:
     if not request.tools:
         return []
-    count = choose("calls", [1, 1, 1, 2, 3] if request.must_call else [0, 0, 1, 1, 2, 2, 3])
+    count = pick("calls", [1, 1, 1, 2, 3] if request.must_call else [0, 0, 1, 1, 2, 2, 3])
     count = count if request.parallel else min(count, 1)
-    tools = [_tool(request, f"tool {place}", choose) for place in range(count)]
+    tools = [pick(f"tool {place}", request.tools) for place in range(count)]
     # A class among forced tools is the form of the final answer, which comes once and alone.
     answers = [tool for tool in tools if request.must_call and tool.name[:1].isupper()]
     return answers[:1] or tools
 
 
-def _closing_tools(request: Request, overtime: int) -> tuple[list[NamedSchema], Choose]:
+def _closing_tools(request: Request, overtime: int) -> tuple[list[NamedSchema], Pick]:
     """Text ends most loops. Some end on a certain tool, so every other turn tries the next one."""
     if not request.tools:
         return [], sweeping(overtime)
@@ -110,23 +133,36 @@ def _closing_tools(request: Request, overtime: int) -> tuple[list[NamedSchema], 
         lap, place = divmod(overtime, len(request.tools))
         return [request.tools[-1 - place]], sweeping(lap)
     turn, calls = divmod(overtime, 2)
-    return [_tool(request, "tool", sweeping(turn))] * calls, sweeping(turn)
+    return [sweeping(turn)("tool", request.tools)] * calls, sweeping(turn)
 
 
-def _tool(request: Request, decision: str, choose: Choose) -> NamedSchema:
-    return request.tools[choose(decision, range(len(request.tools)))]
+def _reply(request: Request, tools: list[NamedSchema], pick: Pick, words: Sequence[str]) -> Reply:
+    if tools:
+        calls = [
+            {"name": tool.name, "args": value_for(tool, within(f"{n} {tool.name}", pick), words)}
+            for n, tool in enumerate(tools)
+        ]
+        return {"tool_calls": calls}
+    if form := request.output:
+        return {"content": json.dumps(value_for(form, within(form.name, pick), words))}
+    return {"content": pick("text", schema_scalars.texts("ok", [*words, "1"]))}
 
 
-def _call(tool: NamedSchema, choose: Choose, words: Sequence[str], number: int) -> ToolCall:
-    arguments = value_for(tool, choose, words)
-    return tool_call(name=tool.name, args=arguments, id=f"{CALL_ID_PREFIX}{number:016x}")
+def _form(request: Request) -> NamedSchema | None:
+    """The JSON that a reply in text has to be, which only the prompt may tell."""
+    if request.output and request.output.schema:
+        return request.output
+    described = prompts.described_shape(request.messages) if request.output else None
+    return prompts.parser_shape(request.messages) or described
 
 
-def _content(request: Request, choose: Choose, words: Sequence[str]) -> str:
-    form = request.output
-    if form is None or not form.schema:
-        described = prompts.described_shape(request.messages) if form else None
-        form = prompts.parser_shape(request.messages) or described
-    if form is None:
-        return choose("text", schema_scalars.texts("ok", [*words, "1"]))
-    return json.dumps(value_for(form, _within(form.name, choose), words))
+def _fits(request: Request, reply: Reply) -> bool:
+    tools = {tool.name: tool for tool in request.tools}
+    if calls := reply.get("tool_calls"):
+        valid = (c["name"] in tools and is_valid(tools[c["name"]], c["args"]) for c in calls)
+        return (request.parallel or len(calls) == 1) and all(valid)
+    try:
+        form = request.output
+        return not request.must_call and (not form or is_valid(form, json.loads(reply["content"])))
+    except ValueError:
+        return False

@@ -2,14 +2,15 @@
 
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
 from unittest import mock
 
 from properties.audit import source
-from properties.compat.langgraph.trace import Call, current_call
+from properties.audit.core.events import Connection
+from properties.audit.core.recording import Environment
+from properties.compat.langgraph.trace import current_call
 
 _LOOKUPS = ("getaddrinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr")
 _MAX_RETRIES = 20
@@ -23,48 +24,34 @@ class BlockedForGood(BaseException):
     """Ends the run past any retries, which could only wait in vain."""
 
 
-@dataclass(frozen=True)
-class Attempt:
-    address: str
-    location: str
-    call: Call | None
-
-
-class Firewall:
-    """`attempts` is for the caller to read and clear. `hopeless` holds paths of nodes."""
-
-    def __init__(self, *, active: bool) -> None:
-        self.attempts: list[Attempt] = []
-        self.hopeless: set[str] = set()
-        self._active = active
-        self._patches = ExitStack()
-
-    def __enter__(self) -> Self:
-        if self._active:
-            for name in _LOOKUPS:
-                self._block(socket, name, lambda host=None, port=None, *_, **__: (host, port))
-            for name in ("connect", "connect_ex", "sendto"):
-                self._block(socket.socket, name, lambda *arguments: arguments[-1])
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._patches.close()
-
-    def _block(self, owner: Any, name: str, address_in: Callable[..., Any]) -> None:
+@contextmanager
+def installed(environment: Environment) -> Iterator[None]:
+    def blocked(owner: Any, name: str, address_in: Callable[..., Any]) -> Any:
         original = getattr(owner, name)
 
         def refuse(*args: Any, **kwargs: Any) -> Any:
             # Where the system has no socket pairs, an event loop makes one by connecting to itself.
             if sys._getframe(1).f_code.co_name.endswith("socketpair"):
                 return original(*args, **kwargs)
-            call = current_call.get()
+            call, recording = current_call.get(), environment.recording
             address = _readable(address_in(*args, **kwargs))
-            self.attempts.append(Attempt(address, source.called_from(), call))
-            if call and (call.path in self.hopeless or len(self.attempts) > _MAX_RETRIES):
+            recording.record(Connection(call, address, source.called_from()))
+            insistent = len(recording.so_far(Connection)) > _MAX_RETRIES
+            if call and (call.path in environment.offline or insistent):
                 raise BlockedForGood
             raise Blocked(f"graphlaws blocked a connection to {address}")
 
-        self._patches.enter_context(mock.patch.object(owner, name, refuse))
+        return mock.patch.object(owner, name, refuse)
+
+    with ExitStack() as patches:
+        if not environment.options.allow_network:
+            for name in _LOOKUPS:
+                patches.enter_context(
+                    blocked(socket, name, lambda host=None, port=None, *_, **__: (host, port))
+                )
+            for name in ("connect", "connect_ex", "sendto"):
+                patches.enter_context(blocked(socket.socket, name, lambda *given: given[-1]))
+        yield
 
 
 def _readable(address: Any) -> str:

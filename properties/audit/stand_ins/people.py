@@ -4,15 +4,25 @@ import contextlib
 import copy
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from properties.audit.generate import schema_scalars
-from properties.audit.generate.from_schema import NoValidValue, value_for
-from properties.audit.stand_ins.script import sweeping
-from properties.audit.stand_ins.stage import current_model
-from properties.compat.langchain.chat_models import NamedSchema
+from hypothesis import strategies as st
 
+from properties.audit.core.events import Answer, ModelCall
+from properties.audit.core.recording import Environment
+from properties.audit.generate import schema_scalars
+from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
+from properties.audit.generate.parts import sweeping
+from properties.compat.langchain.chat_models import NamedSchema
+from properties.compat.langgraph.driving import can_send
+from properties.compat.langgraph.trace import TURN, Call
+from properties.sameness import same, snapshot
+
+Tools = Mapping[str, NamedSchema]
+
+_FREE_ANSWERS = 4
+_CHOICES = st.sampled_from([0, 0, *range(10)])
 _DECISIONS = ("approve", "edit", "reject", "respond")
 _INBOX_TYPES = {"accept": "accept", "edit": "edit", "ignore": "ignore", "respond": "response"}
 _OPTION_KEYS = ("options", "choices", "allowed", "allowed_decisions", "actions", "answers")
@@ -20,29 +30,67 @@ _SLASHED = re.compile(r"[(\[](\w+(?: ?[/|] ?\w+)+)[)\]]")
 _COMMENT = "Please try something else."
 
 
+def answer(environment: Environment, call: Call, pause: Any) -> Any:
+    """Given answers are used in turn. A question that keeps coming back gets each answer."""
+    recording, given = environment.recording, environment.options.answers
+    earlier, schema = recording.so_far(Answer), getattr(pause, "response_schema", None)
+    tools = {tool.name: tool for each in recording.so_far(ModelCall) for tool in each.request.tools}
+    again = sum(each.node == call.path for each in earlier)
+
+    def numbered(choice: int) -> Any:
+        words, tries = environment.words, range(choice, choice + 9)
+        found = (answer_for(pause.value, each, schema, words, tools) for each in tries)
+        return next(filter(can_send, found), "yes")
+
+    def fits(stored: Any) -> bool:
+        if _in_own_form(pause.value, 0, tools, schema) or (_listed(pause.value) and not schema):
+            return any(same(stored, numbered(choice)) for choice in range(30))
+        return not schema or is_valid(NamedSchema("", dict(schema)), stored)
+
+    site = f"{TURN}/answer#{len(earlier)}"
+    if given:
+        first = recording.choose(f"{TURN}/first answer", st.integers(0, len(given) - 1))
+        value = recording.choose(site, st.just(given[(first + len(earlier)) % len(given)]))
+    else:
+        choices = _CHOICES if len(earlier) < _FREE_ANSWERS else st.just(0)
+        value = recording.choose(site, choices.map(lambda n: numbered(n + again)), fits)
+    recording.record(Answer(call, value))
+    return snapshot(value)
+
+
 def answer_for(
-    payload: Any, choice: int, schema: Mapping[str, Any] | None = None, words: Iterable[str] = ()
+    payload: Any,
+    choice: int,
+    schema: Any = None,
+    words: Sequence[str] = (),
+    tools: Tools | None = None,
 ) -> Any:
-    """The answer numbered `choice`. Without a schema it is never falsy: LangGraph refuses those."""
-    match payload:
-        case {"action_requests": [*actions], "review_configs": [*reviews]} if actions:
-            return {"decisions": _decisions(actions, reviews, choice)}
-        case {"type": "tool_approval", "name": str(), "args": _}:
-            allowed = [kind for kind in _DECISIONS if f'"{kind}"' in json.dumps(schema)]
-            return _decisions([payload], [{"allowed_decisions": allowed}], choice)[0]
-        case {"action_request": {"action": _}, "config": {}}:
-            return _inbox_responses([payload], choice)
-        case [{"action_request": {"action": _}, "config": {}}, *_]:
-            return _inbox_responses(payload, choice)
-    known = sorted(set(words) - {""})
+    """The answer numbered `choice`. The first approves, and the next go through the others."""
+    if own := _in_own_form(payload, choice, tools or {}, schema):
+        return own
     if schema:
         with contextlib.suppress(NoValidValue):
             # The sweep's second turn says yes and leaves nothing out.
-            answer = value_for(NamedSchema("", dict(schema)), sweeping(choice ^ 1), known)
+            answer = value_for(NamedSchema("", dict(schema)), sweeping(choice ^ 1), words)
             if answer is not None and answer != {}:
                 return answer
-    options = _listed(payload) or _generic(payload, known)
+    options = _listed(payload) or _generic(payload, words)
     return copy.deepcopy(options[choice % len(options)])
+
+
+def _in_own_form(payload: Any, choice: int, tools: Tools, schema: Any) -> Any:
+    """The answer to a pause of LangChain's or LangGraph's own, or None for any other."""
+    match payload:
+        case {"action_requests": [*actions], "review_configs": [*reviews]} if actions:
+            return {"decisions": _decisions(actions, reviews, choice, tools)}
+        case {"type": "tool_approval", "name": str(), "args": _}:
+            allowed = [kind for kind in _DECISIONS if f'"{kind}"' in json.dumps(schema)]
+            return _decisions([payload], [{"allowed_decisions": allowed}], choice, tools)[0]
+        case {"action_request": {"action": _}, "config": {}}:
+            return _inbox_responses([payload], choice, tools)
+        case [{"action_request": {"action": _}, "config": {}}, *_]:
+            return _inbox_responses(payload, choice, tools)
+    return None
 
 
 def _spread(choice: int, place: int, kinds: Sequence[str]) -> str:
@@ -50,7 +98,9 @@ def _spread(choice: int, place: int, kinds: Sequence[str]) -> str:
     return kinds[(choice + place * (choice // len(kinds))) % len(kinds)]
 
 
-def _decisions(actions: Sequence[Any], reviews: Sequence[Any], choice: int) -> list[Any]:
+def _decisions(
+    actions: Sequence[Any], reviews: Sequence[Any], choice: int, tools: Tools
+) -> list[Any]:
     by_name = {review.get("action_name"): review for review in reviews}
     decisions = []
     for place, action in enumerate(actions):
@@ -58,7 +108,7 @@ def _decisions(actions: Sequence[Any], reviews: Sequence[Any], choice: int) -> l
         allowed = [kind for kind in _DECISIONS if kind in review.get("allowed_decisions", ())]
         decision: dict[str, Any] = {"type": _spread(choice, place, allowed or ["approve"])}
         if decision["type"] == "edit":
-            arguments = _edited(action["name"], action.get("args", {}), review, choice)
+            arguments = _edited(action["name"], action.get("args", {}), review, choice, tools)
             decision["edited_action"] = {"name": action["name"], "args": arguments}
         elif decision["type"] != "approve":
             decision["message"] = _COMMENT
@@ -66,7 +116,7 @@ def _decisions(actions: Sequence[Any], reviews: Sequence[Any], choice: int) -> l
     return decisions
 
 
-def _inbox_responses(requests: Sequence[Any], choice: int) -> list[Any]:
+def _inbox_responses(requests: Sequence[Any], choice: int, tools: Tools) -> list[Any]:
     responses = []
     for place, request in enumerate(requests):
         action, config = request["action_request"], request["config"]
@@ -74,15 +124,15 @@ def _inbox_responses(requests: Sequence[Any], choice: int) -> list[Any]:
         kind = _spread(choice, place, allowed or ["accept"])
         arguments: Any = _COMMENT if kind == "response" else None
         if kind == "edit":
-            edited = _edited(action["action"], action.get("args", {}), {}, choice)
+            edited = _edited(action["action"], action.get("args", {}), {}, choice, tools)
             arguments = {"action": action["action"], "args": edited}
         responses.append({"type": kind, "args": arguments})
     return responses
 
 
-def _edited(tool: str, arguments: Any, review: Mapping[str, Any], choice: int) -> Any:
+def _edited(tool: str, arguments: Any, review: Mapping[str, Any], choice: int, tools: Tools) -> Any:
     """Other valid arguments, or the same ones where the tool's schema is not known."""
-    form = current_model().tools_seen.get(tool)
+    form = tools.get(tool)
     if review.get("args_schema"):
         form = NamedSchema(tool, review["args_schema"])
     if form:

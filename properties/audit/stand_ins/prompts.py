@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from properties.audit.stand_ins.play import CALL_ID_PREFIX
-from properties.audit.stand_ins.script import digest
 from properties.compat.langchain.chat_models import NamedSchema
+
+CALL_ID_PREFIX = "call_gen_"
+"""Starts the id of every generated tool call."""
 
 # Ids, dates, times, epoch seconds, durations and addresses differ between identical runs.
 _VOLATILE = re.compile(
@@ -24,15 +25,6 @@ def text_of(message: BaseMessage) -> str:
         return message.content
     blocks = message.content
     return " ".join(part if isinstance(part, str) else str(part.get("text", "")) for part in blocks)
-
-
-def fingerprint(prompt: Sequence[BaseMessage]) -> int:
-    """The same for prompts that differ only in system messages, ids, times and punctuation.
-
-    A tuple comes back from a checkpoint as a list, and its brackets must not change the reply.
-    """
-    spoken = (message for message in prompt if not isinstance(message, SystemMessage))
-    return digest([re.findall(r"\w+", _VOLATILE.sub("#", text_of(each))) for each in spoken])
 
 
 def tool_turns(prompt: Sequence[BaseMessage]) -> int:

@@ -1,4 +1,4 @@
-"""Tell the tools that steer a graph from those that act on the world, by behaviour their code.
+"""Tell the tools that steer a graph from those that act on the world, by reading their code.
 
 A handoff, a question to a person and a call of a sub-agent are control flow, and a stub would
 hide them. Such a tool is run only if all that it refers to is known to be harmless.
@@ -8,6 +8,7 @@ import builtins
 import dis
 import functools
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum
@@ -34,9 +35,20 @@ _METHODS = {
     *("invoke", "ainvoke", "model_dump", "model_copy", "dumps", "loads", "uuid4"),
 }
 _MUTATORS = {"append", "extend", "insert", "pop", "popitem", "remove", "clear", "update"}
-_MUTATORS |= {"setdefault", "sort", "reverse", "STORE_SUBSCR", "DELETE_SUBSCR"}
+_MUTATORS |= {"setdefault", "sort", "reverse", "in place"}
+_MUTATORS |= {"STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE"}
 # These reach objects that the code does not name, such as a client kept in the context.
-_OPAQUE = {"context", "store", "configurable", "IMPORT_NAME", "STORE_GLOBAL", "STORE_ATTR"}
+_OPAQUE = {"context", "store", "configurable", "unknown"}
+# What Python 3.11 to 3.14 compute with. Any other instruction may do harm, a new one included.
+_PURE_INSTRUCTIONS = re.compile(
+    r"""(LOAD|BUILD|POP|JUMP|FORMAT|UNARY|UNPACK|MATCH|GET|END|COPY|MAKE|RETURN|STORE_FAST)(_\w+)?
+    | BINARY_(OP|SUBSCR|SLICE) | (COMPARE|CONTAINS|IS)_OP | CHECK_EXC_MATCH | PUSH_(NULL|EXC_INFO)
+    | CALL(_KW|_FUNCTION_EX|_INTRINSIC_1)? | KW_NAMES | SET_(ADD|UPDATE|FUNCTION_ATTRIBUTE)
+    | LIST_(APPEND|EXTEND|TO_TUPLE) | DICT_(MERGE|UPDATE) | MAP_ADD | FOR_ITER | SWAP | TO_BOOL
+    | RAISE_VARARGS | RERAISE | YIELD_VALUE | SEND | CLEANUP_THROW | CONVERT_VALUE | DELETE_FAST
+    | PRECALL | RESUME | NOP | NOT_TAKEN | EXTENDED_ARG""",
+    re.VERBOSE,
+)
 _MISSING = object()
 
 
@@ -136,13 +148,16 @@ def _content(cell: Any) -> object:
 @functools.lru_cache(maxsize=512)
 def _mentions(code: CodeType) -> tuple[list[str], set[str], set[str]]:
     """The globals that the code loads, the methods that it calls, and every name and opcode."""
-    names, methods, marks = [], set(), set()
+    names, methods, marks, outer = [], set(), set(), code.co_freevars
     for step in _instructions(code):
         marks.add(step.opname)
+        own_cell = step.opname == "STORE_DEREF" and step.argval not in outer
+        if not (_PURE_INSTRUCTIONS.fullmatch(step.opname) or step.opname in _MUTATORS or own_cell):
+            marks.add("unknown")
         if step.opname == "LOAD_GLOBAL":
             names.append(step.argval)
-        elif step.opname == "STORE_DEREF" and step.argval in code.co_freevars:
-            marks.add("STORE_GLOBAL")
+        elif step.opname == "BINARY_OP" and step.argrepr.endswith("="):
+            marks.add("in place")
         elif step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
             marks.add(step.argval)
             if step.opname == "LOAD_METHOD" or "NULL|self" in step.argrepr:

@@ -7,18 +7,22 @@ import functools
 import inspect
 import textwrap
 import typing
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, TypeVar
 
+from hypothesis import strategies as st
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import interrupt
 from pydantic import TypeAdapter
 
+from properties.audit.core.events import ToolCall
+from properties.audit.core.recording import Environment
 from properties.audit.generate.from_schema import value_for
+from properties.audit.generate.json_form import to_json
 from properties.audit.stand_ins import tool_code
-from properties.audit.stand_ins.play import Play, ToolCall
-from properties.compat.langchain.chat_models import NamedSchema, running_nodes
-from properties.compat.langchain.tools import ToolUse
+from properties.compat.langchain.chat_models import NamedSchema
+from properties.compat.langchain.tools import ToolUse, tools_supervised_by
+from properties.compat.langgraph.trace import current_call
 
 T = TypeVar("T")
 
@@ -26,42 +30,54 @@ _TEXT = "text"
 _CONSTRUCTED = {"int": 1, "len": 1, "sum": 1, "float": 1.0, "round": 1.0, "sorted": [_TEXT]}
 
 
-class Toolbox:
-    """Decides for each call whether the tool runs, and records it."""
-
-    def __init__(self, real: Collection[str], stubs: Mapping[str, Any]) -> None:
-        self.real, self.stubs = set(real), stubs
-
+def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
     @contextlib.contextmanager
-    def supervise(self, use: ToolUse, play: Play) -> Iterator[None]:
-        mode = self._prepare(use)
-        node = "/".join(level.node for level in running_nodes())
-        call = functools.partial(ToolCall, use.name, use.arguments, use.call_id, node, mode)
+    def supervise(use: ToolUse) -> Iterator[None]:
+        mode, record = _prepare(environment, use), environment.recording.record
+        call = functools.partial(ToolCall, current_call.get(), use.name, use.arguments, mode)
         try:
             yield
         except GraphBubbleUp:
             raise  # A pause: the call is recorded when it is resumed.
         except Exception as error:
-            play.events.append(call(error=f"{type(error).__name__}: {error}"))
+            record(call(error=f"{type(error).__name__}: {error}"))
             raise
-        play.events.append(call(result=use.result))
+        record(call(result=use.result))
 
-    def _prepare(self, use: ToolUse) -> Literal["stub", "real", "control"]:
-        names = (use.name, getattr(use.function, "__name__", use.name))
-        if self.real.intersection(names):
-            return "real"
-        behaviour = tool_code.read(use.function)
-        given = [self.stubs[name] for name in names if name in self.stubs]
-        if behaviour.only_steers and not given:
-            return "control"
-        if behaviour.pauses:
-            interrupt({"tool": use.name, "args": use.arguments})
-        result = copy.deepcopy(given[0] if given else made_up(use.function))
-        if use.with_artifact:
-            paired = isinstance(result, tuple | list) and len(result) == 2
-            result = tuple(result) if paired else (result, None)
-        use.result = result
-        return "stub"
+    return tools_supervised_by(supervise)
+
+
+def _prepare(environment: Environment, use: ToolUse) -> Literal["stub", "real", "control"]:
+    """Decide whether the tool runs. The options name it, or its function."""
+    options, names = environment.options, (use.name, getattr(use.function, "__name__", use.name))
+    if any(name in options.real_tools for name in names):
+        return "real"
+    behaviour = tool_code.read(use.function)
+    given = [options.stubs[name] for name in names if name in options.stubs]
+    if behaviour.only_steers and not given:
+        return "control"
+    if behaviour.pauses:
+        interrupt({"tool": use.name, "args": use.arguments})
+    result = copy.deepcopy(given[0] if given else _chosen(environment, use))
+    if use.with_artifact:
+        paired = isinstance(result, tuple | list) and len(result) == 2
+        result = tuple(result) if paired else (result, None)
+    use.result = result
+    return "stub"
+
+
+def _chosen(environment: Environment, use: ToolUse) -> Any:
+    """A stored result is used for as long as the tool returns something of its form."""
+    usual, recording = made_up(use.function), environment.recording
+    plain = to_json(usual, whole=True)
+
+    def fits(stored: Any) -> bool:
+        if type(stored) is not type(usual):  # an object, which cannot be made from its JSON
+            return bool(stored == plain)
+        return not isinstance(usual, dict) or stored.keys() == plain.keys()
+
+    chosen = recording.choose(recording.next_site(f"tool {use.name}"), st.just(plain), fits)
+    return usual if chosen == plain else chosen
 
 
 def made_up(function: Callable[..., Any]) -> Any:

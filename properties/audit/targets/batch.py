@@ -2,15 +2,13 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from properties.audit.core.law import LAWS
 from properties.audit.core.options import Options
-from properties.audit.core.results import AuditResult, Finding, Skip
+from properties.audit.core.results import AuditResult, Finding, Skip, finding_id
 from properties.audit.source import innermost
 from properties.audit.targets.naming import Target
 from properties.errors import UsageError
@@ -22,37 +20,32 @@ _SECRET = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$")
 _WORKERS_OWN = re.compile(r"PYTHON|COVERAGE|LANG(SMITH|CHAIN)_TRACING")
 
 
+class Audit(NamedTuple):
+    """One graph's audit, or the replay of some of its findings."""
+
+    target: Target
+    options: Options
+    replaying: Sequence[Finding] = ()
+
+
 def audit_each(
-    targets: Sequence[Target], options: Options, stack: ExitStack
+    audits: Sequence[Audit], stack: ExitStack
 ) -> Iterator[tuple[str, AuditResult | UsageError]]:
     """Each target's name with its result or why it has none, as they finish.
 
-    `options.reproduce` holds the command's arguments but the target. `stack` ends the workers.
+    `stack` ends the workers.
     """
-    jobs = [_job(target, options) for target in targets]
-    pool = Pool(min(len(jobs), available_cores()), preload=["properties.audit.targets.worker"])
+    tasks = [(each, Path.cwd(), _variables(each.target, each.options)) for each in audits]
+    work = "properties.audit.targets.worker"
+    jobs = [Job(f"{work}:run", task, task[0].options.timeout, memory=_MEMORY) for task in tasks]
+    pool = Pool(min(len(jobs), available_cores()), preload=[work])
     for job, outcome in stack.enter_context(pool).run(jobs):
-        yield job.argument[0].name, _result(job, outcome)
+        yield job.argument[0].target.name, _result(job.argument[0], outcome)
 
 
-def unfinished(target: Target, options: Options) -> AuditResult:
+def unfinished(audit: Audit) -> AuditResult:
     """What stands in a report for a graph whose audit never ended. It is not a pass."""
-    reason = "Interrupted: the run ended before this graph was audited."
-    return AuditResult(
-        graph=target.name,
-        seed=options.seed,
-        examples=0,
-        completed=0,
-        findings=(),
-        skipped=tuple(Skip(law, reason) for law in LAWS),
-    )
-
-
-def _job(target: Target, options: Options) -> Job:
-    command = f"graphlaws audit {shlex.quote(target.name)} {options.reproduce}"
-    own = replace(options, served=target.served, reproduce=command)
-    task = (target, own, Path.cwd(), _variables(target, options))
-    return Job("properties.audit.targets.worker:run", task, options.timeout, memory=_MEMORY)
+    return _cut_short(audit, "Interrupted: the run ended before this graph was audited.")
 
 
 def _variables(target: Target, options: Options) -> dict[str, str]:
@@ -64,8 +57,8 @@ def _variables(target: Target, options: Options) -> dict[str, str]:
     }
 
 
-def _result(job: Job, outcome: Outcome) -> AuditResult | UsageError:
-    target, options, *_ = job.argument
+def _result(audit: Audit, outcome: Outcome) -> AuditResult | UsageError:
+    target = audit.target
     if isinstance(outcome, Bug):
         return UsageError(f"The audit of {target.name} went wrong.\n{outcome.traceback}")
     if not isinstance(outcome, Accident):
@@ -76,20 +69,27 @@ def _result(job: Job, outcome: Outcome) -> AuditResult | UsageError:
         at = f", at {location}" if location else ""
         return UsageError(f"{target.name} does not load: it {outcome.what}{at}.")
     finding = Finding(
+        id=finding_id("completes", ("process",)),
         law="completes",
         severity="fault",
         message=f"The graph {outcome.what}.",
-        input=outcome.note["input"],
+        input=outcome.note["decisions"]["turn 0/input"],
+        case=outcome.note,
         hint="Let every node return, or raise an ordinary exception.",
         location=location or target.name,
-        reproduce=options.reproduce,
+        reproduce=audit.options.reproduce,
     )
-    reason = f"The audit was cut short, because the graph {outcome.what}."
+    return _cut_short(audit, f"The audit was cut short, because the graph {outcome.what}.", finding)
+
+
+def _cut_short(audit: Audit, reason: str, *findings: Finding) -> AuditResult:
     return AuditResult(
-        graph=target.name,
-        seed=options.seed,
-        examples=1,
+        graph=audit.target.name,
+        seed=audit.options.seed,
+        examples=len(findings),
         completed=0,
-        findings=(finding,),
-        skipped=tuple(Skip(law, reason) for law in LAWS if law != finding.law),
+        findings=findings,
+        skipped=(Skip("completes", reason),),
+        laws={"completes": "fault"},
+        options=audit.options.recorded(),
     )

@@ -1,24 +1,32 @@
-"""Set the stage for one audit, carry it out, and put everything back."""
+"""Put the stand-ins in place, load a target, audit it, and put everything back."""
 
 import asyncio
 import contextlib
+import difflib
 import inspect
-import random
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from langgraph.graph import StateGraph
 
-from properties.audit import source, stand_ins
+from properties.audit import source
+from properties.audit.core.events import Connection
+from properties.audit.core.law import Seen
 from properties.audit.core.options import Options
-from properties.audit.core.results import AuditResult
+from properties.audit.core.recording import Environment, Recording
+from properties.audit.core.replay import Replay
+from properties.audit.core.results import AuditResult, Finding
 from properties.audit.core.runner import Runner
-from properties.audit.core.search import Auditor
-from properties.audit.stand_ins.functions import Recorder
-from properties.audit.stand_ins.network import Firewall
+from properties.audit.core.search import Search
+from properties.audit.generate.input_space import InputSpace
+from properties.audit.laws import LAWS
+from properties.audit.stand_ins import chance, models, network, scheduler, tools
+from properties.audit.stand_ins.functions import Functions
+from properties.audit.targets.self_check import check_probes
+from properties.compat.hypothesis import isolated_generation
 from properties.compat.langgraph import graphs
 from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.tracer import Tracer
@@ -29,48 +37,76 @@ from properties.safe_values import safe_repr
 Load = Callable[[], tuple[Any, dict[str, Any]]]
 """Gives the target, and the namespace that it came from."""
 
+# A later one wraps an earlier one, so a node is seeded once its turn has come.
+_STAND_INS = (network, models, tools, chance, scheduler)
 # What an audit patches is shared by the whole process.
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def audit_target(name: str, load: Load, options: Options) -> AuditResult:
-    with contextlib.ExitStack() as stage:
-        stage.enter_context(_ONE_AT_A_TIME)
-        stage.callback(random.setstate, random.getstate())
-        stage.enter_context(warnings.catch_warnings(action="ignore"))
-        firewall = stage.enter_context(Firewall(active=not options.allow_network))
-        stage.enter_context(stand_ins.offline(options.real_tools, options.stubs))
-        recorder = stage.enter_context(Recorder(options))
-        guard = Guard(options.timeout)
-        try:
-            recorder.replace()
-            target, namespace = load()
-            recorder.replace([namespace] if namespace else _scopes_of_factory(target))
-            built = _built(name, target, options, guard)
-        except UsageError as error:
-            raise _with_blocked(error, firewall) from error.__cause__
-        at_import = list(firewall.attempts)
-        if isinstance(built, StateGraph):
-            built, options = _compiled(name, built), replace(options, served=True)
-        recorder.replace(_scopes(Shape(built)))
-        recorder.require_all()
-        runner = Runner(
-            tracer=stage.enter_context(Tracer(built)),
-            options=options,
-            guard=guard,
-            firewall=firewall,
-            recorder=recorder,
-            loop=asyncio.Runner(),
-        )
-        auditor = Auditor(runner, at_import)
+def audit_target(
+    name: str, load: Load, options: Options, replaying: Sequence[Finding] = ()
+) -> AuditResult:
+    """Search for findings, or with `replaying` run just their cases."""
+    _require_laws(options.ignore)
+    with prepared(name, load, options) as (runner, seen):
+        job = Replay(runner, seen, replaying) if replaying else Search(runner, seen)
 
         def work() -> None:
             try:
-                auditor.work()
+                job.work()
             finally:
                 runner.loop.close()
 
-        return auditor.result(name, guard.run(work))
+        return job.result(name, runner.environment.guard.run(work))
+
+
+@contextlib.contextmanager
+def stand_ins(options: Options) -> Iterator[Environment]:
+    environment = Environment(options, Guard(options.timeout))
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(isolated_generation())
+        for each in _STAND_INS:
+            stack.enter_context(each.installed(environment))
+        yield environment
+
+
+@contextlib.contextmanager
+def prepared(name: str, load: Load, options: Options) -> Iterator[tuple[Runner, Seen]]:
+    with (
+        _ONE_AT_A_TIME,
+        warnings.catch_warnings(action="ignore"),
+        stand_ins(options) as environment,
+        Functions(environment) as functions,
+    ):
+        try:
+            functions.replace()
+            target, namespace = load()
+            functions.replace([namespace] if namespace else _scopes_of_factory(target))
+            built = _built(name, target, options, environment.guard)
+        except UsageError as error:
+            raise _with_blocked(error, environment.recording) from error.__cause__
+        blocked = environment.recording.so_far(Connection)
+        check_probes(environment)
+        if isinstance(built, StateGraph):
+            built, options = _compiled(name, built), replace(options, served=True)
+        functions.replace(_scopes(Shape(built)))
+        functions.require_all()
+        with Tracer(built) as tracer:
+            space = InputSpace(tracer.root, with_context=options.context is None)
+            environment.options, environment.words = options, space.words
+            environment.recording = Recording()
+            seen = Seen(
+                options=options, shapes=tracer.shapes, space=space, blocked_at_import=blocked
+            )
+            yield Runner(tracer, environment), seen
+
+
+def _require_laws(ids: Sequence[str]) -> None:
+    known = [law.id for law in LAWS]
+    for unknown in (each for each in ids if each not in known):
+        close = difflib.get_close_matches(unknown, known, 1)
+        advice = f"Did you mean {close[0]}?" if close else f"The laws: {', '.join(known)}."
+        raise UsageError(f"There is no law {unknown!r} to ignore. {advice}")
 
 
 def _built(name: str, target: Any, options: Options, guard: Guard) -> Any:
@@ -121,13 +157,8 @@ def _call_factory(factory: Any, options: Options) -> Any:
 
 
 def _compiled(name: str, builder: Any) -> Any:
-    """Compiling marks a builder, and the user's object is not to change."""
-    twin = object.__new__(type(builder))
-    vars(twin).update(
-        {key: dict(part) if type(part) is dict else part for key, part in vars(builder).items()}
-    )
     try:
-        return twin.compile()
+        return graphs.compiled_copy(builder)
     except Exception as error:
         raise UsageError(f"{name} does not compile: {error}") from error
 
@@ -150,10 +181,10 @@ def _scopes_of_factory(target: Any) -> list[dict[str, Any]]:
     return [target.__globals__] if inspect.isfunction(target) else []
 
 
-def _with_blocked(error: UsageError, firewall: Firewall) -> UsageError:
-    if not firewall.attempts:
+def _with_blocked(error: UsageError, recording: Recording) -> UsageError:
+    if not (blocked := recording.so_far(Connection)):
         return error
     return UsageError(
-        f"{error} The audit blocked its connection to {firewall.attempts[-1].address}. Replace "
+        f"{error} The audit blocked its connection to {blocked[-1].address}. Replace "
         "that call with --stub and a dotted path, or let it through with --allow-network."
     )

@@ -1,15 +1,15 @@
 """Read a `TARGET`: `file.py:name`, `package.module:name` or a `langgraph.json`."""
 
+import io
 import json
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from properties.decoding import read_text
 from properties.errors import UsageError
 
 _FORMS = "Give file.py:name, package.module:name or a langgraph.json."
-_ASSIGNMENT = re.compile(r"""\s*(?:export\s+)?(\w+)\s*=\s*(?:"(.*?)"|'(.*?)'|(.*?))\s*(?:\s#.*)?""")
 
 
 @dataclass(frozen=True)
@@ -40,17 +40,6 @@ def find(spec: str) -> list[Target]:
             f"{config} has no graph {name!r}. It has {', '.join(t.name for t in listed)}."
         )
     return chosen
-
-
-def read_text(path: Path) -> str:
-    """A text file, in UTF-8 or as Windows tools save it."""
-    try:
-        data = path.read_bytes()
-        return data.decode(json.detect_encoding(data))
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise UsageError(f"Cannot read {path}: it is not UTF-8.") from error
 
 
 def _split(spec: str, folder: Path) -> tuple[Path | str, str]:
@@ -91,6 +80,9 @@ def _listed_in(path: Path) -> list[Target]:
 def _variables(env: Any, home: Path) -> dict[str, str]:
     if isinstance(env, dict):
         return {name: str(value) for name, value in env.items()}
-    text = read_text(home / env) if isinstance(env, str) and (home / env).is_file() else ""
-    found = filter(None, map(_ASSIGNMENT.fullmatch, text.splitlines()))
-    return {match[1]: match[2] or match[3] or match[4] or "" for match in found}
+    if not isinstance(env, str) or not (home / env).is_file():
+        return {}
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=io.StringIO(read_text(home / env), newline=None))
+    return {name: value for name, value in values.items() if value is not None}

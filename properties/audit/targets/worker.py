@@ -15,9 +15,9 @@ from typing import Any
 from langgraph.graph import StateGraph
 
 from properties.audit import source
-from properties.audit.core.options import Options
 from properties.audit.core.results import AuditResult
 from properties.audit.laws.wording import describe
+from properties.audit.targets.batch import Audit
 from properties.audit.targets.harness import audit_target
 from properties.audit.targets.naming import Target
 from properties.compat.langgraph import graphs
@@ -27,8 +27,8 @@ from properties.isolation import heartbeat
 _IMPORT_SECONDS = 20.0
 
 
-def run(task: tuple[Target, Options, Path, dict[str, str]]) -> AuditResult | UsageError:
-    target, options, folder, variables = task
+def run(task: tuple[Audit, Path, dict[str, str]]) -> AuditResult | UsageError:
+    (target, options, replaying), folder, variables = task
     os.chdir(folder)
     os.environ.update(variables)
     home = (
@@ -41,7 +41,7 @@ def run(task: tuple[Target, Options, Path, dict[str, str]]) -> AuditResult | Usa
     heartbeat.announce(None, seconds=max(options.timeout, _IMPORT_SECONDS))
     try:
         with _room_for_a_namesake():
-            return audit_target(target.name, lambda: _load(target), options)
+            return audit_target(target.name, lambda: _load(target), options, replaying)
     except UsageError as error:
         return UsageError(str(error))
 

@@ -13,7 +13,6 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.rate_limiters import InMemoryRateLimiter
-from langchain_core.runnables.config import ensure_config
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 T = TypeVar("T")
@@ -41,32 +40,6 @@ class Request:
     must_call: bool
     parallel: bool
     output: NamedSchema | None
-
-
-@dataclass(frozen=True)
-class Level:
-    """A running node. `scope` names one run of its graph, and `superstep` a step of that run."""
-
-    node: str
-    scope: str
-    superstep: str
-    task: str
-
-
-def running_nodes() -> list[Level]:
-    """The nodes that the caller is inside, outermost first. A resume gives the same levels."""
-    config = ensure_config()
-    metadata, checkpoints = config["metadata"], config["configurable"].get("checkpoint_map", {})
-    parts = metadata.get("langgraph_checkpoint_ns", "").split("|")
-    levels = []
-    for depth, part in enumerate(parts):
-        node, _, task = part.partition(":")
-        if task:  # otherwise a count of the subgraphs that one node has called
-            scope = "|".join(parts[:depth])
-            innermost = depth == len(parts) - 1
-            step = metadata.get("langgraph_step") if innermost else checkpoints.get(scope)
-            levels.append(Level(node, scope, str(step), task))
-    return levels
 
 
 def subclasses(base: type) -> list[type[Any]]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -29,7 +28,7 @@ def call_options(
 
 
 def invoke(graph: Any, value: Any, options: dict[str, Any], loop: asyncio.Runner | None) -> Any:
-    """The result of one leg, less its pauses. With a `loop`, the graph is run asynchronously."""
+    """The result of a start or a resume, less its pauses. With a `loop`, it is asynchronous."""
     options = {**options, "stream_mode": "values"}
     result = loop.run(graph.ainvoke(value, **options)) if loop else graph.invoke(value, **options)
     if isinstance(result, dict):
@@ -40,7 +39,7 @@ def invoke(graph: Any, value: Any, options: dict[str, Any], loop: asyncio.Runner
 def stream(
     graph: Any, value: Any, options: dict[str, Any], loop: asyncio.Runner | None, events: list[Any]
 ) -> None:
-    """Add to `events` all that one leg can stream, as (namespace, mode, data)."""
+    """Add to `events` all that a start or a resume can stream, as (namespace, mode, data)."""
     options = {**options, "stream_mode": _STREAM_MODES, "subgraphs": True}
 
     async def collect() -> None:
@@ -51,12 +50,6 @@ def stream(
         loop.run(collect())
     else:
         events.extend(graph.stream(value, **options))
-
-
-def wants_async(error: BaseException | None) -> bool:
-    """Whether this is how LangGraph or LangChain says that `ainvoke` is needed."""
-    refusal = isinstance(error, TypeError | NotImplementedError | ValueError)
-    return refusal and bool(re.search(r"\b[Ss]ync(hronous(ly)?)?\b", str(error)))
 
 
 def can_send(answer: Any) -> bool:

@@ -11,6 +11,15 @@ def is_compiled(graph: object) -> bool:
     return isinstance(graph, CompiledStateGraph)
 
 
+def compiled_copy(builder: Any) -> Any:
+    """Compiling marks a builder, and the user's object is not to change."""
+    twin = object.__new__(type(builder))
+    vars(twin).update(
+        {key: dict(part) if type(part) is dict else part for key, part in vars(builder).items()}
+    )
+    return twin.compile()
+
+
 def state_keys(graph: Any) -> list[str]:
     """Every key that a node can write."""
     return list(graph.builder.channels)

@@ -86,6 +86,11 @@ class Shape:
         for name, inner in self.subgraphs.items():
             yield from inner.walk(f"{prefix}{name}/")
 
+    def paths(self, *, handlers: bool = True) -> list[str]:
+        """Every node at every depth, with or without those that only handle errors."""
+        nodes = ((prefix, shape, node) for prefix, shape in self.walk() for node in shape.nodes)
+        return [at + node for at, shape, node in nodes if handlers or node not in shape.handlers]
+
     def keys_of(self, schema: Any) -> list[str]:
         return [key for key in self.graph.builder.schemas[schema] if key in self._channels]
 

@@ -41,12 +41,6 @@ def lossless_saver() -> Any:
     return saver
 
 
-def emptied(saver: Any) -> Any:
-    fresh = MemorySaver()
-    fresh.serde = saver.serde
-    return fresh
-
-
 def has_checkpointer(graph: Any) -> bool:
     return isinstance(graph.checkpointer, BaseCheckpointSaver)
 

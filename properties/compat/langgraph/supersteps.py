@@ -19,6 +19,7 @@ from properties.compat.langgraph.trace import (
 )
 from properties.sameness import snapshot
 
+_ENDINGS: Any = {"done": "done", "interrupt_before": "before", "interrupt_after": "after"}
 _HUGE = 5_000
 _GROWTH = 1.5
 _GROWING_STEPS = 6
@@ -78,8 +79,8 @@ class LoopRecorder:
         self._refuse_explosion(len(ours))
 
     def close(self) -> None:
-        """Note how the leg ended."""
-        self.visit.status = self._loop.status
+        """Note how it ended."""
+        self.visit.ending = _ENDINGS.get(self._loop.status)
         self.visit.final = snapshot(self._shape.read(self._loop.channels))
         self.visit.half_fed = [
             Join(name.rpartition(":")[2], frozenset(channel.names), frozenset(channel.seen))

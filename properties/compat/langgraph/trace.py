@@ -3,19 +3,21 @@
 from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from properties.compat.langgraph.shape import Router, Shape
+
+TURN = "turn 0"
+"""Starts every site. A thread has one turn."""
 
 
 @dataclass(eq=False)
 class Call:
     """One call of a node, or of a router after it.
 
-    `place` is the same when a resume runs the call again, and `resumes` counts the resumes so far.
-    `given`, `mutated` and `updates` are snapshots: the state as it came, the keys changed in
-    place, and a dict that was returned.
-    `span` holds the readings of the caller's clock at the start and at the end.
+    `place` and `site` are the same when a resume runs the call again, and `resumes` counts the
+    resumes so far. `given`, `mutated` and `updates` are snapshots: the state as it came, the keys
+    changed in place, and a dict that was returned.
     """
 
     shape: Shape
@@ -24,9 +26,9 @@ class Call:
     parent: "Call | None"
     task: str
     place: tuple[Any, ...]
+    site: str
     resumes: int
     given: dict[str, Any]
-    span: list[int]
     mutated: dict[str, Any] = field(default_factory=dict)
     returned: Any = None
     updates: dict[str, Any] = field(default_factory=dict)
@@ -37,6 +39,11 @@ class Call:
     @property
     def path(self) -> str:
         return f"{self.parent.path}/{self.node}" if self.parent else self.node
+
+    @property
+    def lineage(self) -> list["Call"]:
+        """This call and those that it is within, the innermost first."""
+        return [self, *(self.parent.lineage if self.parent else ())]
 
     @property
     def step(self) -> int:
@@ -99,12 +106,15 @@ class Join:
 
 @dataclass(eq=False)
 class Visit:
-    """One graph's run from its input to its end, across pauses. `parent` is None at the top."""
+    """One graph's run from its input to its end, across pauses. `parent` is None at the top.
+
+    `ending` is "done", or "before" or "after" a node at a breakpoint, or None for any other.
+    """
 
     shape: Shape
     parent: Call | None
     steps: list[Superstep] = field(default_factory=list)
-    status: str = "pending"
+    ending: Literal["done", "before", "after"] | None = None
     final: dict[str, Any] = field(default_factory=dict)
     half_fed: list[Join] = field(default_factory=list)
 
@@ -117,6 +127,13 @@ class Trace:
     calls: list[Call] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
     resumes: int = 0
+    _tasks: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def site(self, parent: Call | None, node: str, task: str) -> str:
+        """A task's name in a case: its node's, numbered in the order in which tasks are met."""
+        name = f"{parent.site if parent else TURN}/{node}"
+        met = self._tasks.setdefault(name, {})
+        return f"{name}#{met.setdefault(task, len(met))}"
 
     def steps(self) -> Iterator[tuple[Visit, Superstep]]:
         return ((visit, step) for visit in self.visits for step in visit.steps)

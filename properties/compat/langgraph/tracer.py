@@ -1,30 +1,29 @@
 """Trace every graph that runs, at any depth, without touching the user's objects.
 
 While a tracer is installed, a call on any compiled graph goes to a probed copy of it, whose
-checkpointer and store belong to the current setup.
+checkpointer and store belong to the current setup. The labs use `watch` instead: a learner's code
+has to get its own graph and checkpointer, and a grader has no time for a snapshot of every write.
 """
 
 import copy
 import logging
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
-from unittest import mock
 
 from langchain_core.runnables import RunnableConfig
 from langgraph import pregel
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
 from properties.compat.langgraph import graphs, storage
+from properties.compat.langgraph.internals import module, wrapped
 from properties.compat.langgraph.probes import Exchange, probed_nodes
 from properties.compat.langgraph.shape import ROOT, Router, Shape
 from properties.compat.langgraph.supersteps import LoopRecorder
 from properties.compat.langgraph.trace import Call, Trace, current_call
 from properties.sameness import changed_keys, fields, snapshot
 
-_LOOP: Any = sys.modules.get("langgraph.pregel._loop") or sys.modules["langgraph.pregel.loop"]
 _ENTRANCES = ("invoke", "stream", "get_state", "get_state_history", "update_state")
 _COPY = "_graphlaws_copy"
 
@@ -41,10 +40,9 @@ class RunSetup:
     pause_depth: int = 0
     detailed: bool = True
     prepare: Callable[[Call, Any], Any] | None = None
-    clock: Callable[[], int] = int
     on_progress: Callable[[], None] = lambda: None
     trace: Trace = field(default_factory=Trace)
-    legs: dict[int, LoopRecorder] = field(default_factory=dict)
+    running: dict[int, LoopRecorder] = field(default_factory=dict)
     latest: dict[tuple[int, str], LoopRecorder] = field(default_factory=dict)
     stand_ins: dict[int, Any] = field(default_factory=dict)
 
@@ -60,11 +58,14 @@ class Tracer:
         self._patches = ExitStack()
 
     def __enter__(self) -> Self:
-        for name in (*_ENTRANCES, *(f"a{name}" for name in _ENTRANCES)):
-            self._patch(pregel.Pregel, name, self._entrance)
-        self._patch(_LOOP.PregelLoop, "tick", self._tick)
-        self._patch(_LOOP.PregelLoop, "_suppress_interrupt", self._leave)
-        self._patch(_LOOP, "apply_writes", self._apply_writes)
+        loop = module("loop")
+        with ExitStack() as patches:
+            for name in (*_ENTRANCES, *(f"a{name}" for name in _ENTRANCES)):
+                patches.enter_context(wrapped(pregel.Pregel, name, self._entrance))
+            patches.enter_context(wrapped(loop.PregelLoop, "tick", self._tick))
+            patches.enter_context(wrapped(loop.PregelLoop, "_suppress_interrupt", self._leave))
+            patches.enter_context(wrapped(loop, "apply_writes", self._apply_writes))
+            self._patches = patches.pop_all()
         # LangGraph logs some of the faults that the audit reports, once for every run, and old
         # versions log a race of their own through the executor.
         for logger in map(logging.getLogger, ("langgraph", "concurrent.futures")):
@@ -79,9 +80,6 @@ class Tracer:
     def shapes(self) -> list[Shape]:
         """Every graph met so far."""
         return list(self._shapes.values())
-
-    def _patch(self, owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
-        self._patches.enter_context(mock.patch.object(owner, name, wrap(getattr(owner, name))))
 
     def _entrance(self, original: Any) -> Any:
         def enter(graph: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -137,16 +135,17 @@ class Tracer:
     ) -> Iterator[None]:
         setup, parent, metadata = self.setup, current_call.get(), config["metadata"]
         where = (node, metadata["langgraph_step"], str(metadata["langgraph_path"][:2]))
+        task = config["configurable"]["__pregel_task_id"]
         call = Call(
             shape=shape,
             node=node,
             router=router,
             parent=parent,
-            task=config["configurable"]["__pregel_task_id"],
+            task=task,
+            site=setup.trace.site(parent, node, task) + ("/router" if router else ""),
             place=(*(parent.place if parent else ()), where),
             resumes=setup.trace.resumes,
             given=snapshot(_as_keys(shape, exchange.state)) if setup.detailed else {},
-            span=[setup.clock(), sys.maxsize],
         )
         setup.trace.calls.append(call)
         if setup.prepare:
@@ -168,7 +167,6 @@ class Tracer:
             raise
         finally:
             current_call.reset(token)
-            call.span[1] = setup.clock()
             if setup.detailed:
                 now = _as_keys(shape, exchange.state)
                 call.mutated = {k: snapshot(now.get(k)) for k in changed_keys(call.given, now)}
@@ -176,8 +174,8 @@ class Tracer:
     def _tick(self, original: Any) -> Any:
         def tick(loop: Any, **kwargs: Any) -> Any:
             setup, shape = self.setup, self._by_nodes.get(id(loop.nodes))
-            if shape and id(loop.channels) not in setup.legs:
-                setup.legs[id(loop.channels)] = LoopRecorder(
+            if shape and id(loop.channels) not in setup.running:
+                setup.running[id(loop.channels)] = LoopRecorder(
                     loop, shape, setup.trace, setup.latest, detailed=setup.detailed
                 )
             if current_call.get() is None:
@@ -189,18 +187,18 @@ class Tracer:
     def _leave(self, original: Any) -> Any:
         def leave(loop: Any, *exception: Any) -> Any:
             # Closed first: at a pause, LangGraph applies a half-done superstep just to show it.
-            if leg := self.setup.legs.pop(id(loop.channels), None):
-                leg.close()
+            if recorder := self.setup.running.pop(id(loop.channels), None):
+                recorder.close()
             return original(loop, *exception)
 
         return leave
 
     def _apply_writes(self, original: Any) -> Any:
         def apply_writes(checkpoint: Any, channels: Any, tasks: Any, *args: Any) -> Any:
-            leg = self.setup.legs.get(id(channels))
-            if leg is None:
+            recorder = self.setup.running.get(id(channels))
+            if recorder is None:
                 return original(checkpoint, channels, tasks, *args)
-            with leg.applying(tasks):
+            with recorder.applying(tasks):
                 return original(checkpoint, channels, tasks, *args)
 
         return apply_writes

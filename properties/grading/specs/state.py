@@ -16,7 +16,7 @@ from properties.grading.specs import json_reports
 from properties.oracles import state as oracle
 from properties.oracles.answers import Exactly, Open, agrees, one_of
 from properties.reducers import algebra
-from properties.reducers.folding import Superstep, replay
+from properties.reducers.folding import StreamedStep, find_divergence
 from properties.variations import Written
 
 _QUESTIONS = strategies.questions(STAND_INS)
@@ -385,10 +385,10 @@ def recent_is_merged(lab: Submission, question: str, recent: list[str]) -> None:
     values = lab.run("build_graph", start, modes=["values"]).emitted("values")
     states = [{"recent": list(state.get("recent", []))} for state in values]
     supersteps = [
-        Superstep([{"recent": write}], state)
+        StreamedStep([{"recent": write}], state)
         for write, state in zip(oracle.WRITES["recent"], states[1:], strict=False)
     ]
-    if drift := replay(states[0], supersteps, oracle.REDUCERS):
+    if drift := find_divergence(states[0], supersteps, oracle.REDUCERS):
         what = f"'recent' after {oracle.NODES[drift.superstep - 1]}"
         expect(what, drift.streamed, drift.folded, blame="State.recent")
 

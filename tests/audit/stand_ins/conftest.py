@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from properties.audit.stand_ins import offline
+from tests.audit.stand_ins.helpers import offline
 
 
 @pytest.fixture

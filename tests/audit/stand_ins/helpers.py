@@ -1,21 +1,59 @@
+from contextlib import contextmanager
+
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
-from properties.audit.stand_ins import playing, scripts
-from properties.drawing import draw
+from properties.audit.core.case import INPUT, Case
+from properties.audit.core.options import Options
+from properties.audit.core.recording import Recording
+from properties.audit.generate.input_space import Start
+from properties.audit.targets.harness import prepared, stand_ins
+from properties.compat.hypothesis import Sample
 
-SCRIPTS = draw(scripts(), 0, 50)
-LARGEST = (0, *[255] * 49)
 QUESTION = {"messages": [("user", "Hello")]}
+_environments = []
 
 
-def over_scripts(run, words=(), count=50):
-    """What `run` returns under each script."""
-    results = []
-    for script in SCRIPTS[:count]:
-        with playing(script, words):
-            results.append(run())
-    return results
+@contextmanager
+def offline(real_tools=(), stubs=None):
+    """Connections are allowed, so that only the stand-ins keep the models offline."""
+    options = Options(seed=0, real_tools=real_tools, stubs=stubs or {}, allow_network=True)
+    with stand_ins(options) as environment:
+        _environments.append(environment)
+        try:
+            yield
+        finally:
+            _environments.pop()
+
+
+def recording(seed=None, words=()):
+    """Begin a run whose decisions are drawn from `seed`, or are the simplest."""
+    _environments[-1].words = words
+    _environments[-1].recording = Recording(Case({}, seed))
+    return _environments[-1].recording
+
+
+def over_seeds(run, words=(), count=50):
+    """What `run` returns with the simplest decisions, and with those of each seed."""
+    return [recording(seed, words) and run() for seed in (None, *range(1, count))]
+
+
+@contextmanager
+def running(graph, **options):
+    """The audit's runner for a graph."""
+    options = Options(seed=0, allow_network=True, **options)
+    with prepared("graph", lambda: (graph, {}), options) as (runner, _):
+        yield runner
+        runner.loop.close()
+
+
+def case(state=QUESTION, seed=None, decisions=()):
+    given = {f"turn 0/{site}": Sample(value) for site, value in dict(decisions).items()}
+    return Case({INPUT: Sample(Start(state)), **given}, seed)
+
+
+def calls_of(tool, *arguments):
+    return {"tool_calls": [{"name": tool, "args": each} for each in arguments]}
 
 
 def tool_loop(model, tools, tool_node=None, **options):

@@ -3,11 +3,11 @@
 import langchain.agents
 import pytest
 from langchain_core.tools import tool
-from langgraph.checkpoint.memory import MemorySaver
-from langgraph.types import Command
 
-from properties.audit.stand_ins import answer_for, playing
-from tests.audit.stand_ins.helpers import LARGEST, QUESTION
+from properties.audit.core.events import Answer, ToolCall
+from properties.audit.laws.model import survives_model
+from properties.audit.stand_ins.people import answer_for
+from tests.audit.stand_ins.helpers import calls_of, case, running
 
 
 @tool
@@ -22,23 +22,21 @@ def answers(payload, count=12, **options):
 
 @pytest.mark.skipif(not hasattr(langchain.agents, "create_agent"), reason="needs LangChain 1")
 @pytest.mark.parametrize("mode", ["batched", "per_call"])
-@pytest.mark.parametrize("choice", range(3), ids=["approve", "edit", "reject"])
-def test_the_approval_middleware_takes_each_decision(model, mode, choice):
+def test_the_approval_middleware_takes_each_decision(connect, mode):
     from langchain.agents.middleware import HumanInTheLoopMiddleware
 
     review = HumanInTheLoopMiddleware({"refund": True}, interrupt_mode=mode)
-    agent = langchain.agents.create_agent(
-        model, [refund], middleware=[review], checkpointer=MemorySaver()
-    )
-    config = {"configurable": {"thread_id": "1"}}
-    with playing(LARGEST) as play:
-        state = agent.invoke(QUESTION, config)
-        while pauses := state.get("__interrupt__"):
-            given = {p.id: answer_for(p.value, choice, p.response_schema) for p in pauses}
-            state = agent.invoke(Command(resume=given), config)
-    amounts = {call.arguments["amount"] for call in play.effects}
-    assert [amounts == {100}, bool(amounts - {100}), not amounts][choice]
-    assert play.unanswered() == []
+    agent = langchain.agents.create_agent(connect(api_key="unused"), [refund], middleware=[review])
+    replies = {"model#0/model": calls_of("refund", {"amount": 7}), "model#1/model": {"content": ""}}
+    with running(agent) as runner:
+        histories = [runner.run(case(seed=seed, decisions=replies)) for seed in range(20)]
+    paid = {}
+    for history in histories:
+        assert history.completed and not list(survives_model.check(history, None))
+        [answer] = history.of(Answer)
+        [decision] = answer.value.get("decisions", [answer.value])
+        paid[decision["type"]] = [call.arguments["amount"] for call in history.of(ToolCall)]
+    assert (paid["approve"], paid["reject"]) == ([7], []) and paid["edit"] not in ([], [7])
 
 
 def test_decisions_stay_within_those_allowed_and_get_mixed():
@@ -84,6 +82,6 @@ def test_a_response_schema_is_followed():
 
 @pytest.mark.parametrize("payload", [None, "", 3, [], {}, {"options": []}, "Type 'go on'"])
 def test_other_pauses_get_answers_that_langgraph_takes(payload):
-    found = answers(payload, words=["", "ship"])
+    found = answers(payload, words=["ship"])
     assert all(found) and found[:2] == ["yes", "no"] and "ship" in found
     assert ("go on" in found) == (payload == "Type 'go on'")

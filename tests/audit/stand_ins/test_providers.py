@@ -20,8 +20,7 @@ from langchain_core.tools import BaseTool, tool
 from pydantic import BaseModel, field_validator
 from typing_extensions import TypedDict
 
-from properties.audit.stand_ins import offline, playing
-from tests.audit.stand_ins.helpers import LARGEST, over_scripts
+from tests.audit.stand_ins.helpers import offline, over_seeds
 
 PROVIDERS = ["openai", "responses", "anthropic"]
 
@@ -83,7 +82,7 @@ def test_a_model_made_beforehand_gives_text_tools_and_structure(connect, provide
         for method in (methods[:1] if provider == "anthropic" else methods)
     ]
     bound = model.bind_tools([add], tool_choice="add")
-    with offline(), playing(()):
+    with offline():
         assert way(model).content == "ok"
         [call] = way(bound).tool_calls
         assert (call["name"], call["args"]) == ("add", {"a": 0, "b": 0})
@@ -102,7 +101,7 @@ def test_every_kind_of_schema_with_the_raw_message(stand_ins, connect, provider,
         result = model.with_structured_output(kind, method=method, include_raw=True).invoke("Hi")
         assert (result["parsed"], result["parsing_error"]) == ({"count": 0}, None)
     checked = model.with_structured_output(Verdict, method=method)
-    verdicts = over_scripts(lambda: checked.invoke("Hi"), count=15)
+    verdicts = over_seeds(lambda: checked.invoke("Hi"), count=15)
     assert {verdict.grade for verdict in verdicts} == {"pass", "fail"}
 
 
@@ -127,7 +126,7 @@ def test_tool_choice_and_parallel_calls_are_honoured(stand_ins, connect, provide
 
     def called(**options):
         bound = model.bind_tools([add, clock], **options)
-        replies = over_scripts(lambda: bound.invoke("Hi").tool_calls, count=30)
+        replies = over_seeds(lambda: bound.invoke("Hi").tool_calls, count=30)
         return {len(calls) for calls in replies}, {c["name"] for calls in replies for c in calls}
 
     assert called() == ({0, 1, 2, 3}, {"add", "clock"})
@@ -147,8 +146,8 @@ def test_tool_choice_and_parallel_calls_are_honoured(stand_ins, connect, provide
     ],
 )
 def test_other_forms_of_tools(model, tools, names):
-    with playing(LARGEST):
-        assert {call["name"] for call in model.invoke("Hi", tools=tools).tool_calls} == names
+    replies = over_seeds(lambda: model.invoke("Hi", tools=tools), count=8)
+    assert {call["name"] for reply in replies for call in reply.tool_calls} == names
 
 
 def test_wrapped_and_configurable_models(model, provider_url):
@@ -172,7 +171,7 @@ def test_the_cache_and_the_rate_limiter_are_left_out(stand_ins, connect):
     model = connect(rate_limiter=limiter)
     set_llm_cache(cache)
     try:
-        assert len(set(over_scripts(lambda: model.invoke("Hi").content, count=15))) > 1
+        assert len(set(over_seeds(lambda: model.invoke("Hi").content, count=15))) > 1
     finally:
         set_llm_cache(None)
     assert (cache._cache, limiter.last) == ({}, None)

@@ -1,9 +1,6 @@
 """Whole graphs: replies repeat, loops end and failures shrink."""
 
-import asyncio
-import json
 import operator
-import pickle
 import time
 import uuid
 from typing import Annotated, Literal, TypedDict
@@ -11,15 +8,25 @@ from typing import Annotated, Literal, TypedDict
 import langchain.agents
 import pytest
 from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.runnables import RunnableParallel
 from langchain_core.tools import tool
-from langgraph.checkpoint.memory import MemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.types import Send
 from pydantic import BaseModel, field_validator
 
-from properties.audit.stand_ins import playing, scripts
-from properties.drawing import shrink
-from tests.audit.stand_ins.helpers import LARGEST, QUESTION, SCRIPTS, over_scripts, tool_loop
+from properties.audit.core.events import ModelCall, ToolCall
+from properties.audit.core.runner import Rerun
+from properties.audit.core.shrinking import shrunk
+from properties.audit.laws.model import survives_model
+from tests.audit.stand_ins.helpers import (
+    calls_of,
+    case,
+    over_seeds,
+    recording,
+    running,
+    tool_loop,
+)
+from tests.audit.support import chain, only, quick
 
 
 @tool
@@ -34,8 +41,14 @@ def search(query: str, limit: int | None = None) -> list[str]:
     raise AssertionError("ran for real")
 
 
-def said(state):
-    return [(m.content, getattr(m, "tool_calls", None)) for m in state["messages"]]
+@pytest.fixture
+def client(connect):
+    """A model for graphs that the runner sets up itself."""
+    return connect(api_key="unused")
+
+
+def said(history):
+    return [(m.content, getattr(m, "tool_calls", None)) for m in history.final["messages"]]
 
 
 def looping(node, done):
@@ -43,145 +56,141 @@ def looping(node, done):
     return builder.add_conditional_edges("ask", lambda s: END if done(s) else "ask").compile()
 
 
-def test_a_run_is_the_same_async_streamed_and_resumed(model):
-    graph = tool_loop(model, [divide, search])
-    paused = tool_loop(model, [divide, search], checkpointer=MemorySaver(), interrupt_before="*")
-
-    def resumed():
-        config = {"configurable": {"thread_id": uuid.uuid4().hex}}
-        state = paused.invoke(QUESTION, config)
-        while paused.get_state(config).next:
-            state = paused.invoke(None, config)
-        return said(state)
-
-    def streamed():
-        events = graph.stream(QUESTION, stream_mode=["messages", "values"])
-        return said([state for mode, state in events if mode == "values"][-1])
-
-    straight = over_scripts(lambda: said(graph.invoke(QUESTION)), count=12)
-    assert len({repr(run) for run in straight}) > 5
-    assert over_scripts(lambda: said(asyncio.run(graph.ainvoke(QUESTION))), count=12) == straight
-    assert over_scripts(resumed, count=12) == straight
-    assert over_scripts(streamed, count=12) == straight
+def test_a_run_is_the_same_streamed_stored_and_resumed(client):
+    with running(tool_loop(client, [divide, search])) as runner:
+        histories = [runner.run(case(seed=seed)) for seed in range(12)]
+        assert len({repr(said(history)) for history in histories}) > 5
+        for history in histories:
+            rerun = Rerun(runner, history)
+            others = rerun(streaming=True), rerun(stored=True, pause_depth=1)
+            assert [said(other) for other in others] == [said(history)] * 2
 
 
-def test_branches_differ_but_times_and_ids_change_nothing(model):
+def test_branches_differ_but_prompts_change_nothing(client):
     class State(TypedDict):
         replies: Annotated[list, operator.add]
 
     def ask(topic):
-        prompt = [("system", str(uuid.uuid4().int)), ("user", f"{topic} {time.time()}")]
-        return {"replies": [model.invoke([*prompt, ("user", str(uuid.uuid4()))]).content]}
+        return {"replies": [client.invoke(f"{topic} {time.time()} {uuid.uuid4()}").content]}
 
     builder = StateGraph(State).add_node("ask", ask)
     builder.add_conditional_edges(START, lambda _: [Send("ask", topic) for topic in "abcdef"])
-    graph = builder.compile()
-    first, second = (over_scripts(lambda: graph.invoke({"replies": []}), count=20) for _ in "12")
+    with running(builder) as runner:
+        first, second = (
+            [runner.run(case({"replies": []}, seed)).result for seed in range(10)] for _ in "12"
+        )
     assert first == second
     assert any(len(set(state["replies"])) > 1 for state in first)
 
 
-def test_a_router_with_an_unchanging_prompt_comes_to_its_exit(model):
+def test_chains_that_run_side_by_side_keep_their_replies(client):
+    def late(prompt):
+        time.sleep(0.02)
+        return client.invoke(prompt)
+
+    both = RunnableParallel(first=late, second=client)
+    node = lambda _: {"messages": list(both.invoke("Hi").values())}  # noqa: E731
+    replies = {"n0#0/model": {"content": "one"}, "n0#0/model 2": {"content": "two"}}
+    with running(chain(MessagesState, node)) as runner:
+        assert said(runner.run(case(decisions=replies)))[1:] == [("one", []), ("two", [])]
+
+
+def test_a_router_with_an_unchanging_prompt_comes_to_its_exit(client):
     class Route(BaseModel):
         next: Literal["a", "b", "done", "c", "d"]
         sure: bool
 
-    router = model.with_structured_output(Route)
+    router = client.with_structured_output(Route)
     graph = looping(
         lambda _: {"messages": [AIMessage(repr(router.invoke("Who is next?")))]},
         lambda state: "'done', sure=True" in state["messages"][-1].content,
     )
-    lengths = over_scripts(lambda: len(graph.invoke(QUESTION, {"recursion_limit": 50})), count=15)
-    assert len(lengths) == 15
-    with playing(()) as play:
-        graph.invoke(QUESTION, {"recursion_limit": 50})
-    assert play.kept_looping and len(play.model_calls) > 3
+    with running(graph) as runner:
+        histories = [runner.run(case(seed=seed)) for seed in (None, *range(14))]
+    assert all(history.completed for history in histories)
+    assert len(histories[0].of(ModelCall)) > 3
+
+
+def test_a_model_may_repeat_itself(client):
+    graph = looping(lambda s: {"messages": client.invoke("?")}, lambda s: len(s["messages"]) > 5)
+    decisions = {"ask#0/model": {"content": "never"}, "ask/repeats": True}
+    with running(graph) as runner:
+        assert said(runner.run(case(decisions=decisions)))[1:] == [("never", [])] * 5
 
 
 @pytest.mark.parametrize("choice", ["auto", "any"])
-def test_a_loop_that_ends_on_one_tool_comes_to_it(model, choice):
-    bound = model.bind_tools([search, divide], tool_choice=choice)
+def test_a_loop_that_ends_on_one_tool_comes_to_it(client, choice):
+    bound = client.bind_tools([search, divide], tool_choice=choice)
     graph = looping(
         lambda _: {"messages": [bound.invoke("Go on")]},
         lambda state: "divide" in str(state["messages"][-1].tool_calls),
     )
-    with playing(()):
-        assert graph.invoke(QUESTION)["messages"][-1].tool_calls[0]["name"] == "divide"
+    with running(graph) as runner:
+        assert said(runner.run(case()))[-1][1][0]["name"] == "divide"
 
 
 def test_a_loop_within_a_node_ends(model):
-    with playing((), words=["STOP"]):
-        assert "STOP" in (model.invoke("Again?").content for _ in range(120))
+    recording(words=["STOP"])
+    assert "STOP" in (model.invoke("Again?").content for _ in range(120))
 
 
 def test_words_in_the_prompt_are_preferred(model):
     words = [*(f"word{number}" for number in range(100)), "billing", "technical"]
     blocks = [("user", [{"type": "text", "text": "Say billing or technical"}])]
-    replies = set(over_scripts(lambda: model.invoke(blocks).content, words))
+    replies = set(over_seeds(lambda: model.invoke(blocks).content, words))
     assert replies > {"billing", "technical", "ok", ""}
 
 
-def test_a_failure_shrinks_to_the_smallest_reply(model):
-    graph = tool_loop(model, [search, divide])
+def test_a_late_failure_shrinks_to_one_small_reply(client):
+    def fails(history):
+        return any(call.arguments.get("b") == -1 for call in history.of(ToolCall))
 
-    def run(script):
-        with playing(script) as play:
-            graph.invoke(QUESTION)
-        return play
+    def fails_late(history):
+        return fails(history) and "-1" not in str(history.of(ModelCall)[0].reply.tool_calls)
 
-    def fails(script):
-        return any(call.arguments.get("b") == -1 for call in run(script).tool_calls)
-
-    smallest = shrink(scripts(), fails, 0, 50, 300)
-    assert pickle.loads(pickle.dumps(smallest)) == smallest
-    play = run(json.loads(json.dumps(smallest)))
-    assert [call.arguments for call in play.tool_calls if "b" in call.arguments][-1] == {
-        "a": 0,
-        "b": -1,
-    }
-    assert len(play.tool_calls) <= 2
+    with running(tool_loop(client, [search, divide])) as runner:
+        late = next(filter(fails_late, (runner.run(case(seed=seed)) for seed in range(200))))
+        smallest = runner.run(shrunk(late.case, runner.run, fails))
+    assert [call.arguments for call in smallest.of(ToolCall)] == [{"a": 0, "b": -1}]
 
 
-def test_the_conversation_is_readable(model):
-    with playing(()) as play:
-        divide.invoke(model.bind_tools([divide], tool_choice="any").invoke("Halve").tool_calls[0])
-        model.invoke("Thanks")
+def test_the_conversation_is_readable(client):
+    def node(state):
+        divide.invoke(client.bind_tools([divide], tool_choice="any").invoke("Halve").tool_calls[0])
+        return {"typo": client.invoke("Thanks")}
+
     zeros = {"a": 0, "b": 0}
-    assert play.conversation() == [
-        {"node": "", "asked": "Halve", "tool_calls": [{"name": "divide", "args": zeros}]},
-        {"node": "", "tool": "divide", "args": zeros, "mode": "stub", "returned": 0.5},
-        {"node": "", "asked": "Thanks", "replied": "ok"},
-    ]
+    found = only(quick(chain(MessagesState, node), examples=2), "keys-declared")
+    assert found.conversation == (
+        {"node": "n0", "asked": "Halve", "tool_calls": [{"name": "divide", "args": zeros}]},
+        {"node": "n0", "tool": "divide", "args": zeros, "mode": "stub", "returned": 0.5},
+        {"node": "n0", "asked": "Thanks", "replied": "ok"},
+    )
 
 
-def test_a_call_left_unanswered_is_named(model):
-    def first_only(state):
-        call = state["messages"][-1].tool_calls[0]
-        return {"messages": [ToolMessage("done", tool_call_id=call["id"])]}
+def first_only(state):
+    return {
+        "messages": [ToolMessage("done", tool_call_id=state["messages"][-1].tool_calls[0]["id"])]
+    }
 
+
+def as_blocks(state):
+    calls = state["messages"][-1].tool_calls
+    blocks = [{"type": "tool_result", "tool_use_id": call["id"], "content": "1"} for call in calls]
+    return {"messages": [("user", blocks)]}
+
+
+@pytest.mark.parametrize(("tools", "missed"), [(None, 0), (as_blocks, 0), (first_only, 1)])
+def test_only_a_generated_call_that_is_left_unanswered_counts(client, tools, missed):
     inherited = AIMessage("", tool_calls=[{"name": "old", "args": {}, "id": "1"}])
-    question = {"messages": [inherited, ("user", "Hello")]}
-    with playing(LARGEST) as sound:
-        tool_loop(model, [divide]).invoke(question)
-    with playing(LARGEST) as faulty:
-        tool_loop(model, [divide], first_only).invoke(question)
-    assert sound.tool_calls and sound.unanswered() == []
-    missed = [call["id"] for each in faulty.model_calls for call in each.reply.tool_calls[1:]]
-    assert [(u.node, u.tool, u.call_id) for u in faulty.unanswered()] == [
-        ("agent", "divide", call_id) for call_id in missed
-    ]
-    assert missed
+    two_calls = {"agent#0/model": calls_of("divide", {"a": 1, "b": 1}, {"a": 2, "b": 1})}
+    with running(tool_loop(client, [divide], tools)) as runner:
+        history = runner.run(case({"messages": [inherited, ("user", "Hi")]}, None, two_calls))
+    assert len(history.of(ModelCall)) == 2
+    assert [each.node for each in survives_model.check(history, None)] == ["tools"] * missed
 
 
-def test_a_result_given_as_a_block_answers_its_call(model):
-    with playing(()) as play:
-        reply = model.bind_tools([divide], tool_choice="any").invoke("Halve")
-        block = {"type": "tool_result", "tool_use_id": reply.tool_calls[0]["id"], "content": "1"}
-        model.invoke([reply, ("user", [block])])
-    assert play.unanswered() == []
-
-
-def test_the_play_says_when_no_reply_is_valid(model):
+def test_a_run_with_no_valid_reply_is_set_aside(client):
     class Login(BaseModel):
         password: str
 
@@ -190,15 +199,15 @@ def test_the_play_says_when_no_reply_is_valid(model):
         def right(cls, password):
             raise ValueError("wrong")
 
-    with playing(()) as play, pytest.raises(Exception, match="no valid value"):
-        model.with_structured_output(Login).invoke("Hi")
-    assert "Login/password" in play.gave_up
+    login = client.with_structured_output(Login)
+    with running(chain(MessagesState, lambda _: login.invoke("Hi") and None)) as runner:
+        assert "Login/password" in runner.run(case()).undecided
 
 
 @pytest.mark.skipif(not hasattr(langchain.agents, "create_agent"), reason="needs LangChain 1")
 @pytest.mark.parametrize("provider", ["openai", "responses", "anthropic"])
 @pytest.mark.parametrize("strategy", ["ToolStrategy", "ProviderStrategy"])
-def test_create_agent_gives_its_structured_response(stand_ins, connect, provider, strategy):
+def test_create_agent_gives_its_structured_response(connect, provider, strategy):
     from langchain.agents import structured_output
 
     class Report(BaseModel):
@@ -211,7 +220,7 @@ def test_create_agent_gives_its_structured_response(stand_ins, connect, provider
             return author
 
     wanted = getattr(structured_output, strategy)(Report)
-    agent = langchain.agents.create_agent(connect(provider), [search], response_format=wanted)
-    for script in [*SCRIPTS[:8], LARGEST]:
-        with playing(script):
-            assert isinstance(agent.invoke(QUESTION)["structured_response"], Report)
+    model = connect(provider, api_key="unused")
+    with running(langchain.agents.create_agent(model, [search], response_format=wanted)) as runner:
+        for seed in (None, *range(8)):
+            assert isinstance(runner.run(case(seed=seed)).result["structured_response"], Report)

@@ -1,4 +1,4 @@
-"""Generated values are valid, reach the edges, and grow with the script."""
+"""Generated values are valid and reach the edges."""
 
 import datetime
 import enum
@@ -9,19 +9,20 @@ from typing import Annotated, Literal
 import jsonschema
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from pydantic import BaseModel, Field, HttpUrl, field_validator, model_validator
 
 from properties.audit.generate.from_schema import NoValidValue, value_for
-from properties.audit.stand_ins import scripts
-from properties.audit.stand_ins.script import scripted
+from properties.audit.generate.parts import picked
+from properties.compat.hypothesis import sample
 from properties.compat.langchain.chat_models import NamedSchema
-from tests.audit.stand_ins.helpers import LARGEST, SCRIPTS
 
 pytestmark = pytest.mark.any_langgraph
 
 
-def values(schema, source=None, scripts=SCRIPTS):
-    return [value_for(NamedSchema("it", schema, source), scripted(s, "", 0)) for s in scripts]
+def values(schema, source=None, seeds=(None, *range(1, 50))):
+    strategy = picked(lambda pick: value_for(NamedSchema("it", schema, source), pick))
+    return [sample(strategy, seed).value for seed in seeds]
 
 
 class Cat(BaseModel):
@@ -68,7 +69,7 @@ class Everything(BaseModel):
 )
 def test_values_fit_their_schema(schema):
     validator = jsonschema.Draft202012Validator(schema)
-    found = values(schema, scripts=[*SCRIPTS, LARGEST])
+    found = values(schema)
     assert [value for value in found if not validator.is_valid(value)] == []
     assert len({repr(value) for value in found}) > 1
 
@@ -78,7 +79,7 @@ def test_formats_satisfy_pydantic_without_its_help():
         assert Everything.model_validate(value)
 
 
-def test_fifty_scripts_reach_the_edges():
+def test_fifty_seeds_reach_the_edges():
     class Edges(BaseModel):
         number: int
         text: str
@@ -128,7 +129,7 @@ def test_a_validator_that_crashes_is_left_for_the_graph_to_meet():
         def inverse(cls, parts):
             return 1 / parts
 
-    assert values(Ratio.model_json_schema(), Ratio, [()]) == [{"parts": 0}]
+    assert values(Ratio.model_json_schema(), Ratio, [None]) == [{"parts": 0}]
 
 
 @pytest.mark.parametrize(
@@ -140,11 +141,7 @@ def test_an_impossible_schema_is_named(schema):
 
 
 @settings(max_examples=3, derandomize=True, database=None, deadline=None)
-@given(scripts())
-def test_patterns_are_solved_during_a_search(script):
-    [value] = values({"type": "string", "pattern": "^x[0-9]$"}, scripts=[script])
+@given(st.integers())
+def test_patterns_are_solved_during_a_search(seed):
+    [value] = values({"type": "string", "pattern": "^x[0-9]$"}, seeds=[seed])
     assert value[0] == "x" and value[1].isdigit()
-
-
-def test_scripts_drawn_alone_all_differ():
-    assert len(set(SCRIPTS)) == 50

@@ -15,9 +15,17 @@ from langgraph.prebuilt import InjectedState, ToolNode
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, field_validator
 
-from properties.audit.stand_ins import offline, playing
+from properties.audit.core.events import ModelCall, ToolCall
 from properties.audit.stand_ins.tool_code import read
-from tests.audit.stand_ins.helpers import QUESTION, over_scripts, tool_loop
+from tests.audit.stand_ins.helpers import (
+    QUESTION,
+    case,
+    offline,
+    over_seeds,
+    recording,
+    running,
+    tool_loop,
+)
 
 SENT = []
 CONFIG = {"configurable": {"thread_id": "1"}}
@@ -109,9 +117,10 @@ def test_stubbed_given_and_real_calls_are_all_effects(made):
         ({"stubs": {made.name: [3]}}, [3], "stub"),
         ({"real_tools": [made.name]}, "sent to Ann", "real"),
     ]:
-        with offline(**options), playing(()) as play:
+        with offline(**options):
+            run = recording()
             assert asyncio.run(made.ainvoke({"to": "Ann"})) == result
-        assert [(c.name, c.arguments, c.mode) for c in play.effects] == [
+        assert [(c.name, c.arguments, c.mode) for c in run.events] == [
             (made.name, {"to": "Ann"}, mode)
         ]
 
@@ -125,9 +134,10 @@ def test_a_real_tools_crash_is_recorded():
     def invert(n: int):
         return 1 / n
 
-    with offline(["invert"]), playing(()) as play, pytest.raises(ZeroDivisionError):
+    with offline(["invert"]), pytest.raises(ZeroDivisionError):
+        run = recording()
         stubbed(invert).invoke({"n": 0})
-    assert play.conversation()[0]["raised"] == "ZeroDivisionError: division by zero"
+    assert run.events[0].error == "ZeroDivisionError: division by zero"
 
 
 def test_arguments_pass_the_validators_of_args_schema(model):
@@ -141,10 +151,10 @@ def test_arguments_pass_the_validators_of_args_schema(model):
             return seats
 
     bound = model.bind_tools([stubbed(lambda seats: 0, args_schema=Booking)], tool_choice="it")
-    assert min(over_scripts(lambda: bound.invoke("Hi").tool_calls[0]["args"]["seats"])) == 1
+    assert min(over_seeds(lambda: bound.invoke("Hi").tool_calls[0]["args"]["seats"])) == 1
 
 
-def test_a_handoff_runs_and_is_no_effect(stand_ins):
+def test_a_handoff_runs_and_is_no_effect():
     def hand_off(
         state: Annotated[dict, InjectedState], call_id: Annotated[str, InjectedToolCallId]
     ):
@@ -153,10 +163,11 @@ def test_a_handoff_runs_and_is_no_effect(stand_ins):
         return Command(update={"messages": [note]})
 
     graph, state = calling(hand_off)
-    with playing(()) as play:
-        assert graph.invoke(state, CONFIG)["messages"][-1].content == "1"
-    [call] = play.tool_calls
-    assert (call.arguments, call.call_id, call.node, play.effects) == ({}, "1", "tools", [])
+    with running(graph) as runner:
+        history = runner.run(case(state))
+    [call] = history.of(ToolCall)
+    assert history.result["messages"][-1].content == "1"
+    assert (call.arguments, call.node, call.mode) == ({}, "tools", "control")
 
 
 def ask(question: str):
@@ -179,14 +190,15 @@ def send(question: str):
 )
 def test_a_tool_that_pauses_still_pauses(stand_ins, function, payload, result, mode):
     graph, state = calling(function, question="Go?")
-    with playing(()) as play:
-        graph.invoke(state, CONFIG)
-        assert graph.get_state(CONFIG).tasks[0].interrupts[0].value == payload
-        assert graph.invoke(Command(resume="yes"), CONFIG)["messages"][-1].content == result
-    assert ([call.mode for call in play.tool_calls], SENT) == ([mode], [])
+    run = recording()
+    graph.invoke(state, CONFIG)
+    assert graph.get_state(CONFIG).tasks[0].interrupts[0].value == payload
+    assert graph.invoke(Command(resume="yes"), CONFIG)["messages"][-1].content == result
+    assert ([call.mode for call in run.events], SENT) == ([mode], [])
 
 
-def test_a_tool_that_only_calls_a_sub_agent_runs(model):
+def test_a_tool_that_only_calls_a_sub_agent_runs(connect):
+    model = connect(api_key="unused")
     agents = {"inner": tool_loop(model, [Mailer()])}
     chain = ChatPromptTemplate([("user", "{text}")]) | model.bind(stop=["."])
 
@@ -196,9 +208,11 @@ def test_a_tool_that_only_calls_a_sub_agent_runs(model):
         return chain.invoke({"text": answer}).content
 
     graph, state = calling(delegate)
-    with playing(()) as play:
-        graph.invoke(state, CONFIG)
-    assert [call.node for call in play.model_calls] == ["tools/agent", "tools"]
+    with running(graph) as runner:
+        assert [call.node for call in runner.run(case(state)).of(ModelCall)] == [
+            "tools/agent",
+            "tools",
+        ]
 
 
 def _log(text):
@@ -209,6 +223,27 @@ def _imports():
     import shutil
 
     return Command(goto=shutil)
+
+
+def _overwrites_a_slice():
+    SENT[:] = []
+    return Command()
+
+
+def _extends_an_alias():
+    alias = SENT
+    alias += ["x"]
+    return Command()
+
+
+def _deletes(owner):
+    del owner.account
+    return Command()
+
+
+def _enters(session):
+    with session:
+        return Command()
 
 
 @pytest.mark.parametrize(
@@ -223,6 +258,10 @@ def _imports():
         lambda: Command(goto=tool(_log)),
         lambda a, b: a + b,
         _imports,
+        _overwrites_a_slice,
+        _extends_an_alias,
+        _deletes,
+        _enters,
     ],
 )
 def test_a_tool_that_may_do_more_than_steer_is_not_run(function):
@@ -240,3 +279,18 @@ def test_a_subclass_steers_only_if_its_fields_are_harmless():
 
     assert read(Transfer(routes={"next": "billing"})._run).only_steers
     assert not read(Transfer(routes=os.environ)._run).only_steers
+
+
+def test_ordinary_python_in_a_handoff_does_not_stop_it_from_running():
+    async def hand_off(state, *rest, limit=3, **options):
+        first, *others = [each for each in state["messages"][-limit:] if each is not None] or [0]
+        try:
+            names = {str(each): len(others) + 1 for each in others}
+            assert first not in {*names}, f"{first!r:>4}"
+        except (KeyError, ValueError) as error:
+            raise RuntimeError("no") from error
+        while limit > 0 and not rest:
+            limit -= 1
+        return Command(goto=sorted(names, key=lambda name: -limit), update={**options})
+
+    assert read(hand_off).only_steers

@@ -60,7 +60,8 @@ LAYOUTS = {
     "a lab below another": ("state.py next/stream.py next/minutes.txt", ":state next:stream"),
     "environments": (
         "s1/state.py e/pyvenv.cfg e/lib/state.py c/conda-meta/a c/x/state.py "
-        "s2/pyvenv.cfg s2/Lib/stream.py s2/state.py properties/py.typed properties/grading/specs/state.py",
+        "s2/pyvenv.cfg s2/Lib/stream.py s2/state.py properties/py.typed "
+        "properties/grading/specs/state.py",
         "s1:state s2:state",
     ),
     "decomposed Hangul": ("\u1100\u1161/state.py", "가:state"),

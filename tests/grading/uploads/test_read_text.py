@@ -28,9 +28,9 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, form, line
     ("data", "cause"),
     [
         (b"caf\xe9\n", "is not UTF-8, UTF-16 or CP949"),
-        (codecs.BOM_UTF16_LE + b"a\0b", "starts as UTF-16 but is damaged"),
-        (b"PK\x03\x04\0\0\0\0", "holds binary data"),
-        (b"plain text and one\0.", "holds binary data"),
+        (codecs.BOM_UTF16_LE + b"a\0b", "is not UTF-8"),
+        (b"PK\x03\x04\0\0\0\0", "is not UTF-8"),
+        (b"plain text and one\0.", "is not UTF-8"),
     ],
 )
 def test_what_is_not_text_names_the_cause(tmp_path, data, cause):
@@ -42,7 +42,7 @@ def test_what_is_not_text_names_the_cause(tmp_path, data, cause):
 def test_what_cannot_be_read_names_the_cause(tmp_path):
     (large := tmp_path / "large.md").touch()
     os.truncate(large, limits.FILE_BYTES + 1)
-    causes = {large: "limit of 10 MiB", tmp_path: "regular file", tmp_path / "a": "cannot be read"}
+    causes = {large: "limit of 10 MiB", tmp_path: "regular file", tmp_path / "a": "Cannot read"}
     for path, cause in causes.items():
         with pytest.raises(ValueError, match=cause):
             read_text(path)

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from properties.audit.targets.naming import Target, read_text
+from properties.audit.targets.naming import Target
+from properties.decoding import read_text
 from properties.errors import UsageError
 
 if TYPE_CHECKING:
@@ -49,8 +50,8 @@ def protect_uploads(
 def protect_graphs(outputs: Iterable[Path], targets: Sequence[Target], inputs: Path | None) -> None:
     read = [inputs] if inputs else []
     read += [target.module for target in targets if isinstance(target.module, Path)]
-    if targets[0].served:
-        config = Path(targets[0].name.rpartition(".json:")[0] + ".json")
+    for target in (each for each in targets if each.served):
+        config = Path(target.name.rpartition(".json:")[0] + ".json")
         env = json.loads(read_text(config)).get("env")
         read += [config, config.resolve().parent / env] if isinstance(env, str) else [config]
     for output in _existing(outputs):

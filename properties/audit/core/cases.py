@@ -1,0 +1,94 @@
+"""Which cases a search runs: real inputs, then drawn ones in turn with steered ones."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+
+from hypothesis import strategies as st
+from hypothesis.errors import Unsatisfiable
+
+from properties.audit.core.case import INPUT, Case
+from properties.audit.core.options import Options
+from properties.audit.generate.input_space import InputSpace, Start
+from properties.audit.generate.json_form import input_from_json
+from properties.audit.generate.steering import Steering
+from properties.compat.hypothesis import Sample, Sampled, sample
+from properties.compat.langgraph.shape import Shape
+from properties.drawing import derive_seed, draw
+from properties.errors import UsageError
+from properties.isolation import heartbeat
+from properties.safe_values import safe_repr
+
+
+class Cases:
+    def __init__(self, graph: Shape, space: InputSpace, options: Options, count: int) -> None:
+        self.steering = Steering(space)
+        self._graph, self._space, self._options, self._count = graph, space, options, count
+        self._turns = itertools.count()
+        self._earlier: list[Case] = []
+        self._tried: set[str] = set()
+        self._pending: Iterator[Sample] = iter(())
+
+    def real(self) -> list[Case]:
+        """All are read before any runs, so that a bad one is refused at once."""
+        if not self._options.inputs:
+            return []
+        context = sample(self._space.around(st.none())).value.context
+        for number, value in enumerate(self._options.inputs, start=1):
+            heartbeat.restart_clock()
+            start = Start(input_from_json(self._graph, value, f"Input {number}"), context)
+            self._remember(Case({INPUT: Sample(start)}, real=True))
+        return list(self._earlier)
+
+    def redraw(self) -> None:
+        """Draw the inputs, at the start and whenever more is known about which to pass."""
+        own, seed = self._options.strategy, derive_seed(self._options.seed, "input")
+        strategy = self._space.strategy() if own is None else self._space.around(own)
+        try:
+            # Half as many again, since some draws repeat.
+            drawn = draw(Sampled(strategy), seed, self._count + self._count // 2 + 2)
+        except Unsatisfiable:
+            raise UsageError(
+                "No generated input met the constraints of the input schema. Supply real ones "
+                "with --inputs."
+            ) from None
+        self._pending = iter({safe_repr(each.value): each for each in drawn}.values())
+
+    def next_new(self) -> Case | None:
+        turn = next(self._turns)
+        if turn % 2 and turn > 2:
+            case = self._steered(turn) or self._drawn(turn)
+        else:
+            case = self._drawn(turn) or self._steered(turn)
+        return case and self._remember(case)
+
+    def next_again(self) -> Case:
+        """An earlier input, with all else drawn afresh."""
+        turn = next(self._turns)
+        earlier = self._earlier[turn % len(self._earlier)]
+        return Case({INPUT: earlier.decisions[INPUT]}, self._seed(turn), earlier.real)
+
+    def _drawn(self, turn: int) -> Case | None:
+        start = next(self._pending, None)
+        return Case({INPUT: start}, self._seed(turn)) if start else None
+
+    def _steered(self, turn: int) -> Case | None:
+        while self.steering and self._options.strategy is None:
+            attempt = self.steering.pop()
+            base = attempt.base.decisions[INPUT]
+            with contextlib.suppress(Unsatisfiable, UsageError):
+                start = sample(self._space.variation(base, attempt.forced), choices=base.choices)
+                if safe_repr(start.value) not in self._tried:
+                    # The replies that led to the branch are kept for the likeliest tries.
+                    kept = attempt.base.decisions if attempt.rank == 0 else {}
+                    return Case({**kept, INPUT: start}, self._seed(turn))
+        return None
+
+    def _remember(self, case: Case) -> Case:
+        self._earlier.append(case)
+        self._tried.add(safe_repr(case.start))
+        return case
+
+    def _seed(self, turn: int) -> int | None:
+        """The first case is the simplest of all."""
+        return derive_seed(self._options.seed, f"case {turn}") if turn else None

@@ -1,0 +1,125 @@
+"""Run each finding's case once more, with no search, and say whether it still fails."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from properties.audit.core import case as cases
+from properties.audit.core.case import Case, is_reply
+from properties.audit.core.findings import Entry, Findings
+from properties.audit.core.history import History
+from properties.audit.core.law import Law, Seen
+from properties.audit.core.results import SEVERITIES, AuditResult, Finding, Replayed
+from properties.audit.core.runner import Runner
+from properties.audit.laws import LAWS
+from properties.audit.laws.completion import completes
+from properties.audit.laws.wording import describe, listed, show
+from properties.errors import UsageError
+from properties.isolation.guard import Hang
+
+
+class Replay:
+    def __init__(self, runner: Runner, seen: Seen, findings: Sequence[Finding]) -> None:
+        self._runner, self._seen, self._findings = runner, seen, findings
+        self._ids = {finding.id for finding in findings}
+        self._outcomes: list[Replayed] = []
+        self._failing: dict[str, Finding] = {}
+        self._histories: list[History] = []
+
+    def work(self) -> None:
+        for finding in self._findings:
+            try:
+                case = self._case(finding)
+            except UsageError as error:
+                self._outcomes.append(Replayed.of(finding, "unfit", str(error)))
+            else:
+                self._judge(finding, case, self._runner.run(case))
+
+    def result(self, name: str, hang: Hang | None) -> AuditResult:
+        left = self._findings[len(self._outcomes) :]
+        if hang and left and (history := self._runner.cut_short(hang)):
+            self._judge(left[0], history.case, history)
+        for finding in self._findings[len(self._outcomes) :]:
+            self._outcomes.append(Replayed.of(finding, "unfit", "The graph hung before its turn."))
+        options, reached = self._runner.options, {n for h in self._histories for n in h.nodes}
+        replayed = {each.law for each in (*self._findings, *self._failing.values())}
+        return AuditResult(
+            graph=name,
+            seed=options.seed,
+            examples=len(self._histories),
+            completed=sum(history.completed for history in self._histories),
+            findings=tuple(self._failing.values()),
+            ignored=tuple(options.ignore),
+            nodes_reached=tuple(path for path in self._runner.graph.paths() if path in reached),
+            laws={law.id: law.severity for law in LAWS if law.id in replayed},
+            options=options.recorded(),
+            replayed=tuple(self._outcomes),
+        )
+
+    def _case(self, finding: Finding) -> Case:
+        graph = self._runner.graph
+        if finding.case is None:
+            raise UsageError("The finding has no case.")
+        if finding.law not in {law.id for law in LAWS}:
+            raise UsageError(f"This version has no law {finding.law!r}.")
+        case = cases.from_json(finding.case, graph)
+        given = case.start.input if isinstance(case.start.input, dict) and not graph.bare else ()
+        lost = [key for key in given if key not in graph.keys_of(graph.input_schema)]
+        # A caller's own input may have had more keys than the graph reads.
+        if lost and not case.real:
+            raise UsageError(f"The graph's input no longer has {listed(lost)}.")
+        return case
+
+    def _judge(self, finding: Finding, case: Case, history: History) -> None:
+        """A violation that the report does not list counts as this finding in another form."""
+
+        def is_it(entry: Entry) -> bool:
+            graver = entry.rank <= SEVERITIES.index(finding.severity)
+            return graver and (entry.id == finding.id or entry.id not in self._ids)
+
+        laws = [law for law in LAWS if law.id in (finding.law, *finding.also)]
+        found = Findings([completes] if history.hang else laws, self._runner)
+        found.check(history)
+        seen = replace(self._seen, shapes=self._runner.tracer.shapes, histories=[history])
+        for law in () if history.hang else laws:
+            found.add(law, law.check_graph(seen))
+        found.confirm(lambda entry: entry.violation.node == finding.node)
+        entries = list(filter(is_it, found.causes()))
+        entries = [entry for entry in entries if entry.id == finding.id] or entries
+        self._histories.append(history)
+        self._failing |= {entry.id: found.finding(entry, history) for entry in entries}
+        skips = [skip.reason for skip in found.skips() if skip.law == finding.law]
+        needs_run = any(law.id == finding.law and law.check is not Law.check for law in laws)
+        if entries:
+            outcome = Replayed.of(finding, "fails")
+        elif needs_run and (why := _misfit(case, history) or _cut_short(finding, history)):
+            outcome = Replayed.of(finding, "unfit", why)
+        else:
+            gone = finding.node and finding.node not in history.nodes
+            remarks = [f"The case no longer reaches {finding.node!r}."] if gone else []
+            outcome = Replayed.of(finding, "passes", " ".join([*remarks, *skips]))
+        self._outcomes.append(outcome)
+
+
+def _misfit(case: Case, history: History) -> str:
+    """Why a run with no violation is no evidence that the fault is mended."""
+    for site in history.unfit:
+        return f"At {site}, the graph no longer takes {show(case.decisions[site].value)}."
+    stored, asked = (set(filter(is_reply, each.decisions)) for each in (case, history.case))
+    if stored - asked and asked - stored:
+        return (
+            f"The model is asked at {min(asked - stored)}, and no longer at {min(stored - asked)}."
+        )
+    if not case.exact:
+        return "The case had values that JSON cannot hold, so it did not run as it first did."
+    return ""
+
+
+def _cut_short(finding: Finding, history: History) -> str:
+    """Why the run did not get as far as what the finding is about."""
+    passed = any(call.finished and call.path == finding.node for call in history.trace.calls)
+    written = any(step.writes_to(finding.key or "") for _, step in history.trace.steps())
+    if history.completed or (passed if finding.node else written):
+        return ""
+    if history.error and not history.undecided:
+        return f"The run now ends in {describe(history.error)}"
+    return f"The run was set aside: {history.undecided}."

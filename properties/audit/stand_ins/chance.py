@@ -1,0 +1,31 @@
+"""Stand in for the seed of `random`."""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hypothesis import strategies as st
+
+from properties.audit.core.recording import Environment
+from properties.compat.langgraph.scheduling import before_each_task
+from properties.compat.langgraph.trace import TURN, current_call
+
+_SEEDS = st.integers(0, 9_999)
+
+
+@contextmanager
+def installed(environment: Environment) -> Iterator[None]:
+    """Each run of a node gets a seed of its own, so that what the others draw has no say in it."""
+
+    def reseed(node: str, task: str) -> None:
+        recording = environment.recording
+        site = recording.trace.site(current_call.get(), node, task)
+        seed = recording.choose(f"{TURN}/random", _SEEDS)
+        random.seed(f"{seed} {site} {recording.trace.resumes} {recording.repeat}")
+
+    state = random.getstate()
+    try:
+        with before_each_task(reseed):
+            yield
+    finally:
+        random.setstate(state)

@@ -1,0 +1,44 @@
+"""Stand in for the scheduler: parallel nodes and tools run one at a time, in the case's order."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from hypothesis import strategies as st
+
+from properties.audit.core.recording import Environment
+from properties.compat.langgraph.scheduling import Scheduler
+from properties.compat.langgraph.trace import current_call
+
+_MOST_DECISIONS = 300
+"""In a run that has come this far, such as a long loop, the order is left as it is."""
+
+
+@contextmanager
+def installed(environment: Environment) -> Iterator[None]:
+    def ordered(site: str, names: list[str]) -> list[int]:
+        recording = environment.recording
+        if len(recording.decisions) > _MOST_DECISIONS:
+            return list(range(len(names)))
+        order = recording.choose(site, _permutations(*names))
+        # The graph may have gained or lost a branch since the case was stored.
+        places = {name: place for place, name in enumerate(order)}
+        return sorted(range(len(names)), key=lambda n: places.get(names[n], len(order)))
+
+    def order_nodes(tasks: Sequence[tuple[str, str]]) -> list[int]:
+        sites = [environment.recording.trace.site(current_call.get(), *task) for task in tasks]
+        return ordered(f"{sites[0]}/order", [site.rpartition("/")[2] for site in sites])
+
+    def order_tools(count: int) -> list[int]:
+        calls = [f"call {number + 1}" for number in range(count)]
+        return ordered(environment.recording.next_site("order of tools"), calls)
+
+    with Scheduler(order_nodes, order_tools) as scheduler:
+        # Nodes may wait for each other, and slow ones would add up to a hang.
+        environment.guard.on_waiting = scheduler.let_go
+        yield
+
+
+@functools.lru_cache(maxsize=256)
+def _permutations(*names: str) -> st.SearchStrategy[list[str]]:
+    return st.permutations(names)

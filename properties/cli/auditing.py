@@ -1,0 +1,70 @@
+"""What `audit` and `replay` share: run the audits, write the report, and exit."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
+
+import typer
+
+from properties.audit.core.results import AuditResult, FailOn
+from properties.cli import output
+from properties.cli.invocation import Invocation
+from properties.errors import UsageError
+
+if TYPE_CHECKING:
+    from properties.audit.targets.batch import Audit
+
+FORMATS = ("text", "json", "junit")
+Format = Annotated[
+    Literal["text", "json", "junit"] | None,
+    typer.Option(help="The format of stdout, or of the --output files."),
+]
+Outputs = Annotated[
+    list[Path] | None,
+    typer.Option("--output", metavar="FILE", help="Write a report here. Can be repeated."),
+]
+
+
+def carry_out(
+    audits: Sequence["Audit"], destinations: output.Destinations, fail_on: FailOn, read: Path | None
+) -> NoReturn:
+    """`read` is a file that the command has read, which no report may replace."""
+    from properties.audit.targets import batch
+    from properties.cli.protection import protect_graphs
+    from properties.reports import audits as reports
+    from properties.reports import views
+
+    protect_graphs(destinations.files, [each.target for each in audits], read)
+    done: dict[str, AuditResult | UsageError] = {}
+    replay = _replay_command(destinations, read if audits[0].replaying else None)
+
+    def work(stack: ExitStack) -> None:
+        for name, outcome in batch.audit_each(audits, stack):
+            done[name] = outcome
+
+    with Invocation() as invocation:
+        invocation.work(work)
+        outcomes = [done.get(each.target.name) or batch.unfinished(each) for each in audits]
+        results = [each for each in outcomes if isinstance(each, AuditResult)]
+        for error in (each for each in outcomes if isinstance(each, UsageError)):
+            invocation.fail(error)
+        if any(isinstance(each, AuditResult) for each in done.values()):
+            destinations.deliver(
+                invocation,
+                lambda name: reports.render(name, results, fail_on, replay),
+                lambda console: views.print_lines(reports.text(results, fail_on, replay), console),
+            )
+        else:
+            destinations.withhold(invocation)
+    failed = [each for each in results if not each.passed(fail_on)]
+    only_unfit = all(each.replayed and not each.failures(fail_on) for each in failed)
+    raise typer.Exit(invocation.exit_code(0 if not failed else 2 if only_unfit else 1))
+
+
+def _replay_command(destinations: output.Destinations, replayed: Path | None) -> str:
+    reports = [path for path, name in destinations.files.items() if name == "json"]
+    if report := next(iter(reports), replayed):
+        return f"graphlaws replay {shlex.quote(str(report))}"
+    return "graphlaws replay audit.json  # once --output audit.json has written it"

@@ -1,0 +1,51 @@
+"""Read the file of `--inputs`: JSON Lines, or one JSON array."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from properties.decoding import read_text
+from properties.errors import UsageError
+from properties.safe_values import MAX_WHOLE_DEPTH
+
+_MOST_INPUTS = 100_000
+_SPACE = re.compile(r"\s*")
+
+
+def read(path: Path) -> list[Any]:
+    """A value may take several lines. A lone array is the list of inputs, not one of them."""
+    text, decoder, inputs = read_text(path), json.JSONDecoder(), []
+    at = 0
+    try:
+        while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            value, at = decoder.raw_decode(text, at)
+            inputs.append(value)
+    except json.JSONDecodeError as error:
+        raise UsageError(f"Line {error.lineno} of {path} is not valid JSON: {error.msg}.") from None
+    except RecursionError:
+        raise _too_deep(path, len(inputs) + 1) from None
+    except ValueError as error:  # a number with too many digits
+        raise UsageError(f"Input {len(inputs) + 1} of {path} cannot be read: {error}.") from None
+    if len(inputs) == 1 and isinstance(inputs[0], list):
+        inputs = inputs[0] if all(isinstance(each, dict | list) for each in inputs[0]) else inputs
+    if not inputs:
+        raise UsageError(f"{path} holds no inputs.")
+    if len(inputs) > _MOST_INPUTS:
+        raise UsageError(f"{path} holds {len(inputs):,} inputs. The limit is {_MOST_INPUTS:,}.")
+    for number, value in enumerate(inputs, start=1):
+        if _depth(value) > MAX_WHOLE_DEPTH:
+            raise _too_deep(path, number)
+    return inputs
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, list | dict)]:
+        depth += 1
+        level = [part for each in level for part in (each.values() if type(each) is dict else each)]
+    return depth
+
+
+def _too_deep(path: Path, number: int) -> UsageError:
+    return UsageError(f"Input {number} of {path} is nested more than {MAX_WHOLE_DEPTH} deep.")

@@ -1,0 +1,40 @@
+"""`graphlaws replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from properties.audit.core.options import Options
+from properties.audit.targets import naming
+from properties.cli import auditing, output
+from properties.errors import UsageError
+
+
+def replay(
+    report: Annotated[
+        Path, typer.Argument(metavar="REPORT.json", help="The JSON report of an audit.")
+    ],
+    target: Annotated[
+        str | None, typer.Option("--target", metavar="TARGET", help="Replay on another graph.")
+    ] = None,
+    format: auditing.Format = None,
+    outputs: auditing.Outputs = None,
+) -> None:
+    """Run the case of each finding in a report once more, and say which still fail."""
+    from properties.audit.targets.batch import Audit
+    from properties.reports import audit_json
+
+    destinations = output.choose(format, outputs or [], auditing.FORMATS)
+    results, fail_on = audit_json.read_cases(report)
+    if target and len(results) > 1:
+        names = ", ".join(result.graph for result in results)
+        raise UsageError(f"--target takes a report with one graph's findings. This has {names}.")
+    audits = []
+    for result in results:
+        graph, *others = naming.find(target or result.graph)
+        if others:
+            raise UsageError(f"{target} has several graphs. Name one, such as {graph.name}.")
+        options = Options.to_replay(result, served=graph.served)
+        audits.append(Audit(graph, options, result.findings))
+    auditing.carry_out(audits, destinations, fail_on, read=report)

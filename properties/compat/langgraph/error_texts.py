@@ -1,0 +1,20 @@
+"""Read the wording of LangGraph's and LangChain's errors."""
+
+import re
+
+
+def wording(error: BaseException) -> str:
+    """An error's text, without the pointer to a web page that LangGraph adds."""
+    return re.sub(r"\n?For troubleshooting.*", "", str(error))
+
+
+def conflicting_key(error: BaseException) -> str | None:
+    """The key with no reducer that got several writes in one superstep."""
+    named = re.match(r"At key '(.*?)': Can receive only one", str(error))
+    return named and named[1]
+
+
+def wants_async(error: BaseException | None) -> bool:
+    """Whether this says that `ainvoke` is needed."""
+    refusal = isinstance(error, TypeError | NotImplementedError | ValueError)
+    return refusal and bool(re.search(r"\b[Ss]ync(hronous(ly)?)?\b", str(error)))
