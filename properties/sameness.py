@@ -109,12 +109,17 @@ def _parts_to_compare(left: Any, right: Any, exact: bool) -> Iterable[tuple[Any,
         return [(fields(left), fields(right))]
     equality: object = type(left).__eq__
     if not alike or not (equality is object.__eq__ or isinstance(left, MethodType)):
-        with contextlib.suppress(Exception):  # an array's comparison is another array
+        with contextlib.suppress(Exception):
             return bool(left == right)
+        # The comparison of two tables or arrays is a third.
+        if alike and hasattr(left, "equals"):
+            return bool(left.equals(right))
+        if alike and hasattr(left, "tolist"):
+            return [(left.tolist(), right.tolist())]
     try:
         # What pickle would store, which covers slots and the state of C objects.
         mine, theirs = ([*each.__reduce_ex__(4)] for each in (left, right))
     except Exception:
         return False
     items = ([*each[:3], *(list(rest or ()) for rest in each[3:5])] for each in (mine, theirs))
-    return alike and type(left) is not object and [(next(items), next(items))]
+    return alike and [(next(items), next(items))]

@@ -13,7 +13,7 @@ import typer.main
 
 import properties
 from properties import strategies
-from properties.audit.core.law import LAWS
+from properties.audit.laws import LAWS
 from properties.cli import app
 from properties.grading.specs import LABS
 
@@ -64,7 +64,11 @@ def offered():
         },
         "graphlaws": dict(flags(root)),
         **{f"graphlaws {name}": dict(flags(command)) for name, command in root.commands.items()},
-        "ids": {"labs": sorted(LABS), "properties": sorted(ids), "laws": sorted(LAWS)},
+        "ids": {
+            "labs": sorted(LABS),
+            "properties": sorted(ids),
+            "laws": sorted(law.id for law in LAWS),
+        },
     }
 
 

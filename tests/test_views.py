@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from properties.reports import views
 from properties.reports.views import (
-    Case,
-    Suite,
     block,
     json_text,
     junit_xml,
@@ -61,16 +60,20 @@ def test_users_text_cannot_start_a_line_of_its_own():
 @quick
 @given(texts)
 def test_junit_is_well_formed_whatever_the_text(text):
-    case = Case(name=text, outcome="failure", message=text, kind=text, details=text, output=text)
-    suite = Suite(name=text, cases=[case], properties=[(text, text)], output=text)
+    case = views.TestCase(
+        name=text, outcome="failure", message=text, kind=text, details=text, output=text
+    )
+    suite = views.TestSuite(name=text, cases=[case], properties=[(text, text)], output=text)
     root = ElementTree.fromstring(junit_xml(text, [suite]).encode())
     assert len(root.findall("testsuite/testcase/failure")) == 1
 
 
 def test_junit_counts_each_outcome():
     outcomes = ["passed", "failure", "failure", "error", "skipped"]
-    cases = [Case(name=outcome, outcome=outcome, message="why") for outcome in outcomes]
-    (suite,) = ElementTree.fromstring(junit_xml("all", [Suite(name="s", cases=cases)]).encode())
+    cases = [views.TestCase(name=outcome, outcome=outcome, message="why") for outcome in outcomes]
+    (suite,) = ElementTree.fromstring(
+        junit_xml("all", [views.TestSuite(name="s", cases=cases)]).encode()
+    )
     counts = {"tests": "5", "failures": "2", "errors": "1", "skipped": "1"}
     assert suite.attrib == {"name": "s", **counts}
     assert [part.tag for case in suite for part in case] == outcomes[1:]

@@ -95,7 +95,7 @@ def _summary(result: AuditResult, fail_on: FailOn) -> Line:
     nodes = len(result.nodes_reached) + len(result.nodes_not_reached)
     verdict = ("Passed", "bold green") if result.passed(fail_on) else ("Failed", "bold red")
     if result.replayed:
-        ends = Counter(each.outcome for each in result.replayed)
+        ends = Counter[str](each.outcome for each in result.replayed)
         if result.unfit(fail_on) and not result.failures(fail_on):
             verdict = ("Not judged", "bold yellow")
         return line(

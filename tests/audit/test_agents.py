@@ -34,7 +34,7 @@ def audited(graph, **options):
     return quick(graph, **{"examples": 14, "allow_network": True, **options})
 
 
-@pytest.mark.no_cover
+@pytest.mark.bulk
 @pytest.mark.parametrize("case", AGENTS, ids=lambda case: case.target.rpartition("/")[2])
 def test_case(case):
     result = audited(load(case), **case.options)

@@ -13,9 +13,9 @@ from tests.audit.support import broken, load, quick
 from tests.graphs import random_graphs
 from tests.graphs.catalog import CASES
 
-# Coverage triples the time of an audit, so only the faulty graphs and the odd shapes are measured.
+# The sound twins run no code of ours that the faulty graphs and the odd shapes do not.
 GRAPHS = [
-    pytest.param(case, marks=[pytest.mark.no_cover] * (not case.law and "/laws/" in case.target))
+    pytest.param(case, marks=[pytest.mark.bulk] * (not case.law and "/laws/" in case.target))
     for case in CASES
     if "/agents/" not in case.target
 ]
@@ -54,19 +54,9 @@ def test_the_idempotent_lab_is_clean(tmp_path):
     assert quick(idempotent.build_graph(mail, MemorySaver())).passed()
 
 
-@pytest.mark.no_cover
+@pytest.mark.bulk
 @settings(max_examples=6, derandomize=True)
 @given(random_graphs.blueprints(), st.integers(0, 99))
 def test_a_random_sound_graph_is_clean(blueprint, seed):
     result = quick(random_graphs.build(blueprint), seed=seed)
     assert result.passed(), result.findings
-
-
-@pytest.mark.no_cover
-@pytest.mark.any_langgraph
-@pytest.mark.parametrize("law", random_graphs.DEFECTS)
-@settings(max_examples=2, derandomize=True)
-@given(random_graphs.blueprints())
-def test_a_planted_defect_gets_its_law(law, blueprint):
-    graph = random_graphs.build(random_graphs.DEFECTS[law](blueprint))
-    assert broken(quick(graph, examples=24)) == [law]

@@ -1,6 +1,7 @@
 """`graphlaws audit`, as an engineer calls it."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from properties.audit.targets import naming
+from properties.cli import real_inputs
 from properties.cli.audit import audit
 from properties.errors import UsageError
 from tests.audit.support import listening
@@ -45,9 +47,9 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def graphlaws(*arguments):
+def graphlaws(*arguments, **options):
     command = [Path(sys.executable).with_name("graphlaws"), *arguments]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
 
 
 def test_a_finding_is_reported_in_every_format_and_can_be_reproduced(folder):
@@ -62,13 +64,32 @@ def test_a_finding_is_reported_in_every_format_and_can_be_reproduced(folder):
     assert [case.get("name") for case in failed] == ["keys-declared"]
     again = graphlaws(*shlex.split(finding["reproduce"])[1:], "--format", "json")
     assert json.loads(again.stdout) == document
+    assert "replay    graphlaws replay a.json" in first.stdout
+
+
+def test_a_report_is_replayed_until_its_fault_is_mended(folder):
+    graphlaws("audit", "app.py:faulty", "--examples", "9", "--private", "x", "--output", "a.json")
+    [found] = json.loads((folder / "a.json").read_text("utf-8"))["results"]
+    failing = graphlaws("replay", "a.json", "--format", "json")
+    [again] = json.loads(failing.stdout)["results"]
+    assert (failing.returncode, again["findings"]) == (1, found["findings"])
+    assert again["options"]["private"] == ["x"]
+    (folder / "other.py").write_text(APP.replace("code: str", "key: str"), encoding="utf-8")
+    unfit = graphlaws("replay", "a.json", "--target", "other.py:faulty", "--output", "b.xml")
+    assert unfit.returncode == 2 and "unfit keys-declared" in unfit.stdout
+    assert ElementTree.parse(folder / "b.xml").find(".//error") is not None
+    (folder / "app.py").write_text(APP.replace("cdoe", "code"), encoding="utf-8")
+    mended = graphlaws("replay", "a.json")
+    assert mended.returncode == 0 and "0 failed, 1 passed" in mended.stdout
 
 
 def test_each_graph_of_a_langgraph_json_is_audited_apart(folder):
     (folder / "src/shop").mkdir(parents=True)
     (folder / "src/shop/__init__.py").write_text(APP, encoding="utf-8")
     (folder / "src/shop/graph.py").write_text("from . import pausing")
-    (folder / ".env").write_text("# settings\nexport REGION='north pole'\nSHOP_API_KEY=secret\n")
+    (folder / ".env").write_text(
+        'POLE=pole # cold\nexport REGION="north ${POLE}"\nNOTE="a\nREGION=b"\nSHOP_API_KEY=secret\n'
+    )
     with listening() as listener:
         (folder / "online.py").write_text(
             f"import socket\nsocket.create_connection(('127.0.0.1', {listener.port}))"
@@ -85,6 +106,7 @@ def test_each_graph_of_a_langgraph_json_is_audited_apart(folder):
     served, dying = json.loads(done.stdout)["results"]
     assert served["passed"] and served["graph"] == "langgraph.json:served"
     assert "exit code 3" in dying["findings"][0]["message"]
+    assert list(dying["findings"][0]["case"]["decisions"]) == ["turn 0/input", "turn 0/random"]
     assert "online.py:2" in done.stderr and "--allow-network" in done.stderr
     assert "Its graphs: faulty, pausing, dying" in done.stderr
     assert done.returncode == 2
@@ -125,3 +147,38 @@ def test_a_project_may_have_its_own_properties_package(folder):
         "from app import build\nfrom properties import OWN\ngraph = build(lambda state: None)"
     )
     assert graphlaws("audit", "shop.py:graph", "--examples", "2").returncode == 0
+    hidden = graphlaws("--version", env={**os.environ, "PYTHONPATH": str(folder)})
+    assert hidden.returncode == 2 and f"finds that name at {folder}" in hidden.stderr
+
+
+@pytest.mark.any_langgraph
+@pytest.mark.parametrize(
+    ("text", "inputs"),
+    [
+        ('{"a": 1}\r\n\r\n{"a": "\u2028"}', [{"a": 1}, {"a": "\u2028"}]),
+        ('[\n  {"a": 1},\n  {"a": 2}\n]\n', [{"a": 1}, {"a": 2}]),
+        ('{\n  "a": 1\n}', [{"a": 1}]),
+        ('["a bare", "list"]', [["a bare", "list"]]),
+    ],
+)
+def test_inputs_are_lines_or_an_array(tmp_path, text, inputs):
+    (path := tmp_path / "inputs.json").write_text(text, "utf-8")
+    assert real_inputs.read(path) == inputs
+
+
+@pytest.mark.any_langgraph
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("{}\n" * 100_001, "100,001 inputs. The limit is 100,000"),
+        ("{}\n" + "[" * 101 + "]" * 101, "Input 2 .* more than 100 deep"),
+        ("[" * 200_000, "Input 1 .* more than 100 deep"),
+        ("1" * 5_000, "Input 1 .* cannot be read"),
+        ("[]", "no inputs"),
+    ],
+    ids=["many", "deep", "past the stack", "a huge number", "none"],
+)
+def test_inputs_past_a_limit_are_refused(tmp_path, text, complaint):
+    (path := tmp_path / "inputs.json").write_text(text)
+    with pytest.raises(UsageError, match=complaint):
+        real_inputs.read(path)

@@ -300,9 +300,11 @@ def test_a_real_input_that_does_not_fit_is_refused(given, complaint):
 
 
 def test_a_strategy_takes_the_place_of_the_schema_and_shrinks():
-    graph = chain(keys(number=Any), lambda state: {"typo": 1} if state["number"] % 7 == 3 else None)
+    graph = chain(
+        keys(number=Any), lambda state: {"typo": 1} if state["number"] + 7 >= 150 else None
+    )
     numbers = st.fixed_dictionaries({"number": st.integers(100, 200)})
-    assert only(quick(graph, inputs=numbers, examples=60), "keys-declared").input["number"] >= 100
+    assert only(quick(graph, inputs=numbers, examples=60), "keys-declared").input == {"number": 143}
 
 
 @current_only

@@ -4,6 +4,7 @@ import enum
 import itertools
 import operator
 import random
+import runpy
 import secrets
 import threading
 import uuid
@@ -138,17 +139,13 @@ def test_a_reducer_that_stamps_its_writes_is_skipped():
 
 
 def test_only_the_parallel_node_that_mutates_is_blamed():
-    changed = threading.Event()
-
     def innocent(state):
-        changed.wait(1)
-        changed.clear()
+        return None
 
     def guilty(state):
         state["items"].append("x")
-        changed.set()
 
-    graph = side_by_side(keys(items=list[str]), innocent, guilty)
+    graph = side_by_side(keys(items=list[str]), innocent, guilty, innocent)
     assert only(quick(graph, examples=1), "replay").node == "n1"
     assert only(quick(graph, examples=1, ignore=["replay"]), "state-untouched").node == "n1"
 
@@ -246,9 +243,11 @@ def test_a_node_beside_a_loop_may_run_at_every_turn():
 
 
 def test_chance_that_no_seed_controls_is_skipped():
-    graph = chain(keys(flag=bool, side=int), lambda state: {"side": secrets.randbelow(2)})
+    graph = chain(keys(flag=bool, side=int), lambda state: {"side": secrets.randbits(60)})
     result = quick(graph)
-    assert result.passed()
+    assert result.passed() and "differs from itself on one input, in 'side'" in reasons(
+        result, "storable"
+    )
 
 
 def test_a_difference_shows_beside_a_key_that_always_differs():
@@ -384,3 +383,15 @@ def test_a_word_that_the_first_node_looks_for_comes_from_the_caller():
 
 def test_a_misspelt_private_key_is_pointed_out():
     assert "Did you mean 'value'?" in reasons(quick(writing(Any, 1), private=["valeu"]), "private")
+
+
+def test_a_findings_id_is_the_same_for_any_seed_and_wherever_its_line_is(tmp_path):
+    def ids(padding, seed):
+        path = tmp_path / str(seed) / "nodes.py"
+        path.parent.mkdir()
+        path.write_text(f"{padding}def share(state):\n    return 1 / state['size'] and None\n")
+        graph = chain(keys(size=int), runpy.run_path(str(path))["share"], lambda _: {"typo": 1})
+        return [(finding.id, finding.law) for finding in quick(graph, seed=seed).findings]
+
+    first = ids("", 1)
+    assert first == ids("\n\n", 2) and len(set(first)) == 2

@@ -108,6 +108,29 @@ def test_a_hang_is_a_finding(node):
     assert "hangs" in finding.message and finding.location.startswith("tests/audit/test_safety.py")
 
 
+def test_a_hang_stops_the_graphs_threads_and_no_other():
+    begun, released, outlived = threading.Event(), threading.Event(), []
+
+    def bystander():
+        while not released.wait(0.01):
+            pass
+        outlived.append(True)
+
+    def node(state):
+        helper.start()
+        begun.set()
+        helper.join()
+
+    helper = threading.Thread(target=spin, args=[None], daemon=True)
+    unrelated = threading.Thread(target=bystander, daemon=True)
+    threading.Thread(target=lambda: begun.wait(30) and unrelated.start()).start()
+    assert broken(quick(chain(Flag, node), timeout=0.4)) == ["completes"]
+    released.set()
+    unrelated.join()
+    helper.join(30)
+    assert outlived and not helper.is_alive()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells why a thread waits")
 def test_waiting_for_a_core_is_no_hang():
     def work():

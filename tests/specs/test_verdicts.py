@@ -1,5 +1,7 @@
 """Right solutions pass, and each wrong one first fails at the step that teaches it."""
 
+import ast
+import re
 import subprocess
 import sys
 
@@ -155,19 +157,24 @@ def results(request, folder):
     "name",
     [pytest.param(name, marks=[pytest.mark.any_langgraph] * (name in SUBTLE)) for name in ENTRIES],
 )
+@pytest.mark.bulk
 def test_verdict(name, results):
     assert ENTRIES[name].complaint(results[name]) is None
     if name.startswith("wrong"):
         assert results[name].first_failure.hint
-        compile(results[name].first_failure.reproduce, name, "exec")
+        program = results[name].first_failure.reproduce
+        calls = [node for node in ast.walk(ast.parse(program)) if isinstance(node, ast.Call)]
+        assert calls and re.search(rf"\b{results[name].lab}[._]", program)
 
 
 @pytest.mark.parametrize("name", [f"wrong-{mistake}" for mistake in HINTS])
+@pytest.mark.bulk
 def test_listed_mistake_gets_its_own_hint(name, results):
     assert HINTS[name.removeprefix("wrong-")] in results[name].first_failure.hint
 
 
 @pytest.mark.parametrize("name", [name for name in ENTRIES if name.startswith("unfinished")])
+@pytest.mark.bulk
 def test_last_step_of_unfinished_work_is_missing(name, results):
     has_report = len(LABS[results[name].lab].files) > 1
     assert results[name].steps[-1].status == ("missing" if has_report else "failed")
@@ -184,6 +191,7 @@ def test_last_step_of_unfinished_work_is_missing(name, results):
         ("wrong-resume-flag_toggles", "'notified': False"),
     ],
 )
+@pytest.mark.bulk
 def test_call_to_paste_shows_the_mistake(name, printed, results, folder):
     command = [sys.executable, "-X", "utf8", "-c", results[name].first_failure.reproduce]
     ran = subprocess.run(command, cwd=folder / name, capture_output=True, check=True)
@@ -203,6 +211,7 @@ def test_property_fails_on_its_witness(prop, grading_pool, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["wrong-stream-fifty_lines_at_most"])
+@pytest.mark.bulk
 def test_long_edge_case_is_cut_to_where_it_fails(name, results):
     assert len(results[name].first_failure.input["text"].split()) == 51
 
@@ -217,16 +226,19 @@ def test_config_bound_to_a_graph_survives_being_watched(grading_pool, tmp_path):
 @pytest.mark.parametrize(
     "name", [f"right-{lab}-reference" for lab in ("state", "stream", "approve")]
 )
+@pytest.mark.bulk
 def test_a_hundred_inputs_run_the_graph(name, results):
     assert sum(step.graph_runs for step in results[name].steps) >= 100
 
 
 @pytest.mark.parametrize("name", ["right-resume-reference"])
+@pytest.mark.bulk
 def test_runs_in_a_second_process_are_counted(name, results):
     assert results[name].steps[3].graph_runs == results[name].steps[3].examples > 0
 
 
 @pytest.mark.parametrize("name", ["right-approve-reference"])
+@pytest.mark.bulk
 def test_state_machine_plays_twelve_histories(name, results):
     assert sum(step.histories for step in results[name].steps) >= 12
 
@@ -259,5 +271,6 @@ def test_message_says_what_happened(name, message, results):
 
 
 @pytest.mark.parametrize("name", ["right-approve-trace_in_own_words"])
+@pytest.mark.bulk
 def test_other_wording_of_trace_gets_advice(name, results):
     assert any("as the course does" in advice for advice in results[name].advice)

@@ -15,6 +15,7 @@ from properties.compat.hypothesis import Sample
 from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.trace import TURN
 from properties.errors import UsageError
+from properties.safe_values import safe_repr
 from properties.sameness import same
 
 Site = str
@@ -40,13 +41,19 @@ class Case:
         start: Start = self.decisions[INPUT].value
         return start
 
+    @property
+    def size(self) -> int:
+        """A rough one, in which a real input is the smallest: it is the best evidence."""
+        values = (safe_repr(each.value) for each in self.decisions.values())
+        return 0 if self.real else sum(map(len, values))
+
     def with_start(self, start: Sample) -> "Case":
         return replace(self, decisions={**self.decisions, INPUT: start})
 
     def with_replies_of(self, other: "Case") -> "Case":
         mine = {site: each for site, each in self.decisions.items() if not is_reply(site)}
         theirs = {site: each for site, each in other.decisions.items() if is_reply(site)}
-        return replace(self, decisions=mine | theirs)
+        return replace(self, decisions=mine | theirs, seed=other.seed)
 
 
 def is_reply(site: Site) -> bool:

@@ -72,6 +72,9 @@ class Findings:
             first = kept.setdefault((entry.id, entry.severity), entry)
             if each.tentative and len(first.others) < _WITNESSES:
                 first.others.append(entry)
+            # Shrinking is a local search, so it starts from the smallest case that was met.
+            elif history and first.history and history.case.size < first.history.case.size:
+                first.violation, first.history = each, history
 
     def confirm(self, holds: Callable[[Entry], bool]) -> None:
         """Keep each tentative violation for which `holds(entry)`, and drop what it stands for."""

@@ -27,6 +27,7 @@ from properties.audit.generate import type_scalars
 from properties.audit.generate.annotations import Field, bounds, fields_of, is_record, unwrap
 from properties.audit.generate.literals import Size
 from properties.audit.generate.parts import all_of
+from properties.compat.hypothesis import StartingAt
 from properties.sameness import snapshot
 
 Strategy = st.SearchStrategy[Any]
@@ -167,7 +168,10 @@ class Values:
         told = lengths([*self.hints.get(name, ()), *self.hints.get(ANY_KEY, ())])
         exact = [exactly(size) for size in told if size > longest]
         # Equal items are what makes keys collide, and chance gives few.
-        special = exact + [items.map(lambda item: [item, snapshot(item)])] * (least <= 2 <= most)
+        twice = st.builds(
+            lambda item, n: [item, snapshot(item)][: max(n, least)], items, StartingAt(2)
+        )
+        special = exact + [twice] * (least <= 2 <= most)
         return st.one_of(short, short.map(list), st.one_of(special).map(list))
 
     def _collections(

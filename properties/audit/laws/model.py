@@ -6,6 +6,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.errors import GraphRecursionError, InvalidUpdateError
 
 from properties.audit import source
+from properties.audit.core.case import Case
 from properties.audit.core.events import Answer, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Violation, law
@@ -16,10 +17,11 @@ from properties.audit.laws.wording import capital, describe
 from properties.audit.stand_ins.prompts import CALL_ID_PREFIX
 
 _SURVIVORS = 4
+_FRESH_REPLIES = 8
 
 
 def _model_is_to_blame(history: History, rerun: Rerun, seen: Seen) -> bool:
-    """Swap replies with the cases that got past the same node, to find out."""
+    """Swap replies with the cases that got past the same node, or draw new ones, to find out."""
     call, case = history.crashed, history.case
     assert call is not None
     survivors = [each.case for each in seen.histories if call.title in each.got_past]
@@ -28,6 +30,9 @@ def _model_is_to_blame(history: History, rerun: Rerun, seen: Seen) -> bool:
             return True
         with_our_replies = rerun.other_case(other.with_replies_of(case))
         if with_our_replies.error and with_our_replies.location == history.location:
+            return True
+    for seed in range(0 if survivors else _FRESH_REPLIES):
+        if call.title in rerun.other_case(case.with_replies_of(Case({}, seed))).got_past:
             return True
     during = [event for event in history.conversation if event.call and call in event.call.lineage]
     used_reply = any(isinstance(event, ModelCall) or event.error for event in during)

@@ -6,7 +6,7 @@ of a loop are drawn, and then a sweep through all replies seeks its exit.
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -114,15 +114,19 @@ def _rounds(earlier: Sequence[ModelCall], call: Call | None) -> int:
     return len(steps) + max(0, within_node + 1 - _FREE_CALLS_IN_A_NODE)
 
 
-def _some_tools(request: Request, pick: Pick) -> list[NamedSchema]:
-    if not request.tools:
-        return []
-    count = pick("calls", [1, 1, 1, 2, 3] if request.must_call else [0, 0, 1, 1, 2, 2, 3])
-    count = count if request.parallel else min(count, 1)
-    tools = [pick(f"tool {place}", request.tools) for place in range(count)]
-    # A class among forced tools is the form of the final answer, which comes once and alone.
-    answers = [tool for tool in tools if request.must_call and tool.name[:1].isupper()]
-    return answers[:1] or tools
+def _some_tools(request: Request, pick: Pick) -> Iterator[NamedSchema]:
+    """Up to three. Each is picked just before its arguments, so that any call can shrink away."""
+    if not request.tools or not (request.must_call or pick("tools", [False] * 2 + [True] * 5)):
+        return
+    called = False
+    for place in range(3 if request.parallel else 0):
+        tool = pick(f"tool {place}", [*[None] * len(request.tools), *request.tools])
+        # A class among forced tools is the form of the final answer, which comes once and alone.
+        if tool and not (request.must_call and tool.name[:1].isupper()):
+            called = True
+            yield tool
+    if not called:
+        yield pick("tool", request.tools)
 
 
 def _closing_tools(request: Request, overtime: int) -> tuple[list[NamedSchema], Pick]:
@@ -136,12 +140,14 @@ def _closing_tools(request: Request, overtime: int) -> tuple[list[NamedSchema], 
     return [sweeping(turn)("tool", request.tools)] * calls, sweeping(turn)
 
 
-def _reply(request: Request, tools: list[NamedSchema], pick: Pick, words: Sequence[str]) -> Reply:
-    if tools:
-        calls = [
-            {"name": tool.name, "args": value_for(tool, within(f"{n} {tool.name}", pick), words)}
-            for n, tool in enumerate(tools)
-        ]
+def _reply(
+    request: Request, tools: Iterable[NamedSchema], pick: Pick, words: Sequence[str]
+) -> Reply:
+    calls = [
+        {"name": tool.name, "args": value_for(tool, within(f"{n} {tool.name}", pick), words)}
+        for n, tool in enumerate(tools)
+    ]
+    if calls:
         return {"tool_calls": calls}
     if form := request.output:
         return {"content": json.dumps(value_for(form, within(form.name, pick), words))}

@@ -29,7 +29,7 @@ def test_the_approval_middleware_takes_each_decision(connect, mode):
     agent = langchain.agents.create_agent(connect(api_key="unused"), [refund], middleware=[review])
     replies = {"model#0/model": calls_of("refund", {"amount": 7}), "model#1/model": {"content": ""}}
     with running(agent) as runner:
-        histories = [runner.run(case(seed=seed, decisions=replies)) for seed in range(20)]
+        histories = [runner.run(case(seed=seed, decisions=replies)) for seed in range(30)]
     paid = {}
     for history in histories:
         assert history.completed and not list(survives_model.check(history, None))

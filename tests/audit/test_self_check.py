@@ -1,0 +1,36 @@
+"""If LangGraph moves an internal, the audit refuses to judge."""
+
+import pytest
+
+from properties.compat.langgraph import probes, supersteps, tracer
+from properties.compat.langgraph.internals import module
+from properties.compat.langgraph.scheduling import Scheduler
+from properties.errors import UsageError
+from tests.audit.support import chain, keys, quick
+
+GRAPH = chain(keys(flag=bool), lambda state: {"typo": 1})
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "blind", "symptom"),
+    [
+        (tracer.Tracer, "_apply_writes", lambda _, original: original, "the writes"),
+        (tracer.Tracer, "_leave", lambda _, original: original, "the nodes|the writes"),
+        (tracer.Tracer, "_tick", lambda _, original: original, "raised IndexError"),
+        (probes, "_probed_writer", lambda writer, *_: writer, "a router"),
+        (supersteps, "_ENDINGS", {}, "the nodes"),
+        (Scheduler, "_superstep", lambda _, original: original, "their order"),
+    ],
+)
+def test_a_blind_probe_ends_the_audit(monkeypatch, owner, name, blind, symptom):
+    monkeypatch.setattr(owner, name, blind)
+    with pytest.raises(UsageError, match=f"cannot watch .*({symptom})"):
+        quick(GRAPH)
+
+
+def test_an_internal_that_is_gone_is_named(monkeypatch):
+    monkeypatch.delattr(module("loop"), "apply_writes")
+    with pytest.raises(UsageError, match="has no apply_writes"):
+        quick(GRAPH)
+    with pytest.raises(UsageError, match="has no module"):
+        module("moved")

@@ -1,0 +1,60 @@
+"""Hypothesis shrinks the whole case: a steered input, replies, answers and chance together."""
+
+import random
+
+import pytest
+from langchain_openai import ChatOpenAI
+from langgraph.types import interrupt
+
+from properties import replay
+from tests.audit.support import broken, chain, keys, listening, only, quick
+
+pytestmark = pytest.mark.any_langgraph
+
+
+def faulty_if(condition, **annotations):
+    return chain(keys(**annotations), lambda state: {"typo": 1} if condition(state) else None)
+
+
+def test_a_long_list_that_the_code_asks_for_shrinks_to_the_item_that_matters():
+    graph = faulty_if(lambda s: len(s["items"]) > 59 or max([0, *s["items"]]) > 7, items=list[int])
+    assert only(quick(graph, examples=20), "keys-declared").input == {"items": [8]}
+
+
+def test_a_steered_list_loses_the_items_that_do_not_matter():
+    def faulty(state):
+        first = next(
+            (item for item in state["items"] if item == 777 and len(state["items"]) < 61), 0
+        )
+        return first and state["items"][-1] == 777
+
+    found = only(quick(faulty_if(faulty, items=list[int]), examples=6), "keys-declared")
+    assert found.input == {"items": [777]}
+
+
+def test_a_steered_list_keeps_the_length_that_matters():
+    graph = faulty_if(lambda s: len(s["items"]) >= 12, items=list[int], note=str)
+    assert only(quick(graph), "keys-declared").input == {"items": [0] * 12, "note": ""}
+
+
+def test_input_reply_and_answer_shrink_together():
+    def node(state):
+        reply, answer = model.invoke("yes or no?").content, interrupt("Which? (a/b/c)")
+        return {"typo": 1} if state["size"] > 3 and reply == "no" and answer != "a" else None
+
+    with listening() as listener:
+        model = ChatOpenAI(api_key="unused", base_url=f"http://127.0.0.1:{listener.port}")
+        result = quick(chain(keys(size=int, tags=list[str]), node), examples=100)
+    assert only(result, "keys-declared").case["decisions"] == {
+        "turn 0/input": {"size": 4, "tags": []},
+        "turn 0/random": 0,
+        "turn 0/n0#0/model": {"content": "no"},
+        "turn 0/answer#0": "b",
+    }
+
+
+def test_chance_is_part_of_the_case():
+    graph = faulty_if(lambda state: random.random() < 0.1, size=int)
+    result = quick(graph, examples=60)
+    assert only(result, "keys-declared").input == {"size": 0}
+    assert [broken(replay(result, graph)) for _ in range(3)] == [["keys-declared"]] * 3
