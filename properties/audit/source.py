@@ -131,11 +131,10 @@ def wired_at(files: Iterable[str], methods: tuple[str, ...], names: Iterable[str
     best, most = "", -1
     names = list(names)
     for file in files:
-        for node in ast.walk(syntax(file)):
-            if isinstance(node, ast.Call) and getattr(node.func, "attr", None) in methods:
-                count = sum(any(_mentions(node, name)) for name in names)
-                if count > most:
-                    best, most = place(file, node.lineno), count
+        for node in _calls(syntax(file), methods):
+            count = sum(any(_mentions(node, name)) for name in names)
+            if count > most:
+                best, most = place(file, node.lineno), count
     return best
 
 
@@ -173,6 +172,12 @@ def _definitions(tree: ast.AST) -> dict[int, list[Definition]]:
             first = (getattr(node, "decorator_list", None) or [node])[0]
             by_line.setdefault(first.lineno, []).append(node)
     return by_line
+
+
+@lru_cache(maxsize=64)
+def _calls(tree: ast.AST, methods: tuple[str, ...]) -> list[ast.Call]:
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return [call for call in calls if getattr(call.func, "attr", None) in methods]
 
 
 def _mentions(tree: ast.AST, name: object) -> Iterator[int]:

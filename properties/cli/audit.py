@@ -15,6 +15,8 @@ from properties.audit.targets import naming
 from properties.cli import auditing, output, real_inputs
 from properties.errors import UsageError
 
+_REPLAY_WITH_NO_REPORT = "graphlaws replay audit.json  # once --output audit.json has written it"
+
 
 def _repeated(name: str, metavar: str, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=f"{text} Can be repeated.")
@@ -104,7 +106,9 @@ def audit(
     for graph in naming.find(target):
         command = shlex.join(["graphlaws", "audit", graph.name, *arguments])
         audits.append(Audit(graph, replace(options, served=graph.served, reproduce=command)))
-    auditing.carry_out(audits, destinations, fail_on, read=inputs)
+    report = next((str(path) for path, name in destinations.files.items() if name == "json"), "")
+    replay = f"graphlaws replay {shlex.quote(report)}" if report else _REPLAY_WITH_NO_REPORT
+    auditing.carry_out(audits, destinations, fail_on, inputs, replay)
 
 
 def _arguments(flags: dict[str, Any]) -> list[str]:

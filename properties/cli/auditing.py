@@ -1,6 +1,5 @@
 """What `audit` and `replay` share: run the audits, write the report, and exit."""
 
-import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -28,9 +27,16 @@ Outputs = Annotated[
 
 
 def carry_out(
-    audits: Sequence["Audit"], destinations: output.Destinations, fail_on: FailOn, read: Path | None
+    audits: Sequence["Audit"],
+    destinations: output.Destinations,
+    fail_on: FailOn,
+    read: Path | None,
+    replay: str,
 ) -> NoReturn:
-    """`read` is a file that the command has read, which no report may replace."""
+    """`read` is a file that the command has read, which no report may replace.
+
+    `replay` is the command that replays the findings.
+    """
     from properties.audit.targets import batch
     from properties.cli.protection import protect_graphs
     from properties.reports import audits as reports
@@ -38,7 +44,6 @@ def carry_out(
 
     protect_graphs(destinations.files, [each.target for each in audits], read)
     done: dict[str, AuditResult | UsageError] = {}
-    replay = _replay_command(destinations, read if audits[0].replaying else None)
 
     def work(stack: ExitStack) -> None:
         for name, outcome in batch.audit_each(audits, stack):
@@ -61,10 +66,3 @@ def carry_out(
     failed = [each for each in results if not each.passed(fail_on)]
     only_unfit = all(each.replayed and not each.failures(fail_on) for each in failed)
     raise typer.Exit(invocation.exit_code(0 if not failed else 2 if only_unfit else 1))
-
-
-def _replay_command(destinations: output.Destinations, replayed: Path | None) -> str:
-    reports = [path for path, name in destinations.files.items() if name == "json"]
-    if report := next(iter(reports), replayed):
-        return f"graphlaws replay {shlex.quote(str(report))}"
-    return "graphlaws replay audit.json  # once --output audit.json has written it"

@@ -14,7 +14,7 @@ _SPACE = re.compile(r"\s*")
 
 
 def read(path: Path) -> list[Any]:
-    """A value may take several lines. A lone array is the list of inputs, not one of them."""
+    """A value may take several lines. Only the graph can tell whether a lone array is one input."""
     text, decoder, inputs = read_text(path), json.JSONDecoder(), []
     at = 0
     try:
@@ -27,13 +27,12 @@ def read(path: Path) -> list[Any]:
         raise _too_deep(path, len(inputs) + 1) from None
     except ValueError as error:  # a number with too many digits
         raise UsageError(f"Input {len(inputs) + 1} of {path} cannot be read: {error}.") from None
-    if len(inputs) == 1 and isinstance(inputs[0], list):
-        inputs = inputs[0] if all(isinstance(each, dict | list) for each in inputs[0]) else inputs
+    listed = inputs[0] if len(inputs) == 1 and isinstance(inputs[0], list) else inputs
     if not inputs:
         raise UsageError(f"{path} holds no inputs.")
-    if len(inputs) > _MOST_INPUTS:
-        raise UsageError(f"{path} holds {len(inputs):,} inputs. The limit is {_MOST_INPUTS:,}.")
-    for number, value in enumerate(inputs, start=1):
+    if len(listed) > _MOST_INPUTS:
+        raise UsageError(f"{path} holds {len(listed):,} inputs. The limit is {_MOST_INPUTS:,}.")
+    for number, value in enumerate(listed, start=1):
         if _depth(value) > MAX_WHOLE_DEPTH:
             raise _too_deep(path, number)
     return inputs

@@ -1,5 +1,6 @@
 """`graphlaws replay`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -37,4 +38,5 @@ def replay(
             raise UsageError(f"{target} has several graphs. Name one, such as {graph.name}.")
         options = Options.to_replay(result, served=graph.served)
         audits.append(Audit(graph, options, result.findings))
-    auditing.carry_out(audits, destinations, fail_on, read=report)
+    command = ["graphlaws", "replay", str(report), *(["--target", target] if target else [])]
+    auditing.carry_out(audits, destinations, fail_on, report, shlex.join(command))

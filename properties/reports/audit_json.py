@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from properties.audit.core.options import Options
 from properties.audit.core.results import CASE_FORMAT, AuditResult, FailOn
 from properties.decoding import read_text
 from properties.errors import UsageError
@@ -50,6 +51,8 @@ def read_cases(path: Path) -> tuple[list[AuditResult], FailOn]:
         document = json.loads(read_text(path))
         _require_format(path, document, _FORMAT)
         report = TypeAdapter(_Report).validate_python(document)
+        for result in report.results:
+            TypeAdapter(Options).validate_python({**result.options, "seed": result.seed})
         for case in (each.case for result in report.results for each in result.findings):
             if case is not None:
                 _require_format(path, case, CASE_FORMAT)

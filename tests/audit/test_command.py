@@ -156,12 +156,10 @@ def test_a_project_may_have_its_own_properties_package(folder):
     ("text", "inputs"),
     [
         ('{"a": 1}\r\n\r\n{"a": "\u2028"}', [{"a": 1}, {"a": "\u2028"}]),
-        ('[\n  {"a": 1},\n  {"a": 2}\n]\n', [{"a": 1}, {"a": 2}]),
         ('{\n  "a": 1\n}', [{"a": 1}]),
-        ('["a bare", "list"]', [["a bare", "list"]]),
     ],
 )
-def test_inputs_are_lines_or_an_array(tmp_path, text, inputs):
+def test_inputs_are_json_values_one_after_another(tmp_path, text, inputs):
     (path := tmp_path / "inputs.json").write_text(text, "utf-8")
     assert real_inputs.read(path) == inputs
 
@@ -174,7 +172,7 @@ def test_inputs_are_lines_or_an_array(tmp_path, text, inputs):
         ("{}\n" + "[" * 101 + "]" * 101, "Input 2 .* more than 100 deep"),
         ("[" * 200_000, "Input 1 .* more than 100 deep"),
         ("1" * 5_000, "Input 1 .* cannot be read"),
-        ("[]", "no inputs"),
+        (" \n", "no inputs"),
     ],
     ids=["many", "deep", "past the stack", "a huge number", "none"],
 )

@@ -299,6 +299,14 @@ def test_a_real_input_that_does_not_fit_is_refused(given, complaint):
         quick(chain(Address, lambda state: None), inputs=[given])
 
 
+def test_a_lone_array_is_the_inputs_unless_the_state_is_a_list():
+    array = [{"role": "user"}, {"role": "assistant"}]
+    assert inputs_of(keys(role=str), inputs=[array], examples=0) == array
+    assert inputs_of(Annotated[list, operator.add], inputs=[array], examples=0) == [array]
+    with pytest.raises(UsageError, match="empty"):
+        inputs_of(keys(role=str), inputs=[[]])
+
+
 def test_a_strategy_takes_the_place_of_the_schema_and_shrinks():
     graph = chain(
         keys(number=Any), lambda state: {"typo": 1} if state["number"] + 7 >= 150 else None

@@ -180,6 +180,7 @@ def test_a_hang_replays_and_leaves_the_rest_unjudged():
         (lambda report, finding: finding["case"].update(format=2), "has format 2"),
         (lambda report, finding: finding["case"].pop("decisions"), "at decisions"),
         (lambda report, finding: finding.pop("law"), r"at results\.0\.findings\.0\.law"),
+        (lambda report, finding: report["results"][0]["options"].update(timeout=[]), "at timeout"),
         (lambda report, finding: finding.pop("case"), "earlier version"),
         (lambda report, finding: report["results"][0]["findings"].clear(), "no finding"),
     ],

@@ -108,6 +108,7 @@ def test_a_hang_is_a_finding(node):
     assert "hangs" in finding.message and finding.location.startswith("tests/audit/test_safety.py")
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_hang_stops_the_graphs_threads_and_no_other():
     begun, released, outlived = threading.Event(), threading.Event(), []
 

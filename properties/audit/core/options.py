@@ -6,7 +6,6 @@ from typing import Any
 
 from properties.audit.core.results import AuditResult
 from properties.errors import UsageError
-from properties.safe_values import jsonable
 
 DEFAULT_TIMEOUT = 5.0
 _RECORDED = (
@@ -49,7 +48,9 @@ class Options:
             raise UsageError("The number of examples must be at least 1, or 0 with real inputs.")
 
     def recorded(self) -> dict[str, Any]:
-        return {name: jsonable(getattr(self, name), whole=True) for name in _RECORDED}
+        from properties.audit.generate.json_form import to_json  # slow to import
+
+        return {name: to_json(getattr(self, name), whole=True) for name in _RECORDED}
 
     @classmethod
     def to_replay(cls, result: AuditResult, **others: Any) -> "Options":

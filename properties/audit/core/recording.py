@@ -52,7 +52,7 @@ class Recording:
             given, seed = self.case.decisions.get(site), self.case.seed
             if given is None:
                 given = sample(options, None if seed is None else derive_seed(seed, site))
-            elif not self.repeat and not fits(given.value):
+            elif not self.repeat and not _holds(fits, given.value):
                 self.unfit.append(site)
                 given = sample(options, choices=given.choices)
             self.decisions[site] = given
@@ -87,3 +87,11 @@ class Environment:
     recording: Recording = field(default_factory=Recording)
     words: Sequence[str] = ()
     offline: set[str] = field(default_factory=set)
+
+
+def _holds(fits: Callable[[Any], bool], value: Any) -> bool:
+    """A stored value may be of any form, such as text where JSON is now wanted."""
+    try:
+        return fits(value)
+    except Exception:
+        return False

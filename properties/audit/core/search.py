@@ -21,11 +21,13 @@ from properties.audit.laws.completion import completes
 from properties.compat.hypothesis import Sample
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
+from properties.safe_values import safe_repr
 
 DEFAULT_EXAMPLES = 100
 
 _EXTRA_ROUNDS = 3
 _FIRST_HISTORIES = 30
+_REPEATS = 10
 
 
 class Search:
@@ -38,7 +40,7 @@ class Search:
         self._examples = self._completed = 0
         self._features: set[object] = set()
         self._reached: set[str] = set()
-        self._chance_matters = False
+        self._has_dialogue = self._has_parallel = False
 
     def work(self) -> None:
         self._check_graph(describing=False)  # now too, since a hang would end the audit
@@ -120,9 +122,17 @@ class Search:
         return case is not None
 
     def _vary(self, total: int) -> None:
-        """When inputs run out, replies, answers and chance can still lead elsewhere."""
-        while self._generated() < total and (self._chance_matters or self._unreached()):
-            self._examine(self._runner.run(self._cases.next_again()))
+        """When inputs run out, replies, answers, orders and chance can still lead elsewhere."""
+        tried, repeats = set(), 0
+        while self._generated() < total and (
+            self._has_dialogue or self._unreached() or self._has_parallel
+        ):
+            self._examine(history := self._runner.run(self._cases.next_again()))
+            # Parallel nodes alone give few orders, and those are soon all tried.
+            order = (history.case.start, [call.site for call in history.trace.calls])
+            repeats = repeats + 1 if safe_repr(order) in tried else 0
+            tried.add(safe_repr(order))
+            self._has_parallel &= repeats < _REPEATS
 
     def _examine(self, history: History) -> None:
         self._note(history)
@@ -137,7 +147,8 @@ class Search:
         self._examples += 1
         self._completed += history.completed
         self._reached.update(history.nodes)
-        self._chance_matters |= bool(history.of(ModelCall) or history.of(Answer))
+        self._has_dialogue |= bool(history.of(ModelCall) or history.of(Answer))
+        self._has_parallel |= any(len(step.tasks) > 1 for _, step in history.trace.steps())
         seen.novel = not features <= self._features
         self._features |= features
         if seen.novel or len(seen.histories) < _FIRST_HISTORIES:

@@ -2,7 +2,8 @@
 
 import functools
 import json
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, get_origin
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
 from pydantic import TypeAdapter, ValidationError
@@ -21,6 +22,20 @@ _ADAPTERS: dict[int, tuple[Any, TypeAdapter[Any]]] = {}
 
 def to_json(value: Any, *, whole: bool = False) -> Any:
     return jsonable(_plain(value), whole=whole)
+
+
+def each_input(shape: Shape, values: Sequence[Any]) -> Sequence[Any]:
+    """A lone array is the list of inputs, unless the graph's state is itself no object."""
+    kind = unwrap(shape.type_of(ROOT))[0] if shape.bare else dict
+    if (
+        len(values) != 1
+        or not isinstance(values[0], list)
+        or (get_origin(kind) or kind) is not dict
+    ):
+        return values
+    if not values[0]:
+        raise UsageError("The array of inputs is empty.")
+    return values[0]
 
 
 def input_from_json(shape: Shape, value: Any, title: str) -> Any:

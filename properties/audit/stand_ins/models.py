@@ -167,8 +167,5 @@ def _fits(request: Request, reply: Reply) -> bool:
     if calls := reply.get("tool_calls"):
         valid = (c["name"] in tools and is_valid(tools[c["name"]], c["args"]) for c in calls)
         return (request.parallel or len(calls) == 1) and all(valid)
-    try:
-        form = request.output
-        return not request.must_call and (not form or is_valid(form, json.loads(reply["content"])))
-    except ValueError:
-        return False
+    form, content = request.output, reply["content"]
+    return not request.must_call and (not form or is_valid(form, json.loads(content)))

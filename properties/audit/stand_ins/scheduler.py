@@ -20,7 +20,7 @@ def installed(environment: Environment) -> Iterator[None]:
         recording = environment.recording
         if len(recording.decisions) > _MOST_DECISIONS:
             return list(range(len(names)))
-        order = recording.choose(site, _permutations(*names))
+        order = recording.choose(site, _permutations(*names), lambda order: type(order) is list)
         # The graph may have gained or lost a branch since the case was stored.
         places = {name: place for place, name in enumerate(order)}
         return sorted(range(len(names)), key=lambda n: places.get(names[n], len(order)))

@@ -22,6 +22,7 @@ from properties.audit.core.results import AuditResult, Finding
 from properties.audit.core.runner import Runner
 from properties.audit.core.search import Search
 from properties.audit.generate.input_space import InputSpace
+from properties.audit.generate.json_form import each_input
 from properties.audit.laws import LAWS
 from properties.audit.stand_ins import chance, models, network, scheduler, tools
 from properties.audit.stand_ins.functions import Functions
@@ -92,6 +93,7 @@ def prepared(name: str, load: Load, options: Options) -> Iterator[tuple[Runner, 
         functions.replace(_scopes(Shape(built)))
         functions.require_all()
         with Tracer(built) as tracer:
+            options = replace(options, inputs=each_input(tracer.root, options.inputs))
             space = InputSpace(tracer.root, with_context=options.context is None)
             environment.options, environment.words = options, space.words
             environment.recording = Recording()

@@ -22,13 +22,14 @@ from properties.compat.langgraph.trace import current_call
 
 
 class _Turn:
-    """A place in a queue. `error` is that of a task which has ended its superstep."""
+    """A place in a queue. If its work fails, so do the turns that it `stops`, without running."""
 
-    def __init__(self, before: "_Turn | None", queue: object, *, ends_step: bool = False) -> None:
+    def __init__(self, before: "_Turn | None", queue: object) -> None:
         self.queue, self.over = queue, Future[None]()
         self.over.set_running_or_notify_cancel()  # so that no waiter can cancel it
-        self.error: BaseException | None = None
-        self._before, self._ends_step = before, ends_step
+        self.stops: Sequence[_Turn] = ()
+        self._before = before
+        self._error: BaseException | None = None
 
     def take(self, work: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if self._before:
@@ -48,15 +49,17 @@ class _Turn:
 
     @contextlib.contextmanager
     def _taken(self) -> Iterator[None]:
-        self.error = self._before.error if self._before else None
+        if self._error:
+            raise self._error
         try:
-            # LangGraph is cancelling the rest by now, and a race must not decide which still run.
-            if self.error:
-                raise self.error
             yield
         except BaseException as error:
-            if self._ends_step and not isinstance(error, GraphBubbleUp):
-                self.error = error
+            # LangGraph now cancels the rest, and a race must not decide which of them still run.
+            stopped = () if isinstance(error, GraphBubbleUp) else self.stops
+            for turn in stopped:
+                turn._error = error
+            for turn in stopped:
+                turn.end()
             raise
         finally:
             self.end()
@@ -107,8 +110,8 @@ class Scheduler:
             self._free.add(turn.queue)
             turn.end()
 
-    def _after(self, before: _Turn | None, queue: object, **options: bool) -> _Turn:
-        turn = _Turn(None if queue in self._free else before, queue, **options)
+    def _after(self, before: _Turn | None, queue: object) -> _Turn:
+        turn = _Turn(None if queue in self._free else before, queue)
         self._open.add(turn)
         turn.over.add_done_callback(lambda _: self._open.discard(turn))
         return turn
@@ -118,11 +121,12 @@ class Scheduler:
             tasks = list(tasks)
             if len(due := [task for task in tasks if not task.writes]) > 1:
                 tasks = [due[n] for n in self._order_nodes([(t.name, t.id) for t in due])]
-                handled, turn = getattr(runner, "node_error_handler_map", ()), None
-                nodes = frozenset(task.name for task in tasks)
+                nodes, turns = frozenset(task.name for task in tasks), list[_Turn]()
                 for task in tasks:
-                    turn = self._after(turn, nodes, ends_step=task.name not in handled)
-                    self._of_task[task.id] = turn
+                    turns.append(self._after(turns[-1] if turns else None, nodes))
+                    self._of_task[task.id] = turns[-1]
+                    if task.name not in getattr(runner, "node_error_handler_map", ()):
+                        turns[-1].stops = turns
             return original(runner, tasks, **options)
 
         return tick
