@@ -13,6 +13,8 @@ _STYLES = {"fault": "bold red", "warning": "bold yellow", "note": "bold blue"}
 _OUTCOMES = {"passes": "green", "unfit": "yellow"}
 _FROM_PYTHON = "properties.replay(result, graph)"
 _NOTHING_THROUGH = "No input got through the graph, so this audit is not a pass."
+_ORDER_SITES = ("/order", "/order of tools")
+_UNFIT = "A case that does not fit the graph shows nothing. Audit the graph again."
 _WIDTH = 86
 
 
@@ -52,12 +54,16 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str) -> list[Lin
     lines += _prose("unreached", ", ".join(result.nodes_not_reached), "yellow")
     if lines[-1]:
         lines.append(line())
+    if result.unfit(fail_on):
+        lines.append(line((_UNFIT, "yellow")))
     if not result.completed and not result.replayed:
         lines.append(line((_NOTHING_THROUGH, "bold red")))
     return [*lines, _summary(result, fail_on)]
 
 
 def _finding_lines(finding: Finding, replay: str) -> list[Line]:
+    decisions = finding.case["decisions"] if finding.case else {}
+    orders = [each for site, each in decisions.items() if site.endswith(_ORDER_SITES)]
     also = f" (also breaks {', '.join(finding.also)})" if finding.also else ""
     heading = (f"{finding.severity} {finding.law}", _STYLES[finding.severity])
     return [
@@ -67,6 +73,7 @@ def _finding_lines(finding: Finding, replay: str) -> list[Line]:
         *block("context", show_value(finding.context) if finding.context else ""),
         *(row for turn in finding.conversation for row in _turn_lines(turn)),
         *block("answers", show_value(list(finding.answers)) if finding.answers else ""),
+        *(row for order in orders for row in _prose("order", ", then ".join(order))),
         *_prose("mend", finding.hint),
         *block("reproduce", finding.reproduce, "cyan"),
         *block("replay", replay, "cyan"),

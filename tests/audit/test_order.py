@@ -61,6 +61,7 @@ def test_a_fault_of_one_order_is_found_and_replays(asynchronous):
     result = quick(graph, examples=40)
     order = only(result, "keys-declared").case["decisions"]["turn 0/n0#0/order"]
     assert order == ["n0#0", "n2#0", "n1#0"]
+    assert "order     n0#0, then n2#0, then n1#0" in audits.render("text", [result], "warning")
     assert broken(replay(result, graph)) == ["keys-declared"]
 
 

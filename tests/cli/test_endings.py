@@ -137,8 +137,8 @@ def test_signal_ends_the_wait_for_a_reader_once_the_files_are_safe(graphlaws, gr
 @each_ending
 @pytest.mark.parametrize("finished", [0, 1])
 def test_audit_keeps_the_graphs_that_are_done(finished, end, code, graphlaws, monkeypatch):
-    def audit_each(targets, *_):
-        for name in [target.name for target in targets[::-1][:finished]]:
+    def audit_each(audits, *_):
+        for name in [each.target.name for each in audits[::-1][:finished]]:
             yield name, AuditResult(graph=name, seed=1, examples=1, completed=1)
         end()
 

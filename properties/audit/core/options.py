@@ -48,9 +48,7 @@ class Options:
             raise UsageError("The number of examples must be at least 1, or 0 with real inputs.")
 
     def recorded(self) -> dict[str, Any]:
-        from properties.audit.generate.json_form import to_json  # slow to import
-
-        return {name: to_json(getattr(self, name), whole=True) for name in _RECORDED}
+        return {name: getattr(self, name) for name in _RECORDED}
 
     @classmethod
     def to_replay(cls, result: AuditResult, **others: Any) -> "Options":

@@ -10,6 +10,7 @@ from properties.audit.core.history import History
 from properties.audit.core.law import Law, Seen
 from properties.audit.core.results import SEVERITIES, AuditResult, Finding, Replayed
 from properties.audit.core.runner import Runner
+from properties.audit.generate.json_form import to_json
 from properties.audit.laws import LAWS
 from properties.audit.laws.completion import completes
 from properties.audit.laws.wording import describe, listed, show
@@ -51,7 +52,7 @@ class Replay:
             ignored=tuple(options.ignore),
             nodes_reached=tuple(path for path in self._runner.graph.paths() if path in reached),
             laws={law.id: law.severity for law in LAWS if law.id in replayed},
-            options=options.recorded(),
+            options=to_json(options.recorded(), whole=True),
             replayed=tuple(self._outcomes),
         )
 

@@ -16,6 +16,7 @@ from properties.audit.core.results import AuditResult
 from properties.audit.core.runner import Rerun, Runner
 from properties.audit.core.shrinking import shrunk
 from properties.audit.generate.calibration import calibrate, learn
+from properties.audit.generate.json_form import to_json
 from properties.audit.laws import LAWS
 from properties.audit.laws.completion import completes
 from properties.compat.hypothesis import Sample
@@ -83,7 +84,7 @@ class Search:
             nodes_reached=tuple(n for n in self._runner.graph.paths() if n in self._reached),
             nodes_not_reached=tuple(self._unreached()),
             laws={law.id: law.severity for law in LAWS},
-            options=self._options.recorded(),
+            options=to_json(self._options.recorded(), whole=True),
         )
 
     def _explore(self) -> None:

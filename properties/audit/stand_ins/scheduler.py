@@ -41,4 +41,5 @@ def installed(environment: Environment) -> Iterator[None]:
 
 @functools.lru_cache(maxsize=256)
 def _permutations(*names: str) -> st.SearchStrategy[list[str]]:
-    return st.permutations(names)
+    """An empty one stands for LangGraph's own order, so that a finding shows only what matters."""
+    return st.permutations(names).map(lambda order: [] if tuple(order) == names else order)

@@ -91,5 +91,5 @@ def _cut_short(audit: Audit, reason: str, *findings: Finding) -> AuditResult:
         findings=findings,
         skipped=(Skip("completes", reason),),
         laws={"completes": "fault"},
-        options=audit.options.recorded() if findings else {},
+        options=audit.options.recorded(),
     )

@@ -126,7 +126,7 @@ def test_tool_choice_and_parallel_calls_are_honoured(stand_ins, connect, provide
 
     def called(**options):
         bound = model.bind_tools([add, clock], **options)
-        replies = over_seeds(lambda: bound.invoke("Hi").tool_calls, count=30)
+        replies = over_seeds(lambda: bound.invoke("Hi").tool_calls, count=50)
         return {len(calls) for calls in replies}, {c["name"] for calls in replies for c in calls}
 
     assert called() == ({0, 1, 2, 3}, {"add", "clock"})
