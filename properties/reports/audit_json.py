@@ -61,7 +61,7 @@ def read_cases(path: Path) -> tuple[list[AuditResult], FailOn]:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "its top"
         raise UsageError(f"{path} is not an audit's report: at {where}: {first['msg']}.") from None
-    except (ValueError, RecursionError) as error:
+    except (json.JSONDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not valid JSON: {error}.") from None
     results = [result for result in report.results if any(f.case for f in result.findings)]
     if not results:

@@ -111,6 +111,14 @@ def test_a_changed_graph(later, outcome, why):
     assert replayed.outcome == outcome and why in replayed.reason
 
 
+def test_a_law_that_needs_a_whole_run_is_not_passed_by_half_of_one():
+    state, unstorable = keys(flag=bool, value=Any), lambda state: {"value": object()}
+    result = quick(chain(state, unstorable, inputs=Flag))
+    assert outcomes(replay(result, chain(state, unstorable, lambda _: 1 / 0, inputs=Flag))) == [
+        "unfit"
+    ]
+
+
 def test_a_case_that_now_goes_another_way_says_so():
     later = state_graph(keys(size=int)).add_node("n0", misspelt)
     later.add_conditional_edges(START, lambda state: END, ["n0", END])
@@ -176,8 +184,8 @@ def test_a_hang_replays_and_leaves_the_rest_unjudged():
 @pytest.mark.parametrize(
     ("edit", "complaint"),
     [
-        (lambda report, finding: report.update(format=2), "has format 2"),
-        (lambda report, finding: finding["case"].update(format=2), "has format 2"),
+        (lambda report, finding: report.update(format=2), r"^\S+ has format 2"),
+        (lambda report, finding: finding["case"].update(format=2), r"^\S+ has format 2"),
         (lambda report, finding: finding["case"].pop("decisions"), "at decisions"),
         (lambda report, finding: finding.pop("law"), r"at results\.0\.findings\.0\.law"),
         (lambda report, finding: report["results"][0]["options"].update(timeout=[]), "at timeout"),

@@ -18,13 +18,13 @@ _WITNESSES = 4
 
 
 @dataclass(eq=False)
-class Entry:
+class Evidence:
     """A violation, with the history that shows it if it needs one, and a few more like it."""
 
     law: Law
     violation: Violation
     history: History | None
-    others: list["Entry"] = field(default_factory=list)
+    others: list["Evidence"] = field(default_factory=list)
 
     @property
     def id(self) -> str:
@@ -50,8 +50,8 @@ class Findings:
     def __init__(self, laws: Sequence[Law], runner: Runner) -> None:
         self.laws = laws
         self._runner = runner
-        self._entries: dict[tuple[str, Severity], Entry] = {}
-        self._tentative: dict[tuple[str, Severity], Entry] = {}
+        self._evidence: dict[tuple[str, Severity], Evidence] = {}
+        self._tentative: dict[tuple[str, Severity], Evidence] = {}
         self._skips: dict[Skip, None] = {}
 
     def check(self, history: History, seen: Seen | None = None) -> None:
@@ -67,46 +67,48 @@ class Findings:
             if isinstance(each, Unchecked):
                 self._skips[Skip(law.id, each.reason)] = None
                 continue
-            entry = Entry(law, each, history)
-            kept = self._tentative if each.tentative else self._entries
-            first = kept.setdefault((entry.id, entry.severity), entry)
+            evidence = Evidence(law, each, history)
+            kept = self._tentative if each.tentative else self._evidence
+            first = kept.setdefault((evidence.id, evidence.severity), evidence)
             if each.tentative and len(first.others) < _WITNESSES:
-                first.others.append(entry)
+                first.others.append(evidence)
             # Shrinking is a local search, so it starts from the smallest case that was met.
             elif history and first.history and history.case.size < first.history.case.size:
                 first.violation, first.history = each, history
 
-    def confirm(self, holds: Callable[[Entry], bool]) -> None:
-        """Keep each tentative violation for which `holds(entry)`, and drop what it stands for."""
+    def confirm(self, holds: Callable[[Evidence], bool]) -> None:
+        """Keep each tentative violation that `holds`, and drop what it stands for."""
         for key, first in self._tentative.items():
-            if entry := next(filter(holds, first.others), None):
-                about = entry.violation.about
-                others = {k: e for k, e in self._entries.items() if e.violation.about != about}
-                self._entries = {**others, key: entry}
+            if evidence := next(filter(holds, first.others), None):
+                about = evidence.violation.about
+                others = {k: e for k, e in self._evidence.items() if e.violation.about != about}
+                self._evidence = {**others, key: evidence}
 
-    def causes(self) -> list[Entry]:
-        """The entries that follow from no other, the gravest first."""
-        entries = [entry for entry in self._entries.values() if not self._explaining(entry)]
-        return sorted(entries, key=lambda e: (e.rank, self.laws.index(e.law), e.violation.message))
+    def causes(self) -> list[Evidence]:
+        """The evidence that follows from no other, the gravest first."""
+        causes = [
+            evidence for evidence in self._evidence.values() if not self._explaining(evidence)
+        ]
+        return sorted(causes, key=lambda e: (e.rank, self.laws.index(e.law), e.violation.message))
 
     def skips(self) -> tuple[Skip, ...]:
         ids = [law.id for law in self.laws]
         return tuple(sorted(self._skips, key=lambda skip: ids.index(skip.law)))
 
-    def finding(self, entry: Entry, any_history: History | None) -> Finding:
+    def finding(self, evidence: Evidence, any_history: History | None) -> Finding:
         """A violation that needs no run is shown with `any_history`."""
-        violation, graph = entry.violation, self._runner.graph
-        symptoms = [each for each in self._entries.values() if entry in self._explaining(each)]
-        also = {each.law.id for each in symptoms if not each.violation.demoted} - {entry.law.id}
-        history = entry.history or any_history
-        events = entry.history.events if entry.history else ()
+        violation, graph = evidence.violation, self._runner.graph
+        symptoms = [each for each in self._evidence.values() if evidence in self._explaining(each)]
+        also = {each.law.id for each in symptoms if not each.violation.demoted} - {evidence.law.id}
+        history = evidence.history or any_history
+        events = evidence.history.events if evidence.history else ()
         return Finding(
-            id=entry.id,
-            law=entry.law.id,
-            severity=entry.severity,
+            id=evidence.id,
+            law=evidence.law.id,
+            severity=evidence.severity,
             message=violation.message,
             input=history and to_json(history.case.start.input),
-            hint=violation.hint or entry.law.hint,
+            hint=violation.hint or evidence.law.hint,
             location=violation.location or of_wiring(graph, ("compile", "add_node"), []),
             reproduce=self._runner.options.reproduce,
             node=violation.node,
@@ -118,17 +120,17 @@ class Findings:
             case=cases.to_json(history.case, graph) if history else None,
         )
 
-    def _explaining(self, entry: Entry) -> list[Entry]:
-        mine = entry.violation
+    def _explaining(self, evidence: Evidence) -> list[Evidence]:
+        mine = evidence.violation
 
-        def explains(other: Entry) -> bool:
+        def explains(other: Evidence) -> bool:
             # A crash is a note on a generated input, but may have been met on a real one too.
             graver = mine.demoted and not other.violation.demoted
             same = bool(mine.about) and mine.about == other.violation.about
             return (graver and same) or any(map(other.is_a, mine.follows))
 
-        others = (each for each in self._entries.values() if each is not entry)
-        return [other for other in others if other.rank <= entry.rank and explains(other)]
+        others = (each for each in self._evidence.values() if each is not evidence)
+        return [other for other in others if other.rank <= evidence.rank and explains(other)]
 
 
 def _told(event: ModelCall | ToolCall) -> dict[str, Any]:

@@ -68,7 +68,7 @@ class Seen:
     tally: Counter[object] = field(default_factory=Counter)
 
 
-Check = Callable[[History, Rerun], Iterable[Violation | Unchecked]]
+HistoryCheck = Callable[[History, Rerun], Iterable[Violation | Unchecked]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +81,14 @@ class Law:
     id: str
     severity: Severity
     hint: str
-    check: Check = lambda history, rerun: ()
+    check: HistoryCheck = lambda history, rerun: ()
     check_graph: Callable[[Seen], Iterable[Violation]] = lambda seen: ()
     worth_checking: Callable[[History, Seen], bool] = lambda history, seen: True
     confirm: Callable[[History, Rerun, Seen], bool] = lambda history, rerun, seen: True
     skip_reason: Callable[[Seen], str | None] = lambda seen: None
 
 
-def law(id: str, severity: Severity, hint: str, **more: Any) -> Callable[[Check], Law]:
+def law(id: str, severity: Severity, hint: str, **more: Any) -> Callable[[HistoryCheck], Law]:
     """Make a law of its check."""
     return lambda check: Law(id, severity, hint, check, **more)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from properties.audit.core import case as cases
 from properties.audit.core.case import Case, is_reply
-from properties.audit.core.findings import Entry, Findings
+from properties.audit.core.findings import Evidence, Findings
 from properties.audit.core.history import History
 from properties.audit.core.law import Law, Seen
 from properties.audit.core.results import SEVERITIES, AuditResult, Finding, Replayed
@@ -73,9 +73,9 @@ class Replay:
     def _judge(self, finding: Finding, case: Case, history: History) -> None:
         """A violation that the report does not list counts as this finding in another form."""
 
-        def is_it(entry: Entry) -> bool:
-            graver = entry.rank <= SEVERITIES.index(finding.severity)
-            return graver and (entry.id == finding.id or entry.id not in self._ids)
+        def is_it(evidence: Evidence) -> bool:
+            graver = evidence.rank <= SEVERITIES.index(finding.severity)
+            return graver and (evidence.id == finding.id or evidence.id not in self._ids)
 
         laws = [law for law in LAWS if law.id in (finding.law, *finding.also)]
         found = Findings([completes] if history.hang else laws, self._runner)
@@ -83,16 +83,18 @@ class Replay:
         seen = replace(self._seen, shapes=self._runner.tracer.shapes, histories=[history])
         for law in () if history.hang else laws:
             found.add(law, law.check_graph(seen))
-        found.confirm(lambda entry: entry.violation.node == finding.node)
-        entries = list(filter(is_it, found.causes()))
-        entries = [entry for entry in entries if entry.id == finding.id] or entries
+        found.confirm(lambda evidence: evidence.violation.node == finding.node)
+        failing = list(filter(is_it, found.causes()))
+        failing = [evidence for evidence in failing if evidence.id == finding.id] or failing
         self._histories.append(history)
-        self._failing |= {entry.id: found.finding(entry, history) for entry in entries}
+        self._failing |= {evidence.id: found.finding(evidence, history) for evidence in failing}
         skips = [skip.reason for skip in found.skips() if skip.law == finding.law]
-        needs_run = any(law.id == finding.law and law.check is not Law.check for law in laws)
-        if entries:
+        [own] = (law for law in laws if law.id == finding.law)
+        checked = own.worth_checking(history, seen)
+        why = _misfit(case, history) or _cut_short(finding, history, checked)
+        if failing:
             outcome = Replayed.of(finding, "fails")
-        elif needs_run and (why := _misfit(case, history) or _cut_short(finding, history)):
+        elif why and own.check is not Law.check:  # a law with no check needs no run
             outcome = Replayed.of(finding, "unfit", why)
         else:
             gone = finding.node and finding.node not in history.nodes
@@ -115,11 +117,11 @@ def _misfit(case: Case, history: History) -> str:
     return ""
 
 
-def _cut_short(finding: Finding, history: History) -> str:
+def _cut_short(finding: Finding, history: History, checked: bool) -> str:
     """Why the run did not get as far as what the finding is about."""
     passed = any(call.finished and call.path == finding.node for call in history.trace.calls)
     written = any(step.writes_to(finding.key or "") for _, step in history.trace.steps())
-    if history.completed or (passed if finding.node else written):
+    if history.completed or (checked and (passed if finding.node else written)):
         return ""
     if history.error and not history.undecided:
         return f"The run now ends in {describe(history.error)}"

@@ -9,7 +9,7 @@ CASE_FORMAT = 1
 
 Severity = Literal["fault", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("fault", "warning", "note")
-Outcome = Literal["fails", "passes", "unfit"]
+ReplayOutcome = Literal["fails", "passes", "unfit"]
 FailOn = Literal["fault", "warning"]
 
 
@@ -59,11 +59,11 @@ class Replayed:
     law: str
     severity: Severity
     location: str
-    outcome: Outcome
+    outcome: ReplayOutcome
     reason: str = ""
 
     @classmethod
-    def of(cls, finding: Finding, outcome: Outcome, reason: str = "") -> "Replayed":
+    def of(cls, finding: Finding, outcome: ReplayOutcome, reason: str = "") -> "Replayed":
         return cls(finding.id, finding.law, finding.severity, finding.location, outcome, reason)
 
 

@@ -7,9 +7,9 @@ from hypothesis.errors import Unsatisfiable
 from langgraph.graph import START
 
 from properties.audit.core.case import INPUT, Case
-from properties.audit.core.cases import Cases
+from properties.audit.core.case_supply import CaseSupply
 from properties.audit.core.events import Answer, ModelCall
-from properties.audit.core.findings import Entry, Findings
+from properties.audit.core.findings import Evidence, Findings
 from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Unchecked, Violation
 from properties.audit.core.results import AuditResult
@@ -36,7 +36,7 @@ class Search:
         self._runner, self._seen, self._space = runner, seen, seen.space
         self._options = options = runner.options
         self._wanted = DEFAULT_EXAMPLES if options.examples is None else options.examples
-        self._cases = Cases(runner.graph, seen.space, options, self._wanted)
+        self._cases = CaseSupply(runner.graph, seen.space, options, self._wanted)
         self._found = Findings([law for law in LAWS if law.id not in options.ignore], runner)
         self._examples = self._completed = 0
         self._features: set[object] = set()
@@ -56,9 +56,9 @@ class Search:
             self._vary(self._wanted)
         self._check_graph(describing=True)
         self._found.confirm(self._confirmed)
-        for entry in self._found.causes():
-            if entry.history and entry.law.severity != "note":
-                self._shrink(entry, entry.history)
+        for evidence in self._found.causes():
+            if evidence.history and evidence.law.severity != "note":
+                self._shrink(evidence, evidence.history)
 
     def result(self, name: str, hang: Hang | None) -> AuditResult:
         found, seen = self._found, self._seen
@@ -78,7 +78,7 @@ class Search:
             seed=self._options.seed,
             examples=self._examples,
             completed=self._completed,
-            findings=tuple(found.finding(entry, first) for entry in found.causes()),
+            findings=tuple(found.finding(evidence, first) for evidence in found.causes()),
             skipped=found.skips(),
             ignored=tuple(self._options.ignore),
             nodes_reached=tuple(n for n in self._runner.graph.paths() if n in self._reached),
@@ -161,22 +161,26 @@ class Search:
             if describing or law.severity != "note":
                 self._found.add(law, law.check_graph(self._seen))
 
-    def _confirmed(self, entry: Entry) -> bool:
-        history = entry.history
-        return not history or entry.law.confirm(history, Rerun(self._runner, history), self._seen)
+    def _confirmed(self, evidence: Evidence) -> bool:
+        history = evidence.history
+        return not history or evidence.law.confirm(
+            history, Rerun(self._runner, history), self._seen
+        )
 
-    def _shrink(self, entry: Entry, history: History) -> None:
+    def _shrink(self, evidence: Evidence, history: History) -> None:
         def find(history: History, *, thorough: bool = False) -> Violation | None:
-            for each in entry.law.check(history, Rerun(self._runner, history, thorough=thorough)):
-                again = isinstance(each, Violation) and Entry(entry.law, each, history)
-                if again and (again.id, again.severity) == (entry.id, entry.severity):
+            for each in evidence.law.check(
+                history, Rerun(self._runner, history, thorough=thorough)
+            ):
+                again = isinstance(each, Violation) and Evidence(evidence.law, each, history)
+                if again and (again.id, again.severity) == (evidence.id, evidence.severity):
                     return again.violation
             return None
 
         smallest = shrunk(history.case, self._runner.run, lambda each: find(each) is not None)
         self._runner.endless.clear()
         if violation := find(history := self._runner.run(smallest), thorough=True):
-            entry.violation, entry.history = violation, history
+            evidence.violation, evidence.history = violation, history
 
     def _unreached(self) -> list[str]:
         graph = self._runner.graph

@@ -19,7 +19,7 @@ _LATER = 3
 
 
 @dataclass(order=True)
-class Attempt:
+class SteeredCase:
     """A case to vary, and how. The lowest `rank` is followed first."""
 
     rank: int
@@ -31,14 +31,14 @@ class Attempt:
 class Steering:
     def __init__(self, space: InputSpace) -> None:
         self._space = space
-        self._heap: list[Attempt] = []
+        self._heap: list[SteeredCase] = []
         self._serials = itertools.count()
         self._bases: dict[str, list[Case]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._heap)
 
-    def pop(self) -> Attempt:
+    def pop(self) -> SteeredCase:
         return heapq.heappop(self._heap)
 
     def reached(self, nodes: list[str], case: Case) -> None:
@@ -87,7 +87,7 @@ class Steering:
                     self._push(rank + cost + 2, base, kept)
 
     def _push(self, rank: int, base: Case, forced: Forced) -> None:
-        heapq.heappush(self._heap, Attempt(rank, next(self._serials), base, forced))
+        heapq.heappush(self._heap, SteeredCase(rank, next(self._serials), base, forced))
 
 
 def _combinations(condition: Condition) -> Iterator[tuple[int, list[Any]]]:

@@ -14,6 +14,7 @@ from properties.audit.targets.naming import Target
 from properties.errors import UsageError
 from properties.isolation.jobs import MEGABYTE, Accident, Bug, Job, Outcome
 from properties.isolation.pool import Pool, available_cores
+from properties.safe_values import jsonable
 
 _MEMORY = 4096 * MEGABYTE
 _SECRET = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$")
@@ -91,5 +92,5 @@ def _cut_short(audit: Audit, reason: str, *findings: Finding) -> AuditResult:
         findings=findings,
         skipped=(Skip("completes", reason),),
         laws={"completes": "fault"},
-        options=audit.options.recorded(),
+        options=jsonable(audit.options.recorded(), whole=True),
     )

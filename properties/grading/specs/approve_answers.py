@@ -24,7 +24,7 @@ _MOST_WORDS, _MOST_KEYS, _MOST_REQUIRED = 60, 8, 5
 _WORD = re.compile(r"\w[\w -]{0,19}")
 
 
-class Answer(NamedTuple):
+class AnswerForm(NamedTuple):
     """A word or a boolean: bare, or in a mapping under `key`."""
 
     value: str | bool
@@ -53,7 +53,7 @@ class Answers:
         self.ending = functools.cache(self._play)
 
     @functools.cached_property
-    def telling(self) -> list[Answer]:
+    def telling(self) -> list[AnswerForm]:
         """The first answer that finishes the case, then one that ends otherwise, if they exist."""
         finishing = (answer for answer in self._candidates() if self.ending(answer))
         if not (first := next(finishing, None)):
@@ -71,8 +71,8 @@ class Answers:
 
     def in_own_form(self, verdict: str) -> tuple[Any, Any]:
         """What stands for "approve" or "reject", for ask_and_answer and for Command(resume=...)."""
-        ending = self.ending(Answer(verdict))
-        if ending is None and self.ending(Answer("any word")):
+        ending = self.ending(AnswerForm(verdict))
+        if ending is None and self.ending(AnswerForm("any word")):
             return verdict, verdict  # the form is right, so it is this verdict that goes wrong
         if not (ending and ending.carried):
             endings = [own for each in self.telling if (own := self.ending(each)) and own.carried]
@@ -85,24 +85,27 @@ class Answers:
         """An approval that is not paid and a rejection that is, if there are such."""
         for key in dict.fromkeys([None, *(answer.key for answer in self.telling)]):
             for approval, rejection in (VERDICTS, (True, False)):
-                yes, no = self.ending(Answer(approval, key)), self.ending(Answer(rejection, key))
+                yes, no = (
+                    self.ending(AnswerForm(approval, key)),
+                    self.ending(AnswerForm(rejection, key)),
+                )
                 # True is an approval only where a key says so: the question may be "Reject it?"
                 if yes and no and "approv" in str(yes.given) and no.paid and not yes.paid:
                     return yes.given, no.given
         return None
 
-    def _candidates(self) -> Iterator[Answer]:
+    def _candidates(self) -> Iterator[AnswerForm]:
         """The likeliest first. The rest are made of the words that the module itself uses."""
         plain: list[str | bool] = [*VERDICTS, True, False]
-        yield from map(Answer, plain)
+        yield from map(AnswerForm, plain)
         words = _words_near_confirm(self._lab)
         keys = list(dict.fromkeys(["decision", *filter(str.isidentifier, words)]))[:_MOST_KEYS]
-        yield from (Answer(value, key) for key in keys for value in plain)
+        yield from (AnswerForm(value, key) for key in keys for value in plain)
         others = [word for word in dict.fromkeys([*_COMMON, *words]) if word not in VERDICTS]
-        yield from map(Answer, others[:_MOST_WORDS])
-        yield from (Answer(word, key) for key in keys for word in others[: 2 * _MOST_KEYS])
+        yield from map(AnswerForm, others[:_MOST_WORDS])
+        yield from (AnswerForm(word, key) for key in keys for word in others[: 2 * _MOST_KEYS])
 
-    def _play(self, answer: Answer) -> Ending | None:
+    def _play(self, answer: AnswerForm) -> Ending | None:
         """None if the answer does not finish the case."""
         given: Any = answer.value if answer.key is None else {answer.key: answer.value}
         for _ in range(_MOST_REQUIRED):
@@ -114,7 +117,7 @@ class Answers:
                 given |= {key: AMOUNT if "amount" in key else answer.value for key in sorted(keys)}
         return None
 
-    def _finish(self, given: Any, answer: Answer) -> Ending | None:
+    def _finish(self, given: Any, answer: AnswerForm) -> Ending | None:
         from langgraph.errors import EmptyInputError
 
         from properties.compat.langgraph.watch import watch

@@ -6,7 +6,6 @@ import unicodedata
 from pathlib import Path
 
 from properties import decoding
-from properties.errors import UsageError
 from properties.grading.uploads import limits
 
 _LINE_END = re.compile("\r+\n|\r")
@@ -19,10 +18,7 @@ def read_text(path: Path) -> str:
     """
     if path.exists() and not path.is_file():
         raise ValueError(f"{path.name} is not a regular file.")
-    try:
-        text = decoding.read_text(path, path.name, limits.FILE_BYTES)
-    except UsageError as error:
-        raise ValueError(str(error)) from error
+    text = decoding.read_text(path, path.name, limits.FILE_BYTES)
     return unicodedata.normalize("NFC", _LINE_END.sub("\n", text.lstrip("\ufeff")))
 
 

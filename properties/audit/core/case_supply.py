@@ -20,7 +20,7 @@ from properties.isolation import heartbeat
 from properties.safe_values import safe_repr
 
 
-class Cases:
+class CaseSupply:
     def __init__(self, graph: Shape, space: InputSpace, options: Options, count: int) -> None:
         self.steering = Steering(space)
         self._graph, self._space, self._options, self._count = graph, space, options, count
@@ -74,13 +74,13 @@ class Cases:
 
     def _steered(self, turn: int) -> Case | None:
         while self.steering and self._options.strategy is None:
-            attempt = self.steering.pop()
-            base = attempt.base.decisions[INPUT]
+            steered = self.steering.pop()
+            base = steered.base.decisions[INPUT]
             with contextlib.suppress(Unsatisfiable, UsageError):
-                start = sample(self._space.variation(base, attempt.forced), choices=base.choices)
+                start = sample(self._space.variation(base, steered.forced), choices=base.choices)
                 if safe_repr(start.value) not in self._tried:
                     # The replies that led to the branch are kept for the likeliest tries.
-                    kept = attempt.base.decisions if attempt.rank == 0 else {}
+                    kept = steered.base.decisions if steered.rank == 0 else {}
                     return Case({**kept, INPUT: start}, self._seed(turn))
         return None
 
