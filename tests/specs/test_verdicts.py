@@ -198,6 +198,10 @@ def test_call_to_paste_shows_the_mistake(name, printed, results, folder):
     assert printed in ran.stdout.decode().splitlines()[-1]
 
 
+def test_no_solution_hides_behind_anothers_name():
+    assert len(ENTRIES) == len(entries())
+
+
 def test_every_property_has_a_witness():
     ids = [prop.id for lab in LABS.values() for step in lab.steps for prop in step.properties]
     assert ids == list(WITNESSES)
