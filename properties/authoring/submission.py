@@ -55,9 +55,12 @@ class Submission:
         self._focus = focus or self._focus
         self.on_note()
 
-    def program(self) -> str:
+    def program(self, about: str = "") -> str:
+        """The calls so far. With none, it shows the graphs or the name that a failure is about."""
         module = self.hand_in.module
-        lines = self._lines or [f"print({module}.{name}().channels)" for name in self._graphs]
+        shown = [f"{name}().channels" for name in self._graphs]
+        shown = shown or [about] * (about in vars(self.module))
+        lines = self._lines or [f"print({module}.{each})" for each in shown]
         return "\n".join([f"import {module}", *lines])
 
     def place(self, name: str = "") -> str:

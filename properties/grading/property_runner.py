@@ -167,7 +167,7 @@ class PropertyRunner:
             hint=broken.hint or prop.hint,
             location=self.submission.place(broken.blame),
             output=self._printed(),
-            reproduce=jsonable(self.submission.program()),
+            reproduce=jsonable(self.submission.program(broken.blame)),
         )
 
     def _import(self, *, shared: bool = False) -> None:

@@ -11,6 +11,7 @@ from properties import drawing
 from properties.grading.options import start_pool
 from properties.grading.specs import LABS
 from properties.grading.specs.approve_ledger import EditedQueue, Queue
+from properties.grading.step_job import NO_IMPORT
 from tests.corpus import entries, grade_entries
 from tests.mistakes.mistake import all_mistakes
 from tests.support import edited, grade
@@ -161,10 +162,12 @@ def results(request, folder):
 def test_verdict(name, results):
     assert ENTRIES[name].complaint(results[name]) is None
     if name.startswith("wrong"):
-        assert results[name].first_failure.hint
-        program = results[name].first_failure.reproduce
-        calls = [node for node in ast.walk(ast.parse(program)) if isinstance(node, ast.Call)]
-        assert calls and re.search(rf"\b{results[name].lab}[._]", program)
+        failure = results[name].first_failure
+        assert failure.hint
+        calls = [n for n in ast.walk(ast.parse(failure.reproduce)) if isinstance(n, ast.Call)]
+        # An import, a document or an absent name shows its mistake with no call.
+        if ".py:" in failure.location and failure.property != NO_IMPORT:
+            assert calls and re.search(rf"\b{results[name].lab}[._]", failure.reproduce)
 
 
 @pytest.mark.parametrize("name", [f"wrong-{mistake}" for mistake in HINTS])
