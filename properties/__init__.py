@@ -13,14 +13,14 @@ if TYPE_CHECKING:
     from properties import strategies
     from properties.api.audit import assert_sound, audit_graph, replay
     from properties.api.reducers import assert_reducer
-    from properties.oracles import oracle
-    from properties.vectors import oracle_vectors
+    from properties.grading.vectors import assert_vector, oracle, oracle_vectors
 
 __all__ = [
     "UsageError",
     "__version__",
     "assert_reducer",
     "assert_sound",
+    "assert_vector",
     "audit_graph",
     "oracle",
     "oracle_vectors",
@@ -28,13 +28,14 @@ __all__ = [
     "strategies",
 ]
 
-# Imported on first use, so that the oracles never wait for Hypothesis or LangGraph.
+# Imported on first use, so that the oracles never wait for LangGraph.
 _HOMES = {
     "assert_reducer": "api.reducers",
     "assert_sound": "api.audit",
+    "assert_vector": "grading.vectors",
     "audit_graph": "api.audit",
-    "oracle": "oracles",
-    "oracle_vectors": "vectors",
+    "oracle": "grading.vectors",
+    "oracle_vectors": "grading.vectors",
     "replay": "api.audit",
 }
 

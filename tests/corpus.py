@@ -7,7 +7,7 @@ from pathlib import Path
 
 from properties.grading import grader
 from properties.grading.plan import Plan
-from properties.grading.specs import LABS
+from properties.grading.registry import LABS
 from tests.mistakes.mistake import all_mistakes, fair_edits
 from tests.solutions.unfinished import stages
 

@@ -15,7 +15,7 @@ import properties
 from properties import strategies
 from properties.audit.laws import LAWS
 from properties.cli import app
-from properties.grading.specs import LABS
+from properties.grading.registry import LABS
 
 pytestmark = pytest.mark.any_langgraph
 

@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from markdown_it import MarkdownIt
 
 from properties.authoring.expect import Broken, expect, require
-from properties.authoring.lab import Step
 from properties.authoring.submission import Submission
 
 # A rule under a paragraph is seldom meant as a heading, and HTML must not hide the headings in it.
@@ -16,24 +15,10 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("lheading")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
-def text(lab: Submission, name: str) -> str:
-    """A document as the import left it, which is what the course's own checker would see."""
-    given, written = lab.hand_in.documents.get(name), lab.hand_in.written.get(name)
-    if given is not None:
-        # Writing it again may have garbled it, emptied it, or appended it to itself.
-        is_new = isinstance(written, str) and written.replace(given, "").strip()
-        return str(written) if is_new else given
-    if isinstance(written, str):
-        return written
-    if written is not None:
-        raise Broken(str(written), hint='Write it with encoding="utf-8".', blame=name)
-    raise Broken(lab.hand_in.unreadable[name], hint="Hand in one copy, as UTF-8.", blame=name)
-
-
 def json_report(lab: Submission, name: str) -> dict[str, Any]:
     hint = "Write the report with json.dump, as one object."
     try:
-        report = json.loads(text(lab, name))
+        report = json.loads(lab.text(name))
     except (ValueError, RecursionError) as error:
         place = f"{name}:{getattr(error, 'lineno', 1)}"
         raise Broken(f"{name} is not valid JSON: {error}", hint=hint, blame=place) from None
@@ -53,17 +38,12 @@ def expect_entries(
         expect(f"{key!r} in {name}", entry(report, name, key), answer, hint=hint, blame=name)
 
 
-def add_sections_property(step: Step, *headings: str) -> None:
-    name = f"{step.lab}_report.md"
-
-    @step.property(hint="Copy the four headings exactly, with ##, and write something under each.")
-    def report_has_its_sections(lab: Submission) -> None:
-        """The Markdown report has its four headings, each with text below it."""
-        sections = _sections(text(lab, name))
-        for heading in headings:
-            bodies = [has_text for title, has_text in sections if title.startswith(heading)]
-            require(bodies, f"{name} lacks the heading '## {heading}'.", blame=name)
-            require(any(bodies), f"{name} has no text under '## {heading}'.", blame=name)
+def require_sections(lab: Submission, name: str, headings: Iterable[str]) -> None:
+    sections = _sections(lab.text(name))
+    for heading in headings:
+        bodies = [has_text for title, has_text in sections if title.startswith(heading)]
+        require(bodies, f"{name} lacks the heading '## {heading}'.", blame=name)
+        require(any(bodies), f"{name} has no text under '## {heading}'.", blame=name)
 
 
 def _sections(markdown: str) -> list[tuple[str, bool]]:

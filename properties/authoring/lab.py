@@ -1,22 +1,28 @@
 """The shape of a spec: a lab has steps, and a step has properties."""
 
+import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
+from properties.authoring import documents
+from properties.authoring.oracle import Calling, Given, Input, Oracle
 from properties.authoring.submission import Submission
 from properties.drawing import Scenario, Source
 
-Input = dict[str, Any]
 Check = TypeVar("Check", bound=Callable[..., None])
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_NAME = re.compile(r"(\w+)(\(.*?\)(?=,?\s|$))?")
 
 STAND_INS = tuple(f"⟦{number}⟧" for number in range(6))
 """Inputs are drawn once for a class, with these in place of each learner's own words."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Property:
     """`check(submission, **input)` raises `Broken` unless the property holds for that input."""
 
@@ -32,19 +38,36 @@ class Property:
 
 @dataclass(frozen=True)
 class Step:
+    """`names` has the parameters of each name that was given some, such as "(old, new)"."""
+
     lab: str
     number: int
     title: str
-    names: tuple[str, ...]
+    names: Mapping[str, str]
     files: tuple[str, ...]
     properties: list[Property] = field(default_factory=list)
+    headings: dict[str, Sequence[str]] = field(default_factory=dict)
+
+    def sections(self, file: str, *headings: str) -> None:
+        """Demand that a Markdown file has these second-level headings, each with some text."""
+        if file not in self.files:
+            raise ValueError(f"{file} is not among the step's files")
+        self.headings[file] = headings
+        if len(self.headings) > 1:
+            return
+
+        @self.property(hint="Copy the headings exactly, with ##, and write something under each.")
+        def report_has_its_sections(lab: Submission) -> None:
+            """The Markdown report has its headings, each with text below it."""
+            for name, wanted in self.headings.items():
+                documents.require_sections(lab, name, wanted)
 
     def property(
         self,
         given: Mapping[str, st.SearchStrategy[Any]] | type[Scenario] | None = None,
         *,
-        hint: str,
-        examples: int = 1,
+        hint: str = "",
+        examples: int = 50,
         edges: Sequence[Input] = (),
         each_word: Callable[[str], Iterable[Input]] | None = None,
     ) -> Callable[[Check], Check]:
@@ -56,8 +79,11 @@ class Step:
         """
 
         def add(check: Check) -> Check:
+            _require_fit(check, ["actions"] if isinstance(given, type) else given or (), *edges)
+            if examples < 1:
+                raise ValueError("examples has to be at least 1")
             source = st.fixed_dictionaries(dict(given)) if isinstance(given, Mapping) else given
-            name, title = f"{self.lab}.{check.__name__}", check.__doc__ or ""
+            name, title = f"{self.lab}.{check.__name__}", inspect.getdoc(check) or check.__name__
             self.properties.append(
                 Property(name, title, check, hint, source, examples, edges, each_word)
             )
@@ -68,28 +94,77 @@ class Step:
 
 @dataclass(frozen=True)
 class Lab:
-    """`words` reads the learner's own data. `error_hints` map a regex on an exception to a hint.
+    """A lab, whose learners hand in `<id>.py`.
 
-    `course_folder` is the last folder of the absolute paths that the course gives.
+    `starter` has the text of any starter file that is not to be generated. `words` reads the
+    learner's own data. `error_hints` map a regex on an exception to a hint. `course_folder` is
+    the last folder of the absolute paths that the course gives.
     """
 
     id: str
     title: str
+    _: KW_ONLY
+    starter: Mapping[str, str] = field(default_factory=dict)
     words: Callable[[Submission], Sequence[str]] = lambda _: ()
     error_hints: Mapping[str, str] = field(default_factory=dict)
     course_folder: str = ""
     steps: list[Step] = field(default_factory=list)
+    oracles: dict[str, Oracle] = field(default_factory=dict)
+    author_file: str = ""
+    """Where it was loaded from, unless it is built in."""
+
+    def __post_init__(self) -> None:
+        if not self.id.isidentifier():
+            raise ValueError(f"the id {self.id!r} names a module, so it has to be an identifier")
+        for pattern in self.error_hints:
+            re.compile(pattern)
 
     @property
     def files(self) -> list[str]:
         """What a learner hands in, the module first."""
-        return [f"{self.id}.py", *(name for step in self.steps for name in step.files)]
+        documents = (name for step in self.steps for name in step.files)
+        return list(dict.fromkeys([f"{self.id}.py", *documents]))
 
-    def step(self, title: str, *, names: str, files: str = "") -> Step:
+    @property
+    def names(self) -> dict[str, str]:
+        """What the module defines, each with its parameters if any step gives them."""
+        pairs = [pair for step in self.steps for pair in step.names.items()]
+        return dict(pairs) | {name: parameters for name, parameters in pairs if parameters}
+
+    def step(self, title: str, *, names: str = "", files: str = "") -> Step:
         """Add the next step. Without one of its `names` or `files`, it is missing."""
-        step = Step(self.id, len(self.steps) + 1, title, tuple(names.split()), tuple(files.split()))
-        self.steps.append(step)
-        return step
+        needed = dict(_NAME.findall(names))
+        self.steps.append(Step(self.id, len(self.steps) + 1, title, needed, tuple(files.split())))
+        return self.steps[-1]
+
+    def oracle(
+        self,
+        given: Given | None = None,
+        *,
+        edges: Sequence[Input] = (),
+        call: Calling = "function",
+    ) -> Callable[[Function], Function]:
+        """Offer the right answers for the learner's function of the same name.
+
+        With strategies `given` for its parameters it has vectors, of which `edges` come first.
+        """
+
+        def add(function: Function) -> Function:
+            self.oracles[function.__name__] = Oracle(function, given, edges, call)
+            return function
+
+        return add
+
+
+def _require_fit(check: Callable[..., None], *inputs: Iterable[str]) -> None:
+    if inspect.iscoroutinefunction(check) or inspect.isgeneratorfunction(check):
+        raise TypeError(f"{check.__name__} would never run: a property is a plain function")
+    for names in inputs:
+        try:
+            inspect.signature(check).bind("lab", **dict.fromkeys(names))
+        except TypeError as error:
+            wanted = ", ".join(["lab", *names])
+            raise TypeError(f"{check.__name__} cannot take ({wanted}): {error}") from None
 
 
 def with_own_words(value: Any, words: Callable[[], Sequence[str]]) -> Any:

@@ -1,5 +1,6 @@
 """Import a learner's module from a private copy of their files."""
 
+import ast
 import contextlib
 import importlib
 import importlib.util
@@ -37,6 +38,7 @@ class HandIn:
     unreadable: Mapping[str, str]
     course_folder: str = ""
     read: Callable[[Path], str] = field(default=Path.read_text)
+    is_notebook: bool = False
     written: dict[str, str | ValueError] = field(default_factory=dict)
 
 
@@ -64,7 +66,10 @@ def _import(hand_in: HandIn, folder: Path, clean_texts: Mapping[str, str]) -> Mo
     assert spec is not None and spec.loader is not None
     known = len(sys.modules)
     module = sys.modules[hand_in.module] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    if hand_in.is_notebook:
+        _run_cells(path, module)
+    else:
+        spec.loader.exec_module(module)
     newest = islice(reversed(sys.modules.values()), max(0, len(sys.modules) - known))
     _flush_open_files([module, *newest])
     hand_in.written.clear()
@@ -72,6 +77,15 @@ def _import(hand_in: HandIn, folder: Path, clean_texts: Mapping[str, str]) -> Mo
         if str(text) != str(before.get(name)):
             hand_in.written[name] = text
     return module
+
+
+def _run_cells(path: Path, module: ModuleType) -> None:
+    """Unlike a module, a notebook may await at its top level."""
+    code = compile(path.read_bytes(), path, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    if (waiting := eval(code, vars(module))) is not None:
+        import asyncio
+
+        asyncio.run(waiting)
 
 
 def _documents(hand_in: HandIn, folder: Path) -> dict[str, str | ValueError]:

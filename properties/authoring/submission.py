@@ -81,6 +81,19 @@ class Submission:
         self.note(f"print({self.hand_in.module}.{name})", name)
         return getattr(self.module, name)
 
+    def text(self, name: str) -> str:
+        """One of the lab's files as the import left it, with its line ends made `\\n`."""
+        given, written = self.hand_in.documents.get(name), self.hand_in.written.get(name)
+        if given is not None:
+            # Writing it again may have garbled it, emptied it, or appended it to itself.
+            is_new = isinstance(written, str) and written.replace(given, "").strip()
+            return str(written) if is_new else given
+        if isinstance(written, str):
+            return written
+        if written is not None:
+            raise Broken(str(written), hint='Write it with encoding="utf-8".', blame=name)
+        raise Broken(self.hand_in.unreadable[name], hint="Hand in one copy, as UTF-8.", blame=name)
+
     def call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
         """Call a function on copies of the arguments."""
         return self._call("", name, args, keywords)
@@ -90,7 +103,7 @@ class Submission:
             [*map(repr, args), *(f"{key}={value!r}" for key, value in keywords.items())]
         )
         self.note(f"{lead}print({self.hand_in.module}.{name}({written}))", name)
-        return getattr(self.module, name)(*deepcopy(args), **keywords)
+        return getattr(self.module, name)(*deepcopy(args), **deepcopy(keywords))
 
     @contextmanager
     def varied_data(self, name: str, entries: Mapping[Any, Any]) -> Iterator[None]:

@@ -10,14 +10,15 @@ import typer
 from properties.cli import streams
 from properties.cli.audit import audit
 from properties.cli.grade import grade
-from properties.cli.labs import labs
-from properties.cli.oracle import oracle, vectors
+from properties.cli.labs import init, labs
+from properties.cli.oracle import compare, oracle, vectors
+from properties.cli.prove import prove
 from properties.cli.replay import replay
 from properties.errors import UsageError
 from properties.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (grade, labs, oracle, vectors, audit, replay):
+for command in (grade, labs, init, prove, oracle, vectors, compare, audit, replay):
     app.command()(command)
 
 

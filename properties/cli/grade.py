@@ -12,17 +12,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from properties.cli import output
+from properties.cli import output, pages
 from properties.cli.invocation import Invocation
 from properties.errors import UsageError
 from properties.grading.options import DEFAULT_SEED, DEFAULT_TIMEOUT, start_pool
-from properties.grading.results import Result
+from properties.grading.results import Result, total
 from properties.reports import grades
 
 if TYPE_CHECKING:
     from properties.grading.plan import Plan
 
 _STEP_RANGE = re.compile(r"\s*(\d{1,3})\s*(?:-\s*(\d{1,3})\s*)?")
+_POINTS = re.compile(r"\s*([1-9]\d{0,2})\s*=\s*(\d{1,6}(?:\.\d{1,6})?|\.\d{1,6})\s*")
 
 
 def grade(
@@ -34,7 +35,9 @@ def grade(
             show_default="the current folder",
         ),
     ] = None,
-    lab: Annotated[str | None, typer.Option(metavar="ID", help="Grade only this lab.")] = None,
+    lab: Annotated[
+        str | None, typer.Option(metavar="ID|FILE.py", help="Grade only this lab, or your own.")
+    ] = None,
     steps: Annotated[
         str | None, typer.Option(metavar="1-4,7", help="Run and score only these steps.")
     ] = None,
@@ -50,17 +53,26 @@ def grade(
         int | None, typer.Option(min=1, help="Workers at a time.", show_default="one per core")
     ] = None,
     format: Annotated[
-        Literal["text", "json", "junit", "gradescope", "csv", "html"] | None,
+        Literal["text", "json", "junit", "gradescope", "csv", "html", "canvas", "moodle"] | None,
         typer.Option(help="The format of stdout, or of the --output files."),
     ] = None,
     outputs: Annotated[
         list[Path] | None,
         typer.Option("--output", metavar="FILE", help="Write a report here. Can be repeated."),
     ] = None,
+    points: Annotated[
+        str | None, typer.Option(metavar="1=2,5=3", help="What steps are worth. Others give 1.")
+    ] = None,
+    feedback: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write each learner's own page here.")
+    ] = None,
 ) -> None:
     """Judge submissions step by step, and show the smallest input that breaks each."""
     started = time.monotonic()
     chosen = None if steps is None else _parse_steps(steps)
+    weights = {} if points is None else _parse_points(points)
+    if feedback:
+        pages.require_free(feedback)
     destinations = output.choose(format, outputs or [], grades.FORMATS)
     results: list[Result] = []
 
@@ -68,7 +80,9 @@ def grade(
     def plan() -> "Plan":
         from properties.grading.plan import Plan
 
-        return Plan(seed=seed, timeout=timeout, examples=examples, steps=chosen)
+        return Plan(
+            seed=seed, timeout=timeout, examples=examples, steps=chosen, lab=lab, points=weights
+        )
 
     def work(stack: ExitStack) -> None:
         pool = stack.enter_context(start_pool(jobs))
@@ -77,8 +91,10 @@ def grade(
         from properties.cli.protection import protect_uploads
         from properties.grading import grader
 
-        uploads = grader.collect(paths or [Path()], Path(scratch), plan(), lab)
-        protect_uploads(destinations.files, paths or [], uploads)
+        uploads = grader.collect(
+            paths or [Path()], Path(scratch), plan(), [feedback] if feedback else []
+        )
+        protect_uploads(destinations.files, paths or [], uploads, plan().labs)
         for result in _tracked(grader.grade(uploads, plan(), pool), len(uploads), stack):
             results.append(result)
             _log_progress(len(results), len(uploads))
@@ -86,7 +102,7 @@ def grade(
     with Invocation() as run:
         run.work(work)
         if results:
-            _deliver(results, plan(), time.monotonic() - started, run, destinations)
+            _deliver(results, plan(), time.monotonic() - started, run, destinations, feedback)
         else:
             destinations.withhold(run)
     raise typer.Exit(run.exit_code(_verdict(results)))
@@ -103,7 +119,18 @@ def _parse_steps(text: str) -> set[int]:
     return steps
 
 
-def _tracked(coming: Iterator[Result], total: int, stack: ExitStack) -> Iterable[Result]:
+def _parse_points(text: str) -> dict[int, float]:
+    weights: dict[int, float] = {}
+    for part in text.split(","):
+        if not (found := _POINTS.fullmatch(part)):
+            raise UsageError(f"--points takes STEP=POINTS, such as 1=2,5=0.5, not {part!r}.")
+        if int(found[1]) in weights:
+            raise UsageError(f"--points names step {found[1]} twice.")
+        weights[int(found[1])] = total([float(found[2])])
+    return weights
+
+
+def _tracked(coming: Iterator[Result], count: int, stack: ExitStack) -> Iterable[Result]:
     """The results, counted by a progress bar on a terminal."""
     if not sys.stderr.isatty():
         return coming
@@ -116,13 +143,13 @@ def _tracked(coming: Iterator[Result], total: int, stack: ExitStack) -> Iterable
         console=Console(stderr=True),
         transient=True,
     )
-    return stack.enter_context(progress).track(coming, total, description="Grading")
+    return stack.enter_context(progress).track(coming, count, description="Grading")
 
 
-def _log_progress(done: int, total: int) -> None:
+def _log_progress(done: int, count: int) -> None:
     """A log cannot show a bar, so it gets a line for each tenth of a class."""
-    if total >= 10 and not sys.stderr.isatty() and 10 * done // total > 10 * (done - 1) // total:
-        print(f"Graded {done} of {total}", file=sys.stderr)
+    if count >= 10 and not sys.stderr.isatty() and 10 * done // count > 10 * (done - 1) // count:
+        print(f"Graded {done} of {count}", file=sys.stderr)
 
 
 def _deliver(
@@ -131,11 +158,14 @@ def _deliver(
     seconds: float,
     run: Invocation,
     destinations: output.Destinations,
+    feedback: Path | None,
 ) -> None:
     from properties.grading.grader import make_report
     from properties.reports.grades.text import print_report
 
     report = make_report(results, plan, seconds, interrupted=not run.finished)
+    if feedback:
+        pages.write(report, feedback, run)
     destinations.deliver(run, partial(grades.render, report), partial(print_report, report))
 
 

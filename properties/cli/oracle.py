@@ -1,19 +1,21 @@
-"""`graphlaws oracle` and `graphlaws vectors`. Neither imports LangGraph."""
+"""`graphlaws oracle`, `vectors` and `compare`. None of them imports LangGraph."""
 
-import inspect
 import io
 import json
 import random
 import sys
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from properties import oracles
+from properties.cli.lab_argument import LabArgument, LabOption, lab_first
 from properties.cli.streams import complain, write_utf8
+from properties.decoding import read_text
 from properties.errors import UsageError
+from properties.safe_values import safe_repr
 
-_Lab = Annotated[str, typer.Argument(metavar="LAB", help="state, stream, approve or resume.")]
 _Catalog = Annotated[
     str | None, typer.Option(metavar="JSON", help="The learner's CATALOG, as a JSON object.")
 ]
@@ -24,40 +26,53 @@ _Risky = Annotated[
 
 
 def oracle(
-    lab: _Lab,
+    lab: LabArgument = None,
     function: Annotated[str | None, typer.Argument(help="Left out: list the functions.")] = None,
     args_json: Annotated[
         str | None, typer.Argument(help="The arguments by name. Left out: each line of stdin.")
     ] = None,
     catalog: _Catalog = None,
     risky: _Risky = None,
+    file: LabOption = None,
 ) -> None:
     """Print the expected result of one of a lab's functions, as JSON."""
+    from properties.grading.registry import find_lab
+    from properties.grading.vectors import answer, find_oracle
+
+    lab, (function, args_json) = lab_first(file, lab, function, args_json)
+    found = find_lab(lab)
+    if file and function == found.id and function not in found.oracles:  # named twice
+        function, args_json = args_json, None
     if function is None:
-        for name, offered in oracles.functions(lab).items():
-            parameters = inspect.signature(offered).parameters.values()
-            own = ", ".join(each.name for each in parameters if each.kind != each.KEYWORD_ONLY)
-            print(f"{name}({own})\n    {offered.__doc__}")
+        for name, offered in found.oracles.items():
+            own = ", ".join(each.name for each in offered.parameters)
+            print(f"{name}({own})\n    {offered.function.__doc__ or ''}")
         return
-    oracles.find(lab, function)
+    find_oracle(found, function)
     options = _options(catalog, risky)
+
+    def emit_answer(text: str) -> None:
+        _emit(answer(found, function, _arguments(text), options)[0])
+
     if args_json is not None:
-        _emit(oracles.answer(lab, function, _arguments(args_json), **options)[0])
-    elif not _answer_stdin(lab, function, options):
+        emit_answer(args_json)
+    elif not _answer_stdin(emit_answer):
         raise typer.Exit(2)
 
 
 def vectors(
-    lab: _Lab,
+    lab: LabArgument = None,
     count: Annotated[int, typer.Option(min=0, help="How many lines to print.")] = 100,
     seed: Annotated[int | None, typer.Option(help="Left out: drawn and printed.")] = None,
     catalog: _Catalog = None,
     risky: _Risky = None,
+    file: LabOption = None,
 ) -> None:
     """Print generated arguments with their expected results, as JSON Lines."""
-    from properties.vectors import oracle_vectors
+    from properties.grading.registry import find_lab
+    from properties.grading.vectors import oracle_vectors
 
-    oracles.functions(lab)
+    find_lab(lab := lab_first(file, lab)[0])
     if seed is None:
         seed = random.randrange(10**6)
         print(f"seed {seed}", file=sys.stderr)
@@ -65,7 +80,33 @@ def vectors(
         _emit(vector)
 
 
-def _answer_stdin(lab: str, function: str, options: dict[str, Any]) -> bool:
+def compare(
+    vectors: Annotated[Path, typer.Argument(help="JSON Lines, as `graphlaws vectors` prints.")],
+    results: Annotated[Path, typer.Argument(help="JSON Lines: a result for each vector.")],
+) -> None:
+    """Say whether each result is right for its vector, as JSON Lines. Open parts may differ."""
+    from properties.grading.vectors import assert_vector
+
+    due, given = _json_lines(vectors), _json_lines(results)
+    if len(due) != len(given) or not due:
+        raise UsageError(f"{vectors} has {len(due)} vectors, and {results} {len(given)} results.")
+    all_right = True
+    for number, (vector, actual) in enumerate(zip(due, given, strict=True), start=1):
+        verdict = {"vector": number, "passed": True, "difference": ""}
+        try:
+            assert_vector(vector, actual)
+        except AssertionError as error:
+            verdict |= {"passed": (all_right := False), "difference": str(error)}
+        _emit({"function": vector.get("function"), **verdict})
+    raise typer.Exit(0 if all_right else 1)
+
+
+def _json_lines(path: Path) -> list[Any]:
+    lines = enumerate(io.StringIO(read_text(path), newline=None), start=1)
+    return [_parse(line, f"Line {number} of {path}") for number, line in lines if line.strip()]
+
+
+def _answer_stdin(emit_answer: Callable[[str], None]) -> bool:
     """One line out for each line in, so that a bad line does not shift the answers after it."""
     all_answered = True
     wide = io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
@@ -73,7 +114,7 @@ def _answer_stdin(lab: str, function: str, options: dict[str, Any]) -> bool:
     for number, line in enumerate(io.TextIOWrapper(wide, encoding, "surrogateescape"), start=1):
         try:
             if line.strip():
-                _emit(oracles.answer(lab, function, _arguments(line), **options)[0])
+                emit_answer(line)
         except UsageError as error:
             all_answered = False
             complain(f"line {number}: {error}")
@@ -108,4 +149,4 @@ def _parse(text: str, what: str) -> Any:
 
 
 def _emit(value: Any) -> None:
-    write_utf8(json.dumps(value, ensure_ascii=False) + "\n")
+    write_utf8(json.dumps(value, ensure_ascii=False, default=safe_repr) + "\n")

@@ -45,13 +45,13 @@ class Destinations:
 
         flowing = [path for path in self.files if _standard_stream(path) or files.is_stream(path)]
         for path in (path for path in self.files if path not in flowing):
-            with _attempt(invocation, path):
+            with attempt(invocation, path):
                 files.replace(path, _encoded(render(self.files[path])))
         invocation.allow_giving_up()
         for path in flowing:
-            with _attempt(invocation, path), streams.reader_may_leave():
+            with attempt(invocation, path), streams.reader_may_leave():
                 _add_to(path, render(self.files[path]))
-        with _attempt(invocation, "the report"), streams.reader_may_leave():
+        with attempt(invocation, "the report"), streams.reader_may_leave():
             if self.stdout == "text":
                 show(Console(stderr=self.text_to_stderr))
             else:
@@ -89,7 +89,7 @@ def format_for(path: Path, formats: Sequence[str]) -> str:
 
 
 @contextmanager
-def _attempt(invocation: Invocation, place: Path | str) -> Iterator[None]:
+def attempt(invocation: Invocation, place: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,13 +13,15 @@ from properties.decoding import read_text
 from properties.errors import UsageError
 
 if TYPE_CHECKING:
+    from properties.authoring import Lab
     from properties.grading.uploads import Upload
 
 # How each of the grader's formats begins or ends.
 _REPORT = re.compile(
     rb"""\A\{\s*"format":\ \d+,\s*"graphlaws":
-    | \A\{\s*("score":\ \d+,\s*)?"execution_time":\ \d+,\s*"output":
+    | \A\{\s*("score":\ [\d.]+,\s*)?"execution_time":\ \d+,\s*"output":
     | \A(\xef\xbb\xbf)?"?submission\W+lab\W+score\W+max_score
+    | \A\xef\xbb\xbf(Student,ID,SIS\ User\ ID,SIS\ Login\ ID,Section|Identifier,Full\ name,Grade),
     | <testsuites\ [^>]*name="graphlaws\ grade"
     | <title>graphlaws
     | graphlaws\ \S+,\ langgraph\ \S+,\ seed\ -?\d+\s*\Z""",
@@ -29,13 +31,15 @@ _GLANCE = 2048
 
 
 def protect_uploads(
-    outputs: Iterable[Path], paths: Sequence[Path], uploads: Sequence["Upload"]
+    outputs: Iterable[Path],
+    paths: Sequence[Path],
+    uploads: Sequence["Upload"],
+    labs: Mapping[str, "Lab"],
 ) -> None:
     """An earlier report may be replaced, though a worker gets a copy of it with the rest."""
-    from properties.grading.specs import LABS
     from properties.grading.uploads.names import Names
 
-    names = Names({lab.id: lab.files for lab in LABS.values()})
+    names = Names({lab.id: lab.files for lab in labs.values()})
     handed_in = [pair for upload in uploads for pair in upload.files.items()]
     judged = [path for name, path in handed_in if names.canonical(name)]
     read = [*paths, *(path for _, path in handed_in)]
@@ -72,7 +76,7 @@ def _is_code_or_zip(path: Path) -> bool:
     from properties.grading.uploads.archives import is_archive
 
     name = path.resolve().name
-    return name.lower().endswith(".py") or is_archive(name) or zipfile.is_zipfile(path)
+    return name.lower().endswith((".py", ".ipynb")) or is_archive(name) or zipfile.is_zipfile(path)
 
 
 def _is_report(path: Path) -> bool:

@@ -4,17 +4,19 @@ import contextlib
 import errno
 import re
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from properties.authoring import blame
-from properties.authoring.lab import Step
+from properties.authoring import blame, spec_errors
+from properties.authoring.lab import Lab, Step
 from properties.authoring.submission import FOLDER
 from properties.errors import UsageError
+from properties.grading.cells import in_cells
 from properties.grading.plan import Plan
-from properties.grading.results import Failure, Report, Result, StepResult
-from properties.grading.specs import LABS, find_lab
+from properties.grading.results import Failure, Report, Result, Status, StepResult
 from properties.grading.step_job import (
     CHECKER,
     NO_IMPORT,
@@ -23,6 +25,7 @@ from properties.grading.step_job import (
     StepJob,
     Tally,
     Verdict,
+    spec_mistake,
 )
 from properties.grading.uploads import Upload, find_uploads
 from properties.isolation.jobs import MEGABYTE, Accident, AccidentKind, Bug, Job, Outcome, Unjudged
@@ -51,19 +54,28 @@ _HINTS: dict[AccidentKind, str] = {
 
 
 def collect(
-    paths: Sequence[Path], scratch: Path, plan: Plan, lab: str | None = None
+    paths: Sequence[Path], scratch: Path, plan: Plan, skipped: Sequence[Path] = ()
 ) -> list[Upload]:
     """The uploads under `paths` that have a step in the plan. Zips are unpacked into `scratch`."""
-    if lab is not None:
-        find_lab(lab)
-    files = {each.id: each.files for each in LABS.values()}
-    found = find_uploads(paths, files, scratch=scratch, only=lab)
-    uploads = [upload for upload in found if upload.lab is None or plan.steps_of(upload.lab)]
-    if found and not uploads:
-        counts = {each.lab: len(LABS[each.lab].steps) for each in found if each.lab}
-        ranges = ", ".join(f"{name} has steps 1-{count}" for name, count in counts.items())
+    files, only = {each.id: each.files for each in plan.labs.values()}, plan.only
+    skipped = [*skipped, Path(only.author_file)] if only and only.author_file else skipped
+    found = find_uploads(
+        paths, files, scratch=scratch, only=only.id if only else None, skipped=skipped
+    )
+    labs = Counter(each.lab for each in found if each.lab) or Counter([only.id] if only else [])
+    counts = {lab: len(plan.labs[lab].steps) for lab in labs}
+    ranges = ", ".join(f"{lab} has steps 1-{count}" for lab, count in counts.items())
+    if labs and not any(map(plan.steps_of, labs)):
         raise UsageError(f"None of the chosen steps exists: {ranges}.")
-    return uploads
+    if labs and (last := max(plan.points, default=0)) > max(counts.values()):
+        raise UsageError(f"There is no step {last} to give points for: {ranges}.")
+    # A lab that only a few handed in was not what the class was asked for.
+    due: list[str | None] = [
+        lab for lab in labs if 2 * labs[lab] > max(labs.values()) and plan.steps_of(lab)
+    ]
+    uploads = [each for each in found if each.lab and plan.steps_of(each.lab)]
+    empty = (each for each in found if not each.lab)
+    return uploads + [replace(each, due_lab=lab) for each in empty for lab in due or [None]]
 
 
 def grade(uploads: Iterable[Upload], plan: Plan, pool: Pool) -> Iterator[Result]:
@@ -80,25 +92,27 @@ def grade(uploads: Iterable[Upload], plan: Plan, pool: Pool) -> Iterator[Result]
             open_groups[group] = {}
             copies = 2 * _size(upload)  # a step may start a second process, with its own copy
             for step in plan.steps_of(upload.lab):
-                task = StepJob(upload, upload.lab, step.number, plan.draws(step), plan.keep_going)
+                draws, file = plan.draws(step), plan.labs[upload.lab].author_file
+                task = StepJob(upload, upload.lab, step.number, draws, plan.keep_going, file)
                 yield Job(_JUDGE, task, plan.timeout, group, disk=_DISK, copies=copies)
 
     for job, outcome in pool.run(jobs()):
         while ungradable:
             yield ungradable.pop()
         task, verdicts = job.argument, open_groups[job.group]
-        verdicts[task.step] = _verdict(task, outcome)
+        verdicts[task.step] = _verdict(plan.labs[task.lab], task, outcome)
         if len(verdicts) == len(plan.steps_of(task.lab)):
             del open_groups[job.group]
-            yield _result(task.upload, [verdicts[number] for number in sorted(verdicts)])
+            yield _result(task.upload, [verdicts[number] for number in sorted(verdicts)], plan)
     yield from ungradable
 
 
 def make_report(results: Iterable[Result], plan: Plan, seconds: float, interrupted: bool) -> Report:
-    labs = [None, *LABS]
+    labs = [None, *plan.labs]
     return Report(
         graphlaws=__version__,
         langgraph=version("langgraph"),
+        hypothesis=version("hypothesis"),
         seed=plan.seed,
         results=tuple(sorted(results, key=lambda each: (each.submission, labs.index(each.lab)))),
         seconds=seconds,
@@ -117,18 +131,14 @@ def _size(upload: Upload) -> int:
 def _ungradable(upload: Upload, plan: Plan) -> Result:
     reason = upload.problem or ""
     tally = Tally(failures=[Failure(property=NO_MODULE, message=reason)])
-    steps = [tally.result(step) for step in plan.steps_of(upload.lab)] if upload.lab else []
-    return Result(
-        submission=upload.submission,
-        sha256=upload.sha256,
-        lab=upload.lab,
-        steps=tuple(steps),
-        reason=reason,
-    )
+    lab = upload.lab or upload.due_lab
+    status: Status = "failed" if upload.lab else "missing"
+    verdicts = [Verdict(tally.result(step, status)) for step in (plan.steps_of(lab) if lab else ())]
+    return replace(_result(upload, verdicts, plan), lab=lab, reason=reason)
 
 
-def _verdict(task: StepJob, outcome: Outcome) -> Verdict:
-    step = LABS[task.lab].steps[task.step - 1]
+def _verdict(lab: Lab, task: StepJob, outcome: Outcome) -> Verdict:
+    step = lab.steps[task.step - 1]
     if isinstance(outcome, Unjudged):
         return _unjudged(step, outcome.traceback)
     if isinstance(outcome, Bug):
@@ -136,6 +146,8 @@ def _verdict(task: StepJob, outcome: Outcome) -> Verdict:
         failure = Failure(property=CHECKER, message=outcome.traceback, hint=hint)
         return Verdict(Tally(failures=[failure]).result(step, "error"))
     if isinstance(outcome, Accident):
+        if place := spec_errors.stuck_at(lab, outcome.stack):
+            return spec_mistake(step, spec_errors.SpecError(place, f"it {outcome.what}."))
         return Verdict(_after_accident(step, outcome))
     verdict: Verdict = outcome.value
     for failure in verdict.result.failures:
@@ -173,14 +185,18 @@ def _after_accident(step: Step, accident: Accident) -> StepResult:
     return progress.tally.result(step)
 
 
-def _result(upload: Upload, verdicts: Sequence[Verdict]) -> Result:
-    steps = tuple(verdict.result for verdict in verdicts)
+def _result(upload: Upload, verdicts: Sequence[Verdict], plan: Plan) -> Result:
+    steps = tuple(replace(v.result, points=plan.points.get(v.result.step, 1)) for v in verdicts)
     never_imported = all(step.failures and step.failures[0].property == NO_IMPORT for step in steps)
-    return Result(
+    result = Result(
         submission=upload.submission,
         sha256=upload.sha256,
         lab=upload.lab,
         steps=steps,
         advice=tuple(dict.fromkeys(text for verdict in verdicts for text in verdict.advice)),
-        reason=steps[0].failures[0].message if never_imported else None,
+        reason=steps[0].failures[0].message if steps and never_imported else None,
+        has_module=upload.lab is not None,
+        home=upload.home,
+        learner=upload.learner,
     )
+    return in_cells(result, upload)

@@ -3,13 +3,14 @@
 import functools
 import math
 import pickle
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 from properties import drawing
-from properties.authoring.lab import Property, Step
+from properties.authoring import spec_errors
+from properties.authoring.lab import Lab, Property, Step
 from properties.grading.options import DEFAULT_SEED, DEFAULT_TIMEOUT
-from properties.grading.specs import LABS
+from properties.grading.registry import LABS, find_lab
 from properties.grading.step_job import Draw
 
 
@@ -17,8 +18,8 @@ from properties.grading.step_job import Draw
 class Plan:
     """`examples` sets the generated inputs of every property; `scale` multiplies each one's own.
 
-    `steps` and `properties` (ids) narrow what is run. With `keep_going`, a step's other
-    properties are checked even after one has failed.
+    `lab` (an id or a file), `steps` and `properties` (ids) narrow what is run. `points` weighs
+    steps by number. With `keep_going`, a step goes on after a property has failed.
     """
 
     seed: int = DEFAULT_SEED
@@ -28,18 +29,29 @@ class Plan:
     steps: Collection[int] | None = None
     properties: Collection[str] | None = None
     keep_going: bool = False
+    lab: str | None = None
+    points: Mapping[int, float] = field(default_factory=dict)
+
+    @functools.cached_property
+    def only(self) -> Lab | None:
+        return None if self.lab is None else find_lab(self.lab)
+
+    @property
+    def labs(self) -> dict[str, Lab]:
+        """Every lab whose files may be met."""
+        return {**LABS, self.only.id: self.only} if self.only else LABS
 
     def steps_of(self, lab: str) -> list[Step]:
         return [
             step
-            for step in LABS[lab].steps
+            for step in self.labs[lab].steps
             if (self.steps is None or step.number in self.steps) and self._chosen(step)
         ]
 
-    def draws(self, step: Step) -> bytes:
+    def draws(self, step: Step) -> dict[str, bytes]:
         """The step's inputs, drawn on first use and then the same for every submission."""
-        ids = tuple(prop.id for prop in self._chosen(step))
-        return _draws(step.lab, step.number, ids, self.seed, self.examples, self.scale)
+        file, chosen = self.labs[step.lab].author_file, tuple(self._chosen(step))
+        return _draws(file, chosen, self.seed, self.examples, self.scale)
 
     def _chosen(self, step: Step) -> list[Property]:
         return [p for p in step.properties if self.properties is None or p.id in self.properties]
@@ -47,12 +59,13 @@ class Plan:
 
 @functools.lru_cache(maxsize=64)
 def _draws(
-    lab: str, step: int, ids: tuple[str, ...], seed: int, examples: int | None, scale: float
-) -> bytes:
+    file: str, properties: tuple[Property, ...], seed: int, examples: int | None, scale: float
+) -> dict[str, bytes]:
     draws = {}
-    for prop in (each for each in LABS[lab].steps[step - 1].properties if each.id in ids):
+    for prop in properties:
         own_seed = drawing.derive_seed(seed, prop.id)
         amount = examples or math.ceil(prop.examples * scale)
-        inputs = [{}] if prop.source is None else drawing.draw(prop.source, own_seed, amount)
-        draws[prop.id] = Draw(own_seed, amount, inputs)
-    return pickle.dumps(draws)
+        with spec_errors.reported(file, prop.check.__code__.co_firstlineno):
+            inputs = [{}] if prop.source is None else drawing.draw(prop.source, own_seed, amount)
+            draws[prop.id] = pickle.dumps(Draw(own_seed, amount, inputs))
+    return draws

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from properties import drawing
-from properties.authoring import blame
+from properties.authoring import blame, spec_errors
 from properties.authoring.expect import Broken
-from properties.authoring.lab import Input, Lab, Property, with_own_words
+from properties.authoring.lab import Lab, Property, with_own_words
 from properties.authoring.loader import IMPORT_SECONDS, HandIn
+from properties.authoring.oracle import Input
 from properties.authoring.submission import FOLDER, Noticed, Submission
 from properties.compat.langgraph import watch
 from properties.grading.results import Failure
@@ -147,6 +148,7 @@ class PropertyRunner:
         except Noticed:
             pass
         except BaseException as caught:
+            spec_errors.check(self._lab, self.submission, caught)
             error = caught
         self._ran_a_graph = watch.runs_made() > runs_before
         if changes := self._surroundings.restore():

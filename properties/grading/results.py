@@ -1,9 +1,20 @@
 """What grading finds, as data. Every report format is a view of these classes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 Status = Literal["passed", "failed", "missing", "error"]
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Who handed it in, as far as a platform's export tells."""
+
+    platform: str
+    name: str | None
+    id: str | None
+    late: bool | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +38,7 @@ class Failure:
 
 @dataclass(frozen=True, kw_only=True)
 class StepResult:
-    """One step of a lab, worth one point. `held` has the ids of the properties that passed.
+    """One step of a lab, worth `points`. `held` has the ids of the properties that passed.
 
     Of the `examples`, `graph_runs` ran a graph, and `histories` were drawn by a state machine.
     """
@@ -40,15 +51,20 @@ class StepResult:
     histories: int = 0
     failures: tuple[Failure, ...] = ()
     held: tuple[str, ...] = ()
+    points: float = 1
+
+    @property
+    def earned(self) -> float:
+        return self.points if self.status == "passed" else 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """One submission's work on one lab.
 
-    `reason` says why no step could run: no module (then `lab` is None and there are no steps),
-    two candidates for it, or a module that does not import. Every step then carries the same
-    failure, which a view shows once.
+    `reason` says why no step could run: no module, two candidates for it, or a module that does
+    not import. Every step then carries the same failure, which a view shows once. With no module,
+    `lab` is the one that was due, or None with no steps. `home` is the learner's own folder.
     """
 
     submission: str
@@ -57,21 +73,24 @@ class Result:
     steps: tuple[StepResult, ...] = ()
     advice: tuple[str, ...] = ()
     reason: str | None = None
+    has_module: bool = True
+    home: str = ""
+    learner: Learner | None = None
 
     @property
     def passed(self) -> bool:
-        return bool(self.steps) and self.score == self.max_score
+        return bool(self.steps) and all(step.status == "passed" for step in self.steps)
 
     @property
-    def score(self) -> int | None:
-        """The steps passed, or None when one could not be judged."""
+    def score(self) -> float | None:
+        """The points earned, or None when a step could not be judged."""
         if any(step.status == "error" for step in self.steps):
             return None
-        return sum(step.status == "passed" for step in self.steps)
+        return total(step.earned for step in self.steps)
 
     @property
-    def max_score(self) -> int:
-        return len(self.steps)
+    def max_score(self) -> float:
+        return total(step.points for step in self.steps)
 
     @property
     def first_failure(self) -> Failure | None:
@@ -84,7 +103,14 @@ class Report:
 
     graphlaws: str
     langgraph: str
+    hypothesis: str = ""
     seed: int
     results: tuple[Result, ...]
     seconds: float = 0.0
     interrupted: bool = False
+
+
+def total(points: Iterable[float]) -> float:
+    """Without the noise of binary fractions, and an int where it is whole."""
+    summed = round(sum(points), 6)
+    return int(summed) if summed == int(summed) else summed

@@ -8,22 +8,22 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from properties.authoring import blame, course_paths
+from properties.authoring import blame, course_paths, spec_errors
 from properties.authoring.lab import Lab, Step
 from properties.authoring.loader import HandIn
 from properties.authoring.submission import FOLDER
 from properties.compat.langgraph.warm_up import warm_up
 from properties.grading.property_runner import NotImported, PropertyRunner
+from properties.grading.registry import find_lab
 from properties.grading.results import Failure
-from properties.grading.specs import LABS
-from properties.grading.step_job import ABSENT, StepJob, Tally, Verdict
+from properties.grading.step_job import ABSENT, StepJob, Tally, Verdict, spec_mistake
 from properties.grading.uploads import read_text
 from properties.safe_values import jsonable
 
 
 def judge(task: StepJob) -> Verdict:
     warm_up()
-    lab = LABS[task.lab]
+    lab = find_lab(task.author_file or task.lab)
     step = lab.steps[task.step - 1]
     scratch = Path.cwd()
     tempfile.tempdir = str(scratch)
@@ -38,15 +38,17 @@ def judge(task: StepJob) -> Verdict:
         return Verdict(Tally(failures=[error.failure]).result(step))
     if absent := _absent(task, step, vars(runner.submission.module), hand_in.written):
         return Verdict(Tally(failures=[absent]).result(step, "missing"))
-    _check_properties(task, step, runner)
+    try:
+        _check_properties(task, step, runner)
+    except spec_errors.SpecError as error:
+        return spec_mistake(step, error)
     return Verdict(runner.tally.result(step), (*runner.advice, *deprecations))
 
 
 def _check_properties(task: StepJob, step: Step, runner: PropertyRunner) -> None:
-    draws = pickle.loads(task.draws)
-    for prop in (each for each in step.properties if each.id in draws):
+    for prop in (each for each in step.properties if each.id in task.draws):
         try:
-            failure = runner.check(prop, draws[prop.id])
+            failure = runner.check(prop, pickle.loads(task.draws[prop.id]))
         except NotImported as error:
             runner.tally.failures.append(error.failure)
             return
@@ -68,7 +70,8 @@ def _hand_in(task: StepJob, lab: Lab) -> HandIn:
                 documents[name] = read_text(task.upload.files[name])
             except (ValueError, OSError) as error:
                 unreadable[name] = str(error)
-    return HandIn(lab.id, task.upload.files, documents, unreadable, lab.course_folder, read_text)
+    files, cells = task.upload.files, task.upload.is_notebook
+    return HandIn(lab.id, files, documents, unreadable, lab.course_folder, read_text, cells)
 
 
 def _absent(
@@ -82,7 +85,8 @@ def _absent(
         messages.append(f"The submission has no {', '.join(files)}.")
     if not messages:
         return None
-    hint = f"`graphlaws labs {task.lab}` lists what each step needs. Spell the names as it does."
+    name = Path(task.author_file).name or task.lab
+    hint = f"`graphlaws labs {name}` lists what each step needs. Spell the names as it does."
     return Failure(property=ABSENT, message=" ".join(messages), hint=hint)
 
 

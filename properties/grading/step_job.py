@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from properties.authoring.lab import Step
+from properties.authoring.spec_errors import SpecError
 from properties.grading.results import Failure, Status, StepResult
 from properties.grading.uploads import Upload
 
@@ -25,13 +26,17 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True)
 class StepJob:
-    """`draws` is a pickled mapping of property id to Draw, the same bytes for a whole class."""
+    """`draws` has each property's pickled Draw, the same bytes for a whole class.
+
+    `author_file` is where the lab comes from, unless it is built in.
+    """
 
     upload: Upload
     lab: str
     step: int
-    draws: bytes
+    draws: Mapping[str, bytes]
     keep_going: bool
+    author_file: str
 
 
 @dataclass(frozen=True)
@@ -70,3 +75,12 @@ class Progress(NamedTuple):
     input: Mapping[str, Any] | None
     program: str
     tally: Tally
+
+
+def spec_mistake(step: Step, error: SpecError) -> Verdict:
+    hint = (
+        "That says nothing about the submission: tell the lab's author. If the line takes a "
+        "learner's result apart, it needs an expect or a require before it."
+    )
+    failure = Failure(property=CHECKER, message=str(error), location=error.location, hint=hint)
+    return Verdict(Tally(failures=[failure]).result(step, "error"))

@@ -52,7 +52,7 @@ def agrees(answer: Any, actual: Any) -> bool:
             and len(actual) == len(answer)
             and all(map(agrees, answer, actual))
         )
-    if isinstance(answer, int):
+    if isinstance(answer, int | float):
         # True is not a count, and an object that equals everything is not a number.
         return type(actual) in ((bool,) if type(answer) is bool else (int, float)) and (
             answer == actual
@@ -132,7 +132,7 @@ def settle(answer: Any) -> tuple[Any, list[str]]:
             pointers.append(pointer)
             return settle(part.choice)[0]
         if isinstance(part, Mapping):
-            return {str(key): walk(item, f"{pointer}/{_token(key)}") for key, item in part.items()}
+            return {str(key): walk(item, f"{pointer}/{token(key)}") for key, item in part.items()}
         if isinstance(part, list | tuple):
             return [walk(item, f"{pointer}/{index}") for index, item in enumerate(part)]
         return part
@@ -140,5 +140,6 @@ def settle(answer: Any) -> tuple[Any, list[str]]:
     return walk(answer, ""), pointers
 
 
-def _token(key: object) -> str:
+def token(key: object) -> str:
+    """A key as part of a JSON Pointer."""
     return str(key).replace("~", "~0").replace("/", "~1")

@@ -274,9 +274,3 @@ def _reference_holds(amount: int, reason: str, risky: Sequence[str]) -> tuple[bo
 
 def _opened(result: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:
     return result | {key: Open(result[key]) for key in keys}
-
-
-OFFERED = (
-    *(needs_approval, triage, build_graph, run_forgotten, thread, start_case),
-    *(resume_case, ask_and_answer, handle),
-)

@@ -7,7 +7,13 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from properties.errors import UsageError
 
-_NAMES = {int: "a whole number", str: "a string", bool: "true or false", NoneType: "null"}
+_NAMES = {
+    int: "a whole number",
+    float: "a number",
+    str: "a string",
+    bool: "true or false",
+    NoneType: "null",
+}
 
 
 def check_arguments(function: Callable[..., Any], arguments: Mapping[str, Any]) -> None:
@@ -21,7 +27,7 @@ def check_arguments(function: Callable[..., Any], arguments: Mapping[str, Any]) 
         raise UsageError(f"{call} is {error}.") from None
     hints = get_type_hints(function)
     for name, value in arguments.items():
-        _require(hints[name], value, f"{call}: {name}")
+        _require(hints.get(name, Any), value, f"{call}: {name}")
 
 
 def field(mapping: Mapping[str, Any], key: str, kind: Any) -> Any:
@@ -41,19 +47,19 @@ def _fits(kind: Any, value: Any) -> bool:
     origin, parts = get_origin(kind), get_args(kind)
     if origin is UnionType:
         return any(_fits(part, value) for part in parts)
-    if origin is Sequence:
+    if origin in (Sequence, list):
         return isinstance(value, list | tuple) and all(_fits(parts[0], item) for item in value)
-    if origin is Mapping:
+    if origin in (Mapping, dict):
         return isinstance(value, Mapping) and all(_fits(parts[1], item) for item in value.values())
-    return kind is Any or type(value) is kind
+    return kind not in _NAMES or type(value) is kind or (kind, type(value)) == (float, int)
 
 
 def _describe(kind: Any) -> str:
     origin, parts = get_origin(kind), get_args(kind)
     if origin is UnionType:
         return " or ".join(map(_describe, parts))
-    if origin is Sequence:
+    if origin in (Sequence, list):
         return f"a list, each item {_describe(parts[0])}"
-    if origin is Mapping:
+    if origin in (Mapping, dict):
         return "an object" if parts[1] is Any else f"an object, each value {_describe(parts[1])}"
-    return _NAMES[kind]
+    return _NAMES.get(kind, "any value")

@@ -13,6 +13,3 @@ def notify(actions: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
         {"sent": int(thread not in threads[:place]), "notified": True}
         for place, thread in enumerate(threads)
     ]
-
-
-OFFERED = (notify,)

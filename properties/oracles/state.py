@@ -134,9 +134,3 @@ def _update(node: str, **own: Any) -> dict[str, Any]:
 
 def _sentence(target: str, found: int) -> str:
     return target + " 재고는 " + str(found) + "개입니다"
-
-
-OFFERED = (
-    *(intake, lookup, finish, build_graph, overwrite_demo),
-    *(merge_sources, keep_max, keep_recent, build_public),
-)

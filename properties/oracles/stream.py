@@ -178,9 +178,3 @@ def _trimmed(line: str) -> Open:
 def _counted(value: Any, text: str) -> Any:
     """What rests on where lines end is open when the text has an unusual separator."""
     return Open(value) if _OTHER_SEPARATORS.intersection(text.replace("\r\n", "")) else value
-
-
-OFFERED = (
-    *(split, keypoints, actions, compose, start, run_values, run_updates, rebuild),
-    *(rebuild_report, run_debug, run_multi, mode_sequence, run_custom, compare_invoke),
-)

@@ -16,7 +16,7 @@ from mutmut.mutation.file_mutation import create_mutations
 from properties.grading import grader
 from properties.grading.options import start_pool
 from properties.grading.plan import Plan
-from properties.grading.specs import LABS
+from properties.grading.registry import LABS
 from tests.corpus import copier
 from tests.support import ROOT
 

@@ -48,7 +48,12 @@ def test_drawn_seed_is_printed_and_repeats(graphlaws):
     first = graphlaws("vectors", "approve", "--count", "12")
     again = graphlaws("vectors", "approve", "--count", "12", "--seed", first.err.split()[1])
     assert first.out == again.out and len(first.out.splitlines()) == 12
-    assert list(json.loads(first.out.splitlines()[0])) == ["function", "args", "expected", "open"]
+    assert list(json.loads(first.out.splitlines()[0]))[:4] == [
+        "function",
+        "args",
+        "expected",
+        "open",
+    ]
 
 
 @pytest.mark.parametrize("call", [["oracle", "stream"], ["vectors", "stream"], ["labs", "stream"]])

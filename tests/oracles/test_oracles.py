@@ -3,7 +3,9 @@ from itertools import product
 import pytest
 
 import properties
-from properties import UsageError, oracle, oracles
+from properties import UsageError, oracle
+from properties.grading.registry import LABS
+from properties.grading.vectors import answer as settled
 from properties.oracles import stream
 from properties.oracles.answers import Exactly, Open, agrees, nearest, one_of, settle
 
@@ -30,7 +32,7 @@ def test_scenario_pays_nothing_for_a_lowered_rejection_or_a_second_resume():
         action("resume_case", name="a", amount=5, decision="reject"),
         action("resume_case", name="a"),
     ]
-    results, pointers = oracles.answer("approve", "resume_case", {"actions": actions})
+    results, pointers = settled(LABS["approve"], "resume_case", {"actions": actions}, {})
     assert [result.get("paid") for result in results] == [-1, None, 0, None]
     assert pointers == ["/1", "/2/trace", "/3"]
 
@@ -52,7 +54,7 @@ def test_scenario_pays_nothing_for_a_lowered_rejection_or_a_second_resume():
     ],
 )
 def test_open_parts_are_marked(lab, function, args, pointers):
-    assert oracles.answer(lab, function, args)[1] == pointers
+    assert settled(LABS[lab], function, args, {})[1] == pointers
 
 
 @pytest.mark.parametrize(

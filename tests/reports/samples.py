@@ -52,7 +52,7 @@ def unimportable(name="class/typo"):
 
 
 def no_module(name="class/empty"):
-    return result(name, lab=None, reason="No module found.")
+    return result(name, lab=None, has_module=False, reason="No module found.")
 
 
 def errored(name="class/unlucky"):

@@ -56,6 +56,7 @@ def test_csv_has_a_row_for_each_result():
         "step_3": "0",
         "first_failure": "step 2: merge_sources lost the order.",
         "hint": "A set forgets the order.",
+        **dict.fromkeys(["learner", "learner_id", "late"], ""),
     }
     assert (right["score"], right["first_failure"]) == ("3", "")
     assert typo["first_failure"] == "state.py does not import: SyntaxError"

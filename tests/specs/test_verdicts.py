@@ -9,7 +9,7 @@ import pytest
 
 from properties import drawing
 from properties.grading.options import start_pool
-from properties.grading.specs import LABS
+from properties.grading.registry import LABS
 from properties.grading.specs.approve_ledger import EditedQueue, Queue
 from properties.grading.step_job import NO_IMPORT
 from tests.corpus import entries, grade_entries

@@ -6,12 +6,9 @@ from typing import Any
 from hypothesis import strategies as st
 
 from properties import strategies
-from properties.authoring import documents
-from properties.authoring.expect import Broken, expect, require
-from properties.authoring.lab import STAND_INS, Lab
-from properties.authoring.submission import Submission
+from properties.authoring import STAND_INS, Broken, Lab, Submission, expect, require
 from properties.compat.langgraph import graphs
-from properties.grading.specs import approve_asking, json_reports
+from properties.grading.specs import approve_asking, json_reports, offered, starters
 from properties.grading.specs.approve_answers import VERDICTS
 from properties.grading.specs.approve_ledger import (
     HELD_CASES,
@@ -67,6 +64,7 @@ _READ_THE_RUN = (
 LAB = Lab(
     "approve",
     "A person decides before money goes out",
+    starter=starters.files("approve"),
     course_folder="aghitl",
     words=risky_words,
     error_hints={
@@ -81,7 +79,8 @@ LAB = Lab(
 
 step = LAB.step(
     "A router holds large and risky cases",
-    names="AUTO_LIMIT RISKY needs_approval State intake auto_settle settle triage build_graph",
+    names="AUTO_LIMIT RISKY needs_approval(amount, reason) State intake(state) "
+    "auto_settle(state) settle(state) triage(state) build_graph()",
 )
 
 
@@ -150,6 +149,7 @@ def graph_routes_and_pays(lab: Submission, amount: int, reason: str) -> None:
 
 @step.property(
     {"case": st.just(_LARGE)},
+    examples=1,
     edges=[{"case": {"amount": 1, "reason": ""}}],
     hint="The reducer appends, so a node returns only its own entry of `trace`: not the entries "
     "before it, and not the whole state.",
@@ -172,7 +172,7 @@ def limit_is_fixed(lab: Submission) -> None:
 
 step = LAB.step(
     "A breakpoint with no checkpointer stops for good",
-    names="RISKY needs_approval build_forgotten run_forgotten",
+    names="RISKY needs_approval build_forgotten() run_forgotten(amount, reason)",
 )
 
 
@@ -206,6 +206,7 @@ def forgotten_case_cannot_resume(lab: Submission, amount: int, reason: str) -> N
 
 @step.property(
     {"given": st.just("no breakpoint")},
+    examples=1,
     edges=[{"given": "a checkpointer"}],
     hint="Take `trace` and `outcome` from what invoke returns. Find `resumable` out: try "
     "invoke(None), and see whether it raises.",
@@ -223,7 +224,8 @@ def forgotten_report_follows_the_run(lab: Submission, given: str) -> None:
 
 step = LAB.step(
     "With a checkpointer, a held case waits",
-    names="RISKY needs_approval SAVER build_pausing thread start_case",
+    names="RISKY needs_approval SAVER build_pausing() thread(name) "
+    "start_case(amount, reason, name)",
 )
 
 
@@ -278,7 +280,10 @@ def start_report_follows_the_run(lab: Submission, end: dict[str, Any]) -> None:
         expect("The result of start_case", result, answer)
 
 
-_RESUMING = "RISKY needs_approval build_pausing thread start_case resume_case"
+_RESUMING = (
+    "RISKY needs_approval build_pausing thread start_case "
+    "resume_case(name, amount=None, decision=None)"
+)
 step = LAB.step("A waiting case is resumed", names=_RESUMING)
 
 
@@ -352,7 +357,8 @@ def no_won_goes_out_unapproved(lab: Submission, actions: list[dict[str, Any]]) -
 
 step = LAB.step(
     "A node asks with interrupt()",
-    names="RISKY thread confirm SIDE_EFFECTS build_asking ask_and_answer",
+    names="RISKY thread confirm(state) SIDE_EFFECTS build_asking() "
+    "ask_and_answer(amount, reason, answer, name)",
 )
 _ANSWERED = {"case": HELD_CASES, "answer": st.sampled_from(VERDICTS)}
 _ANSWERED_EDGES = [{"case": _SUSPECT, "answer": "reject"}]
@@ -401,7 +407,10 @@ def counts_follow_the_run(lab: Submission, after_pause: int, before_resume: int)
     approve_asking.check_counts(lab, after_pause, before_resume)
 
 
-step = LAB.step("handle runs a case to its end", names="RISKY needs_approval handle")
+step = LAB.step(
+    "handle runs a case to its end",
+    names="RISKY needs_approval handle(amount, reason, name, amount_override=None, decision=None)",
+)
 
 
 @step.property(
@@ -478,10 +487,13 @@ def report_matches_a_run(lab: Submission) -> None:
     json_reports.check_approve(lab)
 
 
-documents.add_sections_property(
-    step,
+step.sections(
+    "approve_report.md",
     "어디서 멈추기로 했나",
     "체크포인터를 빠뜨리면",
     "사람이 고친 값은 어디로 들어가나",
     "노드 밖에서 멈추기와 노드 안에서 멈추기",
 )
+
+
+offered.for_approve(LAB)

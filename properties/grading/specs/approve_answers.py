@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from properties.authoring.submission import FOLDER, Submission
+from properties.authoring import Submission
+from properties.authoring.submission import FOLDER
 from properties.compat.langgraph import graphs
 from properties.grading.specs.approve_ledger import payments
 from properties.isolation import heartbeat

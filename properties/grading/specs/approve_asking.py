@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping, Sized
 from typing import TYPE_CHECKING, Any
 
-from properties.authoring.expect import Broken, require
-from properties.authoring.submission import Submission
+from properties.authoring import Broken, Submission, require
 from properties.compat.langgraph import graphs
 from properties.grading.specs.approve_answers import AMOUNT, answers_of, leaves
 from properties.grading.specs.approve_ledger import expect_payments, require_finished, written_trace

@@ -7,11 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, consumes, initialize, rule
 
 from properties import strategies
-from properties.authoring.expect import Broken, expect, require
-from properties.authoring.lab import STAND_INS
-from properties.authoring.submission import Submission
+from properties.authoring import STAND_INS, Broken, Scenario, Submission, expect, require
 from properties.compat.langgraph import graphs
-from properties.drawing import Scenario
 from properties.oracles import approve as oracle
 from properties.safe_values import jsonable
 

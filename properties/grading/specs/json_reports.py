@@ -3,14 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from properties.authoring import documents
-from properties.authoring.expect import Broken, expect, require
-from properties.authoring.submission import Submission
+from properties.authoring import (
+    Broken,
+    Exactly,
+    Open,
+    Submission,
+    documents,
+    expect,
+    one_of,
+    require,
+)
 from properties.compat.langgraph import graphs
 from properties.difference import difference
 from properties.grading.specs.approve_ledger import is_held, risky_words
 from properties.oracles import approve, state, stream
-from properties.oracles.answers import Exactly, Open, agrees, nearest, one_of, settle
+from properties.oracles.answers import agrees, nearest, settle
 from properties.safe_values import jsonable
 
 
@@ -41,7 +48,7 @@ def _spellings(name: str, attached: object) -> Open:
 
 def check_stream(lab: Submission) -> None:
     name = "stream_report.json"
-    report, text = documents.json_report(lab, name), documents.text(lab, "minutes.txt")
+    report, text = documents.json_report(lab, name), lab.text("minutes.txt")
     hint = "The report rests on the earlier steps. Mend those first, then write it again."
     chunks = lab.call("run_custom", text)
     expect("The result of run_custom", chunks, stream.run_custom(text), hint=hint)

@@ -8,16 +8,15 @@ from typing import Any
 from hypothesis import strategies as st
 
 from properties import strategies
-from properties.authoring.expect import Broken, require
-from properties.authoring.lab import Lab
+from properties.authoring import Broken, Lab, Submission, require
 from properties.authoring.second_process import in_new_process
-from properties.authoring.submission import Submission
 from properties.compat.langgraph import graphs, rewiring
+from properties.grading.specs import offered, starters
 from properties.oracles import resume as oracle
 from properties.oracles.answers import agrees
 from properties.safe_values import jsonable
 
-_NAMES = "EMAILS State notify"
+_NAMES = "EMAILS State notify(state)"
 _FIRST_INPUT = {"notified": False, "step": ""}
 _WIRING = """\
 from langgraph.checkpoint.memory import MemorySaver
@@ -30,7 +29,7 @@ graph = builder.compile(checkpointer=MemorySaver())"""
 
 Entry = tuple[str, dict[str, Any]]
 
-LAB = Lab("resume", "Resuming without repeating a side effect")
+LAB = Lab("resume", "Resuming without repeating a side effect", starter=starters.files("resume"))
 
 
 def _enter(lab: Submission, entries: Sequence[Entry], saver: Any = None) -> list[dict[str, Any]]:
@@ -257,3 +256,6 @@ def second_process_sends_nothing(lab: Submission, threads: int) -> None:
     second = in_new_process(lab, _enter_from_file, entries[threads:], file)
     watch.count_runs(len(first + second))  # no watch sees into another process
     _expect_one_each(entries, first + second)
+
+
+offered.for_resume(LAB)

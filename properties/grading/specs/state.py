@@ -7,14 +7,22 @@ from typing import Any
 from hypothesis import strategies as st
 
 from properties import strategies
-from properties.authoring import documents
-from properties.authoring.expect import Broken, expect, obeys, require
-from properties.authoring.lab import STAND_INS, Lab
-from properties.authoring.submission import Submission
+from properties.authoring import (
+    STAND_INS,
+    Broken,
+    Exactly,
+    Lab,
+    Open,
+    Submission,
+    expect,
+    one_of,
+    require,
+)
+from properties.authoring.expect import obeys
 from properties.compat.langgraph import graphs
-from properties.grading.specs import json_reports
+from properties.grading.specs import json_reports, offered, starters
 from properties.oracles import state as oracle
-from properties.oracles.answers import Exactly, Open, agrees, one_of
+from properties.oracles.answers import agrees
 from properties.reducers import algebra
 from properties.reducers.folding import StreamedStep, find_divergence
 from properties.variations import Written
@@ -49,6 +57,7 @@ def _distinct(count: int) -> list[str]:
 LAB = Lab(
     "state",
     "State is a set of merge rules",
+    starter=starters.files("state"),
     course_folder="agstate",
     words=lambda lab: sorted(_catalog(lab)),
     error_hints={
@@ -61,7 +70,8 @@ LAB = Lab(
 )
 
 step = LAB.step(
-    "Three nodes answer a question", names="CATALOG State intake lookup finish build_graph"
+    "Three nodes answer a question",
+    names="CATALOG State intake(state) lookup(state) finish(state) build_graph()",
 )
 
 
@@ -122,7 +132,7 @@ def any_count_is_reported(lab: Submission, item: str, count: int) -> None:
         expect(what, node.update, answer, hint=_OWN_HINT[node.name], blame=node.name)
 
 
-step = LAB.step("Without a reducer, the last write wins", names="overwrite_demo")
+step = LAB.step("Without a reducer, the last write wins", names="overwrite_demo(names)")
 
 
 @step.property(
@@ -223,7 +233,9 @@ def trace_accumulates(lab: Submission, question: str, trace: list[str]) -> None:
     _expect_merged(lab, "trace", question, trace or None)
 
 
-step = LAB.step("merge_sources keeps each source once", names="CATALOG build_graph merge_sources")
+step = LAB.step(
+    "merge_sources keeps each source once", names="CATALOG build_graph merge_sources(old, new)"
+)
 
 
 @step.property(
@@ -282,7 +294,9 @@ def sources_are_merged(lab: Submission, question: str, sources: list[str]) -> No
     _expect_merged(lab, "sources", question, sources or None)
 
 
-step = LAB.step("keep_max keeps the peak, and calls add up", names="CATALOG build_graph keep_max")
+step = LAB.step(
+    "keep_max keeps the peak, and calls add up", names="CATALOG build_graph keep_max(old, new)"
+)
 
 
 @step.property(
@@ -332,7 +346,8 @@ def peak_and_calls_are_merged(lab: Submission, question: str, given: int) -> Non
 
 
 step = LAB.step(
-    "keep_recent keeps the last three", names="CATALOG build_graph RECENT_KEEP keep_recent"
+    "keep_recent keeps the last three",
+    names="CATALOG build_graph RECENT_KEEP keep_recent(old, new)",
 )
 
 
@@ -395,7 +410,7 @@ def recent_is_merged(lab: Submission, question: str, recent: list[str]) -> None:
 
 step = LAB.step(
     "Schemas keep the inside private",
-    names="CATALOG build_graph InputState OutputState build_public",
+    names="CATALOG build_graph InputState OutputState build_public()",
 )
 
 
@@ -432,10 +447,13 @@ def report_matches_a_run(lab: Submission) -> None:
     json_reports.check_state(lab)
 
 
-documents.add_sections_property(
-    step,
+step.sections(
+    "state_report.md",
     "무엇을 상태에 두었나",
     "어떤 리듀서를 왜 붙였나",
     "자라지 않게 막은 곳",
     "바깥에 내보내지 않는 것",
 )
+
+
+offered.for_state(LAB)

@@ -7,15 +7,21 @@ from typing import TYPE_CHECKING, Any
 from hypothesis import strategies as st
 
 from properties import strategies
-from properties.authoring import documents
-from properties.authoring.expect import Broken, expect, require
-from properties.authoring.lab import Lab, Step
-from properties.authoring.submission import Submission
+from properties.authoring import (
+    Broken,
+    Exactly,
+    Lab,
+    Step,
+    Submission,
+    expect,
+    one_of,
+    require,
+)
 from properties.compat.langgraph import graphs
-from properties.grading.specs import json_reports
+from properties.grading.specs import json_reports, offered, starters
 from properties.oracles import scripts
 from properties.oracles import stream as oracle
-from properties.oracles.answers import Exactly, agrees, one_of
+from properties.oracles.answers import agrees
 from properties.oracles.scripts import Script
 from properties.reducers import algebra
 from properties.reducers.folding import StreamedStep, find_divergence
@@ -95,6 +101,7 @@ _READ_THE_RUN = "Work the answer out from the events that come, not from those t
 LAB = Lab(
     "stream",
     "What comes out, and when",
+    starter=starters.files("stream"),
     course_folder="agstream",
     error_hints={
         r"InvalidUpdateError: At key 'trace'": "Both parallel nodes write `trace` in one "
@@ -167,7 +174,8 @@ def _add_passing_on(step: Step, name: str, *modes: str) -> None:
 
 step = LAB.step(
     "values gives the state after each superstep",
-    names="State split keypoints actions compose build_graph start run_values",
+    names="State split(state) keypoints(state) actions(state) compose(state, writer) "
+    "build_graph() start(text) run_values(text)",
 )
 
 
@@ -243,7 +251,7 @@ def values_follow_the_supersteps(lab: Submission, text: str) -> None:
 
 _add_passing_on(step, "run_values", "values")
 
-step = LAB.step("updates gives one event per node", names="run_updates")
+step = LAB.step("updates gives one event per node", names="run_updates(text)")
 
 
 @step.property(
@@ -266,7 +274,7 @@ def updates_are_per_node(lab: Submission, text: str, slower: str) -> None:
 _add_passing_on(step, "run_updates", "updates")
 
 step = LAB.step(
-    "The updates rebuild the state", names="build_graph REDUCERS rebuild rebuild_report"
+    "The updates rebuild the state", names="build_graph REDUCERS rebuild(text) rebuild_report(text)"
 )
 
 
@@ -347,6 +355,7 @@ def rebuild_report_compares_the_orders(lab: Submission, text: str, slower: str) 
 
 @step.property(
     _ONE_KEY,
+    examples=1,
     edges=_EACH_KEY,
     hint="Take `merged_order` from the last values event, and work `same` out by comparing that "
     "whole event with the whole rebuilt state.",
@@ -359,7 +368,7 @@ def rebuild_report_follows_the_run(lab: Submission, key: str, word: str) -> None
     expect("The result of rebuild_report", result, {"same": False, "merged_order": last["trace"]})
 
 
-step = LAB.step("debug shows the supersteps", names="run_debug")
+step = LAB.step("debug shows the supersteps", names="run_debug(text)")
 
 
 @step.property(
@@ -394,6 +403,7 @@ def debug_follows_the_run(lab: Submission, script: Script) -> None:
 
 @step.property(
     {"type": st.just("task_result")},
+    examples=1,
     edges=[{"type": "task"}],
     hint='Read the events whose type is "task", and none of type "task_result".',
 )
@@ -405,7 +415,7 @@ def debug_reads_the_task_events(lab: Submission, type: str) -> None:
         expect("The result of run_debug", json_reports.numbered(result), Exactly(answer))
 
 
-step = LAB.step("Two modes at once", names="run_multi mode_sequence")
+step = LAB.step("Two modes at once", names="run_multi(text) mode_sequence(text)")
 
 
 @step.property(
@@ -448,7 +458,7 @@ def modes_follow_the_run(lab: Submission, script: Script) -> None:
     expect("The result of mode_sequence", result, scripts.mode_sequence(script))
 
 
-step = LAB.step("Progress goes to the custom stream", names="compose build_graph run_custom")
+step = LAB.step("Progress goes to the custom stream", names="compose build_graph run_custom(text)")
 
 
 @step.property(
@@ -498,7 +508,7 @@ def _require_clean_state(run: "Run") -> None:
         )
 
 
-step = LAB.step("invoke is the last values event", names="compare_invoke")
+step = LAB.step("invoke is the last values event", names="compare_invoke(text)")
 
 
 @step.property(
@@ -530,6 +540,7 @@ def comparison_follows_the_run(lab: Submission, script: Script) -> None:
 
 @step.property(
     _ONE_KEY,
+    examples=1,
     edges=_EACH_KEY,
     hint="Work `same` out, by comparing the whole last values event with invoke's whole result.",
 )
@@ -550,7 +561,7 @@ step = LAB.step(
 @step.property(hint="Write a line with 결정 and a line with 하기로, and leave a line blank.")
 def minutes_have_each_kind_of_line(lab: Submission) -> None:
     """minutes.txt has a decision, a to-do and a blank line."""
-    lines = oracle.physical_lines(documents.text(lab, "minutes.txt"))
+    lines = oracle.physical_lines(lab.text("minutes.txt"))
     kinds = {
         "decision line": any(oracle.DECISION in line for line in lines),
         "to-do line": any(oracle.TODO in line for line in lines),
@@ -566,10 +577,13 @@ def report_matches_a_run(lab: Submission) -> None:
     json_reports.check_stream(lab)
 
 
-documents.add_sections_property(
-    step,
+step.sections(
+    "stream_report.md",
     "다섯 가지 방식이 각각 무엇을 주나",
     "갱신만으로 상태를 다시 세우려면",
     "화면에 먼저 보여 줄 수 있는 것",
     "현장에서 무엇을 고르나",
 )
+
+
+offered.for_stream(LAB)

@@ -55,7 +55,7 @@ class Archives:
 
     def __init__(self, scratch: Path) -> None:
         scratch.mkdir(parents=True, exist_ok=True)
-        self._scratch = Path(tempfile.mkdtemp(prefix="unpacked-", dir=scratch))
+        self.scratch = Path(tempfile.mkdtemp(prefix="unpacked-", dir=scratch))
         self._numbers = itertools.count()
 
     def open(self, path: Path, name: str, *, depth: int) -> Folder:
@@ -128,7 +128,7 @@ class Archives:
         return self._list(file.source, file.name, depth, budget)
 
     def _unpack(self, archive: ZipFile, info: ZipInfo, file: File) -> File:
-        target = self._scratch / str(next(self._numbers))
+        target = self.scratch / str(next(self._numbers))
         try:
             with archive.open(info) as packed, target.open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked)

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def file_at(path: Path, name: str) -> File:
 class Scanner:
     """Walks folders down to `max_depth`, and into zips where it has `archives`."""
 
-    scratch: Path
+    skipped: Collection[Path]
     archives: Archives | None
     max_depth: int = limits.FOLDER_DEPTH
 
@@ -59,7 +60,7 @@ class Scanner:
         folder = Folder(name)
         for raw in sorted(own):
             parts = tree.split_name(readable_name(raw))
-            if parts and not any(map(tree.is_junk, parts)) and path / raw != self.scratch:
+            if parts and not any(map(tree.is_junk, parts)) and path / raw not in self.skipped:
                 found = self._entry(entries[raw], parts[-1], depth)
                 if isinstance(found, File):
                     folder.reach(parts[:-1]).files.append(found)

@@ -4,21 +4,25 @@ import os
 import unicodedata
 import zipfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from properties.errors import UsageError
+from properties.grading.uploads.affixes import sort_by_affix
 from properties.grading.uploads.archives import Archives, is_archive
 from properties.grading.uploads.disk import Scanner, file_at, readable_name
-from properties.grading.uploads.exports import sort_by_owner
 from properties.grading.uploads.layout import Bundle, Layout, join
 from properties.grading.uploads.names import Names
+from properties.grading.uploads.notebooks import is_notebook, unfold
+from properties.grading.uploads.platforms import sort_by_learner
 from properties.grading.uploads.tree import File, Folder
 from properties.grading.uploads.upload import Upload, settle, without_helpers
 
 # A module named outright may lie in a home folder, which is not worth walking.
 _DEPTH_BESIDE_A_MODULE = 4
+
+_Found = tuple[Folder, Path, File]
 
 
 def find_uploads(
@@ -27,20 +31,20 @@ def find_uploads(
     *,
     scratch: Path,
     only: str | None = None,
+    skipped: Sequence[Path] = (),
 ) -> list[Upload]:
     """One upload for each submission and lab in `paths`, sorted.
 
     `labs` gives each lab's canonical file names, the module first. `only` is the one lab wanted.
-    Zips are unpacked under `scratch`, which has to outlive the uploads.
+    Zips are unpacked under `scratch`, which has to outlive the uploads. It is passed over in
+    `paths`, and so are the files and folders in `skipped`.
     """
-    if only is not None and only not in labs:
-        raise UsageError(f"There is no lab {only!r}. The labs are {', '.join(labs)}.")
     for path in paths:
         if not os.path.lexists(path):
             raise UsageError(f"{_label(path)} does not exist.")
     names = Names(labs)
     archives = Archives(scratch)
-    finder = _Finder(names, only, archives, scratch.resolve())
+    finder = _Finder(names, only, archives, [each.resolve() for each in (scratch, *skipped)])
     bundles = _distinct(
         [bundle for path in paths for bundle in finder.bundles(path, len(paths) > 1)]
     )
@@ -58,51 +62,66 @@ def find_uploads(
 
 
 class _Finder:
-    def __init__(self, names: Names, only: str | None, archives: Archives, scratch: Path) -> None:
+    def __init__(
+        self, names: Names, only: str | None, archives: Archives, skipped: list[Path]
+    ) -> None:
         self._names = names
         self._only = only
         self._archives = archives
-        self._scratch = scratch
+        self._skipped = skipped
         self._layout = Layout(names, only)
-        self._neighbours: dict[Path, dict[Path, tuple[Folder, Path, File]]] = {}
+        self._neighbours: dict[tuple[Path, bool], dict[Path, list[_Found]]] = {}
 
     def bundles(self, path: Path, among_others: bool) -> list[Bundle]:
         name = _label(Path(path.absolute().name))
         if os.path.isdir(path):  # noqa: PTH112 (it never raises)
-            root = Scanner(self._scratch, self._archives).root(path.resolve(), name)
+            root = Scanner(self._skipped, self._archives).root(path.resolve(), name)
         elif _is_zip(path):
             root = self._archives.open(path.resolve(), name, depth=0)
-        elif among_others and ".py" not in name.lower():
+        elif among_others and ".py" not in name.lower() and not is_notebook(name):
             # A shell pattern such as class/* also matches reports and notes.
             return []
         else:
-            return [self._module(path, name)]
-        sort_by_owner(root, self._names)
+            return self._modules(path, name)
+        self._sort(root, root.walk)
         return self._layout.bundles(root, _label(path))
 
-    def _module(self, path: Path, name: str) -> Bundle:
-        parent = path.parent.resolve()
-        if parent not in self._neighbours:
-            self._neighbours[parent] = self._scan_beside(parent)
-        source = parent / path.name
-        alone = (Folder(""), Path(), file_at(source, name))
-        folder, share, file = self._neighbours[parent].get(source, alone)
-        affixed = self._names.affixed(file.name)
-        lab = self._only or self._names.lab_of(affixed[1] if affixed else file.name)
-        if lab is None:
-            problem = f"{name} is not named after a lab. Rename it, or name its lab with --lab."
-            return Bundle(_label(path), None, problem=problem)
-        return self._layout.claim_module(folder, _label(path.parent / share), lab, file)
+    def _sort(self, root: Folder, with_notebooks: Callable[[], Iterable[Folder]]) -> None:
+        sort_by_learner(root, self._names)
+        unfold(list(with_notebooks()), self._names, self._archives)
+        sort_by_affix(root, self._names)
 
-    def _scan_beside(self, parent: Path) -> dict[Path, tuple[Folder, Path, File]]:
-        root = Scanner(self._scratch, None, _DEPTH_BESIDE_A_MODULE).root(parent, parent.name)
-        sort_by_owner(root, self._names)
-        shares = [(child, Path(name)) for name, child in root.folders.items()]
-        return {
-            file.source: (folder, share, file)
-            for folder, share in [(root, Path()), *shares]
-            for file in folder.files
-        }
+    def _modules(self, path: Path, name: str) -> list[Bundle]:
+        """A file is one module, but a notebook may write several."""
+        parent = path.parent.resolve()
+        if (key := (parent, is_notebook(name))) not in self._neighbours:
+            self._neighbours[key] = self._scan_beside(*key)
+        source = parent / path.name
+        found = self._neighbours[key].get(source) or [(Folder(""), Path(), file_at(source, name))]
+        by_lab = {self._lab_of(each[2]): each for each in found}
+        if self._only:
+            by_lab = {self._only: by_lab.get(self._only, found[-1])}
+        problem = f"{name} is not named after a lab. Rename it, or name its lab with --lab."
+        return [
+            self._layout.claim_module(folder, _label(path.parent / share), lab, file)
+            for lab, (folder, share, file) in by_lab.items()
+            if lab
+        ] or [Bundle(_label(path), None, problem=problem)]
+
+    def _lab_of(self, file: File) -> str | None:
+        affixed = self._names.affixed(file.name)
+        return self._names.lab_of(affixed[1] if affixed else file.name)
+
+    def _scan_beside(self, parent: Path, notebooks: bool) -> dict[Path, list[_Found]]:
+        root = Scanner(self._skipped, None, _DEPTH_BESIDE_A_MODULE).root(parent, parent.name)
+        self._sort(root, lambda: [f for f in root.walk() if notebooks and (f is root or f.learner)])
+        found = defaultdict(list)
+        for folder, share in [(root, Path()), *((f, Path(n)) for n, f in root.folders.items())]:
+            for file in folder.files:
+                found[file.cells.notebook if file.cells else file.source].append(
+                    (folder, share, file)
+                )
+        return found
 
 
 def _is_zip(path: Path) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from properties.grading.results import Learner
 from properties.grading.uploads import names as naming
 from properties.grading.uploads.names import Names
 from properties.grading.uploads.roles import Roles
@@ -22,8 +23,9 @@ class Bundle:
     """The files that could be each of the lab's own."""
     support: dict[str, File] = field(default_factory=dict)
     problem: str | None = None
-    has_owner: bool = False
-    """Whether it is settled whose it is, so that it is never taken for another's copy."""
+    home: str | None = None
+    """The learner's own folder. Once that is settled, it is never taken for another's copy."""
+    learner: Learner | None = None
 
 
 class Layout:
@@ -40,16 +42,22 @@ class Layout:
 
     def claim_module(self, folder: Folder, at: str, lab: str, module: File) -> Bundle:
         """The bundle of a module that was named outright, with what lies beside it."""
-        return self._claim(folder, at, lab, [module], self._roles.is_class(folder, top=False))
+        bundle = self._claim(folder, at, lab, [module], self._roles.is_class(folder, top=False))
+        return replace(bundle, learner=folder.learner)
 
     def _learner(self, folder: Folder, at: str, *, top: bool = False) -> list[Bundle]:
+        top = top and not folder.learner
         bundles = list(self._visit(folder, at, top, ())) or self._unnamed(folder, at, top)
+        if folder.learner:  # all is theirs, however much it looks like a class
+            bundles = [replace(each, home=None) for each in bundles if each.lab] or [
+                self._nothing(folder, at)
+            ]
         copies: dict[str | None, list[Bundle]] = {}
         for bundle in bundles:
-            if not bundle.has_owner:
+            if bundle.home is None:
                 copies.setdefault(bundle.lab, []).append(bundle)
-        merged = [replace(_merged(group, at), has_owner=True) for group in copies.values()]
-        return merged + [bundle for bundle in bundles if bundle.has_owner]
+        merged = [replace(_merged(g, at), home=at, learner=folder.learner) for g in copies.values()]
+        return merged + [bundle for bundle in bundles if bundle.home is not None]
 
     def _visit(self, folder: Folder, at: str, top: bool, above: Sequence[File]) -> Iterator[Bundle]:
         roles = self._roles
@@ -142,10 +150,14 @@ class Layout:
                 return [self._nothing(folder, at)]
             inner, path = children[0], join(path, children[0].name)
         shapes = {naming.shape(file.name) for file in files}
-        if top and len(files) > 1 and len(shapes) == 1 and None not in shapes:
+        if (
+            top
+            and len({file.name for file in files}) == len(files) > 1 == len(shapes)
+            and all(shapes)
+        ):
             module = self._names.labs[self._only][0]
             return [
-                Bundle(join(path, file.name), self._only, {module: [file]}, has_owner=True)
+                Bundle(own := join(path, file.label), self._only, {module: [file]}, home=own)
                 for file in files
             ]
         return [self._claim(inner, path, self._only, files)]
@@ -161,9 +173,11 @@ class Layout:
             return Bundle(at, None, problem=" ".join(problems[:_LISTED]))
         labs = [self._only] if self._only else list(self._names.labs)
         wanted = " or ".join(self._names.labs[lab][0] for lab in labs)
-        found = sorted({file.label for inner in folder.walk() for file in inner.files})
-        held = f"It holds {listed(found)}." if found else "It holds no files."
-        if not self._only and any(map(naming.could_be_a_module, found)):
+        files = [file for inner in folder.walk() for file in inner.files]
+        found = sorted({file.label for file in files})
+        start = f"It holds no files. `graphlaws init {self._only or 'LAB'}` writes a starter."
+        held = f"It holds {listed(found)}." if found else start
+        if not self._only and any(naming.could_be_a_module(file.name) for file in files):
             held += " Rename the module, or name its lab with --lab."
         return Bundle(at, None, problem=f"No module found: there is no {wanted}. {held}")
 

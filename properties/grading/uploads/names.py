@@ -8,7 +8,7 @@ from functools import lru_cache
 _COPY = r"(?:\s*\(\d{1,3}\)|[- ]\d{1,2}|[-_ ]+(?:copy|복사본|사본)(?: \d+)?|의 사본)"
 _COPY_MARKS = re.compile(rf"^copy of |{_COPY}+(?=\.\w+$)", re.IGNORECASE)
 # Windows hides extensions, and Notepad adds its own.
-_SECOND_EXTENSION = re.compile(r"(\.(?:py|json|md|txt))(?:\1|\.txt)$", re.IGNORECASE)
+_SECOND_EXTENSION = re.compile(r"(\.(?:py|ipynb|json|md|txt))(?:\1|\.txt)$", re.IGNORECASE)
 _SEPARATORS = "-_ ."
 _NOT_A_PERSON = re.compile(
     r"(?:^|[-_ .])(?:tests?|conftest|utils?|helpers?|reports?|demo|check|run|make|gen|generate"
@@ -22,7 +22,7 @@ _VERSION = re.compile(
 )
 _SUPPORT_FOLDER = re.compile(
     r"_*(?:assets?|common|configs?|data|datasets?|docs?|figures?|fixtures|helpers?|images?|img|libs?"
-    r"|logs?|notebooks?|notes|out|outputs?|pkg|reports?|resources?|results?|screenshots?|scripts?"
+    r"|logs?|notebooks?|notes|feedback|out|outputs?|pkg|reports?|resources?|results?|screenshots?|scripts?"
     r"|static|tests?|tools|utils?|env|문서|자료|보고서|이미지|캡처)",
     re.IGNORECASE,
 )

@@ -53,12 +53,12 @@ def _spellings(file: File, names: Names) -> set[str]:
     if not file.name[:-3].isidentifier():
         return {clean}
     # `graph_state.py` may have been taken for somebody's `state.py`.
-    return {file.name, file.label} if names.lab_of(file.name) else {file.name}
+    return {file.name, file.label} if names.lab_of(file.name) and not file.cells else {file.name}
 
 
 def _below(folder: Folder, parents: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], File]]:
     parts = (*parents, folder.name)
-    yield from (((*parts, file.label), file) for file in folder.files)
+    yield from (((*parts, f.name if f.cells else f.label), f) for f in folder.files)
     for child in folder.folders.values():
         if child.kind == "folder":
             yield from _below(child, parts)
@@ -66,7 +66,8 @@ def _below(folder: Folder, parents: tuple[str, ...]) -> Iterator[tuple[tuple[str
 
 def _precedence(item: tuple[tuple[str, ...], File]) -> tuple[object, ...]:
     parts, file = item
-    return not parts[-1].endswith(".py"), len(parts), parts[-1] != file.name, file.size, parts
+    renamed = parts[-1] != file.name or file.cells is not None
+    return not parts[-1].endswith(".py"), len(parts), renamed, file.size, parts
 
 
 def _is_writable(parts: tuple[str, ...]) -> bool:

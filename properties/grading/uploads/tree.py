@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from properties.grading.results import Learner
 from properties.grading.uploads import limits
 
 _JUNK = re.compile(
@@ -21,6 +22,15 @@ _VENV_PARTS = frozenset(
 
 
 @dataclass(frozen=True, slots=True)
+class Cells:
+    """The cell and line behind each line of a file. A `whole` one has all the notebook's code."""
+
+    notebook: Path
+    places: tuple[tuple[int, int], ...]
+    whole: bool
+
+
+@dataclass(frozen=True, slots=True)
 class File:
     """A file on disk, or entry number `entry` of the zip at `source`."""
 
@@ -32,6 +42,7 @@ class File:
     """Why it cannot be used, worded to follow its name."""
     original: str | None = None
     """The name that it was handed in under, where `name` has lost an owner or a version."""
+    cells: Cells | None = None
 
     @property
     def label(self) -> str:
@@ -48,6 +59,7 @@ class Folder:
     kind: Literal["folder", "zip", "share"] = "folder"
     problem: str | None = None
     """Why it could not be opened, as a sentence."""
+    learner: Learner | None = None
 
     def add(self, folder: "Folder") -> "Folder":
         """Add a subfolder, numbering it if another one reads the same."""

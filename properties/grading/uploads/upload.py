@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from properties.grading.results import Learner
 from properties.grading.uploads.layout import Bundle, listed
 from properties.grading.uploads.names import Names
 from properties.grading.uploads.tree import File
@@ -29,6 +30,18 @@ class Upload:
     """Why nothing can be graded."""
     file_problems: Mapping[str, str] = field(default_factory=dict)
     """Why a report cannot be used, by its canonical name."""
+    home: str = ""
+    """The learner's own folder, which may hold several submissions."""
+    learner: Learner | None = None
+    from_notebooks: Mapping[str, File] = field(default_factory=dict)
+    due_lab: str | None = None
+    """With no module, the lab that it counts toward."""
+
+    @property
+    def is_notebook(self) -> bool:
+        """Whether the module is all of a notebook's code, and not a file that one writes."""
+        module = self.from_notebooks.get(f"{self.lab}.py")
+        return bool(module and module.cells and module.cells.whole)
 
 
 class _Unusable(Exception):
@@ -36,24 +49,33 @@ class _Unusable(Exception):
 
 
 def settle(bundle: Bundle, fetched: Mapping[File, File], names: Names) -> Upload:
-    files: dict[str, Path] = {}
+    chosen: dict[str, File] = {}
     problems: dict[str, str] = {}
     contents: dict[str, bytes] = {}
     for name, candidates in bundle.candidates.items():
         try:
-            files[name], contents[name] = _choose(name, [fetched[file] for file in candidates])
+            chosen[name], contents[name] = _choose(name, [fetched[file] for file in candidates])
         except _Unusable as error:
             problems[name] = str(error)
     for name, file in bundle.support.items():
         if fetched[file].problem is None:
-            files[name] = fetched[file].source
-            if name.endswith(".py") and not names.lab_of(name):
-                contents[name] = _read(files[name]) or b""
+            chosen[name] = fetched[file]
+            if (
+                name.endswith(".py")
+                and not names.lab_of(name)
+                and not (file.cells and file.cells.whole)
+            ):
+                contents[name] = _read(chosen[name].source) or b""
     digest = hashlib.sha256()
     for name, data in sorted(contents.items()):
         digest.update(f"{name}\0{len(data)}\0".encode() + data)
     problem = problems.pop(names.labs[bundle.lab][0], None) if bundle.lab else bundle.problem
-    return Upload(bundle.submission, bundle.lab, digest.hexdigest(), files, problem, problems)
+    files = {name: file.source for name, file in chosen.items()}
+    home, made = bundle.home or bundle.submission, {n: f for n, f in chosen.items() if f.cells}
+    sha256, learner = digest.hexdigest(), bundle.learner
+    return Upload(
+        bundle.submission, bundle.lab, sha256, files, problem, problems, home, learner, made
+    )
 
 
 def without_helpers(uploads: Sequence[Upload], names: Names) -> list[Upload]:
@@ -94,13 +116,15 @@ def _imports(module: Path, name: str) -> bool:
     return bool(re.search(rb"^(?:from +\.?|import +)%b\b" % dotted, source, re.MULTILINE))
 
 
-def _choose(name: str, candidates: list[File]) -> tuple[Path, bytes]:
-    versions: dict[bytes, tuple[Path, bytes]] = {}
+def _choose(name: str, candidates: list[File]) -> tuple[File, bytes]:
+    """A file that was handed in as such wins over a notebook's."""
+    candidates = [file for file in candidates if not file.cells] or candidates
+    versions: dict[bytes, tuple[File, bytes]] = {}
     for file in sorted(candidates, key=lambda file: file.name != name):
         if file.problem or (data := _read(file.source)) is None:
             raise _Unusable(f"{file.label} {file.problem or 'cannot be read'}.")
         plain = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").rstrip()
-        versions.setdefault(plain, (file.source, data))
+        versions.setdefault(plain, (file, data))
     if len(versions) > 1:
         labels = listed(sorted(file.label for file in candidates))
         raise _Unusable(

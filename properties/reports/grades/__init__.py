@@ -5,7 +5,7 @@ from importlib import import_module
 from properties.errors import UsageError
 from properties.grading.results import Report
 
-FORMATS = ("text", "json", "junit", "gradescope", "csv", "html")
+FORMATS = ("text", "json", "junit", "gradescope", "csv", "html", "canvas", "moodle")
 
 
 def render(report: Report, format: str) -> str:

@@ -3,6 +3,7 @@
 import csv
 import io
 import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 
 from properties.grading.results import Report, Result
 from properties.reports.grades import explain
@@ -17,32 +18,40 @@ _CELL_CHARACTERS = 32_000
 def render(report: Report) -> str:
     numbers = sorted({step.step for result in report.results for step in result.steps})
     steps = [f"step_{number}" for number in numbers]
+    columns = ["submission", "lab", "score", "max_score", *steps, "first_failure", "hint"]
+    return table(report, [*columns, "learner", "learner_id", "late"], map(_row, report.results))
+
+
+def table(report: Report, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
     buffer = io.StringIO()
-    writer = csv.DictWriter(
-        buffer, ["submission", "lab", "score", "max_score", *steps, "first_failure", "hint"]
-    )
+    writer = csv.DictWriter(buffer, columns)
     writer.writeheader()
-    writer.writerows(map(_row, report.results))
+    for row in rows:
+        writer.writerow({key: _cell(v) if isinstance(v, str) else v for key, v in row.items()})
     if report.interrupted:
-        writer.writerow({"submission": explain.INTERRUPTED})
+        writer.writerow({columns[0]: explain.INTERRUPTED})
     return _BOM + buffer.getvalue()
 
 
-def _row(result: Result) -> dict[str, str | int | None]:
+def _row(result: Result) -> Mapping[str, object]:
     scored = result.steps if result.score is not None else ()
     step = explain.step_to_explain(result)
     failure = step.failures[0] if step else None
     first = f"step {step.step}: {failure.message}" if step and failure else ""
     if result.score is None:
         first = f"{explain.NO_SCORE} {first}"
+    learner = result.learner
     return {
-        "submission": _cell(result.submission),
-        "lab": _cell(result.lab or ""),
+        "submission": result.submission,
+        "lab": result.lab,
         "score": result.score,
         "max_score": result.max_score,
-        **{f"step_{step.step}": int(step.status == "passed") for step in scored},
-        "first_failure": _cell(result.reason or first),
-        "hint": _cell(failure.hint if failure else ""),
+        **{f"step_{step.step}": step.earned for step in scored},
+        "first_failure": result.reason or first,
+        "hint": failure and failure.hint,
+        "learner": learner and learner.name,
+        "learner_id": learner and learner.id,
+        "late": None if learner is None or learner.late is None else str(learner.late).lower(),
     }
 
 

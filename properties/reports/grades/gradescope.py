@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from properties.errors import UsageError
-from properties.grading.results import Report, Result, StepResult
+from properties.grading.results import Report, Result, StepResult, total
 from properties.reports.grades import explain
 from properties.reports.views import json_text, line, one_line, plain
 
@@ -22,7 +22,7 @@ def render(report: Report) -> str:
     lines += [line(f"Not counted, as each lab counts once: {explain.title(r)}") for r in repeats]
     return json_text(
         {
-            "score": sum(result.score or 0 for result in counted),
+            "score": total(result.score or 0 for result in counted),
             "execution_time": round(report.seconds),
             "output": plain(lines),
             # The other formats would take learners' text for HTML or Markdown.
@@ -72,8 +72,8 @@ def _test(result: Result, step: StepResult, prefix: str) -> dict[str, Any]:
     return {
         "name": one_line(f"{result.lab} step {step.step}: {step.title}"),
         "number": f"{prefix}{step.step}",
-        "score": int(passed),
-        "max_score": 1,
+        "score": step.earned,
+        "max_score": step.points,
         "status": "passed" if passed else "failed",
         "output": output,
         "visibility": "visible",

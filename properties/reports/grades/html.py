@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Iterable
 from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from properties.grading.results import Report, Result
@@ -13,21 +13,28 @@ from properties.reports.grades import explain
 from properties.reports.grades.summary import summarise
 from properties.safe_values import printable
 
+_JINJA = Environment(
+    loader=PackageLoader(__package__, "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
 
 def render(report: Report) -> str:
-    jinja = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    page = jinja.from_string(_asset("page.html.jinja")).render(
+    return page(
+        "page.html.jinja",
         report=report,
         summaries=summarise(report.results),
-        style=Markup(_asset("page.css")),
         script=Markup(_asset("page.js")),
-        explain=explain,
-        digest=_digest,
         step_titles=_step_titles,
     )
-    return f"{printable(page)}\n"
+
+
+def page(template: str, **values: object) -> str:
+    shared = {"style": Markup(_asset("page.css")), "explain": explain, "digest": _digest}
+    return f"{printable(_JINJA.get_template(template).render(**shared, **values))}\n"
 
 
 def _asset(name: str) -> str:

@@ -15,6 +15,7 @@ def render(report: Report) -> str:
             "format": FORMAT,
             "graphlaws": report.graphlaws,
             "langgraph": report.langgraph,
+            "hypothesis": report.hypothesis,
             "seed": report.seed,
             "interrupted": report.interrupted,
             "results": [_result(result) for result in report.results],
@@ -23,15 +24,21 @@ def render(report: Report) -> str:
 
 
 def _result(result: Result) -> dict[str, Any]:
+    """In format 1, a result with no module has no `lab` and no steps."""
+    learner = result.learner
     return {
         "submission": result.submission,
         "sha256": result.sha256,
-        "lab": result.lab,
+        "lab": result.lab if result.has_module else None,
+        "due_lab": result.lab,
+        "learner": learner and learner.name,
+        "learner_id": learner and learner.id,
+        "late": learner and learner.late,
         "passed": result.passed,
         "score": result.score,
         "max_score": result.max_score,
         "reason": result.reason,
-        "steps": [_step(step) for step in result.steps],
+        "steps": [_step(step) for step in result.steps if result.has_module],
         "advice": list(result.advice),
     }
 
@@ -41,6 +48,7 @@ def _step(step: StepResult) -> dict[str, Any]:
         "step": step.step,
         "title": step.title,
         "status": step.status,
+        "points": step.points,
         "examples": step.examples,
         "graph_runs": step.graph_runs,
         "histories": step.histories,

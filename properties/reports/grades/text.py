@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from properties.grading.results import Report, Result, StepResult
+from properties.grading.results import Report, Result, StepResult, total
 from properties.reports.grades import explain
 from properties.reports.grades.summary import LabSummary, summarise
 from properties.reports.views import (
@@ -93,7 +93,7 @@ def _score(result: Result, width: int = 0) -> Span:
 def _total(results: Sequence[Result]) -> str:
     if any(result.score is None for result in results):
         return "no score"
-    return f"{sum(r.score or 0 for r in results)}/{sum(r.max_score for r in results)}"
+    return f"{total(r.score or 0 for r in results)}/{total(r.max_score for r in results)}"
 
 
 def _class(results: Sequence[Result]) -> Iterator[Line]:
@@ -116,7 +116,7 @@ def _class(results: Sequence[Result]) -> Iterator[Line]:
         yield from _lab(summary)
     yield line()
     totals = f"{explain.counted(len(results), 'result')}: {sum(r.passed for r in results):,} passed"
-    if empty := sum(result.lab is None for result in results):
+    if empty := sum(not result.has_module for result in results):
         totals += f", {empty:,} with no module"
     if errors := sum(result.score is None for result in results):
         totals += f", {errors:,} with no score because a step could not be judged"

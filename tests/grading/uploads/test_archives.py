@@ -125,7 +125,7 @@ def test_a_zip_that_goes_missing_midway_costs_only_itself(monkeypatch):
     fetch = archives.Archives.fetch
 
     def fetch_late(self, files):
-        Path("c/s1.zip").unlink()
+        Path("c/s1.zip").unlink(missing_ok=True)
         return fetch(self, files)
 
     monkeypatch.setattr(archives.Archives, "fetch", fetch_late)

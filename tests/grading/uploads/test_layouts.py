@@ -154,5 +154,3 @@ def test_folders_that_read_the_same_are_kept_apart():
 def test_a_wrong_call_is_a_usage_error():
     with pytest.raises(UsageError, match="nowhere does not exist"):
         find("nowhere")
-    with pytest.raises(UsageError, match=r"'stat'.*state, stream"):
-        find(".", only="stat")

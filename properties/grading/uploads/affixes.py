@@ -1,4 +1,4 @@
-"""Sort a flat export, where a file's name says whose it is, into a folder for each learner."""
+"""Sort files that people have put their own names on into a folder for each learner."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,69 +6,22 @@ from dataclasses import replace
 
 from properties.grading.uploads import names as naming
 from properties.grading.uploads.names import Names
-from properties.grading.uploads.tree import File, Folder
+from properties.grading.uploads.platforms import LATE
+from properties.grading.uploads.tree import Folder
 
-# Each gives `who`, which is the same on all of a learner's files, and the file's own `name`.
-_PLATFORMS = tuple(
-    re.compile(pattern, re.IGNORECASE | re.DOTALL)
-    for pattern in (
-        r"(?P<who>.+)_assignsubmission_file_(?P<name>.+)",
-        r"(?P<who>.+)_attempt_\d{4}(?:-\d\d){5}_(?P<name>.+)",
-        r"(?P<who>.+?(?:_\d+)+)(?:_late)?_\d+_(?P<name>.+)",
-    )
-)
-_LATE = re.compile(r"_late(?=_|$)|^late_", re.IGNORECASE)
 _SEPARATOR = re.compile("[-_ ]+")
 _MANY = 3
 
 
-def sort_by_owner(folder: Folder, names: Names) -> None:
-    """Move the files that carry an owner's name into a folder of that name, at every level."""
-    if folder.kind != "share":
-        _split_platform_export(folder, names)
+def sort_by_affix(folder: Folder, names: Names) -> None:
     _split_by_affix(folder, names)
     for child in folder.folders.values():
-        sort_by_owner(child, names)
-
-
-def _split_platform_export(folder: Folder, names: Names) -> None:
-    zips = [child for child in folder.folders.values() if child.kind == "zip"]
-    items: list[File | Folder] = [*folder.files, *zips]
-    owned = [(item, *found) for item in items if (found := _platform_name(item.name))]
-    # A photo or a log may be named this way too, so one name proves nothing.
-    with_work = any(names.canonical(name) or names.affixed(name) for _, _, name in owned)
-    if not with_work and (_plain_labs(folder, names) or not _holds_code(owned)):
-        return
-    # In `s_2024_001_state.py`, `s_2024_002_state.py`, ... the last number is the learner.
-    if max(Counter((who, name) for _, who, name in owned).values()) >= _MANY:
-        return
-    shares: dict[str, Folder] = {}
-    folder.files = [file for file in folder.files if not _platform_name(file.name)]
-    for item, who, name in owned:
-        if who not in shares:
-            shares[who] = folder.add(Folder(who, kind="share"))
-        if isinstance(item, File):
-            shares[who].files.append(replace(item, name=name, original=item.name))
-        else:
-            del folder.folders[item.name]
-            item.name = name
-            shares[who].add(item)
-
-
-def _holds_code(owned: list[tuple[File | Folder, str, str]]) -> bool:
-    return any(isinstance(item, Folder) or name.endswith(".py") for item, _, name in owned)
-
-
-def _platform_name(name: str) -> tuple[str, str] | None:
-    for pattern in _PLATFORMS:
-        if found := pattern.fullmatch(name):
-            return _LATE.sub("", found["who"]), found["name"]
-    return None
+        sort_by_affix(child, names)
 
 
 def _split_by_affix(folder: Folder, names: Names) -> None:
     affixed = {
-        file: (_LATE.sub("", found[0]), found[1])
+        file: (LATE.sub("", found[0]), found[1])
         for file in folder.files
         if not names.canonical(file.name) and (found := names.affixed(file.name))
     }
@@ -128,7 +81,7 @@ def _stands_in(affix: str, canonical: str, names: Names) -> bool:
 def _prefix_among(owners: dict[str, Folder], name: str) -> tuple[str, str]:
     """`("s017", "helpers.py")` for `s017_helpers.py`, if `s017` is an owner."""
     for cut in reversed(list(_SEPARATOR.finditer(name))):
-        if (owner := _LATE.sub("", name[: cut.start()])) in owners and name[cut.end() :]:
+        if (owner := LATE.sub("", name[: cut.start()])) in owners and name[cut.end() :]:
             return owner, name[cut.end() :]
     return "", name
 

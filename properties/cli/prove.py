@@ -1,0 +1,48 @@
+"""`graphlaws prove`."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from properties.grading.options import DEFAULT_SEED, start_pool
+from properties.safe_values import printable
+
+
+def prove(
+    lab: Annotated[str, typer.Argument(metavar="LAB", help="The FILE.py of a lab, or an id.")],
+    solutions: Annotated[
+        Path, typer.Argument(help="A folder with right*.py and wrong_STEP*.py, or such folders.")
+    ],
+    seed: Annotated[int, typer.Option(help="The same seed gives the same inputs.")] = DEFAULT_SEED,
+) -> None:
+    """Show that right solutions pass, the starter earns nothing, and wrong ones fail their step."""
+    with start_pool() as pool, tempfile.TemporaryDirectory(prefix="graphlaws-") as scratch:
+        from properties.grading import proof
+        from properties.grading.plan import Plan
+        from properties.grading.registry import find_lab
+        from properties.reports.grades.explain import step_text
+
+        found = find_lab(lab)
+        listed = proof.solutions_in(solutions, found, Path(scratch))
+        results = list(proof.graded(listed, Plan(lab=lab, seed=seed), pool, Path(scratch)))
+    complaints = 0
+    for solution, result in results:
+        complaint, step = solution.complaint(result)
+        complaints += bool(complaint)
+        print(
+            printable(
+                f"{'NOT' if complaint else 'ok':4}{solution.name} {complaint or solution.due}"
+            )
+        )
+        if step:
+            print(step_text(step))
+    for step_number in sorted({s.number for s in found.steps} - {each.step for each in listed}):
+        print(f"No wrong solution shows that step {step_number} can fail.")
+    print(
+        f"Not proved: {complaints} of {len(results)} went otherwise." if complaints else "Proved."
+    )
+    raise typer.Exit(
+        2 if any(result.score is None for _, result in results) else min(complaints, 1)
+    )
