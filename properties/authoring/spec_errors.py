@@ -4,6 +4,7 @@ import contextlib
 import dis
 import traceback
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from types import FrameType
 
@@ -11,6 +12,8 @@ from properties.authoring import submission
 from properties.authoring.expect import Broken
 from properties.authoring.lab import Lab
 from properties.errors import UsageError
+
+_ENTER = submission.enter.__code__
 
 
 class SpecError(UsageError):
@@ -44,17 +47,16 @@ def check(lab: Lab, learner: submission.Submission, error: BaseException) -> Non
     if not lab.author_file or isinstance(error, Broken):
         return
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    files = [frame.f_code.co_filename for frame in frames]
+    entered = [_runs_learners(f.f_code.co_filename) or f.f_code is _ENTER for f in frames]
+    own = [at for at, frame in enumerate(frames) if frame.f_code.co_filename == lab.author_file]
+    last = max(own, default=0)
     if isinstance(error, AttributeError) and error.obj is learner.module:
-        is_authors = error.name not in lab.names and not any(map(_is_learners, files))
-    elif lab.author_file not in files:
-        is_authors = not any(map(_is_learners, files))
+        is_authors = error.name not in lab.names and not any(entered)
     else:
-        last = len(files) - 1 - files[::-1].index(lab.author_file)
         # What the lab hands to the learner's code may raise on purpose, as a failing service does.
-        called_back = any(map(_runs_learners, files[:last])) and _raised_in(frames[last], error)
+        called_back = any(entered[:last]) and _raised_in(frames[last], error)
         asserted = isinstance(error, AssertionError) and _is_a_check(lab, frames[-1])
-        is_authors = not (called_back or asserted or any(map(_runs_learners, files[last:])))
+        is_authors = not (called_back or asserted or any(entered[last:]))
     if is_authors:
         raise _described(lab.author_file, error)
 
@@ -67,15 +69,10 @@ def stuck_at(lab: Lab, stack: Iterable[tuple[str, int]]) -> str:
     return next((_place(file, line) for file, line in frames if file == lab.author_file), "")
 
 
-def _is_learners(file: str) -> bool:
-    return submission.FOLDER in Path(file).parts
-
-
 def _runs_learners(file: str) -> bool:
-    """A wrong signature or a wrongly wired graph raises with no frame of the learner's own."""
-    return (
-        _is_learners(file) or file == submission.__file__ or "langgraph" in Path(file).parts[-4:-1]
-    )
+    """A wrongly wired graph raises in LangGraph's runtime, with no frame of the learner's own."""
+    parts = Path(file).parts
+    return submission.FOLDER in parts or ("langgraph", "pregel") in pairwise(parts)
 
 
 def _is_a_check(lab: Lab, frame: FrameType) -> bool:

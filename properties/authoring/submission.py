@@ -103,7 +103,7 @@ class Submission:
             [*map(repr, args), *(f"{key}={value!r}" for key, value in keywords.items())]
         )
         self.note(f"{lead}print({self.hand_in.module}.{name}({written}))", name)
-        return getattr(self.module, name)(*deepcopy(args), **deepcopy(keywords))
+        return enter(getattr(self.module, name), deepcopy(args), deepcopy(keywords))
 
     @contextmanager
     def varied_data(self, name: str, entries: Mapping[Any, Any]) -> Iterator[None]:
@@ -181,7 +181,7 @@ class Submission:
         self._focus = builder if focus else self._focus
         if builder not in self._graphs:
             self.note(f"{self.hand_in.module}.{builder}()")
-            graph = getattr(self.module, builder)()
+            graph = enter(getattr(self.module, builder), (), {})
             if not graphs.is_compiled(graph):
                 hint = "A StateGraph is only the plan. Return builder.compile()."
                 raise Broken(
@@ -239,6 +239,11 @@ class Submission:
             key in attached, f"The key {key!r} has no reducer.", hint=hint, blame=f"State.{key}"
         )
         return attached[key]
+
+
+def enter(function: Callable[..., Any], args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    """In a traceback, what lies below this frame is the learner's."""
+    return function(*args, **keywords)
 
 
 @functools.cache

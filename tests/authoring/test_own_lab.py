@@ -20,8 +20,8 @@ DELAY = '    expect("The result of delay", lab.call("delay", attempt), delay(att
 
 @pytest.fixture
 def course(tmp_path):
-    write_retry_lab(tmp_path)
-    return tmp_path
+    write_retry_lab(tmp_path / "langgraph")
+    return tmp_path / "langgraph"
 
 
 def edit(path, old, new):
@@ -60,6 +60,8 @@ def test_a_worker_that_is_not_forked_loads_the_lab(course):
         ("expcet('a', 1, 1)", "NameError"),
         ("lab.call('delay', attempt)['seconds']", "TypeError"),
         ("expect('a', 1)", "TypeError"),
+        ("lab.watch('delay', attempt)", "TypeError"),
+        ("lab.text('notes.md')", "KeyError"),
         ("lab.call('dealy', attempt)", "dealy"),
         ("__import__('json').loads('')", "JSONDecodeError"),
         ("while True: pass", "did not finish"),

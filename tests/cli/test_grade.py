@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ import jsonschema
 import pytest
 
 from properties.grading import grader
+from tests.manual import blocks
 from tests.support import ROOT, edited, in_keep_max, run
 
 pytestmark = pytest.mark.any_langgraph
@@ -91,8 +91,7 @@ def test_labs_lists_steps_names_and_properties(graphlaws):
 
 
 def run_autograder(home):
-    manual = (ROOT / "docs" / "graders.md").read_text("utf-8")
-    recipe = re.search(r"```bash\n(#!/usr/bin/env bash\n# run_autograder.*?)```", manual, re.S)[1]
+    _, recipe = blocks("platforms.md", "bash")
     (home / "venv").symlink_to(sys.prefix)
     return subprocess.run(["bash", "-c", recipe.replace("/autograder", str(home))]).returncode
 

@@ -112,7 +112,7 @@ def test_flat_notebooks_that_write_the_same_name_are_kept_apart():
 def test_a_module_wins_over_a_notebook(module, other):
     write("up", {module: "module", other: cells("x = 1"), "broken.ipynb": ""})
     [upload] = find("up", only="state")
-    assert held(upload)["state.py"] == "module"
+    assert held(upload) == {"state.py": "module"}
 
 
 @pytest.mark.parametrize("text", ["", "{", "[]", json.dumps({"nbformat": 4}), '{"nbformat": 99}'])

@@ -25,7 +25,8 @@ def support_files(
         for name in _spellings(file, names)
     ]
     found += [item for folder in folders for item in _below(folder, ())]
-    found.sort(key=_precedence)
+    # As a helper, `openai.ipynb` would hide the library.
+    found = sorted((each for each in found if not each[1].is_notebook), key=_precedence)
     chosen: dict[str, File] = {}
     taken: set[tuple[str, ...]] = {(name,) for name in own}
     parents: set[tuple[str, ...]] = set()

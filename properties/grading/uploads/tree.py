@@ -48,6 +48,11 @@ class File:
     def label(self) -> str:
         return self.original or self.name
 
+    @property
+    def is_notebook(self) -> bool:
+        """Whether it is all of a notebook's code, and not a file that one writes."""
+        return self.cells is not None and self.cells.whole
+
 
 @dataclass(eq=False, slots=True)
 class Folder:

@@ -39,9 +39,7 @@ class Upload:
 
     @property
     def is_notebook(self) -> bool:
-        """Whether the module is all of a notebook's code, and not a file that one writes."""
-        module = self.from_notebooks.get(f"{self.lab}.py")
-        return bool(module and module.cells and module.cells.whole)
+        return any(file.is_notebook for file in self.from_notebooks.values())
 
 
 class _Unusable(Exception):
@@ -60,11 +58,7 @@ def settle(bundle: Bundle, fetched: Mapping[File, File], names: Names) -> Upload
     for name, file in bundle.support.items():
         if fetched[file].problem is None:
             chosen[name] = fetched[file]
-            if (
-                name.endswith(".py")
-                and not names.lab_of(name)
-                and not (file.cells and file.cells.whole)
-            ):
+            if name.endswith(".py") and not names.lab_of(name):
                 contents[name] = _read(chosen[name].source) or b""
     digest = hashlib.sha256()
     for name, data in sorted(contents.items()):

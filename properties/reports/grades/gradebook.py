@@ -24,7 +24,7 @@ def rows(report: Report, platform: str) -> list[tuple[str | None, list[Result]]]
     groups: defaultdict[tuple[str | None, str], list[Result]] = defaultdict(list)
     for result in report.results:
         id = known_id(result)
-        groups[id, id or result.home].append(result)
+        groups[id, id or result.home or result.submission].append(result)
     for (id, _), own in groups.items():
         if id and len({each.lab for each in own}) < len(own):
             twice = " and ".join(each.submission for each in own)
