@@ -9,7 +9,7 @@ def main() -> None:
     """A project's own `properties` can hide ours, whose name is fixed."""
     found = importlib.util.find_spec("properties")
     folders = found and found.submodule_search_locations
-    if not any(Path(folder, "cli", "launcher.py").is_file() for folder in folders or ()):
+    if not any(Path(folder, "audit", "stand_ins").is_dir() for folder in folders or ()):
         where = (found.origin or ", ".join(folders or ())) if found else "nowhere"
         print(
             f"graphlaws cannot start: its package is named `properties`, and Python finds that "
