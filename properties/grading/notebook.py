@@ -55,6 +55,8 @@ def _code_cells(text: str) -> Iterator[tuple[int, str]]:
     for number, cell in enumerate(notebook.cells, start=1):
         if cell.cell_type == "code":
             yield number, re.sub("\r\n?", "\n", cell.source)
+        elif cell.cell_type not in ("markdown", "raw"):
+            raise ValueError(f"cell {number} has the unknown type {cell.cell_type!r}")
 
 
 def _as_python(lines: list[str], showing: set[str]) -> list[str]:

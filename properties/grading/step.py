@@ -81,6 +81,8 @@ def _absent(
     messages = []
     if names := [name for name in step.names if name not in defined]:
         messages.append(f"{task.lab}.py does not define {', '.join(names)}.")
+    if blank := [name for name in step.names if defined.get(name) is ...]:
+        messages.append(f"{task.lab}.py still has the starter's `...` for {', '.join(blank)}.")
     if files := [name for name in step.files if name not in handed_in]:
         messages.append(f"The submission has no {', '.join(files)}.")
     if not messages:

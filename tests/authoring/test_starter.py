@@ -16,7 +16,8 @@ from tests.support import ROOT, grade, statuses
 def test_starter_has_all_that_is_needed_and_earns_nothing(lab, tmp_path, grading_pool):
     starter.write(LABS[lab], tmp_path / "work")
     result = grade(grading_pool, tmp_path / "work")
-    assert (result.reason, set(statuses(result))) == (None, {"f"})
+    assert (result.reason, result.score) == (None, 0)
+    assert all("`...`" in s.failures[0].message for s in result.steps if s.status == "missing")
     worked = import_module(f"labs.{lab}.{lab}")
     for node in ast.parse((tmp_path / "work" / f"{lab}.py").read_bytes()).body:
         if isinstance(node, ast.FunctionDef):
@@ -46,4 +47,4 @@ def test_stubs_that_are_left_cost_no_finished_step(stage, tmp_path, grading_pool
     with (tmp_path / "work" / f"{stage.lab}.py").open("a", encoding="utf-8") as module:
         module.write(stage.source())
     result = grade(grading_pool, tmp_path / "work", scale=0.1)
-    assert statuses(result) == "p" * stage.done + "f" * (len(result.steps) - stage.done)
+    assert statuses(result).startswith("p" * stage.done) and result.score == stage.done

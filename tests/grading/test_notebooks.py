@@ -115,7 +115,17 @@ def test_a_module_wins_over_a_notebook(module, other):
     assert held(upload) == {"state.py": "module"}
 
 
-@pytest.mark.parametrize("text", ["", "{", "[]", json.dumps({"nbformat": 4}), '{"nbformat": 99}'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "{",
+        "[]",
+        json.dumps({"nbformat": 4}),
+        '{"nbformat": 99}',
+        cells("x").replace('"code"', '"Code"'),
+    ],
+)
 def test_damaged_notebook_is_named(text):
     write("up", {"s1/state.ipynb": text, "s2/state.py": ""})
     damaged, other = find("up")

@@ -70,6 +70,9 @@ def _sort(folder: Folder, platform: str, named: _Named) -> None:
         whole = (item for item, each in own if isinstance(item, Folder) and each["file"] == "")
         share = folder.add(replace(next(whole, Folder(who)), kind="share", learner=learner))
         handed_in = [(item, each) for item, each in own if each["file"]]
+        if not handed_in and not share.files:  # so that the reason can name what there is
+            typed = (item.files if isinstance(item, Folder) else [item] for item, _ in own)
+            share.files = [file for files in typed for file in files]
         latest = max((each.get("time", "") for _, each in handed_in), default="")
         for item, each in handed_in:
             if each.get("time", "") == latest and isinstance(item, File):

@@ -87,3 +87,8 @@ def test_a_learners_zip_is_never_a_class():
     write("up", {"s1_101_9001_work.zip": inner})
     [upload] = find("up")
     assert upload.learner.id == "101" and "candidates" in upload.problem
+
+
+def test_text_that_was_typed_in_is_named_in_the_reason():
+    write("up", ["s1_101_9001_state.py", "s2_102_text.html"])
+    assert "It holds s2_102_text.html" in find("up")[1].problem
