@@ -30,7 +30,9 @@ def _split_by_affix(folder: Folder, names: Names) -> None:
     owners = _owners(folder, list(affixed.values()), names)
     is_alone = len(owners) == 1 and not any(_plain_labs(inner, names) for inner in folder.walk())
     files, folder.files, home = folder.files, [], folder
-    if is_alone:
+    if folder.learner:
+        shares = dict.fromkeys(owners, folder)
+    elif is_alone:
         # One learner put their name on some of their files. The rest are theirs too.
         (owner,) = owners
         if folder.kind != "share" and re.search(r"\d", owner) and owner not in folder.name:

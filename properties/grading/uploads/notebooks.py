@@ -1,6 +1,7 @@
 """Put in each notebook's place the files that it stands for."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -17,17 +18,18 @@ def is_notebook(name: str) -> bool:
 
 
 def unfold(folders: Sequence[Folder], names: Names, archives: Archives) -> None:
-    found = [(at, file) for at in folders for file in at.files if is_notebook(file.name)]
-    fetched = archives.fetch(file for _, file in found)
-    for folder, file in found:
-        stem = file.name.rpartition(".")[0]
-        alike = [f for f in folder.files if f != file and shape(stem) == shape(Path(f.name).stem)]
-        owner = (names.affixed(f"{stem}.py") or [stem if shape(stem) and alike else ""])[0]
-        for name, made in _files(fetched[file], f"{stem}.py", names, archives.scratch):
-            name = f"{owner}_{name}" if owner and name != f"{stem}.py" else name
-            folder.files.append(replace(made, name=name, original=file.label))
-    for folder, file in found:
-        folder.files.remove(file)
+    fetched = archives.fetch(file for at in folders for file in at.files if is_notebook(file.name))
+    for folder in folders:
+        shapes = Counter(map(shape, {file.name.rpartition(".")[0] for file in folder.files}))
+        files, folder.files = folder.files, [file for file in folder.files if file not in fetched]
+        for file in (each for each in files if each in fetched):
+            stem = file.name.rpartition(".")[0]
+            # What `s17.ipynb` writes beside `s18.ipynb` keeps its owner's name.
+            numbered = stem if shape(stem) and shapes[shape(stem)] > 1 else ""
+            owner, _ = names.affixed(f"{stem}.py") or (numbered, "")
+            for name, made in _files(fetched[file], f"{stem}.py", names, archives.scratch):
+                name = f"{owner}_{name}" if owner and name != f"{stem}.py" else name
+                folder.files.append(replace(made, name=name, original=file.label))
 
 
 def _files(file: File, module: str, names: Names, scratch: Path) -> Iterator[tuple[str, File]]:

@@ -92,3 +92,10 @@ def test_a_learners_zip_is_never_a_class():
 def test_text_that_was_typed_in_is_named_in_the_reason():
     write("up", ["s1_101_9001_state.py", "s2_102_text.html"])
     assert "It holds s2_102_text.html" in find("up")[1].problem
+
+
+def test_all_that_a_learner_hands_in_is_theirs_whatever_they_call_it():
+    write("up", ["s_1_2_2023_state.py", "s_1_3_lab_two_resume.py", "s_1_4_state_report.json"])
+    state, resume = find("up")
+    assert set(BOTH) <= set(state.files)
+    assert (state.submission, resume.submission) == ("up/s_1", "up/s_1")
