@@ -38,7 +38,8 @@ def classroom(folder, env):
     env = {**env, "RUNNER_TEMP": str(folder), "GITHUB_OUTPUT": str(folder / "output")}
     bash(script, folder / "repository", env=env)
     result = json.loads(base64.b64decode((folder / "output").read_text().removeprefix("result=")))
-    assert (result["max_score"], result["tests"][0]["score"], result["status"]) == (8, 7, "fail")
+    assert [test["score"] for test in result["tests"]] == [1] * 7 + [0]
+    assert (result["max_score"], result["status"]) == (8, "fail")
 
 
 def own_lab(folder, env):
