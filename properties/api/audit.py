@@ -1,16 +1,17 @@
 """The audit for users' own test suites."""
 
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from hypothesis.strategies import SearchStrategy
 
-from properties.audit.core.options import DEFAULT_TIMEOUT, Options
+from properties.audit import source
+from properties.audit.core.options import DEFAULT_MIN_REACH, DEFAULT_TIMEOUT, Options
 from properties.audit.core.results import AuditResult, FailOn
-from properties.audit.targets.harness import audit_target
+from properties.audit.targets.harness import Loaded, audit_target
 from properties.errors import UsageError
 from properties.reports import audits
 from properties.reports.audit_json import read_cases
@@ -23,6 +24,8 @@ class _ReplayOptions(TypedDict, total=False):
     private: Sequence[str]
     real_tools: Sequence[str]
     allow_network: bool
+    allow_writes: bool
+    served: bool
     ignore: Sequence[str]
     stubs: Mapping[str, Any] | None
     timeout: float
@@ -32,6 +35,8 @@ class _AuditOptions(_ReplayOptions, total=False):
     inputs: SearchStrategy[Any] | Iterable[Any]
     seed: int | None
     examples: int | None
+    min_reach: float
+    max_time: float | None
 
 
 def audit_graph(
@@ -49,6 +54,10 @@ def audit_graph(
     seed: int | None = None,
     examples: int | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    allow_writes: bool = False,
+    served: bool = False,
+    min_reach: float = DEFAULT_MIN_REACH,
+    max_time: float | None = None,
 ) -> AuditResult:
     """Audit a compiled graph, a `StateGraph`, or a function that returns one.
 
@@ -71,10 +80,14 @@ def audit_graph(
         stubs=stubs or {},
         real_tools=real_tools,
         allow_network=allow_network,
+        allow_writes=allow_writes,
+        served=served,
+        min_reach=min_reach,
+        max_time=max_time,
         ignore=ignore,
         reproduce=f"the same call, with seed={seed}",
     )
-    return audit_target(_name(graph), lambda: (graph, {}), options)
+    return audit_target(_name(graph), _given(graph), options)
 
 
 def assert_sound(
@@ -103,7 +116,12 @@ def replay(
     if not (findings := results[0].findings):
         raise UsageError("The result has no finding, so there is no case to replay.")
     recorded = Options.to_replay(results[0], **{k: v for k, v in options.items() if v is not None})
-    return audit_target(_name(graph), lambda: (graph, {}), recorded, findings)
+    return audit_target(_name(graph), _given(graph), recorded, findings)
+
+
+def _given(graph: Any) -> Callable[[], Loaded]:
+    home = source.called_from()
+    return lambda: Loaded(graph, home=home)
 
 
 def _name(graph: Any) -> str:

@@ -9,13 +9,17 @@ import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import pairwise
 from pathlib import Path
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import Any
 
 _OURS = Path(__file__).parents[1]
 _STANDARD = Path(sysconfig.get_path("stdlib"))
 _FRAMEWORKS = ("langgraph", "langchain", "langsmith", "pydantic", "typing_extensions")
+
+_PACKAGES = {"site-packages", "dist-packages"}
+_audited_packages: set[str] = set()
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -24,10 +28,48 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 def is_users(file: str) -> bool:
     """Whether a file is neither Python's, the framework's nor ours."""
     path = Path(file)
-    if "site-packages" in path.parts:
-        package = path.parts[path.parts.index("site-packages") + 1]
+    if package := package_of(file):
         return not package.startswith(_FRAMEWORKS) and not path.is_relative_to(_OURS)
     return not (file.startswith("<") or path.is_relative_to(_STANDARD) or _OURS in path.parents)
+
+
+def is_installed(file: str) -> bool:
+    """Whether a file is of an installed package, other than the one under audit."""
+    return package_of(file) not in ("", *_audited_packages)
+
+
+def is_own(file: str) -> bool:
+    return is_users(file) and not is_installed(file)
+
+
+def count_as_own(files: Iterable[str]) -> None:
+    """The graph itself may be installed. These files' packages replace those named before."""
+    _audited_packages.clear()
+    _audited_packages.update(package_of(file) for file in files if is_users(file))
+
+
+@lru_cache(maxsize=4096)
+def package_of(file: str) -> str:
+    return next((inner for outer, inner in pairwise(Path(file).parts) if outer in _PACKAGES), "")
+
+
+def own_frames() -> list[FrameType]:
+    """The user's frames in this thread, innermost first, as far out as the audit's own."""
+    frames = []
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_globals.get("__name__") == "properties.audit.targets.harness":
+            break
+        if is_own(frame.f_code.co_filename):
+            frames.append(frame)
+    return frames
+
+
+def library_is_loading() -> bool:
+    """Whether the running code is called by an import, with no line of the user's in between."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if is_own(file := frame.f_code.co_filename) or "importlib._bootstrap" in file:
+            return not is_own(file)
+    return False
 
 
 def place(file: str, line: int) -> str:
@@ -52,13 +94,19 @@ def anchor(location: str) -> tuple[str, ...]:
 def innermost(frames: Iterable[tuple[str, int]]) -> str:
     """The first of the user's frames, given innermost first. Installed packages come last."""
     own = [(file, line) for file, line in frames if is_users(file)]
-    own.sort(key=lambda frame: "site-packages" in frame[0])
+    own.sort(key=lambda frame: is_installed(frame[0]))
     return place(*own[0]) if own else ""
 
 
 def raised_at(error: BaseException) -> str:
     frames = traceback.walk_tb(error.__traceback__)
     return innermost(reversed([(frame.f_code.co_filename, line) for frame, line in frames]))
+
+
+def top_level_line(error: BaseException) -> str:
+    """The outermost of the user's lines that led to an error."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return innermost((frame.f_code.co_filename, line) for frame, line in frames)
 
 
 def called_from() -> str:
@@ -111,6 +159,21 @@ def defined_at(runnable: Any, mentioning: object = None, *, changing: bool = Fal
             lines = sorted(n for each in returns for n in _mentions(each, mentioning)) or lines
         return place(code.co_filename, lines[0] if lines else code.co_firstlineno)
     return ""
+
+
+def names(runnable: Any, key: object) -> bool:
+    """Whether a callable's own code names a key."""
+    trees = (definition(function) for function, _ in user_functions(runnable))
+    return any(any(_mentions(tree, key)) for tree in trees if tree)
+
+
+def assigns(file: str, attribute: str) -> bool:
+    """Whether a file sets that attribute of an object other than `self`."""
+    return any(
+        node.attr == attribute and type(node.ctx) is ast.Store and ast.unparse(node.value) != "self"
+        for node in ast.walk(syntax(file))
+        if isinstance(node, ast.Attribute)
+    )
 
 
 def declared_at(schemas: Iterable[Any], key: str) -> str:

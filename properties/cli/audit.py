@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from properties.audit.core.options import DEFAULT_TIMEOUT, Options
+from properties.audit.core.options import DEFAULT_MIN_REACH, DEFAULT_TIMEOUT, Options
 from properties.audit.core.results import FailOn
 from properties.audit.targets import naming
 from properties.cli import auditing, output, real_inputs
@@ -54,6 +54,12 @@ def audit(
     allow_network: Annotated[
         bool, typer.Option("--allow-network", help="Let the graph open connections.")
     ] = False,
+    allow_writes: Annotated[
+        bool, typer.Option("--allow-writes", help="Let the graph change files and run programs.")
+    ] = False,
+    served: Annotated[
+        bool, typer.Option("--served", help="A server supplies the checkpointer and the store.")
+    ] = False,
     ignore: Annotated[list[str] | None, _repeated("--ignore", "LAW", "A law to leave out.")] = None,
     fail_on: Annotated[FailOn, typer.Option(help="The least severity that exits 1.")] = "warning",
     seed: Annotated[
@@ -66,6 +72,18 @@ def audit(
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="CPU time for one superstep.")
     ] = DEFAULT_TIMEOUT,
+    min_reach: Annotated[
+        float, typer.Option(metavar="PERCENT", help="The share of nodes that a pass needs.")
+    ] = DEFAULT_MIN_REACH,
+    max_time: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For one graph. Then it reports.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Cores to use.", show_default="all")
+    ] = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Also show the routine notes and skips.")
+    ] = False,
     format: auditing.Format = None,
     outputs: auditing.Outputs = None,
 ) -> None:
@@ -85,6 +103,7 @@ def audit(
         "--ignore": ignore,
         "--examples": examples,
         "--timeout": None if timeout == DEFAULT_TIMEOUT else f"{timeout:g}",
+        "--min-reach": None if min_reach == DEFAULT_MIN_REACH else f"{min_reach:g}",
         "--seed": seed,
     }
     options = Options(
@@ -99,16 +118,25 @@ def audit(
         stubs=dict(map(_parse_stub, stubs or ())),
         real_tools=real_tools or (),
         allow_network=allow_network,
+        allow_writes=allow_writes,
+        min_reach=min_reach,
+        max_time=max_time,
         ignore=ignore or (),
     )
-    arguments = ["--allow-network"] * allow_network + _arguments(flags)
+    switches = {
+        "--allow-network": allow_network,
+        "--allow-writes": allow_writes,
+        "--served": served,
+    }
+    arguments = [*filter(switches.get, switches), *_arguments(flags)]
     audits = []
     for graph in naming.find(target):
         command = shlex.join(["graphlaws", "audit", graph.name, *arguments])
-        audits.append(Audit(graph, replace(options, served=graph.served, reproduce=command)))
+        own = replace(options, served=served or graph.served, store_index=graph.store_index)
+        audits.append(Audit(graph, replace(own, reproduce=command)))
     report = next((str(path) for path, name in destinations.files.items() if name == "json"), "")
     replay = f"graphlaws replay {shlex.quote(report)}" if report else _REPLAY_WITH_NO_REPORT
-    auditing.carry_out(audits, destinations, fail_on, inputs, replay)
+    auditing.carry_out(audits, destinations, fail_on, inputs, replay, jobs=jobs, verbose=verbose)
 
 
 def _arguments(flags: dict[str, Any]) -> list[str]:

@@ -1,5 +1,6 @@
 """What `audit` and `replay` share: run the audits, write the report, and exit."""
 
+import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 import typer
 
 from properties.audit.core.results import AuditResult, FailOn
-from properties.cli import output
+from properties.audit.targets.status import Status
+from properties.cli import output, progress
 from properties.cli.invocation import Invocation
 from properties.errors import UsageError
 
@@ -32,6 +34,9 @@ def carry_out(
     fail_on: FailOn,
     read: Path | None,
     replay: str,
+    *,
+    jobs: int | None = None,
+    verbose: bool = False,
 ) -> NoReturn:
     """`read` is a file that the command has read, which no report may replace.
 
@@ -46,7 +51,13 @@ def carry_out(
     done: dict[str, AuditResult | UsageError] = {}
 
     def work(stack: ExitStack) -> None:
-        for name, outcome in batch.audit_each(audits, stack):
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="graphlaws-")))
+        statuses = {each.target.name: Status(folder, n) for n, each in enumerate(audits)}
+        invocation.wind_down = Status(folder, 0).cancel_all
+        stack.enter_context(
+            progress.shown(lambda: {k: v.latest() for k, v in statuses.items() if k not in done})
+        )
+        for name, outcome in batch.audit_each(audits, list(statuses.values()), jobs, stack):
             done[name] = outcome
 
     with Invocation() as invocation:
@@ -58,8 +69,10 @@ def carry_out(
         if any(isinstance(each, AuditResult) for each in done.values()):
             destinations.deliver(
                 invocation,
-                lambda name: reports.render(name, results, fail_on, replay),
-                lambda console: views.print_lines(reports.text(results, fail_on, replay), console),
+                lambda name: reports.render(name, results, fail_on, replay, verbose=verbose),
+                lambda console: views.print_lines(
+                    reports.text(results, fail_on, replay, verbose=verbose), console
+                ),
             )
         else:
             destinations.withhold(invocation)

@@ -17,10 +17,14 @@ _PATIENCE = 5.0
 
 
 class Invocation:
-    """Inside its `with`, a signal interrupts nothing but `work`."""
+    """Inside its `with`, a signal interrupts nothing but `work`.
+
+    If the work sets `wind_down`, the first signal calls that, and leaves it a moment to end.
+    """
 
     def __init__(self) -> None:
         self.finished = False
+        self.wind_down: Callable[[], None] | None = None
         self._working = self._signalled = self._failed = False
         self._timer: threading.Timer | None = None
         self._restore = ExitStack()
@@ -41,7 +45,7 @@ class Invocation:
                 try:
                     self._working = True
                     task(stack)
-                    self.finished = True
+                    self.finished = not self._signalled
                 finally:
                     # No call comes first, so Python handles no further signal before this.
                     self._working = False
@@ -76,8 +80,18 @@ class Invocation:
         self._timer = None
         timer.cancel()
 
-    def _stop(self, *_: object) -> None:
-        self._signalled = True
+    def _interrupt_work(self, number: int) -> None:
+        if self._working:
+            os.kill(os.getpid(), number)
+
+    def _stop(self, number: int, *_: object) -> None:
+        first, self._signalled = not self._signalled, True
+        if self._working and first and self.wind_down:
+            self.wind_down()
+            impatient = threading.Timer(_PATIENCE, self._interrupt_work, [number])
+            self._restore.callback(impatient.cancel)
+            impatient.start()
+            return
         if self._working:
             raise KeyboardInterrupt
         timer, self._timer = self._timer, None

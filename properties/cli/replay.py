@@ -1,6 +1,7 @@
 """`graphlaws replay`."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +37,8 @@ def replay(
         graph, *others = naming.find(target or result.graph)
         if others:
             raise UsageError(f"{target} has several graphs. Name one, such as {graph.name}.")
-        options = Options.to_replay(result, served=graph.served)
+        options = Options.to_replay(result, store_index=graph.store_index)
+        options = replace(options, served=options.served or graph.served)
         audits.append(Audit(graph, options, result.findings))
     command = ["graphlaws", "replay", str(report), *(["--target", target] if target else [])]
-    auditing.carry_out(audits, destinations, fail_on, report, shlex.join(command))
+    auditing.carry_out(audits, destinations, fail_on, report, shlex.join(command), verbose=True)

@@ -127,6 +127,11 @@ def _drawn(data: ConjectureData, strategy: SearchStrategy[T]) -> T:
         return data.draw(strategy)
 
 
+def cache_folder() -> Path:
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return Path(cache, "graphlaws")
+
+
 @contextlib.contextmanager
 def isolated_generation() -> Iterator[None]:
     """Hypothesis mixes the literals of every loaded local module into what it draws: stop that.
@@ -134,11 +139,10 @@ def isolated_generation() -> Iterator[None]:
     Its tables of Unicode go to the user's cache, not to a `.hypothesis` in the current folder.
     """
     collect, home = providers._get_local_constants, getattr(configuration, _HOME)
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     none = Constants()
     providers._get_local_constants = lambda: none
     providers.CONSTANTS_CACHE.cache.clear()
-    configuration.set_hypothesis_home_dir(Path(cache, "graphlaws"))
+    configuration.set_hypothesis_home_dir(cache_folder())
     try:
         yield
     finally:

@@ -52,7 +52,15 @@ class Guard:
         self.on_waiting: Callable[[], None] = lambda: None
         self._timeout = timeout
         self._stopped = False
+        self._threads = _Family()
         self.rest()
+
+    @property
+    def has_stopped(self) -> bool:
+        return self._stopped
+
+    def has_started_this_thread(self) -> bool:
+        return threading.current_thread() in self._threads
 
     def pulse(self) -> None:
         """The graph has made progress: give it the timeout afresh."""
@@ -62,8 +70,10 @@ class Guard:
         """What follows is mostly the audit's own work, for which the timeout is not meant."""
         self._restart(max(self._timeout, _OWN_WORK_SECONDS))
 
-    def run(self, work: Callable[[], None]) -> Hang | None:
-        """Do `work`, and raise what it raises. If it hangs, stop the threads that it started.
+    def run(
+        self, work: Callable[[], None], is_late: Callable[[], bool] = lambda: False
+    ) -> Hang | None:
+        """Do `work`, and raise what it raises. If it hangs or `is_late`, stop it and its threads.
 
         Raises UsageError if the machine does not let it run.
         """
@@ -81,16 +91,17 @@ class Guard:
         clock = Clock(os.getpid(), patience=PATIENCE, watcher=threading.get_native_id())
         self.rest()
         with _descendants(thread) as family:
+            self._threads = family
             thread.start()
             try:
-                while thread.is_alive():
+                while thread.is_alive() and not is_late():
                     thread.join(_POLL)
                     if thread.is_alive() and (what := self._overrun(clock, family)):
                         return Hang(what, _stack(_living(family)))
             finally:
                 if thread.is_alive():
                     self._stop(family)
-        if errors:
+        if errors and not self._stopped:
             raise errors[0]
         return None
 

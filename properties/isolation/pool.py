@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -44,7 +44,9 @@ class Pool:
     the caller goes on. Closing the pool ends every process and removes every scratch file.
     """
 
-    def __init__(self, jobs: int, preload: Sequence[str] = ()) -> None:
+    def __init__(
+        self, jobs: int, preload: Sequence[str] = (), variables: Mapping[str, str] | None = None
+    ) -> None:
         self._backlog = 2 * jobs + MAX_WAITING
         self._submitted = 0
         self._used = False
@@ -58,7 +60,7 @@ class Pool:
             processes.command("properties.isolation.host:serve", *arguments),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            env=kept | _SET_VARIABLES,
+            env={**kept, **(variables or {}), **_SET_VARIABLES},
             start_new_session=True,  # Ctrl-C is for the caller alone, who then closes the pool
         )
 

@@ -38,9 +38,14 @@ def render(results: Sequence[AuditResult], fail_on: FailOn) -> str:
             "langgraph": metadata.version("langgraph"),
             "seed": results[0].seed,
             "fail_on": fail_on,
-            "results": [{**asdict(each), "passed": each.passed(fail_on)} for each in results],
+            "results": [{**asdict(each), **_outcome(each, fail_on)} for each in results],
         }
     )
+
+
+def _outcome(result: AuditResult, fail_on: FailOn) -> dict[str, Any]:
+    verdict = result.verdict_at(fail_on)
+    return {"finished": result.finished, "verdict": verdict, "passed": verdict == "passed"}
 
 
 def read_cases(path: Path) -> tuple[list[AuditResult], FailOn]:

@@ -1,5 +1,6 @@
 """Audit results as text, JSON and JUnit XML."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -12,14 +13,21 @@ from properties.reports.views import Line, block, line, show_value
 _STYLES = {"fault": "bold red", "warning": "bold yellow", "note": "bold blue"}
 _OUTCOMES = {"passes": "green", "unfit": "yellow"}
 _FROM_PYTHON = "properties.replay(result, graph)"
-_NOTHING_THROUGH = "No input got through the graph, so this audit is not a pass."
+_VERDICTS = {"passed": "bold green", "failed": "bold red", "inconclusive": "bold yellow"}
+_INTERRUPTED = "The audit was cut short. This is what it had found by then."
 _ORDER_SITES = ("/order", "/order of tools")
 _UNFIT = "A case that does not fit the graph shows nothing. Audit the graph again."
 _WIDTH = 86
+_FLAG = re.compile(r"""(--stub (?:(?:'[^']*'|"'")+|\S+=\S+))""")
 
 
 def render(
-    name: str, results: Sequence[AuditResult], fail_on: FailOn, replay: str = _FROM_PYTHON
+    name: str,
+    results: Sequence[AuditResult],
+    fail_on: FailOn,
+    replay: str = _FROM_PYTHON,
+    *,
+    verbose: bool = False,
 ) -> str:
     """`replay` is how a reader replays these findings."""
     if name == "json":
@@ -27,14 +35,18 @@ def render(
     if name == "junit":
         suites = [_suite(each, fail_on, replay) for each in results]
         return views.junit_xml("graphlaws audit", suites)
-    return views.plain(text(results, fail_on, replay))
+    return views.plain(text(results, fail_on, replay, verbose=verbose))
 
 
-def text(results: Sequence[AuditResult], fail_on: FailOn, replay: str) -> list[Line]:
-    return [row for each in results for row in (line(), *_result_lines(each, fail_on, replay))][1:]
+def text(
+    results: Sequence[AuditResult], fail_on: FailOn, replay: str, *, verbose: bool = False
+) -> list[Line]:
+    """Unless `verbose`, the descriptions and the routine skips are left out."""
+    pages = (_result_lines(each, fail_on, replay, verbose) for each in results)
+    return [row for page in pages for row in (line(), *page)][1:]
 
 
-def _result_lines(result: AuditResult, fail_on: FailOn, replay: str) -> list[Line]:
+def _result_lines(result: AuditResult, fail_on: FailOn, replay: str, verbose: bool) -> list[Line]:
     lines = [line((result.graph, "bold"), (f"  seed {result.seed}", "dim"))]
     descriptive = [each for each in result.findings if result.laws.get(each.law) == "note"]
     for finding in (each for each in result.findings if each not in descriptive):
@@ -43,27 +55,30 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str) -> list[Lin
         heading = (f"{each.outcome} {each.law}", _OUTCOMES[each.outcome])
         lines += [line(), line(heading, (f"  {each.location}", "dim")), *_prose("", each.reason)]
     lines.append(line())
-    for finding in descriptive:
+    for finding in descriptive if verbose else ():
         lines += _prose("note", f"{finding.law}: {finding.message}")
     laws_by_reason: dict[str, list[str]] = {}
-    for skip in result.skipped:
+    for skip in (each for each in result.skipped if verbose or not each.routine):
         laws_by_reason.setdefault(skip.reason, []).append(skip.law)
     for reason, laws in laws_by_reason.items():
         lines += _prose("skipped", f"{', '.join(laws)}: {reason}")
     lines += _prose("ignored", ", ".join(result.ignored))
     lines += _prose("unreached", ", ".join(result.nodes_not_reached), "yellow")
+    lines += [row for each in result.obstacles for row in _prose("obstacle", each, "yellow")]
     if lines[-1]:
         lines.append(line())
     if result.unfit(fail_on):
         lines.append(line((_UNFIT, "yellow")))
-    if not result.completed and not result.replayed:
-        lines.append(line((_NOTHING_THROUGH, "bold red")))
-    return [*lines, _summary(result, fail_on)]
+    if result.interrupted:
+        lines.append(line((_INTERRUPTED, "yellow")))
+    return [*lines, _summary(result, fail_on, hidden=0 if verbose else len(descriptive))]
 
 
 def _finding_lines(finding: Finding, replay: str) -> list[Line]:
     decisions = finding.case["decisions"] if finding.case else {}
     orders = [each for site, each in decisions.items() if site.endswith(_ORDER_SITES)]
+    edits = [each for site, each in decisions.items() if site.endswith("/edit") and each]
+    variables = {s.rpartition(" ")[2]: v for s, v in decisions.items() if "/variable " in s and v}
     also = f" (also breaks {', '.join(finding.also)})" if finding.also else ""
     heading = (f"{finding.severity} {finding.law}", _STYLES[finding.severity])
     return [
@@ -73,6 +88,8 @@ def _finding_lines(finding: Finding, replay: str) -> list[Line]:
         *block("context", show_value(finding.context) if finding.context else ""),
         *(row for turn in finding.conversation for row in _turn_lines(turn)),
         *block("answers", show_value(list(finding.answers)) if finding.answers else ""),
+        *(row for edit in edits for row in block("edit", show_value(edit))),
+        *(row for name, value in variables.items() for row in block("variable", f"{name}={value}")),
         *(row for order in orders for row in _prose("order", ", then ".join(order))),
         *_prose("mend", finding.hint),
         *block("reproduce", finding.reproduce, "cyan"),
@@ -90,17 +107,22 @@ def _turn_lines(turn: dict[str, Any]) -> list[Line]:
 
 
 def _prose(label: str, words: str, style: str = "") -> list[Line]:
-    rows = textwrap.wrap(
-        views.one_line(words), _WIDTH, break_long_words=False, break_on_hyphens=False
-    )
+    """A flag to paste gets a line of its own, unbroken."""
+    rows: list[str] = []
+    for place, part in enumerate(_FLAG.split(views.one_line(words))):
+        wrapped = textwrap.wrap(
+            part.strip(), _WIDTH, break_long_words=False, break_on_hyphens=False
+        )
+        rows += [part] if place % 2 else wrapped
     return block(label, "\n".join(rows), style)
 
 
-def _summary(result: AuditResult, fail_on: FailOn) -> Line:
+def _summary(result: AuditResult, fail_on: FailOn, hidden: int) -> Line:
     counts = Counter(finding.severity for finding in result.findings)
     tally = ", ".join(_counted(counts[severity], severity) for severity in SEVERITIES)
     nodes = len(result.nodes_reached) + len(result.nodes_not_reached)
-    verdict = ("Passed", "bold green") if result.passed(fail_on) else ("Failed", "bold red")
+    tally += f" ({hidden} shown by --verbose)" if hidden else ""
+    verdict = (result.verdict_at(fail_on).capitalize(), _VERDICTS[result.verdict_at(fail_on)])
     if result.replayed:
         ends = Counter[str](each.outcome for each in result.replayed)
         if result.unfit(fail_on) and not result.failures(fail_on):
@@ -112,7 +134,7 @@ def _summary(result: AuditResult, fail_on: FailOn) -> Line:
         )
     return line(
         verdict,
-        f": {tally}. {result.completed} of {_counted(result.examples, 'input')} got through, ",
+        f": {tally}. {result.finished} of {_counted(result.examples, 'run')} finished, ",
         f"and {len(result.nodes_reached)} of {_counted(nodes, 'node')} ran.",
     )
 
@@ -132,9 +154,11 @@ def _case(law: str, result: AuditResult, fail_on: FailOn, replay: str) -> views.
     findings = [each for each in result.findings if each.law == law]
     details = views.plain(row for each in findings for row in _finding_lines(each, replay))
     failing = [each for each in result.failures(fail_on) if each.law == law]
-    if failing or (law == "completes" and not result.completed and not result.replayed):
+    if failing or (law == "completes" and not result.saw_enough and not result.replayed):
         message, kind = (
-            (failing[0].message, failing[0].severity) if failing else (_NOTHING_THROUGH, "")
+            (failing[0].message, failing[0].severity)
+            if failing
+            else (" ".join(["Inconclusive.", *result.obstacles]), "")
         )
         return views.TestCase(
             name=law, outcome="failure", message=message, kind=kind, details=details

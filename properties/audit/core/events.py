@@ -22,24 +22,31 @@ class Event:
 
 @dataclass(frozen=True, eq=False)
 class ModelCall(Event):
+    """The form of a reply is `guessed` if no schema gave it."""
+
     request: Request
     reply: AIMessage
+    guessed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class ToolCall(Event):
-    """One use of a tool that did not end in a pause. A "control" tool only steers the graph."""
+    """One use of a tool that did not end in a pause, or of a service.
+
+    A "control" tool only steers the graph. A service's answer is made up, or "given" by `--stub`.
+    """
 
     name: str
     arguments: dict[str, Any]
-    mode: Literal["stub", "real", "control"]
+    mode: Literal["stub", "real", "control", "service", "given"]
     result: Any = None
     error: str | None = None
+    location: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Effect(Event):
-    """One call of a function that is declared to be an effect."""
+    """One change to the world: a write, a command, a message, or a call that is declared one."""
 
     name: str
     arguments: Any
@@ -54,8 +61,16 @@ class Answer(Event):
 
 
 @dataclass(frozen=True, eq=False)
+class Edit(Event):
+    """What a person changed in the state at a breakpoint."""
+
+    update: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
 class Connection(Event):
-    """One that was blocked."""
+    """One that was blocked. `caller` is the function to stub."""
 
     address: str
     location: str
+    caller: str

@@ -1,9 +1,10 @@
 """Put histories to the laws, keep one violation for each cause, and turn those into findings."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from properties.audit import source
 from properties.audit.core import case as cases
 from properties.audit.core.events import Answer, ModelCall, ToolCall
 from properties.audit.core.history import History
@@ -11,7 +12,7 @@ from properties.audit.core.law import Cause, Law, Seen, Unchecked, Violation
 from properties.audit.core.results import SEVERITIES, Finding, Severity, Skip, finding_id
 from properties.audit.core.runner import Rerun, Runner
 from properties.audit.generate.json_form import to_json
-from properties.audit.laws.places import of_wiring
+from properties.audit.laws.places import of_call, of_wiring
 from properties.safe_values import jsonable
 
 _WITNESSES = 4
@@ -65,9 +66,9 @@ class Findings:
     ) -> None:
         for each in found if law in self.laws else ():
             if isinstance(each, Unchecked):
-                self._skips[Skip(law.id, each.reason)] = None
+                self._skips[Skip(law.id, each.reason, each.routine)] = None
                 continue
-            evidence = Evidence(law, each, history)
+            evidence = Evidence(law, each := in_users_code(each, history), history)
             kept = self._tentative if each.tentative else self._evidence
             first = kept.setdefault((evidence.id, evidence.severity), evidence)
             if each.tentative and len(first.others) < _WITNESSES:
@@ -109,7 +110,9 @@ class Findings:
             message=violation.message,
             input=history and to_json(history.case.start.input),
             hint=violation.hint or evidence.law.hint,
-            location=violation.location or of_wiring(graph, ("compile", "add_node"), []),
+            location=violation.location
+            or of_wiring(graph, ("compile", "add_node"), [])
+            or self._runner.home,
             reproduce=self._runner.options.reproduce,
             node=violation.node,
             key=violation.key,
@@ -131,6 +134,22 @@ class Findings:
 
         others = (each for each in self._evidence.values() if each is not evidence)
         return [other for other in others if other.rank <= evidence.rank and explains(other)]
+
+
+def in_users_code(violation: Violation, history: History | None) -> Violation:
+    """What an installed package does is a note, on the user's line that leads to it."""
+    if not source.is_installed(file := violation.location.rpartition(":")[0]):
+        return violation
+    calls = history.trace.calls if history else []
+    around = (c for call in calls if call.path == violation.node for c in call.lineage)
+    lines = (line for line in map(of_call, around) if source.is_own(line.rpartition(":")[0]))
+    return replace(
+        violation,
+        message=f"Within the package {source.package_of(file)}: {violation.message}",
+        location=next(filter(None, lines), ""),
+        hint="This is not your code. If it matters, tell the package's maintainers.",
+        demoted=True,
+    )
 
 
 def _told(event: ModelCall | ToolCall) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A history: what happened in one run of a case. Laws read it, and never change it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
@@ -24,7 +25,7 @@ class History:
 
     `trace` has the nodes and supersteps, and `events` what the stand-ins saw, in order. `stuck`
     says at which kind of pause the audit stopped resuming. `undecided` is why the run's error
-    says nothing about the graph.
+    says nothing about the graph. `guesses` names the uses of made-up values.
     """
 
     graph: Shape
@@ -41,6 +42,7 @@ class History:
     paused: bool = False
     stuck: Literal["breakpoint", "question"] | None = None
     undecided: str | None = None
+    guesses: frozenset[object] = frozenset()
 
     def of(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -48,6 +50,10 @@ class History:
     @property
     def completed(self) -> bool:
         return not (self.error or self.hang or self.undecided)
+
+    @property
+    def finished(self) -> bool:
+        return self.completed and not self.stuck
 
     @property
     def crashed(self) -> Call | None:
@@ -66,12 +72,39 @@ class History:
         return [event for event in self.events if isinstance(event, ModelCall | ToolCall)]
 
     @property
+    def unset_key(self) -> str | None:
+        """The key of the state that the run crashed for want of."""
+        call, error = self.crashed, self.error
+        key = error.args[0] if isinstance(error, KeyError) and error.args else None
+        return key if call and key in call.shape.keys and key not in call.given else None
+
+    @property
     def after_stub(self) -> bool:
-        """Whether the run's error may come of a tool's made-up result."""
+        """Whether the run's error may come of the last thing made up: a result, or a form."""
         last = next(reversed(self.conversation), None)
-        if not isinstance(last, ToolCall) or last.mode != "stub":
+        if self.unset_key:
             return False
+        if not isinstance(last, ToolCall):
+            return bool(last and last.guessed)
+        if last.mode != "stub":
+            return last.mode == "service"
         return not (isinstance(self.error, KeyError) and isinstance(last.result, str))
+
+    @property
+    def served(self) -> list[ToolCall]:
+        """The calls of services whose answers were made up."""
+        return [each for each in self.of(ToolCall) if each.mode == "service"]
+
+    def made_up(self, word: object) -> bool:
+        """Whether a key or a text can have come from an answer whose form the audit guessed."""
+        answers = [each.result for each in self.of(ToolCall) if each.mode in ("stub", "service")]
+        answers += [
+            each.reply.content
+            for each in self.of(ModelCall)
+            if each.guessed and repr(word)[1:-1] not in repr(each.request.messages)
+        ]
+        quoted = rf"""['"]{re.escape(str(word))}\\*['"]"""
+        return any(re.search(quoted, repr(each), re.I) for each in answers)
 
     @property
     def nodes(self) -> list[str]:

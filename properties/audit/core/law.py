@@ -47,9 +47,10 @@ class Violation:
 
 @dataclass(frozen=True)
 class Unchecked:
-    """Why a law could not be checked on a history."""
+    """Why a law could not be checked on a history. It is `routine` if nothing called for it."""
 
     reason: str
+    routine: bool = False
 
 
 @dataclass(kw_only=True, eq=False)
@@ -57,12 +58,14 @@ class Seen:
     """What the audit has met so far. `shapes` has every graph, and `tally` is for laws to count.
 
     `histories` has the first few and one of each path. The latest is `novel` if its path was new.
+    `import_error` ended the target's import after the graph was made.
     """
 
     options: Options
     shapes: list[Shape]
     space: InputSpace
     blocked_at_import: list[Connection]
+    import_error: BaseException | None = None
     histories: list[History] = field(default_factory=list)
     novel: bool = True
     tally: Counter[object] = field(default_factory=Counter)

@@ -8,9 +8,10 @@ from properties.audit.core.results import AuditResult
 from properties.errors import UsageError
 
 DEFAULT_TIMEOUT = 5.0
+DEFAULT_MIN_REACH = 50
 _RECORDED = (
     *("context", "answers", "effects", "private", "stubs", "real_tools"),
-    *("allow_network", "ignore", "timeout"),
+    *("allow_network", "allow_writes", "ignore", "timeout", "served"),
 )
 """The options that a report keeps, because a replay needs them."""
 
@@ -19,7 +20,8 @@ _RECORDED = (
 class Options:
     """`inputs` are real ones. `strategy` replaces generation from the schema.
 
-    `served` says that a server supplies the checkpointer, and `reproduce` repeats the audit.
+    `served` says that a server supplies the checkpointer and the store, whose `store_index` has
+    the fields that it searches. `reproduce` repeats the audit.
     """
 
     seed: int
@@ -34,8 +36,12 @@ class Options:
     stubs: Mapping[str, Any] = field(default_factory=dict)
     real_tools: Sequence[str] = ()
     allow_network: bool = False
+    allow_writes: bool = False
+    min_reach: float = DEFAULT_MIN_REACH
+    max_time: float | None = None
     ignore: Sequence[str] = ()
     served: bool = False
+    store_index: Mapping[str, Any] | None = None
     reproduce: str = ""
 
     def __post_init__(self) -> None:
@@ -44,6 +50,10 @@ class Options:
                 raise UsageError(f"{name} takes a list, such as [{given!r}].")
         if not 0 < self.timeout < float("inf"):
             raise UsageError("The timeout must be a number of seconds above 0.")
+        if self.max_time is not None and not self.max_time > 0:
+            raise UsageError("The most time must be a number of seconds above 0.")
+        if not 0 <= self.min_reach <= 100:
+            raise UsageError("The least reach must be a percentage, from 0 to 100.")
         if self.examples is not None and self.examples < (0 if self.inputs else 1):
             raise UsageError("The number of examples must be at least 1, or 0 with real inputs.")
 

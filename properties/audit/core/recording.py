@@ -1,20 +1,26 @@
 """A run in progress, as the stand-ins see it: they choose from it, and record to it."""
 
 import itertools
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 from hypothesis.strategies import SearchStrategy
 
+from properties.audit import source
 from properties.audit.core.case import Case, Site
-from properties.audit.core.events import Event
+from properties.audit.core.events import Effect, Event
 from properties.audit.core.options import Options
+from properties.audit.generate.uses import Use
+from properties.audit.generate.watching import Watch
 from properties.compat.hypothesis import Sample, sample
 from properties.compat.langgraph.trace import TURN, Call, Trace, current_call
 from properties.drawing import derive_seed
 from properties.isolation.guard import Guard
+from properties.sameness import snapshot
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Event)
@@ -26,6 +32,7 @@ class Recording:
 
     `unfit` has the sites whose value in the case could not be used. `gave_up` is why a stand-in
     had no valid value, and `kept_looping` says that a model was asked round after round.
+    `guesses` names each use of a made-up value, and `watch` is on in a trial run that learns them.
     """
 
     case: Case = field(default_factory=lambda: Case({}))
@@ -37,6 +44,8 @@ class Recording:
     unfit: list[Site] = field(default_factory=list)
     gave_up: str | None = None
     kept_looping: bool = False
+    guesses: list[object] = field(default_factory=list)
+    watch: Watch = field(default_factory=Watch)
     _uses: dict[tuple[Call | None, str], Iterator[int]] = field(
         default_factory=lambda: defaultdict(lambda: itertools.count(1))
     )
@@ -69,6 +78,9 @@ class Recording:
     def record(self, event: Event) -> None:
         self.events.append(event)
 
+    def record_effect(self, name: str, arguments: list[Any]) -> None:
+        self.record(Effect(current_call.get(), name, snapshot(arguments), source.called_from()))
+
     def so_far(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
 
@@ -77,16 +89,54 @@ class Recording:
 class Environment:
     """What the stand-ins share through one audit.
 
-    `words` are the texts that the graph's code looks for. `offline` has the paths of the nodes
-    that have failed for want of a connection.
+    `words` are the texts that the graph's code looks for, and `gates` the values to try for
+    environment variables. `supplied` has the variables that were given a placeholder, and `offline`
+    the paths of the nodes that have failed for want of a connection. A stand-in that has `adapted`
+    to what it met wants the run, or the import, to start again.
     """
 
     options: Options
     guard: Guard
+    scratch: Path
+    owns_process: bool = False
+    own_folders: Sequence[Path] = ()
     # Not a context variable: threads that a node starts itself would not inherit one.
     recording: Recording = field(default_factory=Recording)
     words: Sequence[str] = ()
+    gates: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    supplied: dict[str, str] = field(default_factory=dict)
     offline: set[str] = field(default_factory=set)
+    uses: dict[object, Use] = field(default_factory=dict)
+    adapted: bool = False
+    loaded: bool = False
+    closed: bool = False
+    after_load: list[Callable[[], None]] = field(default_factory=list)
+    before_run: list[Callable[[], None]] = field(default_factory=list)
+    after_error: list[Callable[[BaseException], None]] = field(default_factory=list)
+    on_connection: Callable[[], None] = lambda: None
+    _thread: int = field(default_factory=threading.get_ident)
+
+    def is_ours(self) -> bool:
+        """Whether this thread works for the audit, and not for the program that has called it."""
+        return not self.closed and (
+            self.owns_process
+            or current_call.get() is not None
+            or threading.get_ident() == self._thread
+            or self.guard.has_started_this_thread()
+        )
+
+    def watching(self) -> Watch:
+        return self.recording.watch
+
+    def begin(self, recording: Recording) -> None:
+        self.recording = Recording()
+        for prepare in self.before_run:
+            prepare()
+        self.recording, self.adapted = recording, False
+
+    def learn_from(self, error: BaseException) -> None:
+        for learn in self.after_error:
+            learn(error)
 
 
 def _holds(fits: Callable[[Any], bool], value: Any) -> bool:

@@ -10,6 +10,7 @@ CASE_FORMAT = 1
 Severity = Literal["fault", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("fault", "warning", "note")
 ReplayOutcome = Literal["fails", "passes", "unfit"]
+Verdict = Literal["passed", "failed", "inconclusive"]
 FailOn = Literal["fault", "warning"]
 
 
@@ -45,10 +46,11 @@ class Finding:
 
 @dataclass(frozen=True)
 class Skip:
-    """A law that could not be checked, in whole or in part."""
+    """A law that could not be checked, in whole or in part. A `routine` skip is no loss."""
 
     law: str
     reason: str
+    routine: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,10 @@ class Replayed:
 
 @dataclass(frozen=True, kw_only=True)
 class AuditResult:
-    """The audit of one graph, or its replay. Of `examples` inputs, `completed` got through it.
+    """The audit of one graph, or its replay. Of `examples` runs, `completed` reached their end.
 
-    `laws` has each law's severity, and `options` those that a replay needs.
+    `laws` has each law's severity, and `options` those that a replay needs. `obstacles` say what
+    kept the audit from seeing enough, and how to get past it.
     """
 
     graph: str
@@ -86,6 +89,22 @@ class AuditResult:
     laws: Mapping[str, Severity] = field(default_factory=dict, hash=False)
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     replayed: tuple[Replayed, ...] = ()
+    min_reach: float = 0
+    interrupted: bool = False
+    obstacles: tuple[str, ...] = ()
+
+    @property
+    def finished(self) -> int:
+        return self.completed
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.verdict_at("warning")
+
+    @property
+    def saw_enough(self) -> bool:
+        nodes = len(self.nodes_reached) + len(self.nodes_not_reached)
+        return self.finished > 0 and 100 * len(self.nodes_reached) >= self.min_reach * nodes
 
     def failures(self, fail_on: FailOn = "warning") -> list[Finding]:
         return [each for each in self.findings if _counts(each.severity, fail_on)]
@@ -93,10 +112,12 @@ class AuditResult:
     def unfit(self, fail_on: FailOn = "warning") -> list[Replayed]:
         return [e for e in self.replayed if e.outcome == "unfit" and _counts(e.severity, fail_on)]
 
+    def verdict_at(self, fail_on: FailOn) -> Verdict:
+        shown = not self.unfit(fail_on) if self.replayed else self.saw_enough
+        return "failed" if self.failures(fail_on) else "passed" if shown else "inconclusive"
+
     def passed(self, fail_on: FailOn = "warning") -> bool:
-        """An audit that no input got through has shown nothing, and nor has an unfit case."""
-        shown = not self.unfit(fail_on) if self.replayed else self.completed > 0
-        return shown and not self.failures(fail_on)
+        return self.verdict_at(fail_on) == "passed"
 
 
 def _counts(severity: Severity, fail_on: FailOn) -> bool:

@@ -10,13 +10,14 @@ from langgraph.errors import GraphRecursionError
 
 from properties.audit.core import case as cases
 from properties.audit.core.case import INPUT, Case
-from properties.audit.core.events import Answer, Connection, ModelCall
+from properties.audit.core.events import Answer, Connection, ModelCall, ToolCall
 from properties.audit.core.history import LONG_LIMIT, History
 from properties.audit.core.recording import Environment, Recording
 from properties.audit.generate.annotations import is_record
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.json_form import to_json
-from properties.audit.stand_ins import people
+from properties.audit.generate.watching import Watch
+from properties.audit.stand_ins import edits, people
 from properties.compat.hypothesis import Sample
 from properties.compat.langgraph import driving, error_texts, storage
 from properties.compat.langgraph.supersteps import Exploding
@@ -29,26 +30,40 @@ from properties.sameness import snapshot
 _MAX_DETAILED_STEPS = 400
 _MAX_QUESTIONS = 12
 _LARGE_NUMBER = 200
+_MAX_RESTARTS = 20
+_MAX_TRIALS = 10
 
 
 class Runner:
-    """`endless` holds the loops that have been followed to `LONG_LIMIT` once."""
+    """`endless` holds the loops that have been followed to `LONG_LIMIT` once.
 
-    def __init__(self, tracer: Tracer, environment: Environment) -> None:
-        self.tracer, self.environment = tracer, environment
+    `home` is the user's line for a finding that has no other.
+    """
+
+    def __init__(
+        self,
+        tracer: Tracer,
+        environment: Environment,
+        loop: asyncio.Runner | None = None,
+        home: str = "",
+    ) -> None:
+        self.tracer, self.environment, self.home = tracer, environment, home
         self.graph, self.options = tracer.root, environment.options
-        self.loop = asyncio.Runner()
+        self.loop = loop or asyncio.Runner()
         self.endless: set[frozenset[str]] = set()
+        self._watched: set[object] = set()
         self._pauses = self._async = False
 
     def run(self, case: Case) -> History:
         """The run that the laws judge. A loop is followed far enough to tell whether it ends."""
-        history = self.attempt(case)
+        history = self.informed(case)
         if not isinstance(history.error, GraphRecursionError | Exploding):
             return history
         own_limit = history.limit == self.graph.recursion_limit
         if self.environment.recording.kept_looping or (own_limit and history.of(ModelCall)):
             return replace(history, undecided="no generated reply of the model ended a loop")
+        if any(each.node in history.looping_nodes for each in history.served):
+            return replace(history, undecided="no made-up answer of a service ended a loop")
         if isinstance(history.error, Exploding):
             return replace(history, undecided="the state multiplied at each turn of a loop")
         if not own_limit and (loop := frozenset(history.looping_nodes)) not in self.endless:
@@ -62,16 +77,33 @@ class Runner:
             self.endless.add(loop)
         return history
 
+    def informed(self, case: Case) -> History:
+        """One run. On a new path, trial runs first learn how its made-up values are used."""
+        history = self.attempt(case)
+        for _ in range(_MAX_TRIALS):
+            path = frozenset(history.nodes), history.guesses, history.location
+            if not history.guesses or path in self._watched:
+                break
+            self._watched.add(path)
+            known = [repr(self.environment.uses)]
+            while len(known) < _MAX_TRIALS and known[-1] not in known[:-1]:
+                self.attempt(case, watched=True, detailed=False)
+                known.append(repr(self.environment.uses))
+            if known[-1] != known[0]:
+                history = self.attempt(case)
+        return history
+
     def attempt(self, case: Case, **how: Any) -> History:
-        """One run, begun again if it shows that the graph is asynchronous or that it pauses."""
-        history = self._attempt(case, **how)
-        if not self._async and error_texts.wants_async(history.error):
-            self._async = True
-        elif history.paused and not self._pauses:
-            self._pauses = True
-        else:
-            return history
-        return self.attempt(case, **how)
+        """One run, begun again if the graph proves asynchronous or pauses, or a stand-in adapts."""
+        for _ in range(_MAX_RESTARTS):
+            history = self._attempt(case, **how)
+            if not self._async and error_texts.wants_async(history.error):
+                self._async = True
+            elif history.paused and not self._pauses:
+                self._pauses = True
+            elif not self.environment.adapted:
+                break
+        return history
 
     def cut_short(self, hang: Hang) -> History | None:
         """The history of the run that hung, unless none had begun or a law had tampered with it."""
@@ -85,6 +117,7 @@ class Runner:
         repeat: int = 0,
         stored: bool = False,
         streaming: bool = False,
+        watched: bool = False,
         limit: int | None = None,
         **setup: Any,
     ) -> History:
@@ -101,10 +134,10 @@ class Runner:
             # The worker's own limit is for what no exception can stop, so it comes later.
             heartbeat.announce(note, seconds=3 * self.options.timeout + 10)
 
-        recording = Recording(case, repeat, on_decision, decisions=start)
+        recording = Recording(case, repeat, on_decision, decisions=start, watch=Watch(watched))
         lossless = storage.lossless_saver() if self._pauses else None
         saver = storage.saver_like(self.graph.graph) if stored else lossless
-        self.environment.recording = recording
+        self.environment.begin(recording)
         self.tracer.setup = RunSetup(saver=saver, trace=recording.trace, on_progress=pulse, **setup)
         outcome: dict[str, Any] = {"limit": limit or self._limit()}
         pulse()
@@ -114,9 +147,12 @@ class Runner:
             raise
         except BaseException as error:
             outcome["error"] = error
+            self.environment.learn_from(error)
             if blocked := recording.so_far(Connection):
                 outcome["undecided"] = "a connection was blocked"
                 self.environment.offline.add(blocked[-1].node)
+            elif any(each.error for each in recording.so_far(ToolCall) if each.mode == "service"):
+                outcome["undecided"] = "the audit let a service fail"
         guard.rest()
         if recording.gave_up:
             outcome["undecided"] = recording.gave_up
@@ -131,6 +167,7 @@ class Runner:
             unfit=tuple(recording.unfit),
             trace=recording.trace,
             events=tuple(recording.events),
+            guesses=frozenset(recording.guesses),
             **outcome,
         )
 
@@ -146,7 +183,8 @@ class Runner:
         configurable = context if isinstance(context, dict) else {}
         if context is None and is_record(self.graph.context_schema):
             context = {}
-        options = driving.call_options(graph, context, configurable, limit)
+        server = driving.SERVER_SETTINGS if self.options.served else {}
+        options = driving.call_options(graph, context, server | configurable, limit)
         loop, value = self.loop if self._async else None, snapshot(start.input)
         most_resumes = limit * (len(self.tracer.shapes) + 1) if setup.pause_depth else limit // 2
         streamed: list[Any] = []
@@ -173,6 +211,8 @@ class Runner:
             value = driving.resume_with(
                 [(*each, people.answer(self.environment, *each)) for each in questions]
             )
+            if not waiting and (update := edits.at_breakpoint(self.environment, self.graph)):
+                value = driving.resume_edited(graph, options, update, trace.visits[0])
             trace.resumes += 1
 
 

@@ -2,23 +2,29 @@
 
 import contextlib
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 
 from hypothesis.errors import Unsatisfiable
 from langgraph.graph import START
 
+from properties.audit.core.budget import Budget
 from properties.audit.core.case import INPUT, Case
 from properties.audit.core.case_supply import CaseSupply
-from properties.audit.core.events import Answer, ModelCall
-from properties.audit.core.findings import Evidence, Findings
+from properties.audit.core.events import Answer, Connection, Edit
+from properties.audit.core.findings import Evidence, Findings, in_users_code
 from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Unchecked, Violation
+from properties.audit.core.obstacles import Obstacles
 from properties.audit.core.results import AuditResult
 from properties.audit.core.runner import Rerun, Runner
 from properties.audit.core.shrinking import shrunk
-from properties.audit.generate.calibration import calibrate, learn
+from properties.audit.generate.calibration import calibrate, is_telling, learn
+from properties.audit.generate.input_space import Start
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws import LAWS
 from properties.audit.laws.completion import completes
+from properties.audit.laws.outside import private
 from properties.compat.hypothesis import Sample
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
@@ -29,16 +35,23 @@ DEFAULT_EXAMPLES = 100
 _EXTRA_ROUNDS = 3
 _FIRST_HISTORIES = 30
 _REPEATS = 10
+_BLOCKED_IN_A_ROW = 8
 
 
 class Search:
-    def __init__(self, runner: Runner, seen: Seen) -> None:
+    """`on_progress` gets a few words after each run."""
+
+    def __init__(
+        self, runner: Runner, seen: Seen, budget: Budget, on_progress: Callable[[str], None]
+    ) -> None:
+        self._budget, self._on_progress = budget, on_progress
         self._runner, self._seen, self._space = runner, seen, seen.space
         self._options = options = runner.options
         self._wanted = DEFAULT_EXAMPLES if options.examples is None else options.examples
         self._cases = CaseSupply(runner.graph, seen.space, options, self._wanted)
         self._found = Findings([law for law in LAWS if law.id not in options.ignore], runner)
-        self._examples = self._completed = 0
+        self._examples = self._completed = self._blocked = 0
+        self._obstacles = Obstacles()
         self._features: set[object] = set()
         self._reached: set[str] = set()
         self._has_dialogue = self._has_parallel = False
@@ -46,7 +59,8 @@ class Search:
     def work(self) -> None:
         self._check_graph(describing=False)  # now too, since a hang would end the audit
         for case in self._cases.real():
-            self._examine(self._runner.run(case))
+            if self._budget.may_search():
+                self._examine(self._runner.run(case))
         try:
             self._explore()
         except UsageError as error:
@@ -58,6 +72,7 @@ class Search:
         self._found.confirm(self._confirmed)
         for evidence in self._found.causes():
             if evidence.history and evidence.law.severity != "note":
+                self._on_progress(f"shrinking a finding of {evidence.law.id}")
                 self._shrink(evidence, evidence.history)
 
     def result(self, name: str, hang: Hang | None) -> AuditResult:
@@ -71,9 +86,10 @@ class Search:
                     completes, completes.check(history, Rerun(self._runner, history)), history
                 )
         for law in found.laws:
-            found.add(law, [Unchecked(why)] if (why := law.skip_reason(seen)) else [])
+            routine = not (law is private and self._options.private)
+            found.add(law, [Unchecked(why, routine)] if (why := law.skip_reason(seen)) else [])
         first = next(iter(seen.histories), None)
-        return AuditResult(
+        result = AuditResult(
             graph=name,
             seed=self._options.seed,
             examples=self._examples,
@@ -85,32 +101,50 @@ class Search:
             nodes_not_reached=tuple(self._unreached()),
             laws={law.id: law.severity for law in LAWS},
             options=to_json(self._options.recorded(), whole=True),
+            min_reach=self._options.min_reach,
+            interrupted=self._budget.ran_out,
         )
+        if result.saw_enough:
+            return result
+        told = self._obstacles.told(self._unreached(), interrupted=result.interrupted)
+        return replace(result, obstacles=told)
 
     def _explore(self) -> None:
         if not self._wanted:
             return
+        environment = self._runner.environment
+        for name in self._space.passwords:
+            environment.supplied.setdefault(name, self._space.gates[name][0])
         if self._options.strategy is None:
             with contextlib.suppress(Unsatisfiable):  # the full draw reports it
-                calibrate(self._space, lambda s: self._runner.attempt(Case({INPUT: Sample(s)})))
+                calibrate(self._space, self._trial)
         self._cases.redraw()
         self._generate(self._wanted * 3 // 4)
         self._cases.steering.open_up(everywhere=bool(self._unreached()))
+        environment.gates = self._space.gates if self._unreached() else {}
         self._generate(self._wanted)
         self._vary(self._wanted)
         # Unless told how many examples to run, go on while there is more to reach.
         if self._options.examples is None:
             most = _EXTRA_ROUNDS * self._wanted
-            while self._cases.steering and self._generated() < most and self._generate_one():
+            while self._cases.steering and self._may_go_on(most) and self._generate_one():
                 pass
             if self._unreached():
                 self._vary(most)
 
-    def _generated(self) -> int:
-        return self._examples - len(self._options.inputs)
+    def _trial(self, start: Start) -> History:
+        history = self._runner.informed(Case({INPUT: Sample(start)}))
+        if is_telling(self._space, history):
+            self._found.check(history, self._seen)
+        return history
+
+    def _may_go_on(self, total: int) -> bool:
+        walled_in = not self._completed and self._blocked >= _BLOCKED_IN_A_ROW
+        wanted = self._examples - len(self._options.inputs) < total and not walled_in
+        return wanted and self._budget.may_search()
 
     def _generate(self, total: int) -> None:
-        while self._generated() < total and self._generate_one():
+        while self._may_go_on(total) and self._generate_one():
             pass
 
     def _generate_one(self) -> bool:
@@ -118,6 +152,8 @@ class Search:
             history = self._runner.run(case)
             if self._options.strategy is None and learn(self._space, history):
                 self._cases.redraw()
+                if is_telling(self._space, history):
+                    self._found.check(history, self._seen)
             else:
                 self._examine(history)
         return case is not None
@@ -125,8 +161,8 @@ class Search:
     def _vary(self, total: int) -> None:
         """When inputs run out, replies, answers, orders and chance can still lead elsewhere."""
         tried, repeats = set(), 0
-        while self._generated() < total and (
-            self._has_dialogue or self._unreached() or self._has_parallel
+        while (self._has_dialogue or self._unreached() or self._has_parallel) and self._may_go_on(
+            total
         ):
             self._examine(history := self._runner.run(self._cases.next_again()))
             # Parallel nodes alone give few orders, and those are soon all tried.
@@ -146,14 +182,21 @@ class Search:
     def _note(self, history: History) -> None:
         seen, features = self._seen, _features(history)
         self._examples += 1
-        self._completed += history.completed
+        self._completed += history.finished
+        self._blocked = (self._blocked + 1) * bool(history.error and history.of(Connection))
+        self._obstacles.note(history)
         self._reached.update(history.nodes)
-        self._has_dialogue |= bool(history.of(ModelCall) or history.of(Answer))
+        self._has_dialogue |= bool(history.guesses or history.conversation or history.of(Answer))
+        self._has_dialogue |= bool(history.of(Edit))
         self._has_parallel |= any(len(step.tasks) > 1 for _, step in history.trace.steps())
         seen.novel = not features <= self._features
         self._features |= features
         if seen.novel or len(seen.histories) < _FIRST_HISTORIES:
             seen.histories.append(history)
+        nodes = len(self._runner.graph.paths(handlers=False))
+        self._on_progress(
+            f"{self._examples} runs, {nodes - len(self._unreached())} of {nodes} nodes"
+        )
 
     def _check_graph(self, *, describing: bool) -> None:
         self._seen.shapes = self._runner.tracer.shapes
@@ -172,13 +215,16 @@ class Search:
             for each in evidence.law.check(
                 history, Rerun(self._runner, history, thorough=thorough)
             ):
-                again = isinstance(each, Violation) and Evidence(evidence.law, each, history)
+                again = isinstance(each, Violation) and Evidence(
+                    evidence.law, in_users_code(each, history), history
+                )
                 if again and (again.id, again.severity) == (evidence.id, evidence.severity):
                     return again.violation
             return None
 
         smallest = shrunk(history.case, self._runner.run, lambda each: find(each) is not None)
-        self._runner.endless.clear()
+        if evidence.violation.about[:1] == ("loop",):  # the smaller case has to prove it too
+            self._runner.endless.clear()
         if violation := find(history := self._runner.run(smallest), thorough=True):
             evidence.violation, evidence.history = violation, history
 

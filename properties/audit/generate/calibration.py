@@ -7,6 +7,7 @@ from langgraph.graph import START
 
 from properties.audit import source
 from properties.audit.core.history import History
+from properties.audit.generate import formats
 from properties.audit.generate.input_space import InputSpace, Start
 from properties.drawing import draw
 from properties.sameness import same
@@ -39,7 +40,13 @@ def calibrate(space: InputSpace, attempt: Callable[[Start], History]) -> None:
 
 
 def learn(space: InputSpace, history: History) -> bool:
-    """Whether the run failed for want of a key that will be passed from now on."""
+    """Whether the run failed for want of a key, or of a format, that is passed from now on."""
+    given = history.case.start.input
+    if (wanted := formats.texts_wanted(history.error)) and isinstance(given, dict):
+        line = source.line_at(history.location)
+        keys = [key for key, value in given.items() if type(value) is str and value == wanted[0]]
+        keys = [key for key in keys if key in line] or ([] if history.conversation else keys)
+        return len(keys) == 1 and space.require_format(keys[0], wanted[1])
     if not isinstance(history.error, KeyError) or not history.error.args or history.crashed is None:
         return False
     key = history.error.args[0]
@@ -48,6 +55,15 @@ def learn(space: InputSpace, history: History) -> bool:
     if key in history.crashed.shape.keys or "configurable" not in source.line_at(history.location):
         return space.require(key)
     return space.require_setting(key)
+
+
+def is_telling(space: InputSpace, history: History) -> bool:
+    """Whether a run that the audit learns from shows a flaw too: a key that one path never set."""
+    error, call = history.error, history.crashed
+    if not (isinstance(error, KeyError) and error.args and call):
+        return False
+    late = call.path not in space.first_nodes()
+    return late and space.is_worked_out_elsewhere(error.args[0], call.path)
 
 
 def _worked_out(history: History) -> set[str]:

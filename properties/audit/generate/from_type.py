@@ -9,6 +9,7 @@ import contextlib
 import datetime
 import decimal
 import pathlib
+import re
 import types
 import uuid
 from collections import abc
@@ -27,6 +28,7 @@ from properties.audit.generate import type_scalars
 from properties.audit.generate.annotations import Field, bounds, fields_of, is_record, unwrap
 from properties.audit.generate.literals import Size
 from properties.audit.generate.parts import all_of
+from properties.audit.generate.uses import DATES
 from properties.compat.hypothesis import StartingAt
 from properties.sameness import snapshot
 
@@ -35,6 +37,7 @@ Strategy = st.SearchStrategy[Any]
 ANY_KEY = "*"
 """Hints and forced literals under this name are for every field."""
 
+_DATE = re.compile(r"(^|_)date($|_)")
 _MAX_NESTING = 2
 _MAX_ITEMS = 60
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
@@ -84,6 +87,8 @@ class Values:
             options = list(args or (kind if kind is not bool else (False, True)))
             chosen = [each for each in options if getattr(each, "value", each) in forced]
             return st.sampled_from(chosen or options)
+        if kind is str and _DATE.search(name) and not (limits or forced):
+            return st.one_of(st.sampled_from(DATES), type_scalars.texts(hints, limits))
         if kind is str:
             fixed = type_scalars.forced_text(forced, limits) if forced else None
             return type_scalars.texts(hints, limits) if fixed is None else fixed

@@ -5,10 +5,12 @@ the nodes do not work out for themselves. So a key that some node writes is with
 shows that it is needed.
 """
 
+import functools
+import operator
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from hypothesis import strategies as st
 from langgraph.graph import START
@@ -25,6 +27,7 @@ from properties.audit.generate.from_type import (
     names_in,
 )
 from properties.audit.generate.parts import all_of
+from properties.audit.targets.secrets import PLACEHOLDER
 from properties.compat.hypothesis import Sample, sample
 from properties.compat.langgraph.shape import ROOT, Shape
 from properties.errors import UsageError
@@ -56,6 +59,7 @@ class InputSpace:
         facts_of = self.facts_of.values()
         self._returned = {key for each in facts_of for key in each.returned}
         self._looked_up = list(dict.fromkeys(key for each in facts_of for key in each.looked_up))
+        self._indexed = {key for each in facts_of for key in each.indexed}
         self._open = shape.bare and _is_open_dict(shape.input_schema)
         if self._open:
             self.fields = {key: Field(key, Any, required=True) for key in self._looked_up}
@@ -72,6 +76,7 @@ class InputSpace:
         self.comparisons = [comparison for each in facts_of for comparison in each.comparisons]
         self._values = Values(self._hints(), loose_keys=self._loose)
         self._needed: set[str] = set()
+        self._formatted: set[str] = set()
 
     @property
     def words(self) -> list[str]:
@@ -80,6 +85,22 @@ class InputSpace:
         found = [value for comparison in self.comparisons for value in comparison.values]
         found += [answer for router in routers for answer in router.ends or ()]
         return sorted({word for word in found if type(word) is str and word})
+
+    @property
+    def gates(self) -> dict[str, list[str]]:
+        """The environment variables that the code tests, each with the values to try."""
+        gates: dict[str, list[str]] = {}
+        for each in self.comparisons:
+            for key in sorted(key for key in each.keys if key.startswith(literals.VARIABLE)):
+                texts = [value for value in each.values if isinstance(value, str)]
+                gates.setdefault(key[1:], []).extend(texts or [PLACEHOLDER])
+        return gates
+
+    @property
+    def passwords(self) -> set[str]:
+        """Those of the gates that the input is compared with."""
+        keys = (key for each in self.comparisons if each.keys & self.names for key in each.keys)
+        return {key[1:] for key in keys if key.startswith(literals.VARIABLE)}
 
     @property
     def untyped(self) -> list[str]:
@@ -103,7 +124,9 @@ class InputSpace:
 
     def require(self, key: Any) -> bool:
         """A node has missed `key`. Returns whether that changes what is passed."""
-        if not self.guessing or key not in self.fields or key in self._needed:
+        if key not in self.fields or key in self._needed:
+            return False
+        if not (self.guessing or self._none_means_absent(self.fields[key])):
             return False
         self._needed.add(key)
         self.withheld.discard(key)
@@ -116,6 +139,19 @@ class InputSpace:
             return False
         self._context.append(Field(key, str, required=True))
         return True
+
+    def require_format(self, key: str, texts: Sequence[str]) -> bool:
+        """A parser has refused the text of `key`. Returns whether it is `texts` from now on."""
+        if key not in self.fields or key in self._formatted:
+            return False
+        self._formatted.add(key)
+        self.retype(key, Literal[*texts])
+        return True
+
+    def is_worked_out_elsewhere(self, key: str, path: str) -> bool:
+        """Whether some node writes `key` without reading it, and the node at `path` does not."""
+        writers = {at: facts for at, facts in self.facts_of.items() if key in facts.returned}
+        return path not in writers and any(key not in each.looked_up for each in writers.values())
 
     def read_first(self) -> list[str]:
         """The withheld keys that the first nodes use, and so may expect from the caller.
@@ -166,7 +202,8 @@ class InputSpace:
         def changed(start: Start, state: dict[str, Any], context: dict[str, Any]) -> Start:
             return self._start({**keys(start), **state}, {**(start.context or {}), **context})
 
-        asked = [each for name, each in self.fields.items() if name in self.withheld & set(forced)]
+        opened = self.withheld & set(forced)
+        asked = [self._as_passed(each) for name, each in self.fields.items() if name in opened]
         return st.builds(
             changed,
             st.just(base.value) if base.strategy is None else base.strategy,
@@ -227,10 +264,20 @@ class InputSpace:
 
     def _passed(self) -> list[Field]:
         return [
-            replace(each, required=True) if self._essential(name, each) else each
+            self._as_passed(each)
             for name, each in self.fields.items()
             if name not in self.withheld or name in self._needed
         ]
+
+    def _as_passed(self, each: Field) -> Field:
+        if self._essential(each.name, each):
+            return replace(each, required=True)
+        return _never_none(each) if self._none_means_absent(each) else each
+
+    def _none_means_absent(self, each: Field) -> bool:
+        """Callers leave such a key out, and code that reads it with a default relies on that."""
+        optional = type(None) in get_args(unwrap(each.type)[0]) and each.name not in self._indexed
+        return optional and _is_dict_like(self._shape.input_schema) and not self._shape.bare
 
     def _essential(self, name: str, each: Field) -> bool:
         return name in self._needed or (name == "messages" and holds_messages(each.type, name))
@@ -252,6 +299,12 @@ class InputSpace:
     def targets(self, comparison: literals.Comparison) -> list[str]:
         """The input's fields that a comparison is about. With none, its value is a derived one."""
         return sorted((comparison.keys & self.names) - self.withheld)
+
+
+def _never_none(each: Field) -> Field:
+    kind, metadata = unwrap(each.type)
+    rest = functools.reduce(operator.or_, (m for m in get_args(kind) if m is not type(None)))
+    return replace(each, type=Annotated[rest, *metadata] if metadata else rest, required=False)
 
 
 def _routers_after(shape: Shape, node: str) -> list[Any]:

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import inspect
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,10 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from properties.audit import source
+from properties.audit.targets.secrets import PLACEHOLDER
+
+VARIABLE = "$"
+"""Starts the key that stands for an environment variable."""
 
 _MAX_VALUES = 24
 _MAX_CALL_DEPTH = 4
@@ -39,10 +44,14 @@ Condition = tuple[Comparison, ...]
 
 @dataclass
 class CodeFacts:
-    """What some code tests, which names it looks up in the state, and which it returns."""
+    """What some code tests, which names it looks up in the state, and which it returns.
+
+    It has no default for those that it has `indexed`.
+    """
 
     conditions: list[Condition] = field(default_factory=list)
     looked_up: list[str] = field(default_factory=list)
+    indexed: set[str] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
     returned: set[str] = field(default_factory=set)
 
@@ -110,6 +119,7 @@ class _Reader:
                 self._reading.attributes.add(key)
             else:
                 self._reading.looked_up.append(key)
+                self._reading.indexed |= {key} if isinstance(node, ast.Subscript) else set()
         if isinstance(
             node, ast.Assign | ast.AnnAssign | ast.NamedExpr | ast.For | ast.comprehension
         ):
@@ -140,7 +150,7 @@ class _Reader:
         if isinstance(node, ast.Compare):
             return [Comparison(keys, self._compared(node))]
         called = getattr(getattr(node, "func", None), "attr", None)
-        if isinstance(node, ast.Call | ast.Subscript) and not _key_in(node):
+        if isinstance(node, ast.Call | ast.Subscript) and not (_key_in(node) or _variable_in(node)):
             if called in _SEARCHES:
                 found = [each for each in self._values(node) if isinstance(each, str | re.Pattern)]
                 return [Comparison(keys, tuple(_patterns(found)))]
@@ -173,6 +183,8 @@ class _Reader:
         for part in ast.walk(node):
             if isinstance(part, ast.Name) and part.id in self._locals:
                 keys |= self._locals[part.id][0]
+            elif variable := _variable_in(part):
+                keys.add(VARIABLE + variable)
             elif key := _key_in(part):
                 keys.add(key)
         return frozenset(keys)
@@ -181,6 +193,11 @@ class _Reader:
         """The constants in an expression, but not the keys that it looks up."""
         if isinstance(node, ast.Constant):
             return list(_constants(node.value))
+        if variable := _variable_in(node):
+            defaults = [
+                each for part in getattr(node, "args", ())[1:] for each in self._values(part)
+            ]
+            return [os.environ.get(variable) or next(filter(None, defaults), PLACEHOLDER)]
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
             return [-each for each in self._values(node.operand) if type(each) in (int, float)]
         if isinstance(node, ast.Name) and node.id in self._locals:
@@ -215,6 +232,20 @@ def _key_in(node: ast.AST) -> str | None:
     if isinstance(node, ast.Call) and getattr(node.func, "attr", None) == "get" and node.args:
         index = node.args[0]
     return index.value if isinstance(index, ast.Constant) and isinstance(index.value, str) else None
+
+
+def _variable_in(node: ast.AST) -> str | None:
+    """The name in `os.getenv("NAME")`, `os.environ["NAME"]` or `os.environ.get("NAME")`."""
+    if isinstance(node, ast.Call) and node.args:
+        holder, name = node.func, node.args[0]
+    elif isinstance(node, ast.Subscript):
+        holder, name = node.value, node.slice
+    else:
+        return None
+    if not (isinstance(name, ast.Constant) and isinstance(name.value, str)):
+        return None
+    reads = ast.unparse(holder).endswith(("getenv", "environ", "environ.get"))
+    return name.value if reads else None
 
 
 def _items(collection: Any) -> list[Any]:

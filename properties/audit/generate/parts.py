@@ -50,6 +50,10 @@ def sweeping(turn: int) -> Pick:
     return pick
 
 
+def first(name: str, options: Sequence[T], /) -> T:
+    return options[0]
+
+
 def within(prefix: str, pick: Pick) -> Pick:
     return lambda name, options: pick(f"{prefix}{name}", options)
 

@@ -41,6 +41,8 @@ def texts(plain: str, words: Sequence[str]) -> list[str]:
 def strings(schema: Mapping[str, Any], words: Sequence[str]) -> list[str]:
     """Values of the schema's format, or else text of its length, with what it suggests itself."""
     known = _FORMATS.get(re.sub(r"^uuid\d$", "uuid", schema.get("format", "")))
+    if "yyyy-mm-dd" in schema.get("description", "").lower():
+        return known or _FORMATS["date"]
     if known:
         return known
     given = [schema.get("default"), *schema.get("examples", ())]

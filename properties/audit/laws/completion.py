@@ -8,11 +8,11 @@ from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from langgraph.types import Send
 
 from properties.audit import source
-from properties.audit.core.events import Answer, Connection
+from properties.audit.core.events import Answer, Connection, Edit, ModelCall
 from properties.audit.core.history import LONG_LIMIT, History
-from properties.audit.core.law import Cause, Unchecked, Violation, law
+from properties.audit.core.law import Cause, Seen, Unchecked, Violation, law
 from properties.audit.core.runner import Rerun
-from properties.audit.laws import places
+from properties.audit.laws import advice, places
 from properties.audit.laws.wording import capital, describe, listed, show
 from properties.compat.langgraph.error_texts import conflicting_key
 from properties.compat.langgraph.shape import as_list, destination_name, directives
@@ -24,23 +24,21 @@ from properties.isolation.guard import Hang
     "completes",
     "fault",
     "Give every loop an exit that each input reaches, and every route a node.",
-    check_graph=lambda seen: map(_blocked, seen.blocked_at_import),
+    check_graph=lambda seen: _at_import(seen),
 )
 def completes(history: History, rerun: Rerun) -> Iterator[Violation | Unchecked]:
-    yield from map(_blocked, blocked := history.of(Connection))
+    blocked = history.of(Connection)
+    yield from (_blocked(each) for each in blocked if each.location or history.hang)
     if history.hang:
         yield from [] if blocked else [_hung(history, history.hang)]
         return
-    lost = [] if blocked else [each for call in history.trace.calls for each in _lost(call)]
-    yield from lost
+    lost = [] if blocked else list(lost_routes(history))
+    yield from (violation for violation, said_by_model in lost if not said_by_model)
     if history.stuck:
-        advice = (
-            "Give --answer." if history.stuck == "question" else "It may need its state edited."
-        )
-        resumes = history.trace.resumes
-        yield Unchecked(f"Some runs were still pausing after {resumes} resumes. {advice}")
+        resumes, way_out = history.trace.resumes, advice.on_pausing(history)
+        yield Unchecked(f"Some runs were still pausing after {resumes} resumes. {way_out}")
     if history.undecided:
-        if not blocked:
+        if not blocked and not any(each.error for each in history.served):
             yield Unchecked(f"Some runs were set aside: {history.undecided}.")
     elif isinstance(history.error, GraphRecursionError):
         yield _endless(history, rerun)
@@ -54,6 +52,30 @@ def about_crash(history: History) -> tuple[object, ...]:
     return "crash", source.anchor(history.location), type(history.error).__name__
 
 
+def lost_routes(history: History) -> Iterator[tuple[Violation, bool]]:
+    """Each route to nowhere, and whether it is the model's own free text."""
+    replies = [each for each in history.of(ModelCall) if not each.reply.tool_calls]
+    said = {str(each.reply.content).strip().casefold() for each in replies}
+    for call in history.trace.calls:
+        for name, violation in _lost(call):
+            in_doubt = history.made_up(name) or (name is None and bool(history.served))
+            by_model = isinstance(name, str) and name.strip().casefold() in said
+            yield replace(violation, demoted=in_doubt and not by_model), by_model
+
+
+def _at_import(seen: Seen) -> Iterator[Violation]:
+    yield from (_blocked(each) for each in seen.blocked_at_import if each.location)
+    if error := seen.import_error:
+        yield Violation(
+            about=("import",),
+            message=f"After the graph was made, the import ended in {describe(error)}. Models and "
+            "services got made-up answers there too.",
+            location=source.top_level_line(error),
+            hint='Put a demonstration under `if __name__ == "__main__":`.',
+            demoted=True,
+        )
+
+
 def _blocked(connection: Connection) -> Violation:
     who = connection.call.title if connection.call else "outside any node"
     return Violation(
@@ -62,12 +84,12 @@ def _blocked(connection: Connection) -> Violation:
         "fault in the graph, but what would follow a real answer was not audited.",
         location=connection.location,
         node=connection.node or None,
-        hint="Replace the call with --stub NAME=JSON, or let it through with --allow-network.",
+        hint=advice.on_connection(connection),
         demoted=True,
     )
 
 
-def _lost(call: Call) -> Iterator[Violation]:
+def _lost(call: Call) -> Iterator[tuple[Any, Violation]]:
     """Routes to nowhere. LangGraph raises for some, and drops others without a word."""
     routes: list[tuple[Any, bool]] = []
     if call.router and call.finished:
@@ -82,13 +104,16 @@ def _lost(call: Call) -> Iterator[Violation]:
             routes += [(each, graph.knows(each)) for each in directive.goto]
     for name in (destination_name(each) for each, known in routes if not known):
         mapped = call.router and call.router.ends
-        yield Violation(
-            about=("route", call.title),
-            message=f"{capital(call.title)} chose {show(name)}, which is "
-            + (f"not one of its routes ({listed(mapped)})." if mapped else "not a node."),
-            location=source.defined_at(call.runnable, name),
-            node=call.path,
-            hint="Add the missing route, or send every unexpected value to a default.",
+        yield (
+            name,
+            Violation(
+                about=("route", call.title),
+                message=f"{capital(call.title)} chose {show(name)}, which is "
+                + (f"not one of its routes ({listed(mapped)})." if mapped else "not a node."),
+                location=source.defined_at(call.runnable, name),
+                node=call.path,
+                hint="Add the missing route, or send every unexpected value to a default.",
+            ),
         )
 
 
@@ -148,32 +173,22 @@ def _invalid_update(history: History, error: InvalidUpdateError) -> Violation:
         location=history.location or places.of_call(last),
         node=last.path if last else None,
         hint="Return a dict of the state's keys, a Command or None, with one write for each key.",
+        demoted=history.after_stub and history.made_up(last and last.returned),
     )
 
 
 def _crash(history: History, error: BaseException) -> Violation:
     """On a generated input this is only a note: the node may be refusing nonsense."""
     call, real = history.crashed, history.case.real
-    guessed_answer = bool(history.of(Answer)) and not history.options.answers
-    if history.after_stub:
-        hint = "If the tool's made-up result is at fault, give a real one with --stub NAME=JSON."
-    elif guessed_answer:
-        hint = "If the answer to the pause is not one that a person would give, pass --answer."
-    elif real:
-        hint = "Handle this input, or refuse it in the input schema."
-    else:
-        hint = (
-            "If callers can send this input, handle it. If not, narrow the input schema, or give "
-            "real inputs with --inputs and what the nodes need with --context."
-        )
+    guessed_answer = bool((history.of(Answer) and not history.options.answers) or history.of(Edit))
     return Violation(
         about=about_crash(history),
         message=f"On a {'real' if real else 'generated'} input, "
         f"{call.title if call else 'the graph'} raised {describe(error)}",
         location=history.location,
         node=call.path if call else None,
-        hint=hint,
-        demoted=not real or guessed_answer or history.after_stub,
+        hint=advice.on_crash(history),
+        demoted=not real or guessed_answer or history.after_stub or bool(history.served),
     )
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from properties.audit.core.history import History
-from properties.audit.core.law import Cause, Violation, law
+from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
 from properties.audit.laws.wording import capital, show
@@ -23,6 +23,7 @@ from properties.sameness import same, snapshot
 
 _OFFSET = 1009
 _TURNS = 3
+_CHECKS = 8
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,18 @@ class _Suspect:
     held: Any
 
 
+def _not_yet_settled(history: History, seen: Seen) -> bool:
+    """Each check costs a run, and the same suspects seldom give another answer."""
+    suspects = {("echo", each.call.path, each.write.key) for each in _suspects(history)}
+    seen.tally.update(suspects)
+    return any(seen.novel or seen.tally[each] <= _CHECKS for each in suspects)
+
+
 @law(
     "no-echo",
     "warning",
     "Return only what is new: the reducer adds it to what is held.",
+    worth_checking=_not_yet_settled,
 )
 def no_echo(history: History, rerun: Rerun) -> Iterator[Violation]:
     suspects = _suspects(history)

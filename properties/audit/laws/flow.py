@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from properties.audit import source
 from properties.audit.core.history import History
-from properties.audit.core.law import Unchecked, Violation, law
+from properties.audit.core.law import Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
 from properties.audit.laws.wording import listed
@@ -64,24 +65,23 @@ def join_fires(history: History, _: Rerun) -> Iterator[Violation]:
 @law(
     "pause-resumable",
     "warning",
-    "Compile with a checkpointer, unless a server supplies one.",
+    "Compile with a checkpointer. If a server supplies one, pass --served.",
 )
-def pause_resumable(history: History, _: Rerun) -> Iterator[Violation | Unchecked]:
+def pause_resumable(history: History, _: Rerun) -> Iterator[Violation]:
     root = history.graph
     if not history.paused or storage.has_checkpointer(root.graph):
-        return
-    if history.options.served:
-        yield Unchecked("The checkpointer is chosen by whoever compiles or serves it.")
         return
     asking = next((call for call in reversed(history.trace.calls) if call.pauses), None)
     stops = [prefix + name for prefix, shape in root.walk() for name in shape.breakpoints]
     node = asking.path if asking else next((n for n in stops if n in history.nodes), None)
+    compiled = places.of_wiring(root, ("compile",), ["interrupt_before", "interrupt_after"])
     yield Violation(
         about=(),
         message=f"The graph pauses{f' at {node!r}' if node else ''} but has no checkpointer, so it "
         "returns half done and cannot be resumed.",
-        location=places.of_wiring(root, ("compile",), ["interrupt_before", "interrupt_after"]),
+        location=compiled,
         node=node,
+        demoted=source.assigns(compiled.rpartition(":")[0], "checkpointer"),
     )
 
 

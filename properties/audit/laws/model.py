@@ -12,7 +12,7 @@ from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
-from properties.audit.laws.completion import about_crash
+from properties.audit.laws.completion import about_crash, lost_routes
 from properties.audit.laws.wording import capital, describe
 from properties.audit.stand_ins.prompts import CALL_ID_PREFIX
 
@@ -36,7 +36,8 @@ def _model_is_to_blame(history: History, rerun: Rerun, seen: Seen) -> bool:
             return True
     during = [event for event in history.conversation if event.call and call in event.call.lineage]
     used_reply = any(isinstance(event, ModelCall) or event.error for event in during)
-    return used_reply and not (survivors or history.of(Answer) or _wants_setting(history))
+    other_causes = survivors or history.of(Answer) or history.served or _wants_setting(history)
+    return used_reply and not other_causes
 
 
 def _without_model(seen: Seen) -> str | None:
@@ -55,6 +56,7 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
     if history.undecided:
         return
     yield from _unanswered(history)
+    yield from (route for route, said_by_model in lost_routes(history) if said_by_model)
     error, call = history.error, history.crashed
     ordinary = not isinstance(error, GraphRecursionError | InvalidUpdateError)
     if error and call and ordinary and history.of(ModelCall) and not history.after_stub:

@@ -20,7 +20,7 @@ _MAX_DEPTH = 12
 def _without_effects(seen: Seen) -> str | None:
     if seen.options.effects or any(map(_effects, seen.histories)):
         return None
-    return "No --effect is declared, and no tool was called."
+    return "No run had an effect."
 
 
 def _without_pause(seen: Seen) -> str | None:
@@ -120,8 +120,8 @@ def private(history: History, rerun: Rerun) -> Iterator[Violation]:
 
 
 def _effects(history: History) -> list[Effect]:
-    """The declared effects, then the calls of tools that act on the world or would have."""
-    tools = [each for each in history.of(ToolCall) if each.mode != "control"]
+    """The effects, then the calls of tools that act on the world or would have."""
+    tools = [each for each in history.of(ToolCall) if each.mode in ("stub", "real")]
     return history.of(Effect) + [
         Effect(tool.call, f"the tool {tool.name}", tool.arguments, places.of_call(tool.call))
         for tool in tools

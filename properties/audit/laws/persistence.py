@@ -10,11 +10,13 @@ from properties.audit.core.events import Connection
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Law, Seen, Unchecked, Violation, shared
 from properties.audit.core.runner import Rerun
+from properties.audit.generate.watching import MADE_UP
 from properties.audit.laws import places
 from properties.audit.laws.wording import describe, listed, show
 from properties.compat.langgraph import storage
 from properties.compat.langgraph.shape import sent_values
 from properties.compat.langgraph.trace import Visit
+from properties.safe_values import safe_repr
 from properties.sameness import changed_keys
 
 _REPEATS = 8
@@ -108,6 +110,10 @@ def _comparisons(history: History, rerun: Rerun) -> Iterator[tuple[str, Violatio
     if not history.completed or history.of(Connection) or history.stuck == "breakpoint":
         return
     fragile, serde = _fragile_values(history), storage.serializer(history.graph.graph)
+
+    if any(MADE_UP in safe_repr(each.value) for each in fragile):
+        yield storable.id, Unchecked("The state holds an object that the audit made up.")
+        return
 
     def stored(pause_depth: int) -> History:
         return rerun(stored=True, pause_depth=pause_depth, detailed=False)

@@ -26,5 +26,7 @@ def of_reducer(shape: Shape, key: str, *, changing: bool = False) -> str:
 def of_wiring(shape: Shape, methods: tuple[str, ...], names: list[str]) -> str:
     runnables = [*shape.nodes.values(), *(router.runnable for router in shape.routers)]
     parts = [function for each in runnables for function, _ in source.user_functions(each)]
-    files = dict.fromkeys(filter(None, map(source.file_of, [*shape.schemas, *parts])))
+    files = dict.fromkeys(
+        filter(source.is_own, filter(None, map(source.file_of, [*shape.schemas, *parts])))
+    )
     return source.wired_at(files, methods, names)

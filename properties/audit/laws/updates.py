@@ -4,16 +4,24 @@ import difflib
 from collections.abc import Iterator
 from typing import Any
 
+from langgraph.types import Command
+
 from properties.audit import source
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Unchecked, Violation, law, shared
 from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
 from properties.audit.laws.wording import capital, show
-from properties.compat.langgraph.shape import UNSET, directives, honouring_overwrite, overwrites
+from properties.compat.langgraph.shape import (
+    UNSET,
+    Shape,
+    directives,
+    honouring_overwrite,
+    overwrites,
+)
 from properties.compat.langgraph.trace import Call, Superstep, Visit
 from properties.reducers.folding import Divergence, StreamedStep, find_divergence
-from properties.sameness import same, snapshot
+from properties.sameness import fields, same, snapshot
 
 
 @law(
@@ -38,6 +46,7 @@ def keys_declared(history: History, _: Rerun) -> Iterator[Violation]:
                     location=places.of_node(call.shape, call.node, key),
                     node=call.path,
                     key=str(key),
+                    demoted=history.made_up(key) and not source.names(call.runnable, key),
                 )
 
 
@@ -48,8 +57,11 @@ def keys_declared(history: History, _: Rerun) -> Iterator[Violation]:
 )
 def state_untouched(history: History, rerun: Rerun) -> Iterator[Violation]:
     """A change in place breaks `replay` too if it reaches the state, and is then reported so."""
+    if not any(_stray_changes(history, call) for call in history.trace.calls if call.mutated):
+        return
     for call in _mutating_calls(history, rerun):
-        key = next(iter(call.mutated))
+        if (key := next(iter(_stray_changes(history, call)), None)) is None:
+            continue
         yield Violation(
             about=(call.node, call.router and call.router.name),
             message=f"{_change(call, key)}.",
@@ -66,11 +78,10 @@ def state_untouched(history: History, rerun: Rerun) -> Iterator[Violation]:
     "Leave the state as it came, and put every change in the node's return value.",
 )
 def replay(history: History, rerun: Rerun) -> Iterator[Violation | Unchecked]:
-    culprits = _mutating_calls(history, rerun)
     for visit, step in history.trace.steps():
         for key in filter(visit.shape.is_plain, step.after or ()):
             if found := _divergence(visit, step, key):
-                yield from _unexplained(visit, step, found, culprits)
+                yield from _unexplained(visit, step, found, _mutating_calls(history, rerun))
     if history.trace.visits and history.error is None and isinstance(history.result, dict):
         top = history.trace.visits[0]
         for key, value in history.result.items() if top.steps and not top.shape.bare else ():
@@ -90,6 +101,29 @@ def _only_passed_on(history: History, call: Call, key: Any) -> bool:
     update = returned if isinstance(returned, dict) else call.returned
     echoed = key in call.given and isinstance(update, dict)
     return key in call.shape.managed or (echoed and same(call.given[key], update.get(key)))
+
+
+def _stray_changes(history: History, call: Call) -> list[str]:
+    """The keys changed in place, but for a change that is returned and a default for own use."""
+    others = [each for each in history.trace.calls if each.place[:-1] == call.place[:-1]]
+    in_parallel = any(each.step == call.step and each.task != call.task for each in others)
+    update = call.returned.update if isinstance(call.returned, Command) else call.returned
+    returned = {} if call.router else fields(update) or {}
+
+    def is_harmless(key: str) -> bool:
+        if key in returned and not in_parallel:
+            return True
+        if key in returned and key not in call.given:  # each node has a dict of its own
+            return True
+        is_default = call.given.get(key) is None and not call.mutated[key]
+        return is_default and not _read_elsewhere(call.shape, call.runnable, key)
+
+    return [key for key in call.mutated if not is_harmless(key)]
+
+
+def _read_elsewhere(shape: Shape, runnable: Any, key: str) -> bool:
+    parts = [*shape.nodes.values(), *(router.runnable for router in shape.routers)]
+    return any(source.names(each, key) for each in parts if each is not runnable)
 
 
 @shared

@@ -4,9 +4,9 @@ import contextlib
 import functools
 import gc
 import inspect
+import json
 import pkgutil
 import sys
-import typing
 from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
 from typing import Any, Self
@@ -18,12 +18,15 @@ from properties.audit import source
 from properties.audit.core.events import Effect
 from properties.audit.core.recording import Environment
 from properties.audit.generate.json_form import typed
-from properties.audit.stand_ins.tools import made_up
+from properties.audit.generate.results import made_up, return_annotation
+from properties.audit.generate.uses import RESULT
+from properties.audit.generate.watching import handed_out
+from properties.audit.stand_ins import programs, services
+from properties.audit.stand_ins.clients import HTTP
+from properties.audit.stand_ins.rewriting import rewritten
 from properties.compat.langgraph.trace import current_call
 from properties.errors import UsageError
 from properties.sameness import snapshot
-
-_HOOK = "the hook"
 
 
 class Functions:
@@ -46,6 +49,9 @@ class Functions:
         # A node can make a tool of a plain function as late as it likes.
         self._found |= {name for name in self._options.real_tools if _look_up(name, scopes)}
         for name in dict.fromkeys([*self._options.effects, *self._options.stubs]):
+            if name in self._options.stubs and ("://" in name or name.startswith(programs.PREFIX)):
+                self._found.add(name)
+                continue
             if (target := _look_up(name, scopes)) is None or isinstance(target, BaseTool):
                 continue
             if not callable(target):
@@ -71,18 +77,29 @@ class Functions:
             )
 
     def _hook(self, name: str, target: Any) -> Callable[..., Any]:
-        result = made_up(target)
+        environment, result = self._environment, made_up(target)
         if name in self._options.stubs:
-            result = typed(_return_type(target), name, self._options.stubs[name])
+            result = typed(return_annotation(target), name, self._options.stubs[name])
+            if (getattr(target, "__module__", None) or "").split(".")[0] in HTTP:
+                result = _as_response(result)
 
         def hook(*args: Any, **kwargs: Any) -> Any:
             if name in self._options.effects:
                 arguments = snapshot([*args, *([kwargs] if kwargs else [])])
                 effect = Effect(current_call.get(), name, arguments, source.called_from())
-                self._environment.recording.record(effect)
-            return snapshot(result)
+                environment.recording.record(effect)
+            use = services.use_here(environment, name)
+            return handed_out(snapshot(result), use, environment.watching)
 
         return hook
+
+
+def _as_response(body: Any) -> dict[str, Any]:
+    """The attributes of a response with that body, unless it has them itself."""
+    if isinstance(body, dict) and body.keys() & {"status_code", "text", "json"}:
+        return body
+    text = body if isinstance(body, str) else json.dumps(body)
+    return {"json": {RESULT: body}, "text": text, "status_code": 200, "status": 200, "ok": True}
 
 
 def _look_up(name: str, scopes: Sequence[dict[str, Any]]) -> Any:
@@ -102,7 +119,7 @@ def _replaced(
     function = getattr(target, "__func__", target)
     with contextlib.ExitStack() as patches:
         if isinstance(function, FunctionType) and not inspect.isgeneratorfunction(function):
-            patches.enter_context(_rewritten(function, _for_instance(target, hook)))
+            patches.enter_context(rewritten(function, _for_instance(target, hook)))
         else:
             stand_in = _awaitable(hook) if inspect.iscoroutinefunction(target.__call__) else hook
             owner, _, attribute = name.rpartition(".")
@@ -113,31 +130,6 @@ def _replaced(
                     patches.callback(scope.__setitem__, alias, target)
                     scope[alias] = stand_in
         yield
-
-
-@contextlib.contextmanager
-def _rewritten(function: FunctionType, hook: Callable[..., Any]) -> Iterator[None]:
-    """Swap the function's code, which reaches it under every alias and in every closure."""
-    original = function.__code__
-    cells = ", ".join(f"cell{n}" for n in range(len(original.co_freevars)))
-    keyword, wait = ("async ", "await ") if inspect.iscoroutinefunction(function) else ("", "")
-    namespace: dict[str, Any] = {}
-    exec(
-        f"def outer({cells}):\n"
-        f"    {keyword}def inner(*args, **kwargs):\n"
-        f"        {f'nonlocal {cells}' if cells else 'pass'}\n"
-        f"        return {wait}{_HOOK!r}.__call__(*args, **kwargs)\n"
-        f"    return inner",
-        namespace,
-    )
-    code = namespace["outer"](*original.co_freevars).__code__
-    constants = tuple(hook if each == _HOOK else each for each in code.co_consts)
-    with mock.patch.object(function, "__signature__", inspect.signature(function), create=True):
-        function.__code__ = code.replace(co_consts=constants)
-        try:
-            yield
-        finally:
-            function.__code__ = original
 
 
 def _for_instance(target: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
@@ -164,16 +156,10 @@ def _awaitable(hook: Callable[..., Any]) -> Callable[..., Any]:
     return awaited
 
 
-def _return_type(target: Any) -> Any:
-    with contextlib.suppress(Exception):
-        return typing.get_type_hints(target)["return"]
-    return Any
-
-
 def _user_modules() -> list[dict[str, Any]]:
     spaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
     files = ((space, space.get("__file__") or "<none>") for space in spaces)
-    return [space for space, file in files if source.is_users(file) and "site-packages" not in file]
+    return [space for space, file in files if source.is_own(file)]
 
 
 def _tool_names() -> set[str]:

@@ -5,12 +5,10 @@ of a loop are drawn, and then a sweep through all replies seeks its exit.
 """
 
 import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
-from unittest.mock import patch
 
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
@@ -21,44 +19,47 @@ from properties.audit.core.events import ModelCall
 from properties.audit.core.recording import Environment
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
-from properties.audit.generate.parts import Pick, digest, picked, sweeping, within
+from properties.audit.generate.parts import Pick, digest, first, picked, sweeping, within
+from properties.audit.generate.uses import DATES, Use, fitted
 from properties.audit.generate.validators import forget_classes
-from properties.audit.stand_ins import prompts
+from properties.audit.stand_ins import prompts, services
 from properties.compat.langchain.chat_models import NamedSchema, Request, models_answered_by
 from properties.compat.langgraph.trace import TURN, Call, current_call
 
 Reply = dict[str, Any]
 
-_PROVIDERS = (
-    "OPENAI AZURE_OPENAI ANTHROPIC GOOGLE GROQ MISTRAL COHERE FIREWORKS TOGETHER DEEPSEEK XAI "
-    "OPENROUTER NVIDIA CEREBRAS PPLX UPSTAGE TAVILY EXA SERPER SERPAPI"
-)
 _FREE_ROUNDS = 3
 _STUBBORN_ROUNDS = 6
 _FREE_CALLS_IN_A_NODE = 100
+_MOST_CALLS_AT_IMPORT = 300
 _NOW_AND_THEN = st.sampled_from([False] * 4 + [True])
 
 
 @contextmanager
 def installed(environment: Environment) -> Iterator[None]:
-    keys = (f"{provider}_API_KEY" for provider in _PROVIDERS.split())
     forget_classes()
     with (
-        patch.dict(os.environ, {key: "placeholder" for key in keys if not os.environ.get(key)}),
         tracing_context(enabled=False),
-        models_answered_by(lambda request: _answer(environment, request)),
+        models_answered_by(lambda request: answer(environment, request)),
     ):
         yield
 
 
-def _answer(environment: Environment, request: Request) -> AIMessage:
+def answer(environment: Environment, request: Request) -> AIMessage:
     recording, call = environment.recording, current_call.get()
     request = replace(request, output=_form(request))
     # Named after what is asked for, so that a new question leaves the others' replies alone.
     forms = [request.output, *request.tools[: request.must_call and len(request.tools) == 1]]
     site = recording.next_site(" ".join(["model", *(f.name for f in forms if f and f.name)]))
+    use = Use() if request.output or request.must_call else services.use_here(environment, "model")
     try:
-        options = _options(environment, request, call)
+        if (
+            not environment.loaded
+            and not call
+            and len(recording.so_far(ModelCall)) > _MOST_CALLS_AT_IMPORT
+        ):
+            raise NoValidValue("no generated reply of the model ended a loop")
+        options = _options(environment, request, call, use)
         reply = recording.choose(site, options, lambda reply: _fits(request, reply))
     except NoValidValue as error:
         recording.gave_up = str(error)
@@ -67,14 +68,19 @@ def _answer(environment: Environment, request: Request) -> AIMessage:
         tool_call(**each, id=f"{prompts.CALL_ID_PREFIX}{digest(site, place):016x}")
         for place, each in enumerate(reply.get("tool_calls", ()))
     ]
-    message = AIMessage(content=reply.get("content", ""), tool_calls=calls)
+    content, guessed = reply.get("content", ""), bool(use.parsed and not calls)
+    # A stored reply may lack what the code has come to read since.
+    content = fitted(content, use, first) if guessed else content
+    if recording.watch.on and not calls:
+        recording.watch.texts[content.strip()] = use
+    message = AIMessage(content=content, tool_calls=calls)
     asked = replace(request, messages=tuple(each.model_copy() for each in request.messages))
-    recording.record(ModelCall(call, asked, message))
+    recording.record(ModelCall(call, asked, message, guessed))
     return message
 
 
 def _options(
-    environment: Environment, request: Request, call: Call | None
+    environment: Environment, request: Request, call: Call | None, use: Use
 ) -> st.SearchStrategy[Reply]:
     recording = environment.recording
     earlier = recording.so_far(ModelCall)
@@ -93,8 +99,8 @@ def _options(
                 calls = [{"name": c["name"], "args": c["args"]} for c in last.reply.tool_calls]
                 return st.just({"tool_calls": calls} if calls else {"content": last.reply.content})
     if rounds < free:
-        return picked(lambda pick: _reply(request, _some_tools(request, pick), pick, words))
-    return st.builds(lambda: _reply(request, *_closing_tools(request, rounds - free), words))
+        return picked(lambda pick: _reply(request, _some_tools(request, pick), pick, words, use))
+    return st.builds(lambda: _reply(request, *_closing_tools(request, rounds - free), words, use))
 
 
 def _rounds(earlier: Sequence[ModelCall], call: Call | None) -> int:
@@ -141,7 +147,7 @@ def _closing_tools(request: Request, overtime: int) -> tuple[list[NamedSchema], 
 
 
 def _reply(
-    request: Request, tools: Iterable[NamedSchema], pick: Pick, words: Sequence[str]
+    request: Request, tools: Iterable[NamedSchema], pick: Pick, words: Sequence[str], use: Use
 ) -> Reply:
     calls = [
         {"name": tool.name, "args": value_for(tool, within(f"{n} {tool.name}", pick), words)}
@@ -151,15 +157,25 @@ def _reply(
         return {"tool_calls": calls}
     if form := request.output:
         return {"content": json.dumps(value_for(form, within(form.name, pick), words))}
-    return {"content": pick("text", schema_scalars.texts("ok", [*words, "1"]))}
+    return {"content": _text(request, pick, words, use)}
+
+
+def _text(request: Request, pick: Pick, words: Sequence[str], use: Use) -> str:
+    """In the format that the code parses. One that only the prompt asks for comes half the time."""
+    described = prompts.json_in_prose(request.messages)
+    if use.parsed or (described and pick("json", [True, False])):
+        value = value_for(described, within("json", pick), words) if described else {}
+        return json.dumps(fitted(value, use.parsed, pick) if use.parsed else value)
+    dates = DATES * 2 if prompts.asks_for_date(request.messages) else ()
+    return pick("text", use.examples or [*dates, *schema_scalars.texts("ok", [*words, "1"])])
 
 
 def _form(request: Request) -> NamedSchema | None:
     """The JSON that a reply in text has to be, which only the prompt may tell."""
     if request.output and request.output.schema:
         return request.output
-    described = prompts.described_shape(request.messages) if request.output else None
-    return prompts.parser_shape(request.messages) or described
+    parsers = prompts.parser_shape(request.messages)
+    return parsers or (request.output and prompts.described_shape(request.messages))
 
 
 def _fits(request: Request, reply: Reply) -> bool:

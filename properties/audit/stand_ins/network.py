@@ -1,6 +1,7 @@
 """Refuse the connections that Python code would open, and keep a record of them."""
 
 import socket
+import ssl
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -33,9 +34,10 @@ def installed(environment: Environment) -> Iterator[None]:
             # Where the system has no socket pairs, an event loop makes one by connecting to itself.
             if sys._getframe(1).f_code.co_name.endswith("socketpair"):
                 return original(*args, **kwargs)
+            environment.on_connection()
             call, recording = current_call.get(), environment.recording
             address = _readable(address_in(*args, **kwargs))
-            recording.record(Connection(call, address, source.called_from()))
+            recording.record(Connection(call, address, source.called_from(), _caller()))
             insistent = len(recording.so_far(Connection)) > _MAX_RETRIES
             if call and (call.path in environment.offline or insistent):
                 raise BlockedForGood
@@ -51,7 +53,19 @@ def installed(environment: Environment) -> Iterator[None]:
                 )
             for name in ("connect", "connect_ex", "sendto"):
                 patches.enter_context(blocked(socket.socket, name, lambda *given: given[-1]))
+        if environment.owns_process and not environment.options.allow_network:
+            # Each new client would read every certificate, which takes longer than a whole run.
+            for name in ("load_verify_locations", "set_default_verify_paths"):
+                patches.enter_context(
+                    mock.patch.object(ssl.SSLContext, name, lambda *_, **__: None)
+                )
         yield
+
+
+def _caller() -> str:
+    """The name by which `--stub` knows the user's function that connects."""
+    named = (f"{f.f_globals['__name__']}.{f.f_code.co_qualname}" for f in source.own_frames())
+    return next((name for name in named if "<" not in name), "socket.create_connection")
 
 
 def _readable(address: Any) -> str:

@@ -1,5 +1,6 @@
 """Stand in for a person: answer an `interrupt()` in the form that its payload asks for."""
 
+import builtins
 import contextlib
 import copy
 import json
@@ -14,9 +15,10 @@ from properties.audit.core.recording import Environment
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
 from properties.audit.generate.parts import sweeping
+from properties.audit.stand_ins.patching import functions_replaced
 from properties.compat.langchain.chat_models import NamedSchema
 from properties.compat.langgraph.driving import can_send
-from properties.compat.langgraph.trace import TURN, Call
+from properties.compat.langgraph.trace import TURN, Call, current_call
 from properties.sameness import same, snapshot
 
 Tools = Mapping[str, NamedSchema]
@@ -28,6 +30,23 @@ _INBOX_TYPES = {"accept": "accept", "edit": "edit", "ignore": "ignore", "respond
 _OPTION_KEYS = ("options", "choices", "allowed", "allowed_decisions", "actions", "answers")
 _SLASHED = re.compile(r"[(\[](\w+(?: ?[/|] ?\w+)+)[)\]]")
 _COMMENT = "Please try something else."
+
+
+def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
+    """A node may also ask at the terminal. Nobody is there during the import."""
+
+    def typed_in(_: Any, prompt: object = "") -> str:
+        if (call := current_call.get()) is None:
+            raise EOFError("nobody answers input() outside a node")
+        recording, given = environment.recording, environment.options.answers
+        options = given or _listed(str(prompt)) or _generic(str(prompt), environment.words)
+        texts = [each for each in options if isinstance(each, str)] or ["yes"]
+        asked = sum(each.node == call.path for each in recording.so_far(Answer))
+        turn = st.sampled_from(texts if asked < _FREE_ANSWERS else [texts[asked % len(texts)]])
+        recording.record(Answer(call, text := recording.choose(recording.next_site("typed"), turn)))
+        return text
+
+    return functions_replaced(environment, {(builtins, "input"): typed_in}, lambda _: False)
 
 
 def answer(environment: Environment, call: Call, pause: Any) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
+from properties.audit.generate.prose import schema_in
 from properties.compat.langchain.chat_models import NamedSchema
 
 CALL_ID_PREFIX = "call_gen_"
@@ -16,7 +17,8 @@ _VOLATILE = re.compile(
     r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|0x[0-9a-f]+|\d+(?:[-:/.]\d+)+|\d{6,}", re.I
 )
 _PARSER_SCHEMA = re.compile(r"Here is the output schema[^`]*```(?:json)?\s*(\{.*?\})\s*```", re.S)
-_KEY = re.compile(r"""["'](\w+)["']\s*:|`(\w+)`""")
+_TICKED = re.compile(r"`(\w+)`")
+_DATE = re.compile(r"yyyy-mm-dd", re.I)
 
 
 def text_of(message: BaseMessage) -> str:
@@ -61,9 +63,20 @@ def parser_shape(prompt: Sequence[BaseMessage]) -> NamedSchema | None:
 
 
 def described_shape(prompt: Sequence[BaseMessage]) -> NamedSchema:
-    """For JSON mode without a schema: an object with the keys that the prompt names."""
-    keys = [quoted or ticked for quoted, ticked in _KEY.findall(_instructions(prompt))]
-    return NamedSchema("", {"properties": {key: {} for key in keys}, "required": keys})
+    """For JSON mode without a schema: what the prompt describes, or else the keys that it names."""
+    keys = _TICKED.findall(_instructions(prompt))
+    named = NamedSchema("", {"properties": {key: {} for key in keys}, "required": keys})
+    return NamedSchema("", schema) if (schema := schema_in(_instructions(prompt))) else named
+
+
+def json_in_prose(prompt: Sequence[BaseMessage]) -> NamedSchema | None:
+    text = _instructions(prompt)
+    schema = schema_in(text) if "json" in text.lower() else None
+    return NamedSchema("", schema) if schema else None
+
+
+def asks_for_date(prompt: Sequence[BaseMessage]) -> bool:
+    return bool(_DATE.search(_instructions(prompt)))
 
 
 def _instructions(prompt: Sequence[BaseMessage]) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,13 +12,14 @@ from properties.audit.core.options import Options
 from properties.audit.core.results import AuditResult, Finding, Skip, finding_id
 from properties.audit.source import innermost
 from properties.audit.targets.naming import Target
+from properties.audit.targets.secrets import hidden
+from properties.audit.targets.status import Status
 from properties.errors import UsageError
 from properties.isolation.jobs import MEGABYTE, Accident, Bug, Job, Outcome
 from properties.isolation.pool import Pool, available_cores
 from properties.safe_values import jsonable
 
 _MEMORY = 4096 * MEGABYTE
-_SECRET = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$")
 _WORKERS_OWN = re.compile(r"PYTHON|COVERAGE|LANG(SMITH|CHAIN)_TRACING")
 
 
@@ -29,30 +31,47 @@ class Audit(NamedTuple):
     replaying: Sequence[Finding] = ()
 
 
+class Task(NamedTuple):
+    """An audit, with the folder and the environment in which a worker does it."""
+
+    audit: Audit
+    status: Status
+    folder: Path
+    variables: dict[str, str]
+
+
 def audit_each(
-    audits: Sequence[Audit], stack: ExitStack
+    audits: Sequence[Audit], statuses: Sequence[Status], jobs: int | None, stack: ExitStack
 ) -> Iterator[tuple[str, AuditResult | UsageError]]:
     """Each target's name with its result or why it has none, as they finish.
 
     `stack` ends the workers.
     """
-    tasks = [(each, Path.cwd(), _variables(each.target, each.options)) for each in audits]
+    tasks = [
+        Task(each, status, Path.cwd(), _variables(each.target, each.options))
+        for each, status in zip(audits, statuses, strict=True)
+    ]
     work = "properties.audit.targets.worker"
-    jobs = [Job(f"{work}:run", task, task[0].options.timeout, memory=_MEMORY) for task in tasks]
-    pool = Pool(min(len(jobs), available_cores()), preload=[work])
-    for job, outcome in stack.enter_context(pool).run(jobs):
-        yield job.argument[0].target.name, _result(job.argument[0], outcome)
+    todo = [Job(f"{work}:run", task, task.audit.options.timeout, memory=_MEMORY) for task in tasks]
+    # LangGraph reads these as it is imported, which is before any worker starts.
+    early = {
+        k: v for task in tasks for k, v in task.variables.items() if k.startswith("LANGGRAPH_")
+    }
+    pool = Pool(min(len(todo), jobs or available_cores()), preload=[work], variables=early)
+    for job, outcome in stack.enter_context(pool).run(todo):
+        yield job.argument.audit.target.name, _result(job.argument.audit, outcome)
 
 
 def unfinished(audit: Audit) -> AuditResult:
     """What stands in a report for a graph whose audit never ended. It is not a pass."""
-    return _cut_short(audit, "Interrupted: the run ended before this graph was audited.")
+    reason = "Interrupted: the run ended before this graph was audited."
+    return replace(_cut_short(audit, reason), interrupted=True)
 
 
 def _variables(target: Target, options: Options) -> dict[str, str]:
     """The caller's settings. Secrets are of use only with the network, so they go only with it."""
     return {
-        name: "placeholder" if _SECRET.search(name) and not options.allow_network else value
+        name: value if options.allow_network else hidden(name, value)
         for name, value in {**target.variables, **os.environ}.items()
         if not _WORKERS_OWN.match(name)
     }
@@ -91,6 +110,7 @@ def _cut_short(audit: Audit, reason: str, *findings: Finding) -> AuditResult:
         completed=0,
         findings=findings,
         skipped=(Skip("completes", reason),),
+        obstacles=(reason,),
         laws={"completes": "fault"},
         options=jsonable(audit.options.recorded(), whole=True),
     )

@@ -4,16 +4,19 @@ import asyncio
 import contextlib
 import difflib
 import inspect
+import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from langgraph.graph import StateGraph
 
 from properties.audit import source
-from properties.audit.core.events import Connection
+from properties.audit.core.budget import Budget
+from properties.audit.core.events import Connection, ModelCall, ToolCall
 from properties.audit.core.law import Seen
 from properties.audit.core.options import Options
 from properties.audit.core.recording import Environment, Recording
@@ -23,48 +26,98 @@ from properties.audit.core.runner import Runner
 from properties.audit.core.search import Search
 from properties.audit.generate.input_space import InputSpace
 from properties.audit.generate.json_form import each_input
-from properties.audit.laws import LAWS
-from properties.audit.stand_ins import chance, models, network, scheduler, tools
+from properties.audit.laws import LAWS, advice
+from properties.audit.laws.wording import show
+from properties.audit.stand_ins import (
+    chance,
+    clients,
+    clock,
+    drawings,
+    files,
+    http,
+    models,
+    network,
+    open_databases,
+    people,
+    programs,
+    retrieval,
+    scheduler,
+    services,
+    tools,
+    variables,
+)
 from properties.audit.stand_ins.functions import Functions
+from properties.audit.targets import factories
 from properties.audit.targets.self_check import check_probes
 from properties.compat.hypothesis import isolated_generation
-from properties.compat.langgraph import graphs
+from properties.compat.langgraph import graphs, storage
 from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.tracer import Tracer
 from properties.errors import UsageError
 from properties.isolation.guard import Guard
-from properties.safe_values import safe_repr
-
-Load = Callable[[], tuple[Any, dict[str, Any]]]
-"""Gives the target, and the namespace that it came from."""
 
 # A later one wraps an earlier one, so a node is seeded once its turn has come.
-_STAND_INS = (network, models, tools, chance, scheduler)
+_STAND_INS = (
+    *(files, open_databases, programs, variables, clock, network, services, clients, http),
+    *(retrieval, drawings, people, models, tools, chance, scheduler),
+)
+_MOST_LOADS = 25
 # What an audit patches is shared by the whole process.
 _ONE_AT_A_TIME = threading.Lock()
 
 
+@dataclass(frozen=True)
+class Loaded:
+    """A target, the namespace and the line that it came from, and what ended its import early."""
+
+    target: Any
+    namespace: dict[str, Any] = field(default_factory=dict)
+    home: str = ""
+    error: BaseException | None = None
+
+
+@dataclass(frozen=True)
+class Host:
+    """A process that has no other work. Its `own_folders` are written to for real."""
+
+    scratch: Path
+    own_folders: Sequence[Path]
+    before_load: Callable[[], None]
+    on_progress: Callable[[str], None]
+
+
 def audit_target(
-    name: str, load: Load, options: Options, replaying: Sequence[Finding] = ()
+    name: str,
+    load: Callable[[], Loaded],
+    options: Options,
+    replaying: Sequence[Finding] = (),
+    budget: Budget | None = None,
+    host: Host | None = None,
 ) -> AuditResult:
     """Search for findings, or with `replaying` run just their cases."""
     _require_laws(options.ignore)
-    with prepared(name, load, options) as (runner, seen):
-        job = Replay(runner, seen, replaying) if replaying else Search(runner, seen)
-
-        def work() -> None:
-            try:
-                job.work()
-            finally:
-                runner.loop.close()
-
-        return job.result(name, runner.environment.guard.run(work))
+    budget = budget or Budget(options.max_time)
+    on_progress = host.on_progress if host else lambda _: None
+    with prepared(name, load, options, host) as (runner, seen):
+        job = (
+            Replay(runner, seen, replaying)
+            if replaying
+            else Search(runner, seen, budget, on_progress)
+        )
+        return job.result(name, runner.environment.guard.run(job.work, budget.is_spent))
 
 
 @contextlib.contextmanager
-def stand_ins(options: Options) -> Iterator[Environment]:
-    environment = Environment(options, Guard(options.timeout))
+def stand_ins(options: Options, host: Host | None = None) -> Iterator[Environment]:
     with contextlib.ExitStack() as stack:
+        if host:
+            environment = Environment(options, Guard(options.timeout), host.scratch, True)
+            environment.own_folders = host.own_folders
+        else:
+            folder = tempfile.TemporaryDirectory(prefix="graphlaws-", ignore_cleanup_errors=True)
+            scratch = Path(stack.enter_context(folder))
+            environment = Environment(options, Guard(options.timeout), scratch)
+        stack.callback(setattr, environment, "closed", True)
         stack.enter_context(isolated_generation())
         for each in _STAND_INS:
             stack.enter_context(each.installed(environment))
@@ -72,35 +125,88 @@ def stand_ins(options: Options) -> Iterator[Environment]:
 
 
 @contextlib.contextmanager
-def prepared(name: str, load: Load, options: Options) -> Iterator[tuple[Runner, Seen]]:
+def prepared(
+    name: str, load: Callable[[], Loaded], options: Options, host: Host | None = None
+) -> Iterator[tuple[Runner, Seen]]:
     with (
         _ONE_AT_A_TIME,
         warnings.catch_warnings(action="ignore"),
-        stand_ins(options) as environment,
+        stand_ins(options, host) as environment,
         Functions(environment) as functions,
+        _event_loop(environment.guard) as (loop, resources),
     ):
-        try:
+
+        def attempt() -> tuple[Loaded, Any]:
+            if host:
+                host.before_load()
             functions.replace()
-            target, namespace = load()
-            functions.replace([namespace] if namespace else _scopes_of_factory(target))
-            built = _built(name, target, options, environment.guard)
-        except UsageError as error:
-            raise _with_blocked(error, environment.recording) from error.__cause__
+            loaded = load()
+            source.count_as_own([loaded.namespace.get("__file__") or ""])
+            functions.replace([loaded.namespace] if host else _scopes_of_factory(loaded.target))
+            return loaded, factories.built(name, loaded.target, environment, loop, resources)
+
+        loaded, graph = _adapting(environment, attempt)
         blocked = environment.recording.so_far(Connection)
+        environment.loaded = True
+        for finish in environment.after_load:
+            finish()
         check_probes(environment)
-        if isinstance(built, StateGraph):
-            built, options = _compiled(name, built), replace(options, served=True)
-        functions.replace(_scopes(Shape(built)))
+        graph = _compiled(name, graph, options)
+        scopes = _scopes(Shape(graph))
+        files = [each["__file__"] for each in scopes if each.get("__file__")]
+        if not host and all(map(source.is_installed, files)):
+            source.count_as_own(files)
+        functions.replace(scopes)
         functions.require_all()
-        with Tracer(built) as tracer:
+        with Tracer(graph) as tracer:
             options = replace(options, inputs=each_input(tracer.root, options.inputs))
             space = InputSpace(tracer.root, with_context=options.context is None)
             environment.options, environment.words = options, space.words
             environment.recording = Recording()
             seen = Seen(
-                options=options, shapes=tracer.shapes, space=space, blocked_at_import=blocked
+                options=options,
+                shapes=tracer.shapes,
+                space=space,
+                blocked_at_import=blocked,
+                import_error=loaded.error,
             )
-            yield Runner(tracer, environment), seen
+            yield Runner(tracer, environment, loop, loaded.home), seen
+
+
+@contextlib.contextmanager
+def _event_loop(guard: Guard) -> Iterator[tuple[asyncio.Runner, contextlib.AsyncExitStack]]:
+    """One loop for a factory and for every run, and what the factory holds open."""
+    loop, resources = asyncio.Runner(), contextlib.AsyncExitStack()
+
+    def close() -> None:
+        with contextlib.suppress(Exception), contextlib.closing(loop):
+            loop.run(resources.aclose())
+
+    try:
+        yield loop, resources
+    finally:
+        if not guard.has_stopped:  # or a stopped thread may still be within the loop
+            guard.run(close)
+
+
+def _adapting(
+    environment: Environment, attempt: Callable[[], tuple[Loaded, Any]]
+) -> tuple[Loaded, Any]:
+    """Load again for as long as a stand-in learns something, such as a key that is wanted."""
+    for left in reversed(range(_MOST_LOADS)):
+        environment.begin(Recording())
+        try:
+            outcome = attempt()
+        except UsageError as error:
+            environment.learn_from(error.__cause__ or error)
+            if not (environment.adapted and left):
+                raise UsageError(f"{error}{_supplied(environment)}") from error.__cause__
+        else:
+            if outcome[0].error:
+                environment.learn_from(outcome[0].error)
+            if not environment.adapted:
+                break
+    return outcome
 
 
 def _require_laws(ids: Sequence[str]) -> None:
@@ -111,62 +217,15 @@ def _require_laws(ids: Sequence[str]) -> None:
         raise UsageError(f"There is no law {unknown!r} to ignore. {advice}")
 
 
-def _built(name: str, target: Any, options: Options, guard: Guard) -> Any:
-    """The graph itself, or the one that a function returns."""
-    made = [target]
-
-    def make() -> None:
-        made.append(_call_factory(target, options))
-
-    if not _is_graph(target) and callable(target) and not hasattr(target, "invoke"):
+def _compiled(name: str, graph: Any, options: Options) -> Any:
+    """Whoever compiles a builder chooses its checkpointer, so it is taken to have the usual one."""
+    if isinstance(graph, StateGraph):
         try:
-            hang = guard.run(make)
-        except (Exception, SystemExit) as error:
-            where = source.raised_at(error)
-            raise UsageError(
-                f"Calling {name} raised {safe_repr(error)}{f' at {where}' if where else ''}."
-            ) from error
-        if hang:
-            raise UsageError(f"{name} {hang.what}, at {source.innermost(hang.stack)}.")
-    if not _is_graph(made[-1]):
-        verb = "is" if len(made) == 1 else "returns"
-        raise UsageError(
-            f"{name} {verb} a {type(made[-1]).__name__}. The audit takes a StateGraph, compiled "
-            "or not, or a function that returns one."
-        )
-    return made[-1]
-
-
-def _call_factory(factory: Any, options: Options) -> Any:
-    """Call it as a LangGraph server would: with a config if it needs one, awaited or entered."""
-    config = {"configurable": options.context if isinstance(options.context, dict) else {}}
-    parameter = inspect.signature(factory).parameters.get("config")
-    wanted = parameter and (parameter.default is parameter.empty or config["configurable"])
-    made = factory(config=config) if wanted else factory()
-
-    async def settle() -> Any:
-        if isinstance(made, contextlib.AbstractAsyncContextManager):
-            async with made as graph:
-                return graph
-        return await made
-
-    if inspect.isawaitable(made) or isinstance(made, contextlib.AbstractAsyncContextManager):
-        return asyncio.run(settle())
-    if isinstance(made, contextlib.AbstractContextManager):
-        with made as graph:
-            return graph
-    return made
-
-
-def _compiled(name: str, builder: Any) -> Any:
-    try:
-        return graphs.compiled_copy(builder)
-    except Exception as error:
-        raise UsageError(f"{name} does not compile: {error}") from error
-
-
-def _is_graph(candidate: Any) -> bool:
-    return isinstance(candidate, StateGraph) or graphs.is_compiled(candidate)
+            graph = graphs.compiled_copy(graph)
+        except Exception as error:
+            raise UsageError(f"{name} does not compile: {error}") from error
+        graph.checkpointer = None if options.served else storage.saver_like(graph)
+    return storage.as_served(graph, options.store_index) if options.served else graph
 
 
 def _scopes(root: Shape) -> list[dict[str, Any]]:
@@ -183,10 +242,17 @@ def _scopes_of_factory(target: Any) -> list[dict[str, Any]]:
     return [target.__globals__] if inspect.isfunction(target) else []
 
 
-def _with_blocked(error: UsageError, recording: Recording) -> UsageError:
-    if not (blocked := recording.so_far(Connection)):
-        return error
-    return UsageError(
-        f"{error} The audit blocked its connection to {blocked[-1].address}. Replace "
-        "that call with --stub and a dotted path, or let it through with --allow-network."
-    )
+def _supplied(environment: Environment) -> str:
+    """What the audit did during a load that failed, since that may be why."""
+    recording, told = environment.recording, []
+    if environment.supplied:
+        told.append(f"The audit set {', '.join(environment.supplied)} to a placeholder.")
+    for call in recording.so_far(ModelCall)[-1:]:
+        reply = call.reply.tool_calls or call.reply.content
+        told.append(f"The audit answered a model's call with {show(reply)}.")
+    for use in recording.so_far(ToolCall)[-1:]:
+        told.append(f"The audit made up the answer of {use.name}. {advice.on_answer(use)}")
+    for blocked in recording.so_far(Connection)[-1:]:
+        told.append(f"The audit blocked its connection to {blocked.address}.")
+        told.append(advice.on_connection(blocked))
+    return "".join(f" {each}" for each in told)

@@ -22,6 +22,7 @@ class Target:
     folders: tuple[Path, ...] = ()
     variables: dict[str, str] = field(default_factory=dict)
     served: bool = False
+    store_index: dict[str, Any] | None = None
 
 
 def find(spec: str) -> list[Target]:
@@ -32,7 +33,10 @@ def find(spec: str) -> list[Target]:
         return _listed_in(path)
     config, _, name = spec.rpartition(":")
     if not config.endswith(".json"):
-        return [Target(spec, *_split(spec, Path.cwd()))]
+        module, attribute = _split(spec, Path.cwd())
+        if isinstance(module, Path) and not module.is_file():
+            raise UsageError(f"There is no file {config}.")
+        return [Target(spec, module, attribute)]
     listed = _listed_in(Path(config))
     chosen = [target for target in listed if target.name == spec]
     if not chosen:
@@ -48,8 +52,6 @@ def _split(spec: str, folder: Path) -> tuple[Path | str, str]:
         raise UsageError(f"{spec} does not say which graph to audit. {_FORMS}")
     if all(part.isidentifier() for part in module.split(".")) and not module.endswith(".py"):
         return module, attribute
-    if not (folder / module).is_file():
-        raise UsageError(f"There is no file {module}.")
     return (folder / module).resolve(), attribute
 
 
@@ -72,6 +74,9 @@ def _listed_in(path: Path) -> list[Target]:
             folders=tuple(folders),
             variables=variables,
             served=True,
+            store_index=store.get("index")
+            if isinstance(store := config.get("store"), dict)
+            else None,
         )
         for name, spec in graphs.items()
     ]

@@ -124,7 +124,7 @@ def _stand_in_methods(answer: Callable[[Request], AIMessage]) -> dict[str, Calla
     ) -> ChatResult:
         options = {**(getattr(model, "model_kwargs", None) or {}), **options}
         options.setdefault("format", getattr(model, "format", None))  # Ollama's JSON mode
-        reply = _as_provider_sends(answer(_read_request(messages, options)), options)
+        reply = _as_provider_sends(answer(read_request(messages, options)), options)
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
     async def agenerate(*args: Any, **options: Any) -> ChatResult:
@@ -187,7 +187,7 @@ def _chunks(reply: Any) -> Iterator[AIMessageChunk]:
     )
 
 
-def _read_request(messages: list[BaseMessage], options: Mapping[str, Any]) -> Request:
+def read_request(messages: list[BaseMessage], options: Mapping[str, Any]) -> Request:
     tools = [form for tool in options.get("tools") or () for form in _tool_shapes(tool)]
     choice, structure = options.get("tool_choice"), options.get(_STRUCTURE)
     said = set(_strings(choice)) if choice is not True else {"any"}

@@ -8,10 +8,13 @@ from typing import Any
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Interrupt
 
-from properties.compat.langgraph.trace import Call
+from properties.compat.langgraph.trace import Call, Visit
 
 TAKES_CONTEXT = "context" in inspect.signature(Pregel.invoke).parameters
 RESUMES_BY_ID = hasattr(Interrupt(value=None), "id")
+SERVER_SETTINGS = {"thread_id": "audit", "assistant_id": "audit", "graph_id": "audit"}
+"""What a server puts in `configurable`. LangGraph makes `runtime.server_info` of them."""
+
 _STREAM_MODES = ["values", "updates", "custom"]
 
 
@@ -66,3 +69,12 @@ def resume_with(answers: Sequence[tuple[Call, Any, Any]]) -> Any:
     if all(call.parent is None for call, _, _ in answers):
         return Command(resume={call.task: answer for call, _, answer in answers})
     return Command(resume=answers[0][2] or "no")
+
+
+def resume_edited(graph: Any, options: dict[str, Any], update: dict[str, Any], visit: Visit) -> Any:
+    """The input that continues from a breakpoint, once a person has changed the state."""
+    last = visit.steps[-1].tasks[-1].node if visit.steps else None
+    if visit.ending == "after" and any(router.source == last for router in visit.shape.routers):
+        graph.update_state(options["config"], update, as_node=last)  # its router chooses again
+        return None
+    return Command(update=update)

@@ -68,6 +68,12 @@ class Shape:
     def breakpoints(self) -> list[str]:
         return [*self.graph.interrupt_before_nodes, *self.graph.interrupt_after_nodes]
 
+    def stops_before(self, nodes: set[str]) -> set[str]:
+        return _named(self.graph.interrupt_before_nodes, nodes & set(self.nodes))
+
+    def stops_after(self, nodes: set[str]) -> set[str]:
+        return _named(self.graph.interrupt_after_nodes, nodes & set(self.nodes))
+
     @property
     def recursion_limit(self) -> int | None:
         """The limit that the graph was configured with, if any."""
@@ -182,6 +188,10 @@ def as_list(destinations: Any) -> list[Any]:
 
 def destination_name(destination: Any) -> Any:
     return destination.node if isinstance(destination, Send) else destination
+
+
+def _named(breakpoints: Any, nodes: set[str]) -> set[str]:
+    return nodes if breakpoints == "*" else nodes & set(breakpoints)
 
 
 def _named_keys(update: Any) -> list[Any]:

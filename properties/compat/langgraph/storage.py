@@ -1,7 +1,8 @@
 """Checkpointers and stores that stand in for a graph's own."""
 
 import copy
-from collections.abc import Iterator
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
@@ -74,12 +75,37 @@ def survives_storage(serde: Any, value: Any) -> bool:
     return same(value, restored(serde, value), exact=True)
 
 
+def as_served(graph: Any, index: Mapping[str, Any] | None) -> Any:
+    """A copy with the checkpointer and the store of a server, which falls back to pickling."""
+    served = copy.copy(graph)
+    pickles = "pickle_fallback" in inspect.signature(JsonPlusSerializer).parameters
+    if not has_checkpointer(graph):
+        serde = JsonPlusSerializer(pickle_fallback=True) if pickles else JsonPlusSerializer()
+        served.checkpointer = MemorySaver(serde=serde)
+    if graph.store is None:
+        served.store = _indexed(index)
+    return served
+
+
 def store_like(own: BaseStore | None) -> BaseStore:
     """A store in memory. It starts with a copy of what `own` holds, if that is in memory too."""
-    store = InMemoryStore()
-    if isinstance(own, InMemoryStore):
-        store._data.update(copy.deepcopy(dict(own._data)))
+    store = _indexed(getattr(own, "index_config", None))
+    held = copy.deepcopy(dict(own._data)) if isinstance(own, InMemoryStore) else {}
+    for item in (item for items in held.values() for item in items.values()):
+        store.put(item.namespace, item.key, item.value)
+    store._data.update(held)  # with their own times
     return store
+
+
+def _indexed(index: Mapping[str, Any] | None) -> InMemoryStore:
+    """With an index, a search gives scores."""
+    if not index:
+        return InMemoryStore()
+
+    def embed(texts: Sequence[str]) -> list[list[float]]:
+        return [[1.0, len(text) % 3] for text in texts]
+
+    return InMemoryStore(index={"dims": 2, "embed": embed, "fields": index.get("fields")})
 
 
 @contextmanager

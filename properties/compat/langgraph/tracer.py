@@ -133,7 +133,10 @@ class Tracer:
         exchange: Exchange,
         config: RunnableConfig,
     ) -> Iterator[None]:
-        setup, parent, metadata = self.setup, current_call.get(), config["metadata"]
+        setup, parent, metadata = self.setup, current_call.get(), config.get("metadata", {})
+        if "langgraph_step" not in metadata:  # a router that `update_state` runs
+            yield
+            return
         where = (node, metadata["langgraph_step"], str(metadata["langgraph_path"][:2]))
         task = config["configurable"]["__pregel_task_id"]
         call = Call(

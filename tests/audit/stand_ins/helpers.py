@@ -7,7 +7,7 @@ from properties.audit.core.case import INPUT, Case
 from properties.audit.core.options import Options
 from properties.audit.core.recording import Recording
 from properties.audit.generate.input_space import Start
-from properties.audit.targets.harness import prepared, stand_ins
+from properties.audit.targets.harness import Loaded, prepared, stand_ins
 from properties.compat.hypothesis import Sample
 
 QUESTION = {"messages": [("user", "Hello")]}
@@ -42,9 +42,8 @@ def over_seeds(run, words=(), count=50):
 def running(graph, **options):
     """The audit's runner for a graph."""
     options = Options(seed=0, allow_network=True, **options)
-    with prepared("graph", lambda: (graph, {}), options) as (runner, _):
+    with prepared("graph", lambda: Loaded(graph), options) as (runner, _):
         yield runner
-        runner.loop.close()
 
 
 def case(state=QUESTION, seed=None, decisions=()):

@@ -1,0 +1,103 @@
+"""How code uses a value that the audit made up, and how to make the value fit that use."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from properties.audit.generate.parts import Pick
+
+UNKNOWN = "text"
+"""A part of a value about which nothing is known yet."""
+
+RESULT = "()"
+"""The attribute that holds what a call of the value returns."""
+
+DATES = ("2024-01-02", "2024-06-14")
+_BY_NAME = {
+    r"url|link|href|uri$|^source$": "https://example.com/page",
+    r"date|^day$": DATES[0],
+    r"_at$|time(stamp)?$": "2024-01-02T03:04:05+00:00",
+    r"e?mail$": "ann@example.com",
+}
+
+
+@dataclass(eq=False)
+class Use:
+    """`parsed` is how its text is used once read as JSON, and `examples` are texts in the format
+    that a parser wants. `compared` has what it is compared with, and `length` the items it needs.
+    """
+
+    keys: dict[str, "Use"] = field(default_factory=dict)
+    attributes: dict[str, "Use"] = field(default_factory=dict)
+    items: "Use | None" = None
+    parsed: "Use | None" = None
+    kind: Literal["text", "number", "flag", "mapping", "object"] | None = None
+    compared: list[Any] = field(default_factory=list)
+    examples: tuple[str, ...] = ()
+    length: int = 0
+    tested: bool = False
+    awaited: bool = False
+
+    def key(self, name: str) -> "Use":
+        return self.keys.setdefault(name, Use())
+
+    def attribute(self, name: str) -> "Use":
+        return self.attributes.setdefault(name, Use())
+
+    def item(self) -> "Use":
+        self.items = self.items or Use()
+        return self.items
+
+    @property
+    def is_object(self) -> bool:
+        return bool(self.attributes) or self.kind == "object"
+
+
+def fitted(value: Any, use: Use, pick: Pick, path: str = "") -> Any:
+    """A JSON value with all that `use` reads of it. What fits already stays as it is."""
+    if isinstance(value, str) and use.parsed:
+        return json.dumps(fitted(from_json(value), use.parsed, pick, path))
+    if isinstance(value, str) or (value == {} and use.items and not use.keys):
+        if use.keys or use.is_object or use.kind == "mapping":
+            value = {}
+        elif use.items and use.kind != "text":
+            value = [UNKNOWN] * pick(f"{path}#", [2, 2, 1, 3, *[0] * use.tested])
+        else:
+            return _scalar(str(value), use, pick, path)
+    if isinstance(value, dict):
+        parts = {**use.keys, **use.attributes}
+        known = {
+            key: fitted(value.get(key, UNKNOWN), parts[key], pick, f"{path}/{key}") for key in parts
+        }
+        return value | known
+    if isinstance(value, list) and use.items:
+        value = value + (value[-1:] or [UNKNOWN]) * (use.length - len(value))
+        return [fitted(item, use.items, pick, f"{path}/{n}") for n, item in enumerate(value)]
+    return value
+
+
+def from_json(text: str) -> Any:
+    """Text that is no JSON yet starts as an empty object."""
+    try:
+        return json.JSONDecoder().raw_decode(text.strip())[0]  # `loads` is being watched
+    except ValueError:
+        return {}
+
+
+def _scalar(text: str, use: Use, pick: Pick, path: str) -> Any:
+    numbers = [each for each in use.compared if type(each) in (int, float)]
+    if use.kind == "number" or (numbers and text == UNKNOWN):
+        return pick(path, [*numbers, 1, 2])
+    if use.kind == "flag":
+        return pick(path, [True, False])
+    if use.examples and text not in use.examples:
+        return pick(path, use.examples)
+    if text != UNKNOWN:
+        return text
+    name = path.rstrip("/0123456789").rpartition("/")[2].lower()
+    usual = next((text for pattern, text in _BY_NAME.items() if re.search(pattern, name)), UNKNOWN)
+    nothing = ["" if use.kind == "text" else None] * use.tested
+    return pick(
+        path, [*use.compared[:1] * 2, *use.compared, *[usual] * (1 + 2 * use.tested), *nothing]
+    )

@@ -1,0 +1,180 @@
+"""Stand in for any library's client, at the function through which the user's code calls it.
+
+Such a function is found when it first tries to connect. The run, or the import, then starts again.
+"""
+
+import contextlib
+import functools
+import inspect
+import re
+import sys
+import traceback
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from types import FrameType
+from typing import Any
+from unittest import mock
+
+from properties.audit import source
+from properties.audit.core.recording import Environment
+from properties.audit.generate.results import return_annotation, usual_json
+from properties.audit.generate.watching import Object
+from properties.audit.stand_ins import services
+from properties.audit.stand_ins.network import BlockedForGood
+from properties.audit.stand_ins.rewriting import rewritten
+from properties.compat.langgraph.trace import current_call
+
+HTTP = ("httpx", "httpx2", "requests", "aiohttp", "urllib")
+# What calls a client on the user's behalf, and is no client itself.
+_PLUMBING = re.compile(
+    r"(langgraph|properties|langsmith\.run_helpers|tenacity|backoff|pydantic|anyio|asyncio"
+    r"|langchain\.agents|langchain_core\.(runnables|tools|language_models))(\.|$)"
+)
+_MAIL_AND_FILES = ("smtplib", "imaplib", "poplib", "ftplib")
+_SENDS = re.compile(r"a?(send|post|publish|insert|delete|upload)|.*postMessage")
+# A library in C or Rust meets the kernel's refusal, which only its error tells.
+_REFUSED = re.compile(
+    r"connection refused|(could not|failed to|unable to|cannot) (connect|resolve|open database)"
+    r"|connect ?error|dns error|name resolution|os error (13|111)|readonly database",
+    re.I,
+)
+
+
+@contextlib.contextmanager
+def installed(environment: Environment) -> Iterator[None]:
+    taken: set[tuple[Any, str]] = set()
+
+    def take_over(frames: Iterable[FrameType]) -> bool:
+        """`frames` lead outwards from a connection. Returns whether a client made it."""
+        for frame in _entry(frames):
+            if (owner := _owner(frame)) is None or (owner, frame.f_code.co_name) in taken:
+                continue
+            taken.add((owner, frame.f_code.co_name))
+            patches.enter_context(_replaced(environment, owner, frame))
+            environment.adapted = True
+            return True
+        return False
+
+    def on_connection() -> None:
+        if take_over(frame for frame, _ in traceback.walk_stack(None)):
+            raise BlockedForGood
+
+    def on_error(error: BaseException) -> None:
+        if environment.owns_process and _REFUSED.search(f"{error} {error.__cause__}"):
+            take_over([frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1])
+
+    with contextlib.ExitStack() as patches:
+        if not environment.options.allow_network:
+            environment.on_connection = on_connection
+            environment.after_error.append(on_error)
+        yield
+
+
+def answering(environment: Environment, name: str, function: Any) -> Callable[..., Any]:
+    """A function that gives a made-up result of `function`, and is awaited or iterated like it."""
+    inner, annotation = inspect.unwrap(function), return_annotation(function)
+
+    def answer(*args: Any, **options: Any) -> Any:
+        plain = [each for each in args if isinstance(each, str | int | float | list | dict)]
+        services.fail_now_and_then(environment, name)
+        if _SENDS.match(name.rpartition(".")[2]):
+            environment.recording.record_effect(name, [*plain, *[options] * bool(options)])
+        arguments = {"args": plain, **options}
+        return services.answer(environment, name, arguments, annotation, usual_json(annotation))
+
+    async def awaited(*args: Any, **options: Any) -> Any:
+        return answer(*args, **options)
+
+    async def streamed(*args: Any, **options: Any) -> AsyncIterator[Any]:
+        for item in answer(*args, **options):
+            yield item
+
+    if inspect.isasyncgenfunction(inner):
+        return streamed
+    return awaited if inspect.iscoroutinefunction(inner) else answer
+
+
+def emptied(environment: Environment, cls: type) -> contextlib.ExitStack:
+    """Have a class make objects that hold just their arguments, and invent any other attribute."""
+
+    def start(client: Any, *_: Any, **options: Any) -> None:
+        if blank := getattr(type(client), "model_construct", None):
+            client.__setstate__(blank(**options).__getstate__())
+        else:
+            vars(client).update(options)
+
+    def invented(client: Any, name: str) -> Any:
+        if name.startswith("__") or not source.is_own(sys._getframe(1).f_code.co_filename):
+            raise AttributeError(name)
+        use = services.use_here(environment, name).attribute(name)
+        return Object({}, use, environment.watching)
+
+    patches = contextlib.ExitStack()
+    patches.enter_context(mock.patch.object(cls, "__init__", start))
+    if not hasattr(cls, "model_construct"):
+        patches.enter_context(mock.patch.object(cls, "__getattr__", invented, create=True))
+    return patches
+
+
+def public_methods(cls: type) -> Iterator[tuple[str, Any]]:
+    for name in dir(cls):
+        method = inspect.getattr_static(cls, name, None)
+        function = getattr(method, "__func__", method)
+        if not name.startswith(("_", "model_")) and inspect.isfunction(function):
+            yield name, function
+
+
+def dotted(cls: type, name: str) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}.{name}"
+
+
+def _entry(frames: Iterable[FrameType]) -> list[FrameType]:
+    """The libraries' frames on the way in, the outermost first. None for plain HTTP."""
+    call, inside = current_call.get(), list[FrameType]()
+    nodes = source.user_functions(call.runnable) if call else []
+    for frame in frames:
+        file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
+        is_node = any(frame.f_globals is function.__globals__ for function, _ in nodes)
+        if is_node or source.is_own(file) or (inside and _PLUMBING.match(module)):
+            break
+        if "importlib._bootstrap" in file:
+            return []
+        if (source.is_installed(file) and not _PLUMBING.match(module)) or module in _MAIL_AND_FILES:
+            inside.append(frame)
+    else:
+        if call is None:  # a thread of a library's own
+            return []
+    clients = [each for each in inside if each.f_globals["__name__"].split(".")[0] not in HTTP]
+    return clients[::-1] if inside[-1:] == clients[-1:] else []
+
+
+def _owner(frame: FrameType) -> Any:
+    """The class or module that has the frame's function. A decorator's wrapper has none."""
+    code = frame.f_code
+    subject = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
+    for cls in (subject, type(subject)) if code.co_qualname != code.co_name else ():
+        if isinstance(cls, type) and callable(getattr(cls, code.co_name, None)):
+            return cls
+    module = sys.modules.get(frame.f_globals["__name__"])
+    is_global = code.co_qualname == code.co_name and callable(getattr(module, code.co_name, None))
+    return module if is_global else None
+
+
+def _replaced(environment: Environment, owner: Any, frame: FrameType) -> contextlib.ExitStack:
+    name, patches = frame.f_code.co_name, contextlib.ExitStack()
+    if not isinstance(owner, type):
+        function = getattr(owner, name)
+        stand_in = answering(environment, f"{owner.__name__}.{name}", function)
+        patches.enter_context(rewritten(function, stand_in))
+        return patches
+    methods = [(name, getattr(owner, name))]
+    if name == "__init__":
+        patches.enter_context(emptied(environment, owner))
+        methods = [*public_methods(owner)]
+        for special, does in (("__enter__", lambda it: it), ("__exit__", lambda *_: None)):
+            patches.enter_context(mock.patch.object(owner, special, does, create=True))
+    for name, function in methods:
+        stand_in = functools.wraps(function, updated=())(
+            answering(environment, dotted(owner, name), function)
+        )
+        patches.enter_context(mock.patch.object(owner, name, stand_in))
+    return patches

@@ -1,0 +1,156 @@
+"""Stand in for the servers that httpx, requests, aiohttp and urllib ask."""
+
+import contextlib
+import io
+import json
+import urllib.request
+import urllib.response
+from collections.abc import Iterator
+from email.message import Message
+from typing import Any, NamedTuple, Self
+from urllib.parse import urlsplit
+
+from properties.audit.core.recording import Environment
+from properties.audit.generate.uses import from_json
+from properties.audit.stand_ins import providers, services
+from properties.audit.stand_ins.patching import method_replaced, once_imported
+
+
+class _Response(NamedTuple):
+    body: bytes
+    headers: dict[str, str]
+
+
+def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
+    clients = {
+        "httpx": _httpx,
+        "httpx2": _httpx,
+        "requests": _requests,
+        "aiohttp": _aiohttp,
+        "urllib.request": _urllib,
+    }
+    patches = {
+        name: lambda it, patch=patch: patch(environment, it) for name, patch in clients.items()
+    }
+    return once_imported({} if environment.options.allow_network else patches)
+
+
+def _respond(environment: Environment, method: str, url: object, sent: Any) -> _Response:
+    address = urlsplit(str(url))
+    # Without the query and the login, which may hold secrets and differ from call to call.
+    name = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+    text = sent.decode(errors="replace") if isinstance(sent, bytes) else sent
+    body = from_json(text) if isinstance(text, str) else text
+    stubbed = [
+        each for each in environment.options.stubs if "://" in each and name.startswith(each)
+    ]
+    if not stubbed and (reply := providers.reply(environment, address.path, body)):
+        return _Response(reply.text.encode(), {"content-type": reply.kind})
+    if not stubbed:
+        environment.on_connection()
+    name = max(stubbed, key=len, default=name)
+    services.fail_now_and_then(environment, "a server")
+    answer = services.text(environment, name, {"method": method}, site="server")
+    parsed = environment.uses[environment.recording.guesses[-1]].parsed
+    # A search is a POST too, but its answer is read.
+    if method.upper() in ("POST", "PATCH") and not parsed:
+        environment.recording.record_effect(f"{method.upper()} {name}", [body or text])
+    kind = "application/json" if parsed or answer[:1] in "[{" else "text/html"
+    return _Response(answer.encode(), {"content-type": f"{kind}; charset=utf-8"})
+
+
+@contextlib.contextmanager
+def _httpx(environment: Environment, httpx: Any) -> Iterator[None]:
+    def send(_: Any, __: Any, request: Any) -> Any:
+        with _raised_as(httpx.ConnectError):
+            body, headers = _respond(environment, request.method, request.url, request.read())
+        return httpx.Response(200, headers=headers, stream=httpx.ByteStream(body))
+
+    async def asend(_: Any, __: Any, request: Any) -> Any:
+        await request.aread()
+        return send(_, __, request)
+
+    with (
+        method_replaced(environment, httpx.HTTPTransport, "handle_request", send),
+        method_replaced(environment, httpx.AsyncHTTPTransport, "handle_async_request", asend),
+    ):
+        yield
+
+
+def _requests(environment: Environment, requests: Any) -> contextlib.AbstractContextManager[object]:
+    def send(_: Any, adapter: Any, request: Any, *__: Any, **___: Any) -> Any:
+        from urllib3 import HTTPResponse
+
+        with _raised_as(requests.ConnectionError):
+            body, headers = _respond(environment, request.method, request.url, request.body)
+        raw = HTTPResponse(io.BytesIO(body), headers, 200, reason="OK", preload_content=False)
+        return adapter.build_response(request, raw)
+
+    return method_replaced(environment, requests.adapters.HTTPAdapter, "send", send)
+
+
+def _urllib(environment: Environment, _: Any) -> contextlib.AbstractContextManager[object]:
+    def send(_: Any, __: Any, ___: Any, request: Any, **____: Any) -> Any:
+        with _raised_as(urllib.error.URLError):
+            body, given = _respond(
+                environment, request.get_method(), request.full_url, request.data
+            )
+        headers = Message()
+        headers["content-type"] = given["content-type"]
+        response = urllib.response.addinfourl(io.BytesIO(body), headers, request.full_url, 200)
+        response.msg = "OK"  # type: ignore[attr-defined]
+        return response
+
+    return method_replaced(environment, urllib.request.AbstractHTTPHandler, "do_open", send)
+
+
+def _aiohttp(environment: Environment, aiohttp: Any) -> contextlib.AbstractContextManager[object]:
+    async def send(_: Any, __: Any, method: str, url: Any, **options: Any) -> Any:
+        with _raised_as(aiohttp.ClientConnectionError):
+            sent = options.get("json") or options.get("data")
+            return _AiohttpResponse(url, _respond(environment, method, url, sent))
+
+    return method_replaced(environment, aiohttp.ClientSession, "_request", send)
+
+
+@contextlib.contextmanager
+def _raised_as(kind: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except ConnectionRefusedError as error:
+        raise kind(str(error)) from error
+
+
+class _AiohttpResponse:
+    """aiohttp's own cannot be made without a connection."""
+
+    status, ok, reason, charset = 200, True, "OK", "utf-8"
+
+    def __init__(self, url: Any, response: _Response) -> None:
+        self.url, self._body, self.content = url, response.body, self
+        self.headers = response.headers | {"Content-Type": response.headers["content-type"]}
+        self.content_type = response.headers["content-type"].partition(";")[0]
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        pass
+
+    async def __aiter__(self) -> Any:
+        for line in self._body.splitlines(keepends=True):
+            yield line
+
+    async def read(self, *_: object) -> bytes:
+        return self._body
+
+    async def text(self, *_: object, **__: object) -> str:
+        return self._body.decode()
+
+    async def json(self, **_: object) -> Any:
+        return json.loads(self._body)
+
+    def raise_for_status(self) -> None:
+        pass
+
+    release = close = raise_for_status

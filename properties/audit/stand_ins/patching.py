@@ -1,0 +1,88 @@
+"""Ways to put a stand-in in place, and to take it away again."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+from unittest import mock
+
+from properties.audit.core.recording import Environment
+
+StandIn = Callable[..., Any]
+"""Gets the original, and then the arguments of the call."""
+
+
+class _Function(staticmethod):  # type: ignore[type-arg]
+    """Like a built-in function, it does not become a method in a class, and is never copied."""
+
+    def __reduce__(self) -> str:
+        return str(self.__wrapped__.__name__)
+
+
+@contextmanager
+def functions_replaced(
+    environment: Environment,
+    stand_ins: Mapping[tuple[Any, str], StandIn],
+    aliases_in: Callable[[str], bool] = lambda file: True,
+) -> Iterator[None]:
+    """Replace modules' functions, also where a module has imported one under a name of its own."""
+    known = {getattr(*at): stand_in for at, stand_in in stand_ins.items() if hasattr(*at)}
+    new = {id(old): _Function(_ours_only(environment, old, known[old])) for old in known}
+    spaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
+    spaces = [each for each in spaces if each.get("__file__") and aliases_in(each["__file__"])]
+    with ExitStack() as undo:
+        for space in [*{id(owner): vars(owner) for owner, _ in stand_ins}.values(), *spaces]:
+            for name, old in [item for item in list(space.items()) if id(item[1]) in new]:
+                undo.callback(space.__setitem__, name, old)
+                space[name] = new[id(old)]
+        yield
+
+
+def method_replaced(
+    environment: Environment, owner: type, name: str, stand_in: StandIn
+) -> AbstractContextManager[object]:
+    return mock.patch.object(owner, name, _ours_only(environment, getattr(owner, name), stand_in))
+
+
+@contextmanager
+def once_imported(
+    patches: Mapping[str, Callable[[Any], AbstractContextManager[object]]],
+) -> Iterator[None]:
+    """Patch each named module, now or when it is imported. Most are slow to load, or absent."""
+    undo = ExitStack()
+
+    class Finder:
+        def find_spec(self, name: str, *where: Any) -> ModuleSpec | None:
+            others = sys.meta_path[sys.meta_path.index(self) + 1 :] if name in patches else ()
+            spec = next(filter(None, (each.find_spec(name, *where) for each in others)), None)
+            if spec and spec.loader:
+                execute = spec.loader.exec_module
+
+                def execute_and_patch(module: ModuleType) -> None:
+                    execute(module)
+                    undo.enter_context(patches[name](module))
+
+                spec.loader.exec_module = execute_and_patch  # type: ignore[method-assign]
+            return spec
+
+    with undo:
+        for name in (name for name in patches if name in sys.modules):
+            undo.enter_context(patches[name](sys.modules[name]))
+        sys.meta_path.insert(0, finder := Finder())
+        undo.callback(sys.meta_path.remove, finder)
+        yield
+
+
+def _ours_only(environment: Environment, original: Any, stand_in: StandIn) -> Callable[..., Any]:
+    """The other threads of a calling program get the original."""
+
+    @functools.wraps(original)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if environment.is_ours():
+            return stand_in(original, *args, **kwargs)
+        return original(*args, **kwargs)
+
+    return call

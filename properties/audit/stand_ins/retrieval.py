@@ -1,0 +1,160 @@
+"""Stand in for the embeddings, vector stores and loaders of installed packages.
+
+They need a model, an index or a file that may be far away, so none is ever built or run. Those of
+the user's own, and LangChain's store in memory, run for real.
+"""
+
+import contextlib
+import functools
+import inspect
+import math
+import re
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest import mock
+
+from langchain_core.documents import Document
+from langchain_core.messages import HumanMessage
+from langchain_core.prompt_values import ChatPromptValue
+from langchain_core.runnables import RunnableLambda
+
+from properties.audit import source
+from properties.audit.core.recording import Environment
+from properties.audit.generate.parts import Pick, digest
+from properties.audit.stand_ins import clients, services
+from properties.audit.stand_ins.patching import once_imported
+from properties.audit.stand_ins.rewriting import rewritten
+from properties.compat.langchain.chat_models import subclasses
+
+_SIZE = 8
+_BUILDS = re.compile(r"a?(from_|load_local|construct_instance)")
+_Methods = Callable[[Environment, type], dict[str, Any]]
+
+
+def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
+    def family(base: str, methods: _Methods) -> Callable[[Any], Any]:
+        return lambda module: _every_subclass(environment, getattr(module, base), methods)
+
+    patches = {
+        "langchain_core.embeddings.embeddings": family("Embeddings", _embeddings),
+        "langchain_core.vectorstores.base": family("VectorStore", _vector_store),
+        "langchain_core.document_loaders.base": family("BaseLoader", _loader),
+        "tiktoken.registry": lambda module: rewritten(module.get_encoding, _encoding),
+        "langsmith.client": lambda module: rewritten(module.Client.pull_prompt, _any_prompt),
+    }
+    return once_imported({} if environment.options.allow_network else patches)
+
+
+def vector(text: object, size: int | None = None) -> list[float]:
+    """Of length 1, and the same for the same text."""
+    parts = [1.0 + digest(text, place % _SIZE) % 9 for place in range(_SIZE)]
+    parts = (parts * math.ceil((size or _SIZE) / _SIZE))[: size or _SIZE]
+    length = math.hypot(*parts)
+    return [part / length for part in parts]
+
+
+@contextlib.contextmanager
+def _every_subclass(environment: Environment, base: Any, methods: _Methods) -> Iterator[None]:
+    def take_over(cls: type) -> None:
+        file = getattr(sys.modules.get(cls.__module__), "__file__", None) or ""
+        if source.is_installed(file) and not cls.__module__.startswith(
+            ("langchain_core", "langgraph")
+        ):
+            undo.enter_context(clients.emptied(environment, cls))
+            for name, method in methods(environment, cls).items():
+                undo.enter_context(mock.patch.object(cls, name, method, create=True))
+
+    def on_subclass(cls: Any, /, **options: Any) -> None:
+        super(base, cls).__init_subclass__(**options)
+        take_over(cls)
+
+    with contextlib.ExitStack() as undo:
+        for cls in subclasses(base):
+            take_over(cls)
+        undo.enter_context(mock.patch.object(base, "__init_subclass__", classmethod(on_subclass)))
+        yield
+
+
+def _embeddings(environment: Environment, cls: type) -> dict[str, Any]:
+    def one(model: Any, text: str, *_: Any, **__: Any) -> list[float]:
+        return vector(text, getattr(model, "dimensions", None))
+
+    def many(model: Any, texts: list[str], *_: Any, **__: Any) -> list[list[float]]:
+        return [one(model, text) for text in texts]
+
+    methods: dict[str, Any] = {"embed_query": one, "embed_documents": many}
+    return methods | {f"a{name}": _awaitable(method) for name, method in methods.items()}
+
+
+def _vector_store(environment: Environment, cls: type) -> dict[str, Any]:
+    methods: dict[str, Any] = {"embeddings": None}
+    for name, function in clients.public_methods(cls):
+        method: Any = None
+        if _BUILDS.match(name):
+            method = _blank
+        elif "search" in name:
+            method = _finding(environment, clients.dotted(cls, name), scored="score" in name)
+        if method and inspect.iscoroutinefunction(function):
+            method = _awaitable(method)
+        if _BUILDS.match(name):
+            methods[name] = classmethod(method)
+        elif name != "as_retriever":
+            answer = method or clients.answering(environment, clients.dotted(cls, name), function)
+            methods[name] = answer
+    return methods
+
+
+def _blank(cls: Any, *_: Any, **__: Any) -> Any:
+    return cls.__new__(cls)
+
+
+def _loader(environment: Environment, cls: type) -> dict[str, Any]:
+    load = _finding(environment, clients.dotted(cls, "load"), scored=False)
+    lazy = {"lazy_load": lambda loader: iter(load(loader))}
+
+    async def alazy_load(loader: Any) -> Any:
+        for document in load(loader):
+            yield document
+
+    return {"load": load, "aload": _awaitable(load), "alazy_load": alazy_load, **lazy}
+
+
+def _finding(environment: Environment, name: str, *, scored: bool) -> Callable[..., Any]:
+    def usual(pick: Pick) -> list[Any]:
+        # What is loaded at the import has to serve every run.
+        count = pick("#", [2, 2, 2, 1, 3, 0]) if environment.loaded else 2
+        texts = [pick(f"{place}", ["Some text.", *environment.words]) for place in range(count)]
+        found = [
+            {"page_content": text, "metadata": {"source": f"https://example.com/{place}"}}
+            for place, text in enumerate(texts)
+        ]
+        return [[each, pick("score", [0.5, 0.99, 0.01])] for each in found] if scored else found
+
+    def find(_: Any, *args: Any, **options: Any) -> Any:
+        services.fail_now_and_then(environment, name)
+        kind = list[tuple[Document, float]] if scored else list[Document]
+        return services.answer(environment, name, {"args": args[:1]}, kind, usual)
+
+    return find
+
+
+def _awaitable(function: Callable[..., Any]) -> Callable[..., Any]:
+    async def awaited(*args: Any, **options: Any) -> Any:
+        return function(*args, **options)
+
+    return awaited
+
+
+@functools.cache
+def _encoding(encoding_name: str) -> Any:
+    """tiktoken downloads its vocabularies. This one has a token for each byte."""
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    return sys.modules["tiktoken.core"].Encoding(
+        encoding_name, pat_str=r"\s+|\S+", mergeable_ranks=ranks, special_tokens={}
+    )
+
+
+def _any_prompt(*_: Any, **__: Any) -> Any:
+    """A prompt from the hub, whose variables are not known."""
+    return RunnableLambda(lambda values: ChatPromptValue(messages=[HumanMessage(str(values))]))

@@ -1,0 +1,141 @@
+"""Make up what a service answers: a value of its type, with all that the caller reads of it.
+
+How a value is used is learnt in trial runs, where it is watched. So is text that gets parsed.
+"""
+
+import ast
+import contextlib
+import functools
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from properties.audit import source
+from properties.audit.core.events import ToolCall
+from properties.audit.core.recording import Environment
+from properties.audit.generate import formats
+from properties.audit.generate.json_form import to_json, typed
+from properties.audit.generate.parts import Pick, first, picked, sweeping
+from properties.audit.generate.uses import UNKNOWN, Use, fitted, from_json
+from properties.audit.generate.watching import handed_out
+from properties.audit.stand_ins.network import Blocked, BlockedForGood
+from properties.audit.stand_ins.patching import method_replaced
+from properties.compat.langgraph.trace import current_call
+
+_FREE_CALLS = 4
+_MOST_CALLS = 150
+_NOW_AND_THEN = st.sampled_from([False] * 7 + [True])
+_KINDS: dict[str, Any] = {"int": "number", "float": "number", "bool": "flag", "dict": "mapping"}
+
+
+@contextlib.contextmanager
+def installed(environment: Environment) -> Iterator[None]:
+    def decode(original: Any, decoder: Any, text: str, *args: Any) -> Any:
+        watch = environment.recording.watch
+        use = watch.texts.get(text.strip()) if watch.on and isinstance(text, str) else None
+        if use is None:
+            return original(decoder, text, *args)
+        use.parsed, value = use.parsed or Use(), from_json(text)
+        return handed_out(value, use.parsed, environment.watching)
+
+    environment.after_error.append(functools.partial(_learn_from, environment))
+    with method_replaced(environment, json.JSONDecoder, "decode", decode):
+        yield
+
+
+def answer(
+    environment: Environment,
+    name: str,
+    arguments: dict[str, Any],
+    annotation: Any = Any,
+    usual: Callable[[Pick], Any] = lambda _: UNKNOWN,
+    site: str = "",
+) -> Any:
+    """The answer to the running node's call of the service `name`. `usual` gives it as JSON.
+
+    `site` stands for the name in a case, where that would change with the input.
+    """
+    recording, use = environment.recording, use_here(environment, name)
+    if name in environment.options.stubs:
+        value = environment.options.stubs[name]
+    else:
+        value = fitting(environment, site or f"service {name}", use, usual)
+    call, given = current_call.get(), name in environment.options.stubs
+    mode, where = "given" if given else "service", source.called_from()
+    recording.record(ToolCall(call, name, to_json(arguments), mode, value, location=where))  # type: ignore[arg-type]
+    return handed_out(typed(annotation, "", value), use, environment.watching)
+
+
+def text(environment: Environment, name: str, arguments: dict[str, Any], site: str = "") -> str:
+    """An answer that goes over a wire or through a pipe."""
+    value = answer(environment, name, arguments, site=site)
+    if isinstance(value, str):
+        return str.__str__(value)
+    return json.dumps(environment.options.stubs[name])
+
+
+def use_here(environment: Environment, name: str) -> Use:
+    """A helper may call one service for many callers, who each use the answer in their own way."""
+    call = current_call.get()
+    callers = tuple((frame.f_code.co_filename, frame.f_lineno) for frame in source.own_frames())
+    key = (call and call.path, callers, name.partition("://")[0])
+    environment.recording.guesses.append(key)
+    return environment.uses.setdefault(key, Use())
+
+
+def fitting(environment: Environment, name: str, use: Use, usual: Callable[[Pick], Any]) -> Any:
+    """A JSON value for this use. Once code keeps calling, a sweep seeks the end of its loop."""
+    recording = environment.recording
+    calls = recording.guesses.count(recording.guesses[-1])
+    if calls > _MOST_CALLS:
+        recording.gave_up = f"no made-up answer of the {name} ended a loop"
+        raise BlockedForGood
+    turn = calls - _FREE_CALLS
+    if turn > 0:
+        options = st.builds(lambda: fitted(usual(sweeping(turn)), use, sweeping(turn)))
+    else:
+        options = picked(lambda pick: fitted(usual(pick), use, pick))
+    # A stored value may lack what the code has come to read since.
+    return fitted(recording.choose(recording.next_site(name), options), use, first)
+
+
+def fail_now_and_then(environment: Environment, name: str) -> None:
+    """Only where the user's code is ready for it, so that its fallback is audited too."""
+    recording = environment.recording
+    caught = any(_in_try(f.f_code.co_filename, f.f_lineno) for f in source.own_frames())
+    if not caught or not (call := current_call.get()) or recording.watch.on:
+        return
+    if recording.choose(recording.next_site(f"failure of {name}"), _NOW_AND_THEN):
+        error = Blocked(f"graphlaws let the call of {name} fail")
+        recording.record(ToolCall(call, name, {}, "service", error=repr(error)))
+        raise error
+
+
+@functools.lru_cache(maxsize=1024)
+def _in_try(file: str, line: int) -> bool:
+    blocks = (node for node in ast.walk(source.syntax(file)) if isinstance(node, ast.Try))
+    bodies = (block.body for block in blocks if block.handlers)
+    return any(body[0].lineno <= line <= (body[-1].end_lineno or 0) for body in bodies)
+
+
+def _learn_from(environment: Environment, error: BaseException) -> None:
+    """Some parsers are written in C or Rust, and show what they want only in their errors."""
+    watch = environment.recording.watch
+    if (wanted := formats.dates_wanted(error)) and (use := watch.texts.get(wanted[0].strip())):
+        use.examples = wanted[1]
+    for each in error.errors() if watch.on and isinstance(error, ValidationError) else ():
+        given, kind = each["input"], each["type"].partition("_")[0]
+        if isinstance(given, str) and (use := watch.texts.get(given.strip())):
+            use.kind = _KINDS.get(kind.replace("model", "dict"), use.kind)
+            use.parsed = use.parsed or (Use() if kind == "json" else None)
+            use.items = use.items or (Use() if kind == "list" else None)
+            if kind in ("literal", "enum"):
+                use.examples = tuple(each.get("ctx", {})["expected"].split("'")[1::2])
+        elif kind == "missing" and isinstance(given, dict):
+            parsed = [(from_json(t), u.parsed) for t, u in list(watch.texts.items()) if u.parsed]
+            alike = (u for parts, u in [*watch.mappings, *parsed][::-1] if set(parts) == set(given))
+            if use := next(alike, None):
+                use.key(str(each["loc"][-1]))

@@ -1,0 +1,84 @@
+"""Stand in for environment variables that are not set: keys that code asks for, and its gates."""
+
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+from unittest import mock
+
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from properties.audit import source
+from properties.audit.core.recording import Environment
+from properties.audit.generate.switches import is_switch
+from properties.audit.stand_ins.patching import method_replaced
+from properties.audit.targets.secrets import PLACEHOLDER, is_secret
+from properties.compat.langgraph.trace import TURN, current_call
+
+# Libraries look for these on every start, and turn to another service if they find one.
+_SWITCHES = re.compile(r"AZURE|LANGSMITH|LANGCHAIN")
+_BY_NAME = {
+    r"(URL|URI|ENDPOINT|BASE)$": "http://placeholder.invalid",
+    r"(PORT|TIMEOUT|SIZE|LIMIT|COUNT)$|(^|_)(MAX|MIN|NUM)_": "1",
+}
+
+
+@contextlib.contextmanager
+def installed(environment: Environment) -> Iterator[None]:
+    missed: dict[str, None] = {}
+    supplied = environment.supplied
+
+    def read(original: Any, variables: Any, name: Any) -> Any:
+        with contextlib.suppress(KeyError):
+            # An empty key is what a copy of `.env.example` holds.
+            if (value := original(variables, name)) or not is_secret(str(name)):
+                return value
+        if variables is os.environ and (value := unset(name, _reader())) is not None:
+            return value
+        missed[name] = missed.pop(name, None)
+        return original(variables, name)
+
+    def unset(name: str, reader: FrameType) -> str | None:
+        file, recording = reader.f_code.co_filename, environment.recording
+        if not source.is_own(file):
+            asks = name.endswith("_API_KEY") and not _SWITCHES.search(name)
+            return supplied.get(name) or (PLACEHOLDER if asks else None)
+        if is_secret(name) and not is_switch(file, reader.f_lineno, name):
+            supplied.setdefault(name, PLACEHOLDER)
+        site = f"{TURN}/variable {name}"
+        is_gate = name in environment.gates or site in recording.case.decisions
+        if name not in supplied and is_gate and current_call.get():
+            return recording.choose(site, st.sampled_from([None, *environment.gates.get(name, ())]))
+        return supplied.get(name)
+
+    def supply_what_was_missed(error: BaseException) -> None:
+        line = source.line_at(source.raised_at(error))
+        words = set(re.findall(r"\w+", f"{error} {line}"))
+        names = [name for name in missed if name in words]
+        if isinstance(error, ValidationError) and not environment.loaded:  # a class of settings
+            names += [str(e["loc"][0]).upper() for e in error.errors() if e["type"] == "missing"]
+        if not (names or environment.loaded):
+            names = [name for name in missed if is_secret(name) and not _SWITCHES.search(name)][-1:]
+        for name in (name for name in names if name not in supplied):
+            values = (value for pattern, value in _BY_NAME.items() if re.search(pattern, name))
+            os.environ[name] = supplied[name] = next(values, PLACEHOLDER)
+            environment.adapted = True
+
+    environment.before_run.append(missed.clear)
+    environment.after_error.append(supply_what_was_missed)
+    with (
+        mock.patch.dict(os.environ),
+        method_replaced(environment, type(os.environ), "__getitem__", read),
+    ):
+        yield
+
+
+def _reader() -> FrameType:
+    frame = sys._getframe(3)
+    while frame.f_back and frame.f_globals.get("__name__") in ("os", "collections.abc"):
+        frame = frame.f_back
+    return frame

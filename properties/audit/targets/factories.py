@@ -1,0 +1,99 @@
+"""Get the graph from a target, which may be a function, as a LangGraph server would."""
+
+import asyncio
+import contextlib
+import inspect
+from typing import Any
+
+from langgraph.graph import StateGraph
+from langgraph.store.memory import InMemoryStore
+
+from properties.audit import source
+from properties.audit.core.recording import Environment
+from properties.compat.langgraph import driving, graphs
+from properties.errors import UsageError
+from properties.safe_values import safe_repr
+
+
+def built(
+    name: str,
+    target: Any,
+    environment: Environment,
+    loop: asyncio.Runner,
+    resources: contextlib.AsyncExitStack,
+) -> Any:
+    """A factory that is a context manager stays open until `resources` is closed on `loop`."""
+    made = [target]
+
+    async def call() -> Any:
+        return _call(target, environment)
+
+    async def opened(manager: Any) -> Any:
+        if isinstance(manager, contextlib.AbstractAsyncContextManager):
+            return await resources.enter_async_context(manager)
+        return await manager
+
+    def make() -> None:
+        # Outside a server, a factory may start a loop of its own.
+        result = loop.run(call()) if environment.options.served else _call(target, environment)
+        if inspect.isawaitable(result) or hasattr(result, "__aenter__"):
+            result = loop.run(opened(result))
+        elif isinstance(result, contextlib.AbstractContextManager):
+            result = resources.enter_context(result)
+        made.append(result)
+
+    if not is_graph(target) and callable(target) and not hasattr(target, "invoke"):
+        try:
+            hang = environment.guard.run(make)
+        except (KeyboardInterrupt, UsageError):
+            raise
+        except BaseException as error:
+            where = source.raised_at(error)
+            raise UsageError(
+                f"Calling {name} raised {safe_repr(error)}{f' at {where}' if where else ''}."
+            ) from error
+        if hang:
+            raise UsageError(f"{name} {hang.what}, at {source.innermost(hang.stack)}.")
+    if not is_graph(made[-1]):
+        verb = "is" if len(made) == 1 else "returns"
+        raise UsageError(
+            f"{name} {verb} a {type(made[-1]).__name__}. The audit takes a StateGraph, compiled "
+            "or not, or a function that returns one."
+        )
+    return made[-1]
+
+
+def is_graph(candidate: Any) -> bool:
+    return isinstance(candidate, StateGraph) or graphs.is_compiled(candidate)
+
+
+def _call(factory: Any, environment: Environment) -> Any:
+    """Its parameters are told by their annotations. One with none gets the config if it must."""
+    given = environment.options.context
+    settings = given if isinstance(given, dict) else {}
+    config = {"configurable": driving.SERVER_SETTINGS | settings}
+    parameters = inspect.signature(factory).parameters.values()
+    named = [
+        each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    arguments: dict[inspect.Parameter, Any] = {}
+    for each in named:
+        kind, required = str(each.annotation), each.default is each.empty
+        wants_config = "RunnableConfig" in kind or (
+            each.name == "config" and (required or settings)
+        )
+        if "ServerRuntime" in kind or "_ExecutionRuntime" in kind:
+            arguments[each] = _runtime(given)
+        elif wants_config or (required and environment.options.served):
+            arguments[each] = config
+    by_place = [value for each, value in arguments.items() if each.kind is each.POSITIONAL_ONLY]
+    by_name = {e.name: value for e, value in arguments.items() if e.kind is not e.POSITIONAL_ONLY}
+    return factory(*by_place, **by_name)
+
+
+def _runtime(context: Any) -> Any:
+    from langgraph_sdk.runtime import _ExecutionRuntime
+
+    return _ExecutionRuntime(
+        access_context="threads.create_run", store=InMemoryStore(), context=context
+    )

@@ -1,0 +1,187 @@
+"""A copy-on-write view of the file system: a file is copied to a scratch folder to be changed."""
+
+import errno
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+_Signature = tuple[int, int, int, int]
+
+_DEVICES = ("/dev/null", "/dev/zero", "/dev/tty", "/dev/std", "/dev/fd/", "/dev/shm/", "/proc/")
+_A_SECOND = 10**9
+
+
+class Overlay:
+    """Maps the path that code names to the one to use. `untouched` folders are used as they are.
+
+    `follow` says whether a link at the end of the path is followed.
+    """
+
+    def __init__(self, scratch: Path, untouched: Collection[Path] = ()) -> None:
+        self._upper, self._saved = scratch.resolve() / "files", scratch.resolve() / "saved"
+        self._untouched = [each.resolve() for each in (scratch, *untouched)]
+        self._removed: set[Path] = set()
+        self._removed_at_mark: set[Path] = set()
+        self._unchanged: dict[Path, _Signature] = {}
+        self._dirty = False
+        self.in_use = False
+
+    def covers(self, path: str) -> bool:
+        return self._named(path, follow=False) is not None
+
+    def reading(self, path: str, *, follow: bool = True) -> str:
+        if not self.in_use or not (real := self._named(path, follow=follow)):
+            return path
+        copy = self._copy_of(real)
+        if self._is_removed(real) or (_exists(copy) and not (copy.is_dir() and real.is_dir())):
+            return str(copy)
+        return str(real)
+
+    def writing(self, path: str, *, follow: bool = True, keep: bool = True) -> str:
+        """Unless `keep`, the content is about to be replaced, so it is not copied."""
+        if not (real := self._named(path, follow=follow)):
+            return path
+        self.in_use = self._dirty = True
+        copy = self._copy_of(real)
+        if Path(self.reading(str(real.parent))).is_dir():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+        if not _exists(copy) and _exists(real) and not self._is_removed(real):
+            if real.is_symlink() or (keep and real.is_file()):
+                shutil.copy2(real, copy, follow_symlinks=False)
+                self._unchanged.setdefault(copy, _signature(copy))
+            elif real.is_dir():
+                copy.mkdir()
+            else:
+                copy.touch()
+        return str(copy)
+
+    def listing(self, folder: str) -> dict[str, str] | None:
+        """Where each entry is, by its name. None if the folder's own list is right."""
+        if not self.in_use or not (real := self._named(folder, follow=True)):
+            return None
+        copy = self._copy_of(real)
+        if not copy.is_dir() and not any(real.is_relative_to(p.parent) for p in self._removed):
+            return None
+        names = {each.name for each in Path(self.reading(folder)).iterdir()}
+        names |= {each.name for each in copy.glob("*")}
+        places = {name: self.reading(str(real / name), follow=False) for name in sorted(names)}
+        return {name: place for name, place in places.items() if os.path.lexists(place)}
+
+    def remove(self, path: str, *, folder: bool, contents: bool = False) -> None:
+        """Remove a file, or a `folder`, which has to be empty unless its `contents` go too."""
+        real = self._named(path, follow=False)
+        assert real is not None
+        place = Path(self.reading(path, follow=False))
+        if stat.S_ISDIR(place.lstat().st_mode) != folder:
+            raise _error(errno.ENOTDIR if folder else errno.EISDIR)
+        if folder and not contents and self._names_in(path):
+            raise _error(errno.ENOTEMPTY)
+        self.in_use = self._dirty = True
+        self._removed.add(real)
+        _delete(self._copy_of(real))
+
+    def move(self, source: str, target: str) -> None:
+        folder = stat.S_ISDIR(os.lstat(self.reading(source, follow=False)).st_mode)
+        if (covered := self.covers(source)) and folder:
+            self._copy_tree(source)
+        old, new = self.writing(source, follow=False), self.writing(target, follow=False)
+        if folder and Path(new).is_dir() and self._names_in(target):
+            raise _error(errno.ENOTEMPTY)
+        Path(old).replace(new)
+        if covered and old != new:
+            self._removed |= set(filter(None, [self._named(source, follow=False)]))
+
+    def mark(self) -> None:
+        """Make the present state the one that `rewind` returns to."""
+        _delete(self._saved)
+        if self._upper.exists():
+            shutil.copytree(self._upper, self._saved, symlinks=True)
+        self._unchanged = {copy: _settled(copy) for copy in _entries(self._upper)}
+        self._removed_at_mark, self._dirty = set(self._removed), False
+
+    def rewind(self, *, spare: tuple[str, ...] = ()) -> None:
+        """Undo all since the mark, but not in copies whose paths start with one of `spare`."""
+        if not self._dirty:
+            return
+        for copy in _entries(self._upper):
+            changed = _exists(copy) and self._unchanged.get(copy) != _signature(copy)
+            is_folder = copy.is_dir() and not copy.is_symlink()
+            saved = _exists(self._saved / copy.relative_to(self._upper))
+            holds_copies = is_folder and any(copy in each.parents for each in self._unchanged)
+            if changed and not (str(copy).startswith(spare) or holds_copies or is_folder & saved):
+                _delete(copy)
+                self._unchanged.pop(copy, None)
+        for saved_copy in _entries(self._saved):
+            if not _exists(copy := self._upper / saved_copy.relative_to(self._saved)):
+                if saved_copy.is_dir() and not saved_copy.is_symlink():
+                    copy.mkdir()
+                else:
+                    shutil.copy2(saved_copy, copy, follow_symlinks=False)
+                self._unchanged[copy] = _settled(copy)
+        self._removed, self._dirty = set(self._removed_at_mark), False
+
+    def _named(self, path: str, *, follow: bool) -> Path | None:
+        """The real path that `path` stands for, or None if it is used as it is."""
+        if not path or path.startswith(_DEVICES):
+            return None
+        given = Path(path)
+        real = given.resolve() if follow or given.name in ("", "..") else None
+        real = real or given.parent.resolve() / given.name
+        if real.is_relative_to(self._upper):  # as after a change into a folder that is only there
+            real = Path(real.anchor) / real.relative_to(self._upper)
+        if any(map(real.is_relative_to, self._untouched)) or str(real).startswith(_DEVICES):
+            return None
+        # A link that was made in the overlay may lead out of it.
+        copy = self._copy_of(real)
+        reached = copy.resolve() if follow else copy.parent.resolve() / copy.name
+        return real if reached == copy else self._named(str(reached), follow=follow)
+
+    def _copy_of(self, real: Path) -> Path:
+        return self._upper.joinpath(*real.parts[1:])
+
+    def _is_removed(self, real: Path) -> bool:
+        return any(map(real.is_relative_to, self._removed))
+
+    def _names_in(self, folder: str) -> list[str]:
+        listed = self.listing(folder)
+        return [each.name for each in Path(folder).iterdir()] if listed is None else list(listed)
+
+    def _copy_tree(self, path: str) -> None:
+        copy = Path(self.writing(path, follow=False))
+        for name in self._names_in(path) if copy.is_dir() and not copy.is_symlink() else ():
+            self._copy_tree(str(Path(path, name)))
+
+
+def _entries(folder: Path) -> Iterator[Path]:
+    """All within a folder, each folder before what it holds."""
+    for parent, folders, files in os.walk(folder):
+        yield from (Path(parent, name) for name in (*folders, *files))
+
+
+def _exists(path: Path) -> bool:
+    return os.path.lexists(path)
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif _exists(path):
+        path.unlink()
+
+
+def _signature(path: Path) -> _Signature:
+    status = path.lstat()
+    return status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns
+
+
+def _settled(path: Path) -> _Signature:
+    """Dated back, since a write within the same tick of the clock would otherwise not show."""
+    if not path.is_symlink():
+        os.utime(path, ns=(path.stat().st_mtime_ns - _A_SECOND,) * 2)
+    return _signature(path)
+
+
+def _error(number: int) -> OSError:
+    return OSError(number, os.strerror(number))
