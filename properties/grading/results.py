@@ -70,11 +70,11 @@ class Result:
     submission: str
     sha256: str
     lab: str | None
+    home: str
     steps: tuple[StepResult, ...] = ()
     advice: tuple[str, ...] = ()
     reason: str | None = None
     has_module: bool = True
-    home: str = ""
     learner: Learner | None = None
 
     @property

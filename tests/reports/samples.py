@@ -29,7 +29,7 @@ def step(number, status="passed", *failures):
 
 
 def result(name, *steps, lab="state", **more):
-    return Result(submission=name, sha256=SHA, lab=lab, steps=steps, **more)
+    return Result(submission=name, sha256=SHA, lab=lab, steps=steps, **{"home": name, **more})
 
 
 def report(*results, **more):

@@ -22,14 +22,20 @@ def render(report: Report) -> str:
     return table(report, [*columns, "learner", "learner_id", "late"], map(_row, report.results))
 
 
-def table(report: Report, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
+def table(
+    report: Report,
+    columns: Sequence[str],
+    rows: Iterable[Mapping[str, object]],
+    cut_short: Mapping[str, object] | None = None,
+) -> str:
+    """`cut_short` is the last row of an interrupted run, where the first column cannot say so."""
     buffer = io.StringIO()
     writer = csv.DictWriter(buffer, columns)
     writer.writeheader()
     for row in rows:
         writer.writerow({key: _cell(v) if isinstance(v, str) else v for key, v in row.items()})
     if report.interrupted:
-        writer.writerow({columns[0]: explain.INTERRUPTED})
+        writer.writerow(cut_short or {columns[0]: explain.INTERRUPTED})
     return _BOM + buffer.getvalue()
 
 

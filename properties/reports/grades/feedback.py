@@ -16,7 +16,7 @@ def pages(report: Report) -> Iterator[tuple[str, str]]:
     """Each page's file name and text. No two names differ only in case."""
     taken: set[str] = set()
     for own in gradebook.by_learner(report.results):
-        folder = (own[0].home or own[0].submission).rpartition("/")[2].removesuffix(".zip")
+        folder = own[0].home.rpartition("/")[2].removesuffix(".zip")
         name = stem = _UNSAFE.sub("_", folder).strip("_ -")[:_LONGEST_NAME] or "feedback"
         number = 1
         while name.casefold() in taken:

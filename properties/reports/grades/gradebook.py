@@ -7,30 +7,36 @@ from properties.errors import UsageError
 from properties.grading.results import Report, Result
 
 
-def by_learner(results: Iterable[Result]) -> list[list[Result]]:
-    groups: defaultdict[str, list[Result]] = defaultdict(list)
+def by_learner(results: Iterable[Result], platform: str | None = None) -> list[list[Result]]:
+    """A learner is their own folder, or their id on `platform`, which may span several exports."""
+    groups: defaultdict[tuple[str | None, str], list[Result]] = defaultdict(list)
     for result in results:
-        groups[result.home or result.submission].append(result)
+        id = _id_on(platform, result)
+        groups[id, id or result.home].append(result)
     return list(groups.values())
 
 
 def rows(report: Report, platform: str) -> list[tuple[str | None, list[Result]]]:
-    """Each learner's id, and their results. An id from anywhere else could be somebody else's."""
-
-    def known_id(result: Result) -> str | None:
-        learner = result.learner
-        return learner.id if learner and learner.platform == platform and learner.name else None
-
-    groups: defaultdict[tuple[str | None, str], list[Result]] = defaultdict(list)
-    for result in report.results:
-        id = known_id(result)
-        groups[id, id or result.home or result.submission].append(result)
-    for (id, _), own in groups.items():
+    """Each learner's id, and their results."""
+    found = [(_id_on(platform, own[0]), own) for own in by_learner(report.results, platform)]
+    for id, own in found:
         if id and len({each.lab for each in own}) < len(own):
             twice = " and ".join(each.submission for each in own)
             raise UsageError(f"Nothing is written for {platform}: {twice} are one learner's.")
-    return [(id, own) for (id, _), own in groups.items()]
+    return found
+
+
+def is_whole(own: list[Result], report: Report) -> bool:
+    """Whether a learner has all their marks. A run that was cut short may lack one of their labs."""
+    partial = report.interrupted and len({result.lab for result in report.results}) > 1
+    return not partial and all(result.score is not None for result in own)
 
 
 def name_of(result: Result) -> str:
-    return (result.learner and result.learner.name) or result.home or result.submission
+    return (result.learner and result.learner.name) or result.home
+
+
+def _id_on(platform: str | None, result: Result) -> str | None:
+    """An id from anywhere else could be somebody else's."""
+    learner = result.learner
+    return learner.id if learner and learner.platform == platform and learner.name else None

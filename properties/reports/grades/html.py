@@ -1,6 +1,7 @@
 """One page that needs no other file: submissions against steps."""
 
 import base64
+import functools
 import hashlib
 from collections.abc import Iterable
 from importlib.resources import files
@@ -37,6 +38,7 @@ def page(template: str, **values: object) -> str:
     return f"{printable(_JINJA.get_template(template).render(**shared, **values))}\n"
 
 
+@functools.cache
 def _asset(name: str) -> str:
     return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
