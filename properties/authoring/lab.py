@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
-from properties.authoring import documents
-from properties.authoring.oracle import Calling, Given, Input, Oracle
+from properties.authoring import documents, signatures
+from properties.authoring.oracle import Calling, Given, Input, Oracle, Positional
 from properties.authoring.submission import Submission
 from properties.drawing import Scenario, Source
 
@@ -134,6 +134,8 @@ class Lab:
     def step(self, title: str, *, names: str = "", files: str = "") -> Step:
         """Add the next step. Without one of its `names` or `files`, it is missing."""
         needed = dict(_NAME.findall(names))
+        for parameters in filter(None, needed.values()):
+            signatures.parse(parameters)
         self.steps.append(Step(self.id, len(self.steps) + 1, title, needed, tuple(files.split())))
         return self.steps[-1]
 
@@ -143,6 +145,7 @@ class Lab:
         *,
         edges: Sequence[Input] = (),
         call: Calling = "function",
+        positional: Positional | None = None,
     ) -> Callable[[Function], Function]:
         """Offer the right answers for the learner's function of the same name.
 
@@ -150,7 +153,7 @@ class Lab:
         """
 
         def add(function: Function) -> Function:
-            self.oracles[function.__name__] = Oracle(function, given, edges, call)
+            self.oracles[function.__name__] = Oracle(function, given, edges, call, positional)
             return function
 
         return add

@@ -20,6 +20,9 @@ For a graph they make its input, which may have more keys than the oracle takes.
 Calling = Literal["function", "node", "graph", "scenario", "threads"]
 """How a vector is put to a learner's module. docs/oracles.md describes each."""
 
+Positional = Callable[[Input], list[Any]]
+"""From drawn arguments to a vector's `positional`, where that is not those in their order."""
+
 
 @dataclass(frozen=True)
 class Oracle:
@@ -29,11 +32,19 @@ class Oracle:
     given: Given | None
     edges: Sequence[Input]
     call: Calling
+    positional: Positional | None
 
     @property
     def parameters(self) -> list[inspect.Parameter]:
         declared = inspect.signature(self.function).parameters.values()
         return [each for each in declared if each.kind != each.KEYWORD_ONLY]
+
+    def by_position(self, drawn: Input) -> list[Any]:
+        if self.positional:
+            return self.positional(drawn)
+        if self.call == "graph":
+            return [drawn]
+        return [drawn.get(each.name, each.default) for each in self.parameters]
 
     def answer(self, args: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
         """The answer with its open parts marked. Data that it does not depend on is passed over."""

@@ -3,12 +3,13 @@
 import contextlib
 import dis
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
-from properties.authoring import submission
+from properties.authoring import signatures, submission
 from properties.authoring.expect import Broken
 from properties.authoring.lab import Lab
 from properties.errors import UsageError
@@ -59,6 +60,18 @@ def check(lab: Lab, learner: submission.Submission, error: BaseException) -> Non
         is_authors = not (called_back or asserted or any(entered[last:]))
     if is_authors:
         raise _described(lab.author_file, error)
+
+
+def check_call(lab: Lab, name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> None:
+    """Refuse a call that the lab's own declaration does not take, before a learner is blamed.
+
+    A later step may declare a function anew, so any of the declarations will do.
+    """
+    declared = [step.names[name] for step in lab.steps if step.names.get(name)]
+    if lab.author_file and declared:
+        misfits = [signatures.misfit(each, args, keywords) for each in declared]
+        if all(misfits):
+            raise TypeError(f"this call does not fit {name}{declared[-1]}: {misfits[-1]}")
 
 
 def stuck_at(lab: Lab, stack: Iterable[tuple[str, int]]) -> str:

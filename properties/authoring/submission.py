@@ -34,6 +34,7 @@ class Submission:
         self.scratch = scratch
         self.module = loader.load(hand_in, scratch / FOLDER)
         self.on_note: Callable[[], None] = lambda: None
+        self.on_call: Callable[[str, Sequence[Any], Mapping[str, Any]], None] = lambda *_: None
         self._advice = advice
         self._graphs: dict[str, Any] = {}
         self._serials = itertools.count(1)
@@ -103,6 +104,7 @@ class Submission:
             [*map(repr, args), *(f"{key}={value!r}" for key, value in keywords.items())]
         )
         self.note(f"{lead}print({self.hand_in.module}.{name}({written}))", name)
+        self.on_call(name, args, keywords)
         return enter(getattr(self.module, name), deepcopy(args), deepcopy(keywords))
 
     @contextmanager
@@ -181,6 +183,7 @@ class Submission:
         self._focus = builder if focus else self._focus
         if builder not in self._graphs:
             self.note(f"{self.hand_in.module}.{builder}()")
+            self.on_call(builder, (), {})
             graph = enter(getattr(self.module, builder), (), {})
             if not graphs.is_compiled(graph):
                 hint = "A StateGraph is only the plan. Return builder.compile()."

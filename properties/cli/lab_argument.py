@@ -14,17 +14,25 @@ LabOption = Annotated[
 ]
 
 
-def lab_first(option: str | None, *arguments: str | None) -> tuple[str, list[str | None]]:
-    """The lab, and the other arguments. With --lab, a LAB beside it has to be that lab's id."""
+def lab_first(
+    option: str | None, *arguments: str | None, function_next: bool = False
+) -> tuple[str, list[str | None]]:
+    """The lab, and the other arguments. With --lab, a LAB beside it has to be that lab's id.
+
+    Where there is room for either, the id is LAB only if it cannot be the next argument: a folder
+    may have that name, but a function only if the lab has one.
+    """
     first, *rest = arguments
     if option is None:
         if first is None:
             raise UsageError("Name a lab: its id, or a FILE.py. `graphlaws labs` lists the ids.")
         return first, rest
-    if arguments[-1] is None:
-        return option, list(arguments[:-1])
     from properties.grading.registry import find_lab
 
-    if first != (id := find_lab(option).id):
-        raise UsageError(f"{option} is the lab {id}, not {first}. Name it once.")
+    lab = find_lab(option)
+    named_twice = function_next and first == lab.id and first not in lab.oracles
+    if arguments[-1] is None and not named_twice:
+        return option, list(arguments[:-1])
+    if first != lab.id:
+        raise UsageError(f"{option} is the lab {lab.id}, not {first}. Name it once.")
     return option, rest

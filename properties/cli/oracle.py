@@ -39,10 +39,8 @@ def oracle(
     from properties.grading.registry import find_lab
     from properties.grading.vectors import answer, find_oracle
 
-    lab, (function, args_json) = lab_first(file, lab, function, args_json)
+    lab, (function, args_json) = lab_first(file, lab, function, args_json, function_next=True)
     found = find_lab(lab)
-    if file and function == found.id and function not in found.oracles:  # named twice
-        function, args_json = args_json, None
     if function is None:
         for name, offered in found.oracles.items():
             own = ", ".join(each.name for each in offered.parameters)
@@ -52,7 +50,7 @@ def oracle(
     options = _options(catalog, risky)
 
     def emit_answer(text: str) -> None:
-        _emit(answer(found, function, _arguments(text), options)[0])
+        _emit(answer(found, function, _arguments(text), options))
 
     if args_json is not None:
         emit_answer(args_json)

@@ -13,29 +13,29 @@ from properties.grading.results import Result, StepResult
 from properties.isolation.pool import Pool
 
 _SOLUTION = re.compile(r"right|wrong[-_ ]?(\d+)", re.IGNORECASE)
-STARTER = "the starter"
 
 
 @dataclass(frozen=True)
 class Solution:
-    """One that is to pass every step, or to fail first at `step`."""
+    """One that is to pass every step, or to fail first at `step`. A starter is to pass none."""
 
     name: str
     path: Path
     step: int | None = None
+    is_starter: bool = False
 
     @property
     def due(self) -> str:
-        if self.name == STARTER:
+        if self.is_starter:
             return "passes no step"
         return f"fails at step {self.step}" if self.step else "passes every step"
 
     def complaint(self, result: Result) -> tuple[str, StepResult | None]:
         """Why the verdict is not the due one, or "", and the step that shows it."""
-        for step in (each for each in result.steps if each.status == "error"):
-            return f"step {step.step} could not be judged", step
-        first = next((step for step in result.steps if step.status != "passed"), None)
-        if self.name == STARTER:
+        first = result.step_to_explain
+        if first and first.status == "error":
+            return f"step {first.step} could not be judged", first
+        if self.is_starter:
             passed = [str(step.step) for step in result.steps if step.status == "passed"]
             why = f"passes step {', '.join(passed)}" if passed else ""
             return ("does not import", first) if result.reason else (why, None)
@@ -65,7 +65,7 @@ def solutions_in(folder: Path, lab: Lab, scratch: Path) -> list[Solution]:
         if solution.step is not None and not 1 <= solution.step <= len(lab.steps):
             raise UsageError(f"{solution.name} names a step that lab {lab.id} does not have.")
     starter.write(lab, scratch / "starter")
-    return [Solution(STARTER, scratch / "starter"), *solutions]
+    return [Solution("the starter", scratch / "starter", is_starter=True), *solutions]
 
 
 def graded(

@@ -1,5 +1,6 @@
 """In a worker: try inputs on a submission, confirm a failure, and shrink it."""
 
+import functools
 from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
@@ -140,6 +141,7 @@ class PropertyRunner:
 
         submission.begin_example()
         submission.on_note = lambda: heartbeat.amend(progress())
+        submission.on_call = functools.partial(spec_errors.check_call, self._lab)
         heartbeat.announce(progress())
         error: BaseException | None = None
         runs_before = watch.runs_made()

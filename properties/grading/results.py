@@ -96,6 +96,12 @@ class Result:
     def first_failure(self) -> Failure | None:
         return next((failure for step in self.steps for failure in step.failures), None)
 
+    @property
+    def step_to_explain(self) -> StepResult | None:
+        """Where the checker went wrong, or else the first step that did not pass."""
+        broken = [step for step in self.steps if step.failures]
+        return min(broken, key=lambda step: step.status != "error", default=None)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Report:

@@ -29,7 +29,7 @@ def oracle(lab: LabName, function: str, /, **args: Any) -> Any:
     The keywords are the function's own parameters, and `catalog` or `risky` where they matter.
     """
     data: Input = {name: args.pop(name) for name in ("catalog", "risky") if name in args}
-    return answer(find_lab(lab), function, args, data)[0]
+    return answer(find_lab(lab), function, args, data)
 
 
 def find_oracle(lab: Lab, function: str) -> Oracle:
@@ -39,13 +39,11 @@ def find_oracle(lab: Lab, function: str) -> Oracle:
     return lab.oracles[function]
 
 
-def answer(
-    lab: Lab, function: str, args: Mapping[str, Any], data: Mapping[str, Any]
-) -> tuple[Any, list[str]]:
-    """The expected result in JSON's types, and pointers to its open parts."""
+def answer(lab: Lab, function: str, args: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
+    """The expected result in JSON's types."""
     found = find_oracle(lab, function)
     with spec_errors.reported(lab.author_file):
-        return settle(found.answer(args, data))
+        return settle(found.answer(args, data)).value
 
 
 def oracle_vectors(
@@ -101,39 +99,17 @@ def _inputs(offered: Oracle, data: Mapping[str, Any], seed: int, count: int) -> 
 
 def _vector(offered: Oracle, drawn: Input, data: Mapping[str, Any]) -> Vector | None:
     """None where the lab leaves the whole result open, since that vector could not fail."""
-    parameters = offered.parameters
-    args = {each.name: drawn[each.name] for each in parameters if each.name in drawn}
-    right = offered.answer(args if offered.call == "graph" else drawn, data)
-    if not _fixes_something(right):
+    args = {each.name: drawn[each.name] for each in offered.parameters if each.name in drawn}
+    right = settle(offered.answer(args if offered.call == "graph" else drawn, data))
+    if not right.fixed:
         return None
-    positional = [args.get(each.name, each.default) for each in parameters]
-    if offered.call == "graph":
-        positional = [drawn]
-    elif offered.call == "scenario":
-        positional = [_as_call(**action) for action in drawn["actions"]]
-    elif offered.call == "threads":
-        positional = [each["thread"] for each in drawn["actions"]]
-    expected, pointers = settle(right)
-    vector = {"function": offered.function.__name__, "args": args, "expected": expected}
-    vector |= {"open": pointers, "exact": list(_exact(right, ""))}
-    return dict(to_jsonable_python({**vector, "call": offered.call, "positional": positional}))
-
-
-def _as_call(function: str, args: Mapping[str, Any]) -> list[Any]:
-    """The lab names the keywords of an approver's edit, and a learner may take them only so."""
-    edit = {key: args[key] for key in args if function == "resume_case" and key != "name"}
-    return [function, [value for key, value in args.items() if key not in edit], edit]
-
-
-def _fixes_something(right: Any) -> bool:
-    if isinstance(right, Mapping | list | tuple) and right:
-        return any(map(_fixes_something, right.values() if isinstance(right, Mapping) else right))
-    return not isinstance(right, Open)
-
-
-def _exact(right: Any, pointer: str) -> Iterator[str]:
-    if isinstance(right, Exactly):
-        yield pointer
-    if isinstance(right, Mapping | list | tuple):
-        for key, part in right.items() if isinstance(right, Mapping) else enumerate(right):
-            yield from _exact(part, f"{pointer}/{token(key)}")
+    vector = {
+        "function": offered.function.__name__,
+        "args": args,
+        "expected": right.value,
+        "open": right.open,
+        "exact": right.exact,
+        "call": offered.call,
+        "positional": offered.by_position(drawn),
+    }
+    return dict(to_jsonable_python(vector))

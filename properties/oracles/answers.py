@@ -123,21 +123,36 @@ def _keys(answer: Any) -> set[Any]:
     return set().union(*map(_keys, answer)) if isinstance(answer, list | tuple) else set()
 
 
-def settle(answer: Any) -> tuple[Any, list[str]]:
-    """The reference's answer in JSON's types, and a JSON Pointer to each open part."""
-    pointers: list[str] = []
+@dataclass(frozen=True)
+class Settled:
+    """The reference's answer in JSON's types, and JSON Pointers to its parts of each kind."""
+
+    value: Any
+    open: list[str]
+    exact: list[str]
+    fixed: list[str]
+
+
+def settle(answer: Any) -> Settled:
+    open: list[str] = []
+    exact: list[str] = []
+    fixed: list[str] = []
 
     def walk(part: Any, pointer: str) -> Any:
         if isinstance(part, Open):
-            pointers.append(pointer)
-            return settle(part.choice)[0]
+            open.append(pointer)
+            return settle(part.choice).value
+        if isinstance(part, Exactly):
+            exact.append(pointer)
+        if not (isinstance(part, Mapping | list | tuple) and part):
+            fixed.append(pointer)
         if isinstance(part, Mapping):
             return {str(key): walk(item, f"{pointer}/{token(key)}") for key, item in part.items()}
         if isinstance(part, list | tuple):
             return [walk(item, f"{pointer}/{index}") for index, item in enumerate(part)]
         return part
 
-    return walk(answer, ""), pointers
+    return Settled(walk(answer, ""), open, exact, fixed)
 
 
 def token(key: object) -> str:

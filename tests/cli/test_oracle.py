@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.manual import write_retry_lab
 from tests.support import run
 
 pytestmark = pytest.mark.any_langgraph
@@ -14,6 +15,15 @@ def test_one_answer(graphlaws):
 
 def test_functions_are_listed(graphlaws):
     assert "keep_recent(old, new)" in graphlaws("oracle", "state").out
+
+
+@pytest.mark.parametrize("named", [[], ["retry"]])
+def test_the_lab_may_be_named_beside_its_file(named, graphlaws, tmp_path):
+    write_retry_lab(tmp_path)
+    call = ["oracle", "--lab", tmp_path / "retry_lab.py", *named]
+    assert "delay(attempt)" in graphlaws(*call).out
+    assert graphlaws(*call, "delay", stdin=b'{"attempt": 3}').out == "4\n"
+    assert graphlaws(*call, "delay", '{"attempt": 3}').out == "4\n"
 
 
 def test_scenario_may_be_a_bare_list(graphlaws):

@@ -5,12 +5,15 @@ import pytest
 import properties
 from properties import UsageError, oracle
 from properties.grading.registry import LABS
-from properties.grading.vectors import answer as settled
 from properties.oracles import stream
 from properties.oracles.answers import Exactly, Open, agrees, nearest, one_of, settle
 
 pytestmark = pytest.mark.any_langgraph
 HELD = {"amount": 200_000, "reason": "late", "name": "a"}
+
+
+def settled(lab, function, args):
+    return settle(LABS[lab].oracles[function].answer(args, {}))
 
 
 def action(function, **args):
@@ -32,7 +35,8 @@ def test_scenario_pays_nothing_for_a_lowered_rejection_or_a_second_resume():
         action("resume_case", name="a", amount=5, decision="reject"),
         action("resume_case", name="a"),
     ]
-    results, pointers = settled(LABS["approve"], "resume_case", {"actions": actions}, {})
+    answer = settled("approve", "resume_case", {"actions": actions})
+    results, pointers = answer.value, answer.open
     assert [result.get("paid") for result in results] == [-1, None, 0, None]
     assert pointers == ["/1", "/2/trace", "/3"]
 
@@ -54,7 +58,7 @@ def test_scenario_pays_nothing_for_a_lowered_rejection_or_a_second_resume():
     ],
 )
 def test_open_parts_are_marked(lab, function, args, pointers):
-    assert settled(LABS[lab], function, args, {})[1] == pointers
+    assert settled(lab, function, args).open == pointers
 
 
 @pytest.mark.parametrize(
@@ -137,7 +141,7 @@ def test_expected_updates_are_a_stream_that_can_happen():
 
 
 def test_no_answer_has_a_parallel_node_twice():
-    multi, _ = settle(stream.run_multi(""))
+    multi = settle(stream.run_multi("")).value
     assert agrees(stream.run_multi(""), multi)
     assert not agrees(stream.run_multi(""), [*multi[:4], multi[3], *multi[5:]])
     assert not agrees(stream.rebuild("")["trace"], ["split", "actions", "actions", "compose"])

@@ -62,7 +62,7 @@ def check_stream(lab: Submission) -> None:
     orders = stream.report_for_order(streamed)
     answers = {
         **{key: counts[key] for key in ("values_events", "updates_events", "first_node")},
-        "supersteps": Exactly(settle(stream.run_debug(text))[0]),
+        "supersteps": Exactly(settle(stream.run_debug(text)).value),
         "mode_sequence": stream.mode_sequence(text),
         **{key: orders[key] for key in ("stream_order", "merged_order")},
         "rebuild_same": orders["same"],

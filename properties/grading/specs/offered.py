@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from properties import strategies
 from properties.authoring import Lab
-from properties.authoring.oracle import Strategies
+from properties.authoring.oracle import Input, Strategies
 from properties.oracles import approve, resume, state, stream
 
 Data = Mapping[str, Any]
@@ -74,7 +74,7 @@ def for_approve(lab: Lab) -> None:
     lab.oracle(case(amount=large))(approve.run_forgotten)
     lab.oracle()(approve.thread)
     lab.oracle(case(name=names))(approve.start_case)
-    lab.oracle(scenarios, call="scenario")(approve.resume_case)
+    lab.oracle(scenarios, call="scenario", positional=_calls)(approve.resume_case)
     lab.oracle()(approve.ask_and_answer)
     held = {"amount": approve.AUTO_LIMIT + 1, "reason": ""}
     lowered = [  # the mistakes that generated values find only by luck
@@ -96,6 +96,21 @@ def _started_then_resumed(stories: Sequence[tuple[Any, ...]]) -> st.SearchStrate
     return st.permutations(resumes).map(lambda order: starts + order)
 
 
+def _calls(drawn: Input) -> list[Any]:
+    return [_as_call(**action) for action in drawn["actions"]]
+
+
+def _as_call(function: str, args: Data) -> list[Any]:
+    """The lab names the keywords of an approver's edit, and a learner may take them only so."""
+    edit = {key: args[key] for key in args if function == "resume_case" and key != "name"}
+    return [function, [value for key, value in args.items() if key not in edit], edit]
+
+
 def for_resume(lab: Lab) -> None:
     entry = st.fixed_dictionaries({"thread": st.sampled_from("abcd")})
-    lab.oracle({"actions": st.lists(entry, min_size=1, max_size=8)}, call="threads")(resume.notify)
+    entries = {"actions": st.lists(entry, min_size=1, max_size=8)}
+    lab.oracle(entries, call="threads", positional=_threads)(resume.notify)
+
+
+def _threads(drawn: Input) -> list[Any]:
+    return [each["thread"] for each in drawn["actions"]]

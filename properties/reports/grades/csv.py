@@ -41,7 +41,7 @@ def table(
 
 def _row(result: Result) -> Mapping[str, object]:
     scored = result.steps if result.score is not None else ()
-    step = explain.step_to_explain(result)
+    step = result.step_to_explain
     failure = step.failures[0] if step else None
     first = f"step {step.step}: {failure.message}" if step and failure else ""
     if result.score is None:

@@ -69,11 +69,5 @@ def score_text(result: Result) -> str:
     return f"{result.score}/{result.max_score}" if result.steps else "0"
 
 
-def step_to_explain(result: Result) -> StepResult | None:
-    """Where the checker went wrong, or else the first step with a failure."""
-    broken = [step for step in result.steps if step.failures]
-    return min(broken, key=lambda step: step.status != "error", default=None)
-
-
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

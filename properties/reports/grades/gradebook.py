@@ -27,7 +27,7 @@ def rows(report: Report, platform: str) -> list[tuple[str | None, list[Result]]]
 
 
 def is_whole(own: list[Result], report: Report) -> bool:
-    """Whether a learner has all their marks. A run that was cut short may lack one of their labs."""
+    """Whether a learner has all their marks. A run that was cut short may lack one."""
     partial = report.interrupted and len({result.lab for result in report.results}) > 1
     return not partial and all(result.score is not None for result in own)
 

@@ -130,7 +130,7 @@ def _class(results: Sequence[Result]) -> Iterator[Line]:
 def _note(result: Result) -> str:
     if result.reason is not None:
         return " ".join(result.reason.split())
-    if (step := explain.step_to_explain(result)) is None:
+    if (step := result.step_to_explain) is None:
         return ""
     return f"step {step.step}: {text_lines(step.failures[0].message.strip())[0]}"
 
