@@ -10,7 +10,7 @@ import stat
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
@@ -34,20 +34,12 @@ class _OverBudget(Exception):
 @dataclass
 class _Budget:
     factor: int
-    entries: int = 0
-    zips: int = 0
-    size: int = 0
+    spent: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
-    def spend(self, *, entries: int = 0, zips: int = 0, size: int = 0) -> None:
-        self.entries += entries
-        self.zips += zips
-        self.size += size
-        if self.entries > (most := limits.ZIP_ENTRIES * self.factor):
-            raise _OverBudget(f"holds more than the limit of {most:,} entries")
-        if self.zips > (most := limits.INNER_ZIPS * self.factor):
-            raise _OverBudget(f"holds more than the limit of {most:,} zips")
-        if self.size > (most := limits.INNER_ZIP_BYTES * self.factor):
-            raise _OverBudget(f"unpacks to more than the limit of {limits.in_mib(most)}")
+    def spend(self, amount: float, limit: float, unit: str) -> None:
+        self.spent[unit] += amount
+        if self.spent[unit] > (most := limit * self.factor):
+            raise _OverBudget(f"holds more than the limit of {most:,.0f} {unit}")
 
 
 class Archives:
@@ -58,79 +50,68 @@ class Archives:
         self.scratch = Path(tempfile.mkdtemp(prefix="unpacked-", dir=scratch))
         self._numbers = itertools.count()
 
-    def open(self, path: Path, name: str, *, depth: int) -> Folder:
+    def open(self, file: File, *, depth: int) -> Folder:
         """The tree in a zip, or why it has none. `depth` is 0 for PATH itself."""
         budget = _Budget(limits.CLASS_FACTOR if depth == 0 else 1)
         try:
-            return self._list(path, name, depth, budget)
+            return self._list(file, depth, budget)
         except _OverBudget as error:
-            return _refused(name, str(error))
+            return _refused(file.name, str(error))
 
     def fetch(self, files: Iterable[File]) -> dict[File, File]:
         """Each file as it is on disk, or with its problem. A zip is opened once for all."""
-        fetched = {file: file for file in files}
-        wanted: defaultdict[Path, dict[File, int]] = defaultdict(dict)
-        for file in fetched:
-            if file.entry is not None and file.problem is None:
-                wanted[file.source][file] = file.entry
+        fetched = {file: _within_limit(file) for file in files}
+        wanted: defaultdict[Path, list[File]] = defaultdict(list)
+        for file in fetched.values():
+            if file.entry and file.problem is None:
+                wanted[file.source].append(file)
         for source, entries in wanted.items():
             try:
                 with ZipFile(source) as archive:
-                    for file, entry in entries.items():
-                        fetched[file] = self._unpack(archive, archive.infolist()[entry], file)
+                    fetched |= {file: self._unpack(archive, file) for file in entries}
             except Exception as error:
                 fetched |= {file: replace(file, problem=_damage(error)) for file in entries}
         return fetched
 
-    def _list(self, path: Path, name: str, depth: int, budget: _Budget) -> Folder:
+    def _list(self, file: File, depth: int, budget: _Budget) -> Folder:
+        if file.problem:
+            return _refused(file.name, file.problem)
         try:
-            archive = ZipFile(path)
-        except PermissionError as error:
-            return _refused(name, f"cannot be read: {error.strerror}")
+            archive = ZipFile(file.source)
         except Exception:
-            if name.lower().endswith(".zip"):
-                return _refused(name, "is damaged, cut short or not a zip. Make the zip again")
-            return _refused(name, "is a kind of archive that is not read. Hand in a zip")
-        root = Folder(name, kind="zip")
+            if file.name.lower().endswith(".zip"):
+                return _refused(file.name, "is damaged, cut short or not a zip. Make the zip again")
+            return _refused(file.name, "is a kind of archive that is not read. Hand in a zip")
         with archive:
-            entries = _entries(archive.infolist())
-            budget.spend(entries=len(entries))
-            for parts, number, info in entries:
-                if len(parts) > limits.FOLDER_DEPTH:
-                    folder = root.reach(parts[: limits.FOLDER_DEPTH])
-                    folder.problem = tree.too_deep(folder.name)
-                elif _is_folder(info):
-                    root.reach(parts)
-                elif is_archive(parts[-1]):
-                    file = File(parts[-1], info.file_size, path, number, _problem(info))
-                    root.reach(parts[:-1]).add(self._inner(archive, info, file, depth + 1, budget))
-                else:
-                    problem = _problem(info) or tree.size_problem(info.file_size)
-                    file = File(parts[-1], info.file_size, path, number, problem)
-                    root.reach(parts[:-1]).files.append(file)
+            root = _tree(file, archive.infolist())
+            _prune(root)
+            for folder in list(root.walk()):
+                budget.spend(len(folder.files) or 1, limits.ZIP_ENTRIES, "entries")
+                zips = [each for each in folder.files if is_archive(each.name)]
+                folder.files = [each for each in folder.files if not is_archive(each.name)]
+                for each in zips:
+                    folder.add(self._inner(archive, each, depth + 1, budget))
+                folder.folders = dict(sorted(folder.folders.items()))  # as on disk
         return root
 
-    def _inner(
-        self, archive: ZipFile, info: ZipInfo, file: File, depth: int, budget: _Budget
-    ) -> Folder:
+    def _inner(self, archive: ZipFile, file: File, depth: int, budget: _Budget) -> Folder:
         if depth > limits.ZIP_DEPTH:
             return _refused(file.name, f"is past the limit of {limits.ZIP_DEPTH} zips in zips")
-        most = max(limits.FILE_BYTES, limits.INNER_ZIP_RATIO * info.compress_size)
+        assert file.entry
+        most = max(limits.FILE_BYTES, limits.INNER_ZIP_RATIO * file.entry.compress_size)
         if file.size > (most := min(most, limits.INNER_ZIP_BYTES)):
             return _refused(file.name, f"unpacks to more than its limit of {limits.in_mib(most)}")
         if file.problem is None:
-            budget.spend(zips=1, size=file.size)
-            file = self._unpack(archive, info, file)
-        if file.problem:
-            return _refused(file.name, file.problem)
-        if depth == 1:
-            return self.open(file.source, file.name, depth=depth)
-        return self._list(file.source, file.name, depth, budget)
+            budget.spend(1, limits.INNER_ZIPS, "zips")
+            budget.spend(file.size / limits.MIB, limits.INNER_ZIP_BYTES / limits.MIB, "MiB of zips")
+            file = self._unpack(archive, file)
+        return self.open(file, depth=depth) if depth == 1 else self._list(file, depth, budget)
 
-    def _unpack(self, archive: ZipFile, info: ZipInfo, file: File) -> File:
+    def _unpack(self, archive: ZipFile, file: File) -> File:
+        assert file.entry
         target = self.scratch / str(next(self._numbers))
         try:
-            with archive.open(info) as packed, target.open("wb") as unpacked:
+            with archive.open(file.entry) as packed, target.open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked)
         # Each decompressor has exceptions of its own.
         except Exception as error:
@@ -138,39 +119,35 @@ class Archives:
         return replace(file, source=target, entry=None)
 
 
-def _entries(infos: list[ZipInfo]) -> list[tuple[list[str], int, ZipInfo]]:
-    """The entries that are a learner's own, each with its name's parts and its number."""
-    entries = []
-    children: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
-    for number, info in enumerate(infos):
-        name = info.orig_filename
-        if not (info.flag_bits & _UTF8_NAME or name.isascii()):
-            name = decode_name(name.encode("cp437"))
-        parts = tree.split_name(name)[: limits.FOLDER_DEPTH + 1]
-        for index, part in enumerate(parts):
-            children[tuple(parts[:index])].add(part)
-            if tree.is_junk(part):
-                # A learner's folder that holds only junk is still a learner's folder.
-                entries.append((parts[:index], number, ZipInfo("/")))
-                break
+def _tree(zip: File, infos: list[ZipInfo]) -> Folder:
+    root = Folder(zip.name, kind="zip")
+    for info in sorted(infos, key=_parts):
+        parts = _parts(info)
+        if len(parts) > limits.FOLDER_DEPTH:
+            folder = root.reach(parts[: limits.FOLDER_DEPTH])
+            folder.problem = tree.too_deep(folder.name)
+        elif info.orig_filename.endswith(("/", "\\")) or not parts:
+            root.reach(parts)
         else:
-            entries.append((parts, number, info))
-    dropped: set[tuple[str, ...]] = set()
-    for folder, names in children.items():
-        theirs = tree.installed(folder[-1] if folder else "", names)
-        dropped.update((*folder, name) for name in theirs)
-        if theirs == names:
-            dropped.add(folder)
-    kept = {
-        (tuple(parts), None if _is_folder(info) else number): (parts, number, info)
-        for parts, number, info in entries
-        if parts and not any(tuple(parts[: end + 1]) in dropped for end in range(len(parts)))
-    }
-    return sorted(kept.values(), key=lambda entry: entry[:2])
+            file = File(parts[-1], info.file_size, zip.source, info, _problem(info))
+            root.reach(parts[:-1]).files.append(file)
+    return root
 
 
-def _is_folder(info: ZipInfo) -> bool:
-    return info.orig_filename.endswith(("/", "\\"))
+def _parts(info: ZipInfo) -> list[str]:
+    name = info.orig_filename
+    is_marked = info.flag_bits & _UTF8_NAME
+    return tree.split_name(name if is_marked else decode_name(name.encode("cp437")))
+
+
+def _prune(folder: Folder) -> bool:
+    """Leave only the learner's own in a folder, and say whether the folder itself is theirs."""
+    names = {*folder.folders, *(file.name for file in folder.files)}
+    theirs = tree.installed(folder.name, names)
+    own = {name for name in names - theirs if not tree.is_junk(name)}
+    folder.files = [file for file in folder.files if file.name in own]
+    folder.folders = {name: f for name, f in folder.folders.items() if name in own and _prune(f)}
+    return not names or theirs != names
 
 
 def _problem(info: ZipInfo) -> str | None:
@@ -179,6 +156,13 @@ def _problem(info: ZipInfo) -> str | None:
     if stat.S_ISLNK(info.external_attr >> 16):
         return "is a link, not a file. Put the file itself in the zip"
     return None
+
+
+def _within_limit(file: File) -> File:
+    if file.problem or file.size <= limits.FILE_BYTES:
+        return file
+    size, most = limits.in_mib(file.size), limits.in_mib(limits.FILE_BYTES)
+    return replace(file, problem=f"is {size}, over the limit of {most}")
 
 
 def _damage(error: Exception) -> str:

@@ -14,11 +14,7 @@ from properties.grading.uploads.tree import File, Folder
 
 def readable_name(name: str) -> str:
     """A name from the disk as text. `unzip` leaves Korean names there in CP949."""
-    try:
-        name.encode()
-    except UnicodeEncodeError:
-        return decode_name(os.fsencode(name))
-    return name
+    return decode_name(name.encode(errors="surrogateescape"))
 
 
 def file_at(path: Path, name: str) -> File:
@@ -30,8 +26,7 @@ def file_at(path: Path, name: str) -> File:
         return File(name, 0, path, problem="is not a regular file")
     if not os.access(path, os.R_OK):
         return File(name, 0, path, problem="cannot be read: Permission denied")
-    problem = None if is_archive(name) else tree.size_problem(status.st_size)
-    return File(name, status.st_size, path, problem=problem)
+    return File(name, status.st_size, path)
 
 
 @dataclass(frozen=True)
@@ -82,6 +77,4 @@ class Scanner:
         file = file_at(path, name)
         if not is_archive(name):
             return file
-        if file.problem:
-            return Folder(name, kind="zip", problem=f"{name} {file.problem}.")
-        return self.archives.open(path, name, depth=1) if self.archives else None
+        return self.archives.open(file, depth=1) if self.archives else None

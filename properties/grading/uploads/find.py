@@ -1,5 +1,6 @@
 """From the PATHs on the command line to uploads."""
 
+import functools
 import os
 import unicodedata
 import zipfile
@@ -70,14 +71,14 @@ class _Finder:
         self._archives = archives
         self._skipped = skipped
         self._layout = Layout(names, only)
-        self._neighbours: dict[tuple[Path, bool], dict[Path, list[_Found]]] = {}
+        self._beside = functools.cache(self._scan_beside)
 
     def bundles(self, path: Path, among_others: bool) -> list[Bundle]:
         name = _label(Path(path.absolute().name))
         if os.path.isdir(path):  # noqa: PTH112 (it never raises)
             root = Scanner(self._skipped, self._archives).root(path.resolve(), name)
         elif _is_zip(path):
-            root = self._archives.open(path.resolve(), name, depth=0)
+            root = self._archives.open(file_at(path.resolve(), name), depth=0)
         elif among_others and ".py" not in name.lower() and not is_notebook(name):
             # A shell pattern such as class/* also matches reports and notes.
             return []
@@ -93,11 +94,9 @@ class _Finder:
 
     def _modules(self, path: Path, name: str) -> list[Bundle]:
         """A file is one module, but a notebook may write several."""
-        parent = path.parent.resolve()
-        if (key := (parent, is_notebook(name))) not in self._neighbours:
-            self._neighbours[key] = self._scan_beside(*key)
-        source = parent / path.name
-        found = self._neighbours[key].get(source) or [(Folder(""), Path(), file_at(source, name))]
+        source = path.parent.resolve() / path.name
+        beside = self._beside(source.parent, is_notebook(name))
+        found = beside.get(source) or [(Folder(""), Path(), file_at(source, name))]
         by_lab = {self._lab_of(each[2]): each for each in found}
         if self._only:
             by_lab = {self._only: by_lab.get(self._only, found[-1])}
@@ -118,9 +117,8 @@ class _Finder:
         found = defaultdict(list)
         for folder, share in [(root, Path()), *((f, Path(n)) for n, f in root.folders.items())]:
             for file in folder.files:
-                found[file.cells.notebook if file.cells else file.source].append(
-                    (folder, share, file)
-                )
+                source = file.cells.notebook if file.cells else file.source
+                found[source].append((folder, share, file))
         return found
 
 

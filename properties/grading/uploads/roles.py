@@ -1,5 +1,6 @@
 """Tell, from names alone, what a folder is: a class, a learner, or a part of their work."""
 
+import functools
 from collections import Counter, defaultdict
 
 from properties.grading.uploads import names as naming
@@ -12,7 +13,7 @@ class Roles:
 
     def __init__(self, names: Names) -> None:
         self._names = names
-        self._labs: dict[Folder, frozenset[str]] = {}
+        self.labs_in = functools.cache(self._labs_in)
 
     def modules(self, folder: Folder) -> dict[str, list[File]]:
         """The candidates for each lab's module in the folder itself."""
@@ -22,12 +23,9 @@ class Roles:
                 modules[lab].append(file)
         return dict(modules)
 
-    def labs_in(self, folder: Folder) -> frozenset[str]:
+    def _labs_in(self, folder: Folder) -> frozenset[str]:
         """The labs that have a module in the folder or below it."""
-        if folder not in self._labs:
-            below = map(self.labs_in, folder.folders.values())
-            self._labs[folder] = frozenset(self.modules(folder)).union(*below)
-        return self._labs[folder]
+        return frozenset(self.modules(folder)).union(*map(self.labs_in, folder.folders.values()))
 
     def is_class(self, folder: Folder, *, top: bool) -> bool:
         """Whether the subfolders are different people's.

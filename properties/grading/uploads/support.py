@@ -38,7 +38,8 @@ def support_files(
         key = tuple(part.casefold() for part in parts)
         above = {key[:end] for end in range(1, len(key))}
         clashes = key in taken or key in parents or not taken.isdisjoint(above)
-        if not (clashes or file.problem or file.size > room) and _is_writable(parts):
+        fits = file.size <= min(room, limits.FILE_BYTES)
+        if fits and not (clashes or file.problem) and _is_writable(parts):
             chosen["/".join(parts)] = file
             taken.add(key)
             parents |= above

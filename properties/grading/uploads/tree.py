@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+from zipfile import ZipInfo
 
 from properties.grading.results import Learner
 from properties.grading.uploads import limits
@@ -32,12 +33,12 @@ class Cells:
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """A file on disk, or entry number `entry` of the zip at `source`."""
+    """A file on disk, or an `entry` of the zip at `source`."""
 
     name: str
     size: int
     source: Path
-    entry: int | None = None
+    entry: ZipInfo | None = None
     problem: str | None = None
     """Why it cannot be used, worded to follow its name."""
     original: str | None = None
@@ -108,12 +109,6 @@ def installed(folder: str, names: Collection[str]) -> set[str]:
     if "pyvenv.cfg" in names:
         return {name for name in names if name.lower() in _VENV_PARTS or is_junk(name)}
     return set()
-
-
-def size_problem(size: int) -> str | None:
-    if size <= limits.FILE_BYTES:
-        return None
-    return f"is {limits.in_mib(size)}, over the limit of {limits.in_mib(limits.FILE_BYTES)}"
 
 
 def too_deep(name: str) -> str:

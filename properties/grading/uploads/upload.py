@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -77,31 +76,27 @@ def without_helpers(uploads: Sequence[Upload], names: Names) -> list[Upload]:
 
     That is what LangGraph projects usually call the file with their State in it.
     """
-    importers: defaultdict[Path, list[tuple[str, Path]]] = defaultdict(list)
-    modules = {
-        id(upload): upload.files[names.labs[upload.lab][0]]
-        for upload in uploads
-        if upload.lab and not upload.problem
-    }
-    paths = set(modules.values())
-    for upload in uploads:
-        if module := modules.get(id(upload)):
-            for name, path in upload.files.items():
-                if path in paths and path != module:
-                    importers[path].append((name, module))
-
-    def is_helper(upload: Upload) -> bool:
-        if upload.lab is None or upload.problem or upload.file_problems:
-            return False
-        _, *reports = names.labs[upload.lab]
-        if not reports or any(report in upload.files for report in reports):
-            return False
-        return any(_imports(module, name) for name, module in importers[modules[id(upload)]])
-
-    helpers = {modules[id(upload)] for upload in uploads if is_helper(upload)}
+    modules = [
+        each.files[names.labs[each.lab][0]] if each.lab and not each.problem else None
+        for each in uploads
+    ]
+    pairs = list(zip(uploads, modules, strict=True))
+    bare = {module for upload, module in pairs if _lacks_its_reports(upload, names)}
+    imports = [
+        (module, path)
+        for upload, module in pairs
+        for name, path in upload.files.items()
+        if module and path != module and path in bare and _imports(module, name)
+    ]
+    helpers = {path for _, path in imports}
     # Two modules that import each other are both kept.
-    dropped = {path for path in helpers if any(by not in helpers for _, by in importers[path])}
-    return [upload for upload in uploads if modules.get(id(upload)) not in dropped]
+    dropped = {path for importer, path in imports if importer not in helpers}
+    return [upload for upload, module in pairs if module not in dropped]
+
+
+def _lacks_its_reports(upload: Upload, names: Names) -> bool:
+    reports = names.labs[upload.lab][1:] if upload.lab else ()
+    return bool(reports) and {*upload.files, *upload.file_problems}.isdisjoint(reports)
 
 
 def _imports(module: Path, name: str) -> bool:

@@ -83,6 +83,12 @@ def test_a_zipped_environment_does_not_count_against_the_limit(monkeypatch):
     assert list(find("c")[0].files) == ["state.py"]
 
 
+def test_a_zip_may_be_larger_than_a_file():
+    big = zipped({"state.py": "code", "video.mp4": bytes(11 * limits.MIB)}, zipfile.ZIP_STORED)
+    write(".", {"download": big, "c/s1.zip": big})
+    assert [held(upload) for upload in find("download", "c")] == [{"state.py": "code"}] * 2
+
+
 def test_zips_in_zips_and_a_zip_with_no_extension():
     write(".", {"a.ZIP": nested(5), "download": GOOD})
     assert [held(upload) for upload in find("a.ZIP", "download")] == [{"state.py": "code"}] * 2

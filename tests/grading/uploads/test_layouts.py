@@ -64,6 +64,10 @@ LAYOUTS = {
         "properties/grading/specs/state.py",
         "s1:state s2:state",
     ),
+    "a learner who handed in only an environment": (
+        "s1/state.py s2/e/pyvenv.cfg s2/e/lib/state.py",
+        "s1:state s2:None",
+    ),
     "decomposed Hangul": ("\u1100\u1161/state.py", "가:state"),
     "Canvas": (
         "kim_1_10_state-1.py lee_LATE_2_11_State.py park_3_12_essay.pdf kim_4_13_state.py state.py",
