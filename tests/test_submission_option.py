@@ -9,7 +9,7 @@ import pytest
 from properties.compat.pytest_arguments import pytest_load_initial_conftests
 from tests.support import ROOT, at_import, edited, in_keep_max
 
-pytestmark = pytest.mark.any_langgraph
+pytestmark = [pytest.mark.any_langgraph, pytest.mark.usefixtures("light_processes")]
 
 
 def pytest_on(folder, *options):

@@ -35,6 +35,7 @@ def graded(pool, course, **options):
     return grade(pool, course / "solutions/right.py", lab=str(course / "retry_lab.py"), **options)
 
 
+@pytest.mark.usefixtures("light_processes")
 def test_the_manual_can_be_followed_outside_the_checkout(course):
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     prove, use = blocks("adding-a-lab.md", "bash")
@@ -45,6 +46,7 @@ def test_the_manual_can_be_followed_outside_the_checkout(course):
 
 
 @pytest.mark.any_langgraph
+@pytest.mark.usefixtures("light_processes")
 def test_a_worker_that_is_not_forked_loads_the_lab(course):
     edit(course / "solutions/right.py", ">= limit", "> limit")
     arguments = ["solutions/right.py", "--lab", "retry_lab.py", "--format", "json"]

@@ -16,7 +16,7 @@ class Ran(NamedTuple):
 
 
 @pytest.fixture
-def graphlaws(monkeypatch, capsys, tmp_path):
+def graphlaws(monkeypatch, capsys, tmp_path, light_processes):
     """The command, called in this process with tmp_path as the current folder."""
 
     def call(*arguments, stdin=b""):

@@ -169,6 +169,7 @@ def dead_pipe():
         yield pipe
 
 
+@pytest.mark.usefixtures("light_processes")
 def test_host_that_is_killed_costs_only_the_unfinished(tmp_path):
     command = make_class(tmp_path, at_import("import time; time.sleep(600)"))
     with subprocess.Popen(

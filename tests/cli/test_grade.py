@@ -41,6 +41,7 @@ def test_current_folder_is_graded_and_left_alone(graphlaws, tmp_path):
     assert sorted(tmp_path.iterdir()) == before
 
 
+@pytest.mark.usefixtures("light_processes")
 def test_learner_reads_a_failure_on_a_terminal_that_is_not_utf8(tmp_path):
     folder = edited(tmp_path / "과제", "state", ("개입니다", "개"))
     ran = run("grade", folder, "--steps", "1", env={"PYTHONIOENCODING": "ascii"})
@@ -96,6 +97,7 @@ def run_autograder(home):
     return subprocess.run(["bash", "-c", recipe.replace("/autograder", str(home))]).returncode
 
 
+@pytest.mark.usefixtures("light_processes")
 def test_gradescope_recipe_in_the_docs_works(tmp_path):
     edited(tmp_path / "submission", "approve", ("approve_report.md", None, None))
     assert run_autograder(tmp_path) == 0
@@ -103,6 +105,7 @@ def test_gradescope_recipe_in_the_docs_works(tmp_path):
     assert results["score"] == 7 and len(results["tests"]) == 8
 
 
+@pytest.mark.usefixtures("light_processes")
 def test_gradescope_recipe_leaves_no_score_from_an_earlier_run(tmp_path):
     (tmp_path / "results").mkdir()
     (tmp_path / "results" / "results.json").write_text('{"score": 8}')

@@ -67,6 +67,7 @@ def test_drawn_seed_is_printed_and_repeats(graphlaws):
 
 
 @pytest.mark.parametrize("call", [["oracle", "stream"], ["vectors", "stream"], ["labs", "stream"]])
+@pytest.mark.usefixtures("light_processes")
 def test_langgraph_is_not_imported(call):
     ran = run(*call, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert ran.returncode == 0 and b" properties.cli" in ran.stderr

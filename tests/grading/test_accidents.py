@@ -167,6 +167,7 @@ def test_what_an_import_disturbs_is_undone_and_costs_nothing(grading_pool, tmp_p
     assert len(result.advice) == 2
 
 
+@pytest.mark.usefixtures("light_processes")
 def test_workers_have_no_keys_and_no_tracing(monkeypatch, tmp_path):
     for name in ("OPENAI_API_KEY", "MY_SECRET", "LANGSMITH_TRACING"):
         monkeypatch.setenv(name, "true")
@@ -181,6 +182,7 @@ def test_workers_have_no_keys_and_no_tracing(monkeypatch, tmp_path):
         assert grade(pool, edited(tmp_path / "work", "state", at_import(code)), steps={3}).passed
 
 
+@pytest.mark.usefixtures("light_processes")
 def test_grading_works_without_fork(monkeypatch, tmp_path):
     monkeypatch.setenv("GRAPHLAWS_NO_FORK", "1")
     looping = edited(tmp_path / "work", "state", in_keep_max("while True: pass"))
@@ -217,6 +219,8 @@ def test_stopping_the_command_leaves_nothing_behind(sign, tmp_path):
         cwd=tmp_path,
         env={**os.environ, "TMPDIR": str(scratch)},
         stdout=subprocess.PIPE,
+        # A job in the background, as CI may be, starts with Ctrl-C ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_for(marker.exists)
     family = psutil.Process(command.pid).children(recursive=True)

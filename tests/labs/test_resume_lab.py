@@ -13,6 +13,7 @@ FIRST = {"notified": False, "step": ""}
 
 
 @pytest.mark.parametrize(("guard", "emails"), [("flag", 2), ("key", 1)])
+@pytest.mark.usefixtures("light_processes")
 def test_a_process_killed_between_the_email_and_its_checkpoint(tmp_path, guard, emails):
     worker = [sys.executable, "-m", "tests.labs.crash_worker", str(tmp_path), guard]
     options = {"cwd": ROOT, "stdout": subprocess.PIPE, "text": True}

@@ -55,8 +55,9 @@ def stored(lab, **options):
 
 
 @pytest.mark.parametrize("lab", LABS)
-def test_vectors_agree_with_the_reference_lab(lab):
-    vectors = stored(lab, count=140 if lab != "resume" else 20, seed=3)
+@pytest.mark.parametrize("count", [28, pytest.param(140, marks=pytest.mark.bulk)])
+def test_vectors_agree_with_the_reference_lab(lab, count):
+    vectors = stored(lab, count=count if lab != "resume" else count // 7, seed=3)
     absent = set(LABS[lab].oracles) - {vector["function"] for vector in vectors}
     later_nodes = {"lookup", "finish", "keypoints", "actions", "compose", "triage"}
     assert absent <= {*later_nodes, "thread", "ask_and_answer"}

@@ -124,6 +124,7 @@ def test_what_the_import_writes_is_handed_in(case, grading_pool, tmp_path):
     assert status != "f" or result.first_failure.location == JSON
 
 
+@pytest.mark.usefixtures("light_processes")
 def test_the_temporary_folder_and_libraries_may_lie_in_the_courses_folder(tmp_path):
     folder = tmp_path / "agstream"
     minutes = f"open({str(folder / 'minutes.txt')!r}, encoding='utf-8').read()"

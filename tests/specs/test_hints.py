@@ -103,9 +103,14 @@ FOLLOWED = {
         ("checkpointer=MemorySaver()", ("compile()", "compile(checkpointer=MemorySaver())")),
     ],
 }
+# A plain run follows these.
+SAMPLED = {"approve-key_absent", "resume-flag_never_written", "resume-no_guard"}
 
 
-@pytest.mark.parametrize("name", FOLLOWED)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.bulk] * (name not in SAMPLED)) for name in FOLLOWED],
+)
 def test_following_the_hints_mends_the_mistake(name, grading_pool, tmp_path):
     mistake = MISTAKES[name]
 

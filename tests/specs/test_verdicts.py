@@ -96,6 +96,21 @@ WITNESSES = {
     "resume.each_thread_sends_once": "flag_and_same_text_guard",
     "resume.second_process_sends_nothing": "flag_trusted_only_with_outbox",
 }
+# A plain run tries these, which are quick and between them reach most ways of failing.
+SAMPLED = {
+    "stream.nodes_summarise_the_minutes",
+    "stream.rebuild_follows_the_run",
+    "stream.report_matches_a_run",
+    "stream.report_has_its_sections",
+    "approve.held_case_waits",
+    "approve.cases_resume_in_any_order",
+    "approve.edit_decides_the_payment",
+    "approve.confirm_is_entered_twice",
+    "approve.answer_matters",
+    "approve.counts_follow_the_run",
+    "approve.handle_reports_the_case",
+    *(prop for prop in WITNESSES if prop.startswith("resume.")),
+}
 # A word or two of the hint that each mistake which a lab lists has to get.
 HINTS = {
     "state-uncompiled": "builder.compile()",
@@ -210,7 +225,10 @@ def test_every_property_has_a_witness():
     assert ids == list(WITNESSES)
 
 
-@pytest.mark.parametrize("prop", WITNESSES)
+@pytest.mark.parametrize(
+    "prop",
+    [pytest.param(prop, marks=[pytest.mark.bulk] * (prop not in SAMPLED)) for prop in WITNESSES],
+)
 def test_property_fails_on_its_witness(prop, grading_pool, tmp_path):
     lab = prop.partition(".")[0]
     ENTRIES[f"wrong-{lab}-{WITNESSES[prop]}"].write(tmp_path / "work")
