@@ -70,11 +70,11 @@ class Result:
     submission: str
     sha256: str
     lab: str | None
+    home: str
     steps: tuple[StepResult, ...] = ()
     advice: tuple[str, ...] = ()
     reason: str | None = None
     has_module: bool = True
-    home: str = ""
     learner: Learner | None = None
 
     @property
@@ -95,6 +95,12 @@ class Result:
     @property
     def first_failure(self) -> Failure | None:
         return next((failure for step in self.steps for failure in step.failures), None)
+
+    @property
+    def step_to_explain(self) -> StepResult | None:
+        """Where the checker went wrong, or else the first step that did not pass."""
+        broken = [step for step in self.steps if step.failures]
+        return min(broken, key=lambda step: step.status != "error", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)

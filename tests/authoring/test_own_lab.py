@@ -35,6 +35,7 @@ def graded(pool, course, **options):
     return grade(pool, course / "solutions/right.py", lab=str(course / "retry_lab.py"), **options)
 
 
+@pytest.mark.usefixtures("light_processes")
 def test_the_manual_can_be_followed_outside_the_checkout(course):
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     prove, use = blocks("adding-a-lab.md", "bash")
@@ -45,6 +46,7 @@ def test_the_manual_can_be_followed_outside_the_checkout(course):
 
 
 @pytest.mark.any_langgraph
+@pytest.mark.usefixtures("light_processes")
 def test_a_worker_that_is_not_forked_loads_the_lab(course):
     edit(course / "solutions/right.py", ">= limit", "> limit")
     arguments = ["solutions/right.py", "--lab", "retry_lab.py", "--format", "json"]
@@ -61,6 +63,9 @@ def test_a_worker_that_is_not_forked_loads_the_lab(course):
         ("lab.call('delay', attempt)['seconds']", "TypeError"),
         ("expect('a', 1)", "TypeError"),
         ("lab.watch('delay', attempt)", "TypeError"),
+        ("lab.call('delay', attempt, 2)", "does not fit delay(attempt)"),
+        ("lab.watch('fetch', [['ok']], {'limt': 1})", "does not fit fetch(replies, limit)"),
+        ("lab.run('delay', {})", "does not fit delay(attempt)"),
         ("lab.text('notes.md')", "KeyError"),
         ("lab.call('dealy', attempt)", "dealy"),
         ("__import__('json').loads('')", "JSONDecodeError"),
@@ -108,6 +113,7 @@ def test_whose_mistake_an_exception_is(line, solution, status, course, grading_p
         ('Lab("retry"', 'Lab("re-try"', r"py:\d+: .*identifier"),
         ('{"attempt": 5}', '{"atempt": 5}', r"py:\d+: .*cannot take"),
         ("def delay_doubles", "async def delay_doubles", r"py:\d+: .*would never run"),
+        ('delay(attempt)")', 'delay(1st)")', r"py:\d+: .*not a list of parameters"),
         ("examples=30", "examples=0", r"py:\d+: .*at least 1"),
         ("st.integers(1, 5)", "st.integers(5, 1)", r"py:\d+: InvalidArgument"),
         ("st.integers(1, 5)", "st.just(lambda: 1)", r"py:\d+: .*pickle"),

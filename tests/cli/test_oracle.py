@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.manual import write_retry_lab
 from tests.support import run
 
 pytestmark = pytest.mark.any_langgraph
@@ -14,6 +15,15 @@ def test_one_answer(graphlaws):
 
 def test_functions_are_listed(graphlaws):
     assert "keep_recent(old, new)" in graphlaws("oracle", "state").out
+
+
+@pytest.mark.parametrize("named", [[], ["retry"]])
+def test_the_lab_may_be_named_beside_its_file(named, graphlaws, tmp_path):
+    write_retry_lab(tmp_path)
+    call = ["oracle", "--lab", tmp_path / "retry_lab.py", *named]
+    assert "delay(attempt)" in graphlaws(*call).out
+    assert graphlaws(*call, "delay", stdin=b'{"attempt": 3}').out == "4\n"
+    assert graphlaws(*call, "delay", '{"attempt": 3}').out == "4\n"
 
 
 def test_scenario_may_be_a_bare_list(graphlaws):
@@ -57,6 +67,7 @@ def test_drawn_seed_is_printed_and_repeats(graphlaws):
 
 
 @pytest.mark.parametrize("call", [["oracle", "stream"], ["vectors", "stream"], ["labs", "stream"]])
+@pytest.mark.usefixtures("light_processes")
 def test_langgraph_is_not_imported(call):
     ran = run(*call, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert ran.returncode == 0 and b" properties.cli" in ran.stderr
