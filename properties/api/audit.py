@@ -37,6 +37,7 @@ class _AuditOptions(_ReplayOptions, total=False):
     examples: int | None
     min_reach: float
     max_time: float | None
+    jobs: int | None
 
 
 def audit_graph(
@@ -58,11 +59,13 @@ def audit_graph(
     served: bool = False,
     min_reach: float = DEFAULT_MIN_REACH,
     max_time: float | None = None,
+    jobs: int | None = None,
 ) -> AuditResult:
     """Audit a compiled graph, a `StateGraph`, or a function that returns one.
 
     As `inputs`, a Hypothesis strategy takes the place of the schema's, and a list adds real
-    inputs to the generated ones. The other options are those of `graphlaws audit`.
+    inputs to the generated ones. The other options are those of `graphlaws audit`, in which
+    `jobs` counts graphs that are audited at once, so here it changes nothing.
     """
     if isinstance(inputs, str | Mapping):
         raise UsageError("inputs takes a list of inputs or a Hypothesis strategy, not one input.")

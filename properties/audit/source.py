@@ -20,6 +20,7 @@ _FRAMEWORKS = ("langgraph", "langchain", "langsmith", "pydantic", "typing_extens
 
 _PACKAGES = {"site-packages", "dist-packages"}
 _audited_packages: set[str] = set()
+_trees: dict[str, tuple[list[str], ast.AST]] = {}
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -134,7 +135,10 @@ def enclosed(function: FunctionType) -> dict[str, Any]:
 
 
 def syntax(file: str) -> ast.AST:
-    return _parsed("".join(linecache.getlines(file)))
+    lines = linecache.getlines(file)
+    if file not in _trees or (_trees[file][0] is not lines and _trees[file][0] != lines):
+        _trees[file] = lines, _parsed("".join(lines))
+    return _trees[file][1]
 
 
 def definition(function: FunctionType) -> Definition | None:
@@ -154,7 +158,7 @@ def defined_at(runnable: Any, mentioning: object = None, *, changing: bool = Fal
         if tree and changing:
             changes = sorted(_changes(tree))
             lines = [line for line in changes if line in lines] or changes or lines
-        elif tree:
+        elif tree and lines:
             returns = [node for node in ast.walk(tree) if isinstance(node, ast.Return)]
             lines = sorted(n for each in returns for n in _mentions(each, mentioning)) or lines
         return place(code.co_filename, lines[0] if lines else code.co_firstlineno)
@@ -165,6 +169,25 @@ def names(runnable: Any, key: object) -> bool:
     """Whether a callable's own code names a key."""
     trees = (definition(function) for function, _ in user_functions(runnable))
     return any(any(_mentions(tree, key)) for tree in trees if tree)
+
+
+def only_defaults(runnable: Any, key: str) -> bool:
+    """Whether a callable changes a key only to fill it in: by `setdefault`, `or`, or under `if`."""
+    trees = [tree for function, _ in user_functions(runnable) if (tree := definition(function))]
+    changes = {line for tree in trees for line in {*_changes(tree)} & {*_mentions(tree, key)}}
+    filled: set[int] = set()
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        match node:
+            case ast.If(test=test, body=body) if any(_mentions(test, key)):
+                plain = (each for each in body if isinstance(each, ast.Assign))
+                filled |= {each.lineno for each in plain if not any(_mentions(each.value, key))}
+            case ast.Expr(ast.Call(func=ast.Attribute(attr="setdefault"))):
+                filled.add(node.lineno)
+            case ast.Assign(value=ast.BoolOp(op=ast.Or())):
+                filled.add(node.lineno)
+            case ast.Assign(value=ast.Call(func=ast.Attribute(attr="setdefault"), args=[_, given])):
+                filled |= {node.lineno} if isinstance(given, ast.Constant) else set()
+    return bool(changes) and changes <= filled
 
 
 def assigns(file: str, attribute: str) -> bool:
@@ -219,7 +242,6 @@ def _callables(runnable: Any) -> list[Any]:
     return [*(each for part in inner for each in _callables(part)), runnable]
 
 
-@lru_cache(maxsize=64)
 def _parsed(text: str) -> ast.AST:
     try:
         return ast.parse(text)
@@ -227,7 +249,7 @@ def _parsed(text: str) -> ast.AST:
         return ast.parse("")
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def _definitions(tree: ast.AST) -> dict[int, list[Definition]]:
     by_line: dict[int, list[Definition]] = {}
     for node in ast.walk(tree):
@@ -237,15 +259,17 @@ def _definitions(tree: ast.AST) -> dict[int, list[Definition]]:
     return by_line
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def _calls(tree: ast.AST, methods: tuple[str, ...]) -> list[ast.Call]:
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
     return [call for call in calls if getattr(call.func, "attr", None) in methods]
 
 
 def _mentions(tree: ast.AST, name: object) -> Iterator[int]:
+    if not isinstance(name, str):
+        return
     for node in ast.walk(tree):
-        if isinstance(node, ast.Constant | ast.Attribute | ast.keyword) and isinstance(name, str):
+        if isinstance(node, ast.Constant | ast.Attribute | ast.keyword):
             said = node.value if isinstance(node, ast.Constant) else None
             if name in (said, getattr(node, "attr", None), getattr(node, "arg", None)):
                 yield node.lineno

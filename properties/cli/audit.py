@@ -79,7 +79,7 @@ def audit(
         float | None, typer.Option(metavar="SECONDS", help="For one graph. Then it reports.")
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, help="Cores to use.", show_default="all")
+        int | None, typer.Option(min=1, help="Graphs to audit at once.", show_default="the cores")
     ] = None,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="Also show the routine notes and skips.")

@@ -179,7 +179,7 @@ def _descendants(first: threading.Thread) -> Iterator[_Family]:
 
 def _living(family: _Family) -> list[threading.Thread]:
     """The newest first."""
-    return [each for each in reversed(threading.enumerate()) if each in family]
+    return [each for each in reversed(threading.enumerate()) if each in family and each.is_alive()]
 
 
 def _stack(threads: list[threading.Thread]) -> tuple[tuple[str, int], ...]:

@@ -97,10 +97,10 @@ def spin(state):
 
 
 async def wait(state):
-    await asyncio.sleep(600)
+    await asyncio.Event().wait()
 
 
-@pytest.mark.parametrize("node", [spin, wait, lambda state: time.sleep(3)])
+@pytest.mark.parametrize("node", [spin, wait, lambda state: threading.Event().wait(3)])
 def test_a_hang_is_a_finding(node):
     result = quick(chain(Flag, lambda state: None, node), timeout=0.4)
     finding = only(result, "completes")

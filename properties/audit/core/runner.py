@@ -37,7 +37,7 @@ _MAX_TRIALS = 10
 class Runner:
     """`endless` holds the loops that have been followed to `LONG_LIMIT` once.
 
-    `home` is the user's line for a finding that has no other.
+    `home` is the user's line for a finding that has no other. `node_calls` measures work.
     """
 
     def __init__(
@@ -51,6 +51,7 @@ class Runner:
         self.graph, self.options = tracer.root, environment.options
         self.loop = loop or asyncio.Runner()
         self.endless: set[frozenset[str]] = set()
+        self.node_calls = 0
         self._watched: set[object] = set()
         self._pauses = self._async = False
 
@@ -154,6 +155,7 @@ class Runner:
             elif any(each.error for each in recording.so_far(ToolCall) if each.mode == "service"):
                 outcome["undecided"] = "the audit let a service fail"
         guard.rest()
+        self.node_calls += len(recording.trace.calls)
         if recording.gave_up:
             outcome["undecided"] = recording.gave_up
         return self._history(**outcome)

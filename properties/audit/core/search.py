@@ -35,6 +35,8 @@ DEFAULT_EXAMPLES = 100
 _EXTRA_ROUNDS = 3
 _FIRST_HISTORIES = 30
 _REPEATS = 10
+_FOR_A_NOTE = 0.2
+_NODE_CALLS = 2_000
 _BLOCKED_IN_A_ROW = 8
 
 
@@ -127,7 +129,7 @@ class Search:
         # Unless told how many examples to run, go on while there is more to reach.
         if self._options.examples is None:
             most = _EXTRA_ROUNDS * self._wanted
-            while self._cases.steering and self._may_go_on(most) and self._generate_one():
+            while self._has_leads() and self._may_go_on(most) and self._generate_one():
                 pass
             if self._unreached():
                 self._vary(most)
@@ -137,6 +139,11 @@ class Search:
         if is_telling(self._space, history):
             self._found.check(history, self._seen)
         return history
+
+    def _has_leads(self) -> bool:
+        """Once every node has run, the branches within them get a budget of work."""
+        affordable = self._runner.node_calls < _NODE_CALLS or self._unreached()
+        return bool(self._cases.steering and affordable)
 
     def _may_go_on(self, total: int) -> bool:
         walled_in = not self._completed and self._blocked >= _BLOCKED_IN_A_ROW
@@ -222,7 +229,8 @@ class Search:
                     return again.violation
             return None
 
-        smallest = shrunk(history.case, self._runner.run, lambda each: find(each) is not None)
+        effort = _FOR_A_NOTE if evidence.severity == "note" else 1
+        smallest = shrunk(history.case, self._runner.run, lambda each: bool(find(each)), effort)
         if evidence.violation.about[:1] == ("loop",):  # the smaller case has to prove it too
             self._runner.endless.clear()
         if violation := find(history := self._runner.run(smallest), thorough=True):

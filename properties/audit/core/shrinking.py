@@ -14,11 +14,15 @@ from properties.audit.generate.parts import all_of, choices_of_all
 from properties.compat.hypothesis import OutOfBudget, Sample, Sampled, shrink_from
 
 _RUNS = 250
-_TRIES = 3_000
+_NODE_CALLS = 1_200
+_FEWEST_RUNS = 40
+_TRIES_FOR_A_RUN = 12
 _ORDINAL = re.compile(r"#\d+")
 
 
-def shrunk(case: Case, run: Callable[[Case], History], fails: Callable[[History], bool]) -> Case:
+def shrunk(
+    case: Case, run: Callable[[Case], History], fails: Callable[[History], bool], effort: float = 1
+) -> Case:
     """The smallest case that still fails, within a budget of runs. A real input stays as it is.
 
     A decision that is left out takes its simplest value, and the later ones of its series move
@@ -36,6 +40,7 @@ def shrunk(case: Case, run: Callable[[Case], History], fails: Callable[[History]
         return replace(case, decisions={INPUT: drawn[0], **moved})
 
     verdicts: list[tuple[dict[Site, str], bool]] = []
+    node_calls: list[int] = []
 
     def judged(candidate: Case) -> bool:
         """Most candidates differ from an earlier one only at sites that its run never came to."""
@@ -43,9 +48,11 @@ def shrunk(case: Case, run: Callable[[Case], History], fails: Callable[[History]
         for consulted, verdict in verdicts:
             if all(values.get(site, "") == value for site, value in consulted.items()):
                 return verdict
-        if len(verdicts) == _RUNS:
+        costly = len(verdicts) >= _FEWEST_RUNS and sum(node_calls) > effort * _NODE_CALLS
+        if costly or len(verdicts) >= effort * _RUNS:
             raise OutOfBudget
         history = run(candidate)
+        node_calls.append(sum(not call.router for call in history.trace.calls))
         consulted = {site: values.get(site, "") for site in history.case.decisions}
         verdicts.append((consulted, fails(history)))
         return verdicts[-1][1]
@@ -53,7 +60,7 @@ def shrunk(case: Case, run: Callable[[Case], History], fails: Callable[[History]
     rest = all_of([st.tuples(st.just(site), _again(each)) for site, each in free.items()])
     choices = [*start.choices, *choices_of_all(list(free.values()))]
     whole = st.tuples(_again(start), rest).map(assembled)
-    return shrink_from(whole, choices, judged, _TRIES) or case
+    return shrink_from(whole, choices, judged, int(effort * _RUNS * _TRIES_FOR_A_RUN)) or case
 
 
 def _again(decision: Sample) -> st.SearchStrategy[Any]:

@@ -89,8 +89,10 @@ def _of_type(annotation: Any) -> Any:
     members = typing.get_args(annotation)
     if typing.get_origin(annotation) is tuple and ... not in members:
         return tuple(map(_of_type, members))
-    if getattr(typing.get_origin(annotation) or annotation, "__name__", "") == "Command":
-        return UNKNOWN  # Where it would have led is not known.
+    union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
+    kinds = (typing.get_origin(each) or each for each in (members if union else [annotation]))
+    if any(getattr(kind, "__name__", "") in ("Command", "ToolMessage") for kind in kinds):
+        return UNKNOWN  # Where it would have led, or which call it answers, is not known.
     adapter = TypeAdapter(annotation)
     schema = {"properties": {"result": (inner := adapter.json_schema())}, "required": ["result"]}
     form = NamedSchema("", {"$defs": inner.get("$defs", {}), **schema})

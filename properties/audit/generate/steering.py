@@ -32,6 +32,7 @@ class Steering:
     def __init__(self, space: InputSpace) -> None:
         self._space = space
         self._heap: list[SteeredCase] = []
+        self._pushed: dict[tuple[int, str], int] = {}
         self._serials = itertools.count()
         self._bases: dict[str, list[Case]] = {}
 
@@ -87,6 +88,10 @@ class Steering:
                     self._push(rank + cost + 2, base, kept)
 
     def _push(self, rank: int, base: Case, forced: Forced) -> None:
+        # Many conditions test the same values, and each try costs a strategy of its own.
+        if (key := (id(base), repr(forced))) in self._pushed and self._pushed[key] <= rank:
+            return
+        self._pushed[key] = rank
         heapq.heappush(self._heap, SteeredCase(rank, next(self._serials), base, forced))
 
 

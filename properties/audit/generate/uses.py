@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from properties.audit.generate.parts import Pick
+from properties.audit.generate.parts import Pick, digest
 
 UNKNOWN = "text"
 """A part of a value about which nothing is known yet."""
@@ -15,7 +15,8 @@ RESULT = "()"
 
 DATES = ("2024-01-02", "2024-06-14")
 _BY_NAME = {
-    r"url|link|href|uri$|^source$": "https://example.com/page",
+    r"url|link|href|uri$|^source$": "https://example.com/{}",
+    r"(^|_)(uu)?id$": "id{}",
     r"date|^day$": DATES[0],
     r"_at$|time(stamp)?$": "2024-01-02T03:04:05+00:00",
     r"e?mail$": "ann@example.com",
@@ -55,7 +56,10 @@ class Use:
 
 
 def fitted(value: Any, use: Use, pick: Pick, path: str = "") -> Any:
-    """A JSON value with all that `use` reads of it. What fits already stays as it is."""
+    """A JSON value with all that `use` reads of it. What fits already stays as it is.
+
+    `path` names the value, and ends in its key.
+    """
     if isinstance(value, str) and use.parsed:
         return json.dumps(fitted(from_json(value), use.parsed, pick, path))
     if isinstance(value, str) or (value == {} and use.items and not use.keys):
@@ -97,6 +101,8 @@ def _scalar(text: str, use: Use, pick: Pick, path: str) -> Any:
         return text
     name = path.rstrip("/0123456789").rpartition("/")[2].lower()
     usual = next((text for pattern, text in _BY_NAME.items() if re.search(pattern, name)), UNKNOWN)
+    # A reducer may take two things with one id or address for the same.
+    usual = usual.format(digest(path) % 100_000)
     nothing = ["" if use.kind == "text" else None] * use.tested
     return pick(
         path, [*use.compared[:1] * 2, *use.compared, *[usual] * (1 + 2 * use.tested), *nothing]

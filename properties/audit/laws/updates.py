@@ -8,7 +8,7 @@ from langgraph.types import Command
 
 from properties.audit import source
 from properties.audit.core.history import History
-from properties.audit.core.law import Cause, Unchecked, Violation, law, shared
+from properties.audit.core.law import Cause, Seen, Unchecked, Violation, law, shared
 from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
 from properties.audit.laws.wording import capital, show
@@ -22,6 +22,16 @@ from properties.compat.langgraph.shape import (
 from properties.compat.langgraph.trace import Call, Superstep, Visit
 from properties.reducers.folding import Divergence, StreamedStep, find_divergence
 from properties.sameness import fields, same, snapshot
+
+_CHECKS = 6
+
+
+@shared
+def _not_yet_settled(history: History, seen: Seen) -> bool:
+    """To tell who changed the state costs a run, and the same suspects give the same answer."""
+    suspects = {("changed", c.title, key) for c in history.trace.calls for key in c.mutated}
+    seen.tally.update(suspects)
+    return not suspects or any(seen.tally[each] <= _CHECKS * (1 + seen.novel) for each in suspects)
 
 
 @law(
@@ -54,6 +64,7 @@ def keys_declared(history: History, _: Rerun) -> Iterator[Violation]:
     "state-untouched",
     "warning",
     "Copy what you need to change, and return the change as an update from a node.",
+    worth_checking=_not_yet_settled,
 )
 def state_untouched(history: History, rerun: Rerun) -> Iterator[Violation]:
     """A change in place breaks `replay` too if it reaches the state, and is then reported so."""
@@ -76,6 +87,7 @@ def state_untouched(history: History, rerun: Rerun) -> Iterator[Violation]:
     "replay",
     "fault",
     "Leave the state as it came, and put every change in the node's return value.",
+    worth_checking=_not_yet_settled,
 )
 def replay(history: History, rerun: Rerun) -> Iterator[Violation | Unchecked]:
     for visit, step in history.trace.steps():
@@ -115,7 +127,7 @@ def _stray_changes(history: History, call: Call) -> list[str]:
             return True
         if key in returned and key not in call.given:  # each node has a dict of its own
             return True
-        is_default = call.given.get(key) is None and not call.mutated[key]
+        is_default = call.given.get(key) is None and source.only_defaults(call.runnable, key)
         return is_default and not _read_elsewhere(call.shape, call.runnable, key)
 
     return [key for key in call.mutated if not is_harmless(key)]

@@ -68,7 +68,9 @@ def answer(environment: Environment, request: Request) -> AIMessage:
         tool_call(**each, id=f"{prompts.CALL_ID_PREFIX}{digest(site, place):016x}")
         for place, each in enumerate(reply.get("tool_calls", ()))
     ]
-    content, guessed = reply.get("content", ""), bool(use.parsed and not calls)
+    content = reply.get("content", "")
+    in_json = content.startswith(("{", "[")) or prompts.speaks_of_json(request.messages)
+    guessed = bool(use.parsed and in_json and not calls)
     # A stored reply may lack what the code has come to read since.
     content = fitted(content, use, first) if guessed else content
     if recording.watch.on and not calls:
@@ -161,9 +163,10 @@ def _reply(
 
 
 def _text(request: Request, pick: Pick, words: Sequence[str], use: Use) -> str:
-    """In the format that the code parses. One that only the prompt asks for comes half the time."""
+    """In the format that the prompt asks for and the code parses, or mostly if just one does."""
     described = prompts.json_in_prose(request.messages)
-    if use.parsed or (described and pick("json", [True, False])):
+    agreed = use.parsed and prompts.speaks_of_json(request.messages)
+    if agreed or ((use.parsed or described) and pick("json", [True, True, False])):
         value = value_for(described, within("json", pick), words) if described else {}
         return json.dumps(fitted(value, use.parsed, pick) if use.parsed else value)
     dates = DATES * 2 if prompts.asks_for_date(request.messages) else ()

@@ -71,8 +71,12 @@ def described_shape(prompt: Sequence[BaseMessage]) -> NamedSchema:
 
 def json_in_prose(prompt: Sequence[BaseMessage]) -> NamedSchema | None:
     text = _instructions(prompt)
-    schema = schema_in(text) if "json" in text.lower() else None
+    schema = schema_in(text) if "json" in text.lower() or '{"' in text else None
     return NamedSchema("", schema) if schema else None
+
+
+def speaks_of_json(prompt: Sequence[BaseMessage]) -> bool:
+    return "json" in (text := _instructions(prompt)).lower() or schema_in(text) is not None
 
 
 def asks_for_date(prompt: Sequence[BaseMessage]) -> bool:

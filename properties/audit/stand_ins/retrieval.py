@@ -124,10 +124,14 @@ def _finding(environment: Environment, name: str, *, scored: bool) -> Callable[.
     def usual(pick: Pick) -> list[Any]:
         # What is loaded at the import has to serve every run.
         count = pick("#", [2, 2, 2, 1, 3, 0]) if environment.loaded else 2
-        texts = [pick(f"{place}", ["Some text.", *environment.words]) for place in range(count)]
+        texts = [
+            pick(f"{place}", [f"Passage {place + 1}.", *environment.words])
+            for place in range(count)
+        ]
+        sources = (f"https://example.com/{digest(text) % 100_000}" for text in texts)
         found = [
-            {"page_content": text, "metadata": {"source": f"https://example.com/{place}"}}
-            for place, text in enumerate(texts)
+            {"page_content": text, "metadata": {"source": address}}
+            for text, address in zip(texts, sources, strict=True)
         ]
         return [[each, pick("score", [0.5, 0.99, 0.01])] for each in found] if scored else found
 

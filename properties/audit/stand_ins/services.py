@@ -18,7 +18,7 @@ from properties.audit.core.events import ToolCall
 from properties.audit.core.recording import Environment
 from properties.audit.generate import formats
 from properties.audit.generate.json_form import to_json, typed
-from properties.audit.generate.parts import Pick, first, picked, sweeping
+from properties.audit.generate.parts import Pick, digest, first, picked, sweeping
 from properties.audit.generate.uses import UNKNOWN, Use, fitted, from_json
 from properties.audit.generate.watching import handed_out
 from properties.audit.stand_ins.network import Blocked, BlockedForGood
@@ -93,13 +93,14 @@ def fitting(environment: Environment, name: str, use: Use, usual: Callable[[Pick
     if calls > _MOST_CALLS:
         recording.gave_up = f"no made-up answer of the {name} ended a loop"
         raise BlockedForGood
-    turn = calls - _FREE_CALLS
+    turn, site = calls - _FREE_CALLS, recording.next_site(name)
+    path = f"{digest(site)}:"
     if turn > 0:
-        options = st.builds(lambda: fitted(usual(sweeping(turn)), use, sweeping(turn)))
+        options = st.builds(lambda: fitted(usual(sweeping(turn)), use, sweeping(turn), path))
     else:
-        options = picked(lambda pick: fitted(usual(pick), use, pick))
+        options = picked(lambda pick: fitted(usual(pick), use, pick, path))
     # A stored value may lack what the code has come to read since.
-    return fitted(recording.choose(recording.next_site(name), options), use, first)
+    return fitted(recording.choose(site, options), use, first, path)
 
 
 def fail_now_and_then(environment: Environment, name: str) -> None:

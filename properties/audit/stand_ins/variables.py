@@ -29,7 +29,7 @@ _BY_NAME = {
 
 @contextlib.contextmanager
 def installed(environment: Environment) -> Iterator[None]:
-    missed: dict[str, None] = {}
+    missed: dict[str, bool] = {}  # and whether the user's own code asked
     supplied = environment.supplied
 
     def read(original: Any, variables: Any, name: Any) -> Any:
@@ -37,9 +37,10 @@ def installed(environment: Environment) -> Iterator[None]:
             # An empty key is what a copy of `.env.example` holds.
             if (value := original(variables, name)) or not is_secret(str(name)):
                 return value
-        if variables is os.environ and (value := unset(name, _reader())) is not None:
-            return value
-        missed[name] = missed.pop(name, None)
+        if variables is os.environ:
+            if (value := unset(name, reader := _reader())) is not None:
+                return value
+            missed[name] = missed.pop(name, False) or source.is_own(reader.f_code.co_filename)
         return original(variables, name)
 
     def unset(name: str, reader: FrameType) -> str | None:
@@ -62,7 +63,7 @@ def installed(environment: Environment) -> Iterator[None]:
         if isinstance(error, ValidationError) and not environment.loaded:  # a class of settings
             names += [str(e["loc"][0]).upper() for e in error.errors() if e["type"] == "missing"]
         if not (names or environment.loaded):
-            names = [name for name in missed if is_secret(name) and not _SWITCHES.search(name)][-1:]
+            names = [name for name, by_user in missed.items() if by_user and is_secret(name)][-1:]
         for name in (name for name in names if name not in supplied):
             values = (value for pattern, value in _BY_NAME.items() if re.search(pattern, name))
             os.environ[name] = supplied[name] = next(values, PLACEHOLDER)

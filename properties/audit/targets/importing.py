@@ -28,8 +28,10 @@ def extend_path(target: Target, folder: Path) -> None:
 
 
 def forget_users_modules(keep: set[str]) -> None:
-    for name in sys.modules.keys() - keep:
-        if source.is_own(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "<none>"):
+    for name in sorted(sys.modules.keys() - keep):
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        is_orphan = (parent := name.rpartition(".")[0]) and parent not in sys.modules
+        if source.is_own(file) if file else is_orphan and hasattr(sys.modules[name], "__path__"):
             del sys.modules[name]
 
 

@@ -4,7 +4,7 @@ import functools
 import json
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 from unittest.mock import patch
 
@@ -63,13 +63,13 @@ def models_answered_by(answer: Callable[[Request], AIMessage]) -> Iterator[None]
     methods = _stand_in_methods(answer)
     with ExitStack() as undo:
 
-        def replace(owner: type, name: str, value: object) -> None:
+        def put(owner: type, name: str, value: object) -> None:
             undo.enter_context(patch.object(owner, name, value))
 
         def take_over(cls: type) -> None:
             for name, method in methods.items():
                 if getattr(cls, name) not in (method, getattr(BaseChatModel, name)):
-                    replace(cls, name, method)
+                    put(cls, name, method)
 
         def on_subclass(cls: type[BaseChatModel], /, **options: Any) -> None:
             super(BaseChatModel, cls).__init_subclass__(**options)
@@ -78,15 +78,15 @@ def models_answered_by(answer: Callable[[Request], AIMessage]) -> Iterator[None]
         # Counting tokens downloads a vocabulary or asks the provider.
         methods.update(get_token_ids=_token_ids, get_num_tokens_from_messages=_token_count)
         for name in ("get_token_ids", "get_num_tokens_from_messages"):
-            replace(BaseChatModel, name, methods[name])
+            put(BaseChatModel, name, methods[name])
         for cls in subclasses(BaseChatModel):
             take_over(cls)
-        replace(BaseChatModel, "__init_subclass__", classmethod(on_subclass))
+        put(BaseChatModel, "__init_subclass__", classmethod(on_subclass))
         for name in ("generate", "agenerate", "stream", "astream"):
-            replace(BaseChatModel, name, _keeping_structure(getattr(BaseChatModel, name)))
+            put(BaseChatModel, name, _keeping_structure(getattr(BaseChatModel, name)))
         for name in ("_generate_with_cache", "_agenerate_with_cache"):
-            replace(BaseChatModel, name, _without_cache(getattr(BaseChatModel, name)))
-        replace(InMemoryRateLimiter, "_consume", lambda _: True)
+            put(BaseChatModel, name, _without_cache(getattr(BaseChatModel, name)))
+        put(InMemoryRateLimiter, "_consume", lambda _: True)
         yield
 
 
@@ -193,6 +193,8 @@ def read_request(messages: list[BaseMessage], options: Mapping[str, Any]) -> Req
     said = set(_strings(choice)) if choice is not True else {"any"}
     named = [tool for tool in tools if tool.name in said]
     output = _output_shape(options)
+    if output and _is_strict(options.get("response_format")):
+        output = replace(output, schema=_all_required(output.schema))
     # Structured output by a tool that the provider cannot force still means that tool.
     structured = structure is not None and output is None and len(tools) == 1
     if "none" in said and not named:
@@ -210,6 +212,24 @@ def read_request(messages: list[BaseMessage], options: Mapping[str, Any]) -> Req
         parallel=not (serial or structured),
         output=output,
     )
+
+
+def _is_strict(form: Any) -> bool:
+    """OpenAI's SDK sends a class as a strict schema."""
+    spec = form.get("json_schema", {}) if isinstance(form, Mapping) else {}
+    return isinstance(form, type) or bool(spec.get("strict"))
+
+
+def _all_required(part: Any) -> Any:
+    """Under a strict schema the model fills every field, whatever its default."""
+    if not isinstance(part, dict):
+        return [_all_required(each) for each in part] if isinstance(part, list) else part
+    required = (
+        {"required": list(part["properties"])}
+        if part.get("type") == "object" and "properties" in part
+        else {}
+    )
+    return {key: _all_required(value) for key, value in part.items()} | required
 
 
 def _strings(value: object) -> Iterator[str]:
