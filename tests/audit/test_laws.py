@@ -323,11 +323,13 @@ def test_given_answers_are_used_in_turn():
     assert result.passed()
 
 
-def test_a_breakpoint_that_waits_for_an_edit_is_given_up():
+def test_a_breakpoint_that_no_edit_gets_past_is_given_up():
     builder = chain(keys(flag=bool, edited=bool), lambda state: None, inputs=Flag)
-    builder.add_conditional_edges("n0", lambda state: END if state.get("edited") else "n0")
+    builder.add_conditional_edges("n0", lambda state: "n0", ["n0", END])
     result = quick(builder.compile(MemorySaver(), interrupt_before=["n0"]), examples=1)
     assert not broken(result) and "still pausing" in reasons(result, "completes")
+    assert (result.verdict, result.finished) == ("inconclusive", 0)
+    assert "kept pausing" in result.obstacles[0]
 
 
 def test_a_private_key_is_found_within_another_value():

@@ -42,6 +42,7 @@ class History:
     paused: bool = False
     stuck: Literal["breakpoint", "question"] | None = None
     undecided: str | None = None
+    parse_errors: tuple[BaseException, ...] = ()
     guesses: frozenset[object] = frozenset()
 
     def of(self, kind: type[E]) -> list[E]:

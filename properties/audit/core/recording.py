@@ -33,6 +33,7 @@ class Recording:
     `unfit` has the sites whose value in the case could not be used. `gave_up` is why a stand-in
     had no valid value, and `kept_looping` says that a model was asked round after round.
     `guesses` names each use of a made-up value, and `watch` is on in a trial run that learns them.
+    `parse_errors` has those of `strptime`, which code often catches.
     """
 
     case: Case = field(default_factory=lambda: Case({}))
@@ -45,6 +46,7 @@ class Recording:
     gave_up: str | None = None
     kept_looping: bool = False
     guesses: list[object] = field(default_factory=list)
+    parse_errors: list[BaseException] = field(default_factory=list)
     watch: Watch = field(default_factory=Watch)
     _uses: dict[tuple[Call | None, str], Iterator[int]] = field(
         default_factory=lambda: defaultdict(lambda: itertools.count(1))
@@ -89,10 +91,10 @@ class Recording:
 class Environment:
     """What the stand-ins share through one audit.
 
-    `words` are the texts that the graph's code looks for, and `gates` the values to try for
-    environment variables. `supplied` has the variables that were given a placeholder, and `offline`
-    the paths of the nodes that have failed for want of a connection. A stand-in that has `adapted`
-    to what it met wants the run, or the import, to start again.
+    `words` are the texts that the graph's code looks for, `compared` the values that it tests each
+    key for, and `gates` those to try for environment variables. `supplied` has the variables that
+    were given a placeholder, and `offline` the paths of the nodes that have failed for want of a
+    connection. A stand-in that has `adapted` wants the run, or the import, to start again.
     """
 
     options: Options
@@ -103,6 +105,7 @@ class Environment:
     # Not a context variable: threads that a node starts itself would not inherit one.
     recording: Recording = field(default_factory=Recording)
     words: Sequence[str] = ()
+    compared: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     gates: Mapping[str, Sequence[str]] = field(default_factory=dict)
     supplied: dict[str, str] = field(default_factory=dict)
     offline: set[str] = field(default_factory=set)

@@ -89,6 +89,8 @@ class Runner:
             known = [repr(self.environment.uses)]
             while len(known) < _MAX_TRIALS and known[-1] not in known[:-1]:
                 self.attempt(case, watched=True, detailed=False)
+                for use in self.environment.uses.values():
+                    use.take_hints(self.environment.compared)
                 known.append(repr(self.environment.uses))
             if known[-1] != known[0]:
                 history = self.attempt(case)
@@ -169,6 +171,7 @@ class Runner:
             unfit=tuple(recording.unfit),
             trace=recording.trace,
             events=tuple(recording.events),
+            parse_errors=tuple(recording.parse_errors),
             guesses=frozenset(recording.guesses),
             **outcome,
         )

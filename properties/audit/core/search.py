@@ -53,7 +53,7 @@ class Search:
         self._cases = CaseSupply(runner.graph, seen.space, options, self._wanted)
         self._found = Findings([law for law in LAWS if law.id not in options.ignore], runner)
         self._examples = self._completed = self._blocked = 0
-        self._obstacles = Obstacles()
+        self._obstacles, self._gates = Obstacles(), seen.space.gates
         self._features: set[object] = set()
         self._reached: set[str] = set()
         self._has_dialogue = self._has_parallel = False
@@ -114,16 +114,14 @@ class Search:
     def _explore(self) -> None:
         if not self._wanted:
             return
-        environment = self._runner.environment
         for name in self._space.passwords:
-            environment.supplied.setdefault(name, self._space.gates[name][0])
+            self._runner.environment.supplied.setdefault(name, self._gates[name][0])
         if self._options.strategy is None:
             with contextlib.suppress(Unsatisfiable):  # the full draw reports it
                 calibrate(self._space, self._trial)
         self._cases.redraw()
         self._generate(self._wanted * 3 // 4)
         self._cases.steering.open_up(everywhere=bool(self._unreached()))
-        environment.gates = self._space.gates if self._unreached() else {}
         self._generate(self._wanted)
         self._vary(self._wanted)
         # Unless told how many examples to run, go on while there is more to reach.
@@ -181,6 +179,8 @@ class Search:
     def _examine(self, history: History) -> None:
         self._note(history)
         self._found.check(history, self._seen)
+        # Variables are set only to reach a node, since one may turn another provider on.
+        self._runner.environment.gates = self._gates if self._unreached() else {}
         if self._seen.novel:
             for call in history.trace.calls:
                 self._space.meet(call.path, call.shape, call.node)

@@ -41,12 +41,8 @@ def calibrate(space: InputSpace, attempt: Callable[[Start], History]) -> None:
 
 def learn(space: InputSpace, history: History) -> bool:
     """Whether the run failed for want of a key, or of a format, that is passed from now on."""
-    given = history.case.start.input
-    if (wanted := formats.texts_wanted(history.error)) and isinstance(given, dict):
-        line = source.line_at(history.location)
-        keys = [key for key, value in given.items() if type(value) is str and value == wanted[0]]
-        keys = [key for key in keys if key in line] or ([] if history.conversation else keys)
-        return len(keys) == 1 and space.require_format(keys[0], wanted[1])
+    if any(_learn_format(space, history, each) for each in (history.error, *history.parse_errors)):
+        return True
     if not isinstance(history.error, KeyError) or not history.error.args or history.crashed is None:
         return False
     key = history.error.args[0]
@@ -55,6 +51,20 @@ def learn(space: InputSpace, history: History) -> bool:
     if key in history.crashed.shape.keys or "configurable" not in source.line_at(history.location):
         return space.require(key)
     return space.require_setting(key)
+
+
+def _learn_format(space: InputSpace, history: History, error: BaseException | None) -> bool:
+    given, wanted = history.case.start.input, formats.texts_wanted(error)
+    if not (error and wanted and isinstance(given, dict)):
+        return False
+    refused, texts = wanted
+    line = source.line_at(source.raised_at(error))
+    keys = [key for key, value in given.items() if type(value) is str and value == refused]
+    keys = [key for key in keys if key in line] or ([] if history.conversation else keys)
+    # Code that catches the error has a path for such text too.
+    return len(keys) == 1 and space.require_format(
+        keys[0], [*texts, *[refused] * (not history.error)]
+    )
 
 
 def is_telling(space: InputSpace, history: History) -> bool:

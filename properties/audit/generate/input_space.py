@@ -33,6 +33,8 @@ from properties.compat.langgraph.shape import ROOT, Shape
 from properties.errors import UsageError
 from properties.sameness import snapshot
 
+_MOST_COMPARED = 8
+
 Forced = Mapping[str, Sequence[Any]]
 
 
@@ -87,14 +89,31 @@ class InputSpace:
         return sorted({word for word in found if type(word) is str and word})
 
     @property
+    def compared(self) -> dict[str, list[Any]]:
+        """By the name of a key at any depth, the plain values that the code compares it with."""
+        found: dict[str, list[Any]] = {}
+        for each in self.comparisons:
+            measures = any(isinstance(value, literals.Size) for value in each.values)
+            for key in () if measures or each.values == (True, False) else sorted(each.keys):
+                plain = (value for value in each.values if isinstance(value, str | int | float))
+                found.setdefault(key, []).extend(plain)
+        for router in (router for _, shape in self._shape.walk() for router in shape.routers):
+            facts = literals.read([router.runnable])
+            for key in () if facts.conditions else facts.looked_up:  # it returns the value as it is
+                found.setdefault(key, []).extend(e for e in router.ends or () if type(e) is str)
+        return {key: list(dict.fromkeys(values))[:_MOST_COMPARED] for key, values in found.items()}
+
+    @property
     def gates(self) -> dict[str, list[str]]:
         """The environment variables that the code tests, each with the values to try."""
         gates: dict[str, list[str]] = {}
         for each in self.comparisons:
             for key in sorted(key for key in each.keys if key.startswith(literals.VARIABLE)):
-                texts = [value for value in each.values if isinstance(value, str)]
+                texts = [
+                    value for value in each.values if isinstance(value, str) and value.strip(", ")
+                ]
                 gates.setdefault(key[1:], []).extend(texts or [PLACEHOLDER])
-        return gates
+        return {name: _without_filler(values) for name, values in gates.items()}
 
     @property
     def passwords(self) -> set[str]:
@@ -299,6 +318,10 @@ class InputSpace:
     def targets(self, comparison: literals.Comparison) -> list[str]:
         """The input's fields that a comparison is about. With none, its value is a derived one."""
         return sorted((comparison.keys & self.names) - self.withheld)
+
+
+def _without_filler(values: list[str]) -> list[str]:
+    return list(dict.fromkeys(each for each in values if each != PLACEHOLDER)) or [PLACEHOLDER]
 
 
 def _never_none(each: Field) -> Field:

@@ -194,10 +194,7 @@ class _Reader:
         if isinstance(node, ast.Constant):
             return list(_constants(node.value))
         if variable := _variable_in(node):
-            defaults = [
-                each for part in getattr(node, "args", ())[1:] for each in self._values(part)
-            ]
-            return [os.environ.get(variable) or next(filter(None, defaults), PLACEHOLDER)]
+            return [os.environ.get(variable) or PLACEHOLDER]
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
             return [-each for each in self._values(node.operand) if type(each) in (int, float)]
         if isinstance(node, ast.Name) and node.id in self._locals:

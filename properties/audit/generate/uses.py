@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -50,6 +51,16 @@ class Use:
         self.items = self.items or Use()
         return self.items
 
+    def take_hints(self, hints: Mapping[str, Sequence[Any]]) -> None:
+        """Add, at every depth, the values that the source compares a key of that name with."""
+        for name, part in {**self.keys, **self.attributes}.items():
+            told = hints.get(name, ())
+            part.compared += [each for each in told if each not in part.compared]
+        for inner in filter(
+            None, [*self.keys.values(), *self.attributes.values(), self.items, self.parsed]
+        ):
+            inner.take_hints(hints)
+
     @property
     def is_object(self) -> bool:
         return bool(self.attributes) or self.kind == "object"
@@ -62,13 +73,13 @@ def fitted(value: Any, use: Use, pick: Pick, path: str = "") -> Any:
     """
     if isinstance(value, str) and use.parsed:
         return json.dumps(fitted(from_json(value), use.parsed, pick, path))
-    if isinstance(value, str) or (value == {} and use.items and not use.keys):
+    if isinstance(value, str) or (value == {} and not use.keys and _is_no_mapping(use)):
         if use.keys or use.is_object or use.kind == "mapping":
             value = {}
         elif use.items and use.kind != "text":
             value = [UNKNOWN] * pick(f"{path}#", [2, 2, 1, 3, *[0] * use.tested])
         else:
-            return _scalar(str(value), use, pick, path)
+            return _scalar(UNKNOWN if value == {} else value, use, pick, path)
     if isinstance(value, dict):
         parts = {**use.keys, **use.attributes}
         known = {
@@ -89,11 +100,15 @@ def from_json(text: str) -> Any:
         return {}
 
 
+def _is_no_mapping(use: Use) -> bool:
+    return bool(use.items) or use.kind in ("text", "number")
+
+
 def _scalar(text: str, use: Use, pick: Pick, path: str) -> Any:
     numbers = [each for each in use.compared if type(each) in (int, float)]
-    if use.kind == "number" or (numbers and text == UNKNOWN):
+    if use.kind == "number" or (numbers and text == UNKNOWN and use.kind != "text"):
         return pick(path, [*numbers, 1, 2])
-    if use.kind == "flag":
+    if use.kind == "flag" or (use.compared and all(type(each) is bool for each in use.compared)):
         return pick(path, [True, False])
     if use.examples and text not in use.examples:
         return pick(path, use.examples)
@@ -104,6 +119,5 @@ def _scalar(text: str, use: Use, pick: Pick, path: str) -> Any:
     # A reducer may take two things with one id or address for the same.
     usual = usual.format(digest(path) % 100_000)
     nothing = ["" if use.kind == "text" else None] * use.tested
-    return pick(
-        path, [*use.compared[:1] * 2, *use.compared, *[usual] * (1 + 2 * use.tested), *nothing]
-    )
+    words = [each for each in use.compared if isinstance(each, str)]
+    return pick(path, [*words[:1] * 2, *words, *[usual] * (1 + 2 * use.tested), *nothing])

@@ -82,6 +82,9 @@ class _Watched:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or name in ("_use", "_watching") or not _by_user():
             raise AttributeError(name)
+        if name in _TEXT_METHODS.split() and isinstance(self, dict):
+            self._use.kind = "text"
+            return getattr(UNKNOWN, name)
         return self._part(name, self._use.attribute(name))
 
     def _part(self, name: str, use: Use) -> Any:
@@ -248,8 +251,14 @@ class _Text(_Callable, str):
     def _note(self, value: object) -> bool:
         """Whether it is a value to try: one that the code wrote, and that is no failure."""
         compared = self._use.compared
-        literal = value in sys._getframe(2).f_code.co_consts and type(value) in (str, int, bool)
-        wanted = literal and not _FAILURE.search(str(value))
+        constants = sys._getframe(2).f_code.co_consts
+        written = [
+            *constants,
+            *(part for each in constants if type(each) is tuple for part in each),
+        ]
+        wanted = (
+            type(value) in (str, int, bool) and value in written and not _FAILURE.search(str(value))
+        )
         if wanted and value not in compared and len(compared) < _MOST_COMPARED:
             compared.append(value)
         return wanted

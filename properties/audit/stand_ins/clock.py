@@ -1,10 +1,13 @@
 """Stand in for waiting: a sleep ends almost at once, and the user's clock skips ahead."""
 
 import asyncio
+import datetime
 import sys
 import time
 from collections import Counter
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 from properties.audit import source
@@ -15,18 +18,24 @@ from properties.compat.langgraph.trace import Call, current_call
 _SPEED = 2_000
 _LONGEST = 0.02
 _BRIEF_SLEEPS = 60
+_POLLING = 3
 
 
-def installed(environment: Environment) -> AbstractContextManager[None]:
+@contextmanager
+def installed(environment: Environment) -> Iterator[None]:
     """Python and the frameworks keep the real clock, so that no timeout of theirs comes early."""
     skipped = 0.0
     sleeps = Counter[Call | None]()
-    environment.before_run.append(sleeps.clear)
+    swapped = ExitStack()
+    environment.before_run += [sleeps.clear, swapped.close]
 
     def shortened(seconds: float) -> float:
         """Not to nothing, so that sleepers wake in order. Code that polls leaves its core free."""
         nonlocal skipped
         sleeps[call := current_call.get()] += 1
+        if sleeps[call] == _POLLING:
+            began = skipped
+            swapped.enter_context(_dates_ahead(lambda: skipped - began))
         real = min(seconds / (_SPEED if sleeps[call] <= _BRIEF_SLEEPS else 1), _LONGEST)
         skipped += max(seconds - real, 0)
         return real
@@ -40,8 +49,40 @@ def installed(environment: Environment) -> AbstractContextManager[None]:
 
     stand_ins: dict[tuple[Any, str], StandIn] = {(time, "sleep"): sleep, (asyncio, "sleep"): sleep}
     stand_ins |= {(time, name): read for name in ("time", "monotonic", "perf_counter")}
-    return functions_replaced(environment, stand_ins, aliases_in=source.is_users)
+    with swapped, functions_replaced(environment, stand_ins, aliases_in=source.is_users):
+        yield
 
 
 def _called_by_user() -> bool:
-    return source.is_users(sys._getframe(3).f_code.co_filename)
+    frame = sys._getframe(3)
+    if frame.f_code is asyncio.BaseEventLoop.time.__code__ and frame.f_back:
+        frame = frame.f_back
+    return source.is_users(frame.f_code.co_filename)
+
+
+@contextmanager
+def _dates_ahead(seconds: Callable[[], float]) -> Iterator[None]:
+    """`datetime.now` cannot be replaced, so the modules that are polling get another class."""
+
+    class Ahead(type):
+        def __call__(cls, *args: Any, **options: Any) -> Any:
+            return datetime.datetime(*args, **options)
+
+        def __instancecheck__(cls, value: object) -> bool:
+            return isinstance(value, datetime.datetime)
+
+        def __getattr__(cls, name: str) -> Any:
+            real = getattr(datetime.datetime, name)
+            if name not in ("now", "utcnow", "today"):
+                return real
+            return lambda *args, **how: real(*args, **how) + datetime.timedelta(seconds=seconds())
+
+    ahead = Ahead("datetime", (), {})
+    module = SimpleNamespace(**{**vars(datetime), "datetime": ahead})
+    with ExitStack() as undo:
+        for space in (frame.f_globals for frame in source.own_frames()):
+            for name, value in list(space.items()):
+                if value is datetime or value is datetime.datetime:
+                    undo.callback(space.__setitem__, name, value)
+                    space[name] = module if value is datetime else ahead
+        yield

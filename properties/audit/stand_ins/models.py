@@ -20,7 +20,7 @@ from properties.audit.core.recording import Environment
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
 from properties.audit.generate.parts import Pick, digest, first, picked, sweeping, within
-from properties.audit.generate.uses import DATES, Use, fitted
+from properties.audit.generate.uses import Use, fitted
 from properties.audit.generate.validators import forget_classes
 from properties.audit.stand_ins import prompts, services
 from properties.compat.langchain.chat_models import NamedSchema, Request, models_answered_by
@@ -169,7 +169,7 @@ def _text(request: Request, pick: Pick, words: Sequence[str], use: Use) -> str:
     if agreed or ((use.parsed or described) and pick("json", [True, True, False])):
         value = value_for(described, within("json", pick), words) if described else {}
         return json.dumps(fitted(value, use.parsed, pick) if use.parsed else value)
-    dates = DATES * 2 if prompts.asks_for_date(request.messages) else ()
+    dates = prompts.dates_in_prose(request.messages) * 2
     return pick("text", use.examples or [*dates, *schema_scalars.texts("ok", [*words, "1"])])
 
 

@@ -24,6 +24,7 @@ PREFIX = "program:"
 
 _ASKING_ABOUT_THE_MACHINE = ("platform", "ctypes.util", "uuid")
 _UNANSWERABLE = ("execv", "execve", "posix_spawn", "posix_spawnp")
+_CODES = st.sampled_from([0, 0, 1])
 _PRINT = "import sys; print(sys.argv[1], end=''); sys.exit(int(sys.argv[2]))"
 
 
@@ -65,8 +66,10 @@ def _answer(environment: Environment, command: Any) -> tuple[str, int]:
     recording.record_effect(f"the program {name}", [line])
     printed = services.text(environment, PREFIX + name, {"command": line}, "program")
     reads_code = any("returncode" in frame.f_code.co_names for frame in source.own_frames())
-    codes = st.sampled_from([0, 0, 1])
-    return printed, recording.choose(recording.next_site("exit code"), codes) if reads_code else 0
+    code = 0
+    if reads_code and (code := recording.choose(recording.next_site("exit code"), _CODES)):
+        services.record_failure(environment, PREFIX + name, f"exit code {code}")
+    return printed, code
 
 
 def _printing(text: str, code: int) -> list[str]:

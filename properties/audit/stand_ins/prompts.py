@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from properties.audit.generate.prose import schema_in
+from properties.audit.generate.uses import DATES
 from properties.compat.langchain.chat_models import NamedSchema
 
 CALL_ID_PREFIX = "call_gen_"
@@ -18,7 +19,8 @@ _VOLATILE = re.compile(
 )
 _PARSER_SCHEMA = re.compile(r"Here is the output schema[^`]*```(?:json)?\s*(\{.*?\})\s*```", re.S)
 _TICKED = re.compile(r"`(\w+)`")
-_DATE = re.compile(r"yyyy-mm-dd", re.I)
+_DATE = re.compile(r"\b(yyyy|mm|dd)([-/. ](yyyy|mm|dd)){2}\b", re.I)
+_ARRAY = re.compile(r"json (array|list)|(array|list) of [\w ]*json", re.I)
 
 
 def text_of(message: BaseMessage) -> str:
@@ -70,17 +72,26 @@ def described_shape(prompt: Sequence[BaseMessage]) -> NamedSchema:
 
 
 def json_in_prose(prompt: Sequence[BaseMessage]) -> NamedSchema | None:
+    """With no example, an empty object or an array of them, to be filled as the code reads it."""
     text = _instructions(prompt)
-    schema = schema_in(text) if "json" in text.lower() or '{"' in text else None
-    return NamedSchema("", schema) if schema else None
+    if "json" not in text.lower() and '{"' not in text:
+        return None
+    empty: dict[str, object] = {"properties": {}}
+    array = {"type": "array", "minItems": 1, "items": empty}
+    return NamedSchema("", schema_in(text) or (array if _ARRAY.search(text) else empty))
 
 
 def speaks_of_json(prompt: Sequence[BaseMessage]) -> bool:
     return "json" in (text := _instructions(prompt)).lower() or schema_in(text) is not None
 
 
-def asks_for_date(prompt: Sequence[BaseMessage]) -> bool:
-    return bool(_DATE.search(_instructions(prompt)))
+def dates_in_prose(prompt: Sequence[BaseMessage]) -> list[str]:
+    """Dates in the format that a prompt spells out, as in DD/MM/YYYY."""
+    forms = [found[0].lower() for found in _DATE.finditer(_instructions(prompt))][:1]
+    days = (day.split("-") for day in DATES)
+    return [
+        f.replace("yyyy", y).replace("mm", m).replace("dd", d) for y, m, d in days for f in forms
+    ]
 
 
 def _instructions(prompt: Sequence[BaseMessage]) -> str:

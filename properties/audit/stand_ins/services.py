@@ -3,6 +3,7 @@
 How a value is used is learnt in trial runs, where it is watched. So is text that gets parsed.
 """
 
+import _strptime  # type: ignore[import-not-found]
 import ast
 import contextlib
 import functools
@@ -22,7 +23,7 @@ from properties.audit.generate.parts import Pick, digest, first, picked, sweepin
 from properties.audit.generate.uses import UNKNOWN, Use, fitted, from_json
 from properties.audit.generate.watching import handed_out
 from properties.audit.stand_ins.network import Blocked, BlockedForGood
-from properties.audit.stand_ins.patching import method_replaced
+from properties.audit.stand_ins.patching import functions_replaced, method_replaced
 from properties.compat.langgraph.trace import current_call
 
 _FREE_CALLS = 4
@@ -41,8 +42,19 @@ def installed(environment: Environment) -> Iterator[None]:
         use.parsed, value = use.parsed or Use(), from_json(text)
         return handed_out(value, use.parsed, environment.watching)
 
+    def parse_date(original: Any, *args: Any) -> Any:
+        try:
+            return original(*args)
+        except ValueError as error:
+            environment.recording.parse_errors.append(error)
+            _learn_from(environment, error)
+            raise
+
     environment.after_error.append(functools.partial(_learn_from, environment))
-    with method_replaced(environment, json.JSONDecoder, "decode", decode):
+    with (
+        method_replaced(environment, json.JSONDecoder, "decode", decode),
+        functions_replaced(environment, {(_strptime, "_strptime"): parse_date}, lambda _: False),
+    ):
         yield
 
 
@@ -107,12 +119,16 @@ def fail_now_and_then(environment: Environment, name: str) -> None:
     """Only where the user's code is ready for it, so that its fallback is audited too."""
     recording = environment.recording
     caught = any(_in_try(f.f_code.co_filename, f.f_lineno) for f in source.own_frames())
-    if not caught or not (call := current_call.get()) or recording.watch.on:
+    if not caught or not current_call.get() or recording.watch.on:
         return
     if recording.choose(recording.next_site(f"failure of {name}"), _NOW_AND_THEN):
-        error = Blocked(f"graphlaws let the call of {name} fail")
-        recording.record(ToolCall(call, name, {}, "service", error=repr(error)))
-        raise error
+        record_failure(environment, name, "a refused connection")
+        raise Blocked(f"graphlaws let the call of {name} fail")
+
+
+def record_failure(environment: Environment, name: str, what: str) -> None:
+    """A crash that follows says nothing about the graph."""
+    environment.recording.record(ToolCall(current_call.get(), name, {}, "service", error=what))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -53,7 +53,8 @@ def installed(environment: Environment) -> Iterator[None]:
         site = f"{TURN}/variable {name}"
         is_gate = name in environment.gates or site in recording.case.decisions
         if name not in supplied and is_gate and current_call.get():
-            return recording.choose(site, st.sampled_from([None, *environment.gates.get(name, ())]))
+            values = [None, *environment.gates.get(name, ())]
+            return recording.choose(site, st.sampled_from(values + values[1:] * 2))
         return supplied.get(name)
 
     def supply_what_was_missed(error: BaseException) -> None:

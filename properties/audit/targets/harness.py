@@ -162,7 +162,7 @@ def prepared(
             options = replace(options, inputs=each_input(tracer.root, options.inputs))
             space = InputSpace(tracer.root, with_context=options.context is None)
             environment.options, environment.words = options, space.words
-            environment.recording = Recording()
+            environment.compared, environment.recording = space.compared, Recording()
             seen = Seen(
                 options=options,
                 shapes=tracer.shapes,
