@@ -55,9 +55,10 @@ class Effect(Event):
 
 @dataclass(frozen=True, eq=False)
 class Answer(Event):
-    """What a person said to a pause."""
+    """What a person said to a pause. Its form is `guessed` if nothing declared one."""
 
     value: Any
+    guessed: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,10 +82,10 @@ class Runner:
         """One run. On a new path, trial runs first learn how its made-up values are used."""
         history = self.attempt(case)
         for _ in range(_MAX_TRIALS):
-            path = frozenset(history.nodes), history.guesses, history.location
-            if not history.guesses or path in self._watched:
+            path = {*history.nodes, *history.guesses, history.location}
+            if not history.guesses or path <= self._watched:
                 break
-            self._watched.add(path)
+            self._watched |= path
             known = [repr(self.environment.uses)]
             while len(known) < _MAX_TRIALS and known[-1] not in known[:-1]:
                 self.attempt(case, watched=True, detailed=False)

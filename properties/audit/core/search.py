@@ -37,6 +37,7 @@ _FIRST_HISTORIES = 30
 _REPEATS = 10
 _FOR_A_NOTE = 0.2
 _NODE_CALLS = 2_000
+_FEWEST_EXAMPLES = 30
 _BLOCKED_IN_A_ROW = 8
 
 
@@ -143,10 +144,16 @@ class Search:
         affordable = self._runner.node_calls < _NODE_CALLS or self._unreached()
         return bool(self._cases.steering and affordable)
 
+    def _has_done_enough(self) -> bool:
+        """A large graph gets fewer runs. Work is counted, so that the machine has no say."""
+        if self._options.examples is not None or self._examples < _FEWEST_EXAMPLES:
+            return False
+        return self._runner.node_calls > _NODE_CALLS * (3 if self._unreached() else 2)
+
     def _may_go_on(self, total: int) -> bool:
         walled_in = not self._completed and self._blocked >= _BLOCKED_IN_A_ROW
         wanted = self._examples - len(self._options.inputs) < total and not walled_in
-        return wanted and self._budget.may_search()
+        return wanted and not self._has_done_enough() and self._budget.may_search()
 
     def _generate(self, total: int) -> None:
         while self._may_go_on(total) and self._generate_one():

@@ -92,11 +92,10 @@ class InputSpace:
     def compared(self) -> dict[str, list[Any]]:
         """By the name of a key at any depth, the plain values that the code compares it with."""
         found: dict[str, list[Any]] = {}
-        for each in self.comparisons:
-            measures = any(isinstance(value, literals.Size) for value in each.values)
-            for key in () if measures or each.values == (True, False) else sorted(each.keys):
-                plain = (value for value in each.values if isinstance(value, str | int | float))
-                found.setdefault(key, []).extend(plain)
+        for key, value in (pair for facts in self.facts_of.values() for pair in facts.compared):
+            found.setdefault(key, []).extend(
+                [value] if isinstance(value, str | int | float) else []
+            )
         for router in (router for _, shape in self._shape.walk() for router in shape.routers):
             facts = literals.read([router.runnable])
             for key in () if facts.conditions else facts.looked_up:  # it returns the value as it is

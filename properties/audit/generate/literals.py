@@ -46,12 +46,14 @@ Condition = tuple[Comparison, ...]
 class CodeFacts:
     """What some code tests, which names it looks up in the state, and which it returns.
 
-    It has no default for those that it has `indexed`.
+    It has no default for those that it has `indexed`. `compared` pairs a name, at any depth, with
+    a value that it is itself compared with.
     """
 
     conditions: list[Condition] = field(default_factory=list)
     looked_up: list[str] = field(default_factory=list)
     indexed: set[str] = field(default_factory=set)
+    compared: list[tuple[str, Any]] = field(default_factory=list)
     attributes: set[str] = field(default_factory=set)
     returned: set[str] = field(default_factory=set)
 
@@ -86,6 +88,7 @@ class _Reader:
             self._scope[name] = None if parameter.default is parameter.empty else parameter.default
         self._scope["self"] = owner
         self._locals: dict[str, tuple[set[str], list[Any]]] = {}
+        self._subjects: dict[str, str | None] = {}
 
     def callables(self, tree: ast.AST) -> list[Any]:
         named = (self._resolve(node) for node in ast.walk(tree))
@@ -94,6 +97,7 @@ class _Reader:
 
     def visit(self, node: ast.AST, within: Condition) -> None:
         self._note_names(node)
+        self._note_subjects(node)
         if isinstance(node, ast.If | ast.IfExp | ast.While):
             inner = self._record(within, self._comparisons(node.test))
             for branch, condition in ((node.body, inner), (node.orelse, within)):
@@ -133,6 +137,30 @@ class _Reader:
         if isinstance(node, ast.Return) or update:
             for key_node in getattr(getattr(node, "value", None), "keys", ()):
                 self._reading.returned.add(getattr(key_node, "value", ""))
+
+    def _note_subjects(self, node: ast.AST) -> None:
+        match node:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value):
+                self._subjects[name] = self._subject(value)
+            case ast.Compare(left=left, ops=ops, comparators=[right]):
+                for side, other in ((left, right), (right, left)):
+                    if (key := self._subject(side)) and not self._subject(other):
+                        values = self._compared(ast.Compare(other, ops, []))
+                        self._reading.compared += [(key, value) for value in values]
+            case ast.Match(subject=subject, cases=cases) if key := self._subject(subject):
+                values = tuple(value for case in cases for value in self._values(case.pattern))
+                self._reading.compared += [(key, value) for value in values]
+
+    def _subject(self, node: ast.AST) -> str | None:
+        """The key whose value an expression is, but for its case, its spaces or its type."""
+        match node:
+            case ast.Name(id=name):
+                return self._subjects.get(name)
+            case ast.Call(func=ast.Attribute(value=inner, attr="lower" | "upper" | "strip")):
+                return self._subject(inner)
+            case ast.Call(func=ast.Name(id="str" | "int" | "float"), args=[inner]):
+                return self._subject(inner)
+        return None if self._resolve(node) is not None else _key_in(node)
 
     def _record(self, within: Condition, comparisons: Iterable[Comparison]) -> Condition:
         telling = [comparison for comparison in comparisons if comparison.values]

@@ -17,6 +17,8 @@ _ORDINARY = (
     *("", " ", "a", "A", "42", "hello world", "What is this?", "report.txt"),
     *("one, two, three", "first line\nsecond line", "ann@example.com", "2024-01-02"),
 )
+# As `codec="utf-8"`, which takes Hypothesis two seconds to work out.
+_NO_SURROGATES = st.characters(max_codepoint=0xD7FF) | st.characters(min_codepoint=0xE000)
 _LONGEST = 20_000
 _SMALL = 20
 
@@ -100,7 +102,7 @@ def fits(value: Any, bounds: Mapping[str, Any]) -> bool:
 
 
 def _matching(pattern: Any) -> st.SearchStrategy[str]:
-    return st.from_regex(pattern, fullmatch=True, alphabet=st.characters(codec="utf-8"))
+    return st.from_regex(pattern, fullmatch=True, alphabet=_NO_SURROGATES)
 
 
 def _spelled(hint: Any) -> list[str]:

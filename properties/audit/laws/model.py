@@ -59,6 +59,8 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
     yield from (route for route, said_by_model in lost_routes(history) if said_by_model)
     error, call = history.error, history.crashed
     ordinary = not isinstance(error, GraphRecursionError | InvalidUpdateError)
+    answered = (each.call for each in history.of(Answer) if each.guessed)
+    ordinary &= not any(call and each and each.place == call.place for each in answered)
     if error and call and ordinary and history.of(ModelCall) and not history.after_stub:
         yield Violation(
             about=about_crash(history),

@@ -15,6 +15,9 @@ from properties.audit.core.recording import Environment
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
 from properties.audit.generate.parts import sweeping
+from properties.audit.generate.uses import UNKNOWN, Use, fitted
+from properties.audit.generate.watching import handed_out
+from properties.audit.stand_ins.network import BlockedForGood
 from properties.audit.stand_ins.patching import functions_replaced
 from properties.compat.langchain.chat_models import NamedSchema
 from properties.compat.langgraph.driving import can_send
@@ -24,11 +27,12 @@ from properties.sameness import same, snapshot
 Tools = Mapping[str, NamedSchema]
 
 _FREE_ANSWERS = 4
+_MOST_TYPED = 60
 _CHOICES = st.sampled_from([0, 0, *range(10)])
 _DECISIONS = ("approve", "edit", "reject", "respond")
 _INBOX_TYPES = {"accept": "accept", "edit": "edit", "ignore": "ignore", "respond": "response"}
 _OPTION_KEYS = ("options", "choices", "allowed", "allowed_decisions", "actions", "answers")
-_SLASHED = re.compile(r"[(\[](\w+(?: ?[/|] ?\w+)+)[)\]]")
+_SLASHED = re.compile(r"[(\[]([\w-]+(?: ?[/|] ?[\w-]+)+)[)\]]")
 _COMMENT = "Please try something else."
 
 
@@ -39,11 +43,17 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
         if (call := current_call.get()) is None:
             raise EOFError("nobody answers input() outside a node")
         recording, given = environment.recording, environment.options.answers
-        options = given or _listed(str(prompt)) or _generic(str(prompt), environment.words)
-        texts = [each for each in options if isinstance(each, str)] or ["yes"]
-        asked = sum(each.node == call.path for each in recording.so_far(Answer))
-        turn = st.sampled_from(texts if asked < _FREE_ANSWERS else [texts[asked % len(texts)]])
-        recording.record(Answer(call, text := recording.choose(recording.next_site("typed"), turn)))
+        earlier = recording.so_far(Answer)
+        if len(earlier) > _MOST_TYPED:
+            recording.gave_up = "no answer to input() ended a loop. Give one with --answer"
+            raise BlockedForGood
+        words = [word for word in environment.words if word.isalpha()]
+        offered = _listed(str(prompt)) or ["yes", "", *_generic(str(prompt), words)]
+        texts = [each for each in given or offered if isinstance(each, str)] or ["yes"]
+        asked = sum(each.call is call for each in earlier)
+        turn = texts if asked < _FREE_ANSWERS else [texts[(asked - _FREE_ANSWERS) % len(texts)]]
+        text = recording.choose(recording.next_site("typed"), st.sampled_from(turn))
+        recording.record(Answer(call, text, guessed=not given))
         return text
 
     return functions_replaced(environment, {(builtins, "input"): typed_in}, lambda _: False)
@@ -55,11 +65,21 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
     earlier, schema = recording.so_far(Answer), getattr(pause, "response_schema", None)
     tools = {tool.name: tool for each in recording.so_far(ModelCall) for tool in each.request.tools}
     again = sum(each.node == call.path for each in earlier)
+    guessed = not (given or schema or _in_own_form(pause.value, 0, tools, schema))
+
+    def use_of(value: Any) -> Use:
+        """Code may take both a word and a dict, and read each in its own way."""
+        return environment.uses.setdefault((call.path, "answer", type(value)), Use())
 
     def numbered(choice: int) -> Any:
         words, tries = environment.words, range(choice, choice + 9)
         found = (answer_for(pause.value, each, schema, words, tools) for each in tries)
-        return next(filter(can_send, found), "yes")
+        value = next(filter(can_send, found), "yes")
+        if guessed and isinstance(value, str) and (use_of("").keys or use_of("").length):
+            value = fitted(UNKNOWN, use_of(""), sweeping(choice))
+        if guessed and isinstance(value, dict | list):
+            return fitted(value, use_of(value), sweeping(choice))
+        return value
 
     def fits(stored: Any) -> bool:
         if _in_own_form(pause.value, 0, tools, schema) or (_listed(pause.value) and not schema):
@@ -73,8 +93,11 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
     else:
         choices = _CHOICES if len(earlier) < _FREE_ANSWERS else st.just(0)
         value = recording.choose(site, choices.map(lambda n: numbered(n + again)), fits)
-    recording.record(Answer(call, value))
-    return snapshot(value)
+    recording.record(Answer(call, value, guessed))
+    if not guessed:
+        return snapshot(value)
+    recording.guesses.append((call.path, "answer", type(value)))
+    return handed_out(snapshot(value), use_of(value), environment.watching)
 
 
 def answer_for(
@@ -169,7 +192,7 @@ def _listed(payload: Any) -> list[Any]:
             if isinstance(payload.get(key), list | tuple | Mapping):
                 return [value for value in map(_option_value, payload[key]) if value]
     slashed = _SLASHED.search(_wording(payload))
-    return re.findall(r"\w+", slashed[1]) if slashed else []
+    return re.findall(r"[\w-]+", slashed[1]) if slashed else []
 
 
 def _option_value(option: Any) -> Any:

@@ -22,9 +22,11 @@ from properties.compat.langgraph.trace import current_call
 
 
 def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
+    harmful: dict[Any, tool_code.Behaviour] = {}
+
     @contextlib.contextmanager
     def supervise(use: ToolUse) -> Iterator[None]:
-        mode, record = _prepare(environment, use), environment.recording.record
+        mode, record = _prepare(environment, use, harmful), environment.recording.record
         call = functools.partial(ToolCall, current_call.get(), use.name, use.arguments, mode)
         try:
             yield
@@ -38,12 +40,18 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
     return tools_supervised_by(supervise)
 
 
-def _prepare(environment: Environment, use: ToolUse) -> Literal["stub", "real", "control"]:
+def _prepare(
+    environment: Environment, use: ToolUse, harmful: dict[Any, tool_code.Behaviour]
+) -> Literal["stub", "real", "control"]:
     """Decide whether the tool runs. The options name it, or its function."""
     options, names = environment.options, (use.name, getattr(use.function, "__name__", use.name))
     if any(name in options.real_tools for name in names):
         return "real"
-    behaviour = tool_code.read(use.function)
+    # Reading is slow. A harmless tool is read again, since its module may have made a client since.
+    key = use.name, getattr(use.function, "__code__", None)
+    behaviour = harmful.get(key) or tool_code.read(use.function)
+    if not behaviour.harmless:
+        harmful[key] = behaviour
     given = [options.stubs[name] for name in names if name in options.stubs]
     if behaviour.only_steers and not given:
         return "control"

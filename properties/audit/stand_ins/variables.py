@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from properties.audit import source
 from properties.audit.core.recording import Environment
+from properties.audit.generate.formats import texts_wanted
 from properties.audit.generate.switches import is_switch
 from properties.audit.stand_ins.patching import method_replaced
 from properties.audit.targets.secrets import PLACEHOLDER, is_secret
@@ -29,7 +30,7 @@ _BY_NAME = {
 
 @contextlib.contextmanager
 def installed(environment: Environment) -> Iterator[None]:
-    missed: dict[str, bool] = {}  # and whether the user's own code asked
+    missed: dict[str, bool] = {}  # and whether the user's own code asked, with no default
     supplied = environment.supplied
 
     def read(original: Any, variables: Any, name: Any) -> Any:
@@ -38,9 +39,11 @@ def installed(environment: Environment) -> Iterator[None]:
             if (value := original(variables, name)) or not is_secret(str(name)):
                 return value
         if variables is os.environ:
-            if (value := unset(name, reader := _reader())) is not None:
+            reader, default = _reader()
+            if (value := unset(name, reader)) is not None:
                 return value
-            missed[name] = missed.pop(name, False) or source.is_own(reader.f_code.co_filename)
+            bare = default is None and source.is_own(reader.f_code.co_filename)
+            missed[name] = missed.pop(name, False) or bare
         return original(variables, name)
 
     def unset(name: str, reader: FrameType) -> str | None:
@@ -60,14 +63,21 @@ def installed(environment: Environment) -> Iterator[None]:
     def supply_what_was_missed(error: BaseException) -> None:
         line = source.line_at(source.raised_at(error))
         words = set(re.findall(r"\w+", f"{error} {line}"))
-        names = [name for name in missed if name in words]
+        names = [name for name in missed if name in words and name not in supplied]
         if isinstance(error, ValidationError) and not environment.loaded:  # a class of settings
             names += [str(e["loc"][0]).upper() for e in error.errors() if e["type"] == "missing"]
         if not (names or environment.loaded):
-            names = [name for name, by_user in missed.items() if by_user and is_secret(name)][-1:]
+            of_none = "None" in str(error)
+            names = [n for n, bare in missed.items() if bare and (of_none or is_secret(n))][-1:]
         for name in (name for name in names if name not in supplied):
             values = (value for pattern, value in _BY_NAME.items() if re.search(pattern, name))
             os.environ[name] = supplied[name] = next(values, PLACEHOLDER)
+            environment.adapted = True
+        settings = [
+            name for name in supplied if supplied[name] == PLACEHOLDER and not is_secret(name)
+        ]
+        if settings and (wanted := texts_wanted(error)) and wanted[0] == PLACEHOLDER:
+            os.environ[settings[-1]] = supplied[settings[-1]] = wanted[1][0]
             environment.adapted = True
 
     environment.before_run.append(missed.clear)
@@ -79,8 +89,9 @@ def installed(environment: Environment) -> Iterator[None]:
         yield
 
 
-def _reader() -> FrameType:
-    frame = sys._getframe(3)
+def _reader() -> tuple[FrameType, object]:
+    """The frame that asked, and the default that it gave."""
+    frame, default = sys._getframe(3), None
     while frame.f_back and frame.f_globals.get("__name__") in ("os", "collections.abc"):
-        frame = frame.f_back
-    return frame
+        frame, default = frame.f_back, frame.f_locals.get("default")
+    return frame, default

@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import inspect
+import re
 from typing import Any
 
+from langgraph.checkpoint.memory import MemorySaver
 from langgraph.graph import StateGraph
 from langgraph.store.memory import InMemoryStore
 
@@ -68,7 +70,7 @@ def is_graph(candidate: Any) -> bool:
 
 
 def _call(factory: Any, environment: Environment) -> Any:
-    """Its parameters are told by their annotations. One with none gets the config if it must."""
+    """Its parameters are told by their annotations. Outside a server, also by their names."""
     given = environment.options.context
     settings = given if isinstance(given, dict) else {}
     config = {"configurable": driving.SERVER_SETTINGS | settings}
@@ -84,6 +86,10 @@ def _call(factory: Any, environment: Environment) -> Any:
         )
         if "ServerRuntime" in kind or "_ExecutionRuntime" in kind:
             arguments[each] = _runtime(given)
+        elif re.search("checkpoint(er)?$|saver", each.name) and each.default in (None, each.empty):
+            arguments[each] = MemorySaver()
+        elif each.name == "store" and required:
+            arguments[each] = InMemoryStore()
         elif wants_config or (required and environment.options.served):
             arguments[each] = config
     by_place = [value for each, value in arguments.items() if each.kind is each.POSITIONAL_ONLY]
