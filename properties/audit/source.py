@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 from types import FrameType, FunctionType
@@ -25,7 +25,7 @@ _trees: dict[str, tuple[list[str], ast.AST]] = {}
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
-@lru_cache(maxsize=1024)
+@cache
 def is_users(file: str) -> bool:
     """Whether a file is neither Python's, the framework's nor ours."""
     path = Path(file)
@@ -49,7 +49,7 @@ def count_as_own(files: Iterable[str]) -> None:
     _audited_packages.update(package_of(file) for file in files if is_users(file))
 
 
-@lru_cache(maxsize=4096)
+@cache
 def package_of(file: str) -> str:
     return next((inner for outer, inner in pairwise(Path(file).parts) if outer in _PACKAGES), "")
 
@@ -185,8 +185,8 @@ def only_defaults(runnable: Any, key: str) -> bool:
                 filled.add(node.lineno)
             case ast.Assign(value=ast.BoolOp(op=ast.Or())):
                 filled.add(node.lineno)
-            case ast.Assign(value=ast.Call(func=ast.Attribute(attr="setdefault"), args=[_, given])):
-                filled |= {node.lineno} if isinstance(given, ast.Constant) else set()
+            case ast.Call(func=ast.Attribute(attr="setdefault"), args=[_, ast.Constant()]):
+                filled.add(node.lineno)
     return bool(changes) and changes <= filled
 
 

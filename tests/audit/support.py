@@ -1,9 +1,13 @@
 """Build small graphs and read their audits."""
 
 import importlib
+import inspect
 import socket
+import subprocess
+import sys
 from contextlib import contextmanager
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from langgraph.graph import START
@@ -60,6 +64,33 @@ def load(case):
         pytest.skip("needs a current LangGraph")
     file, name = case.target.split(":")
     return getattr(importlib.import_module(file.removesuffix(".py").replace("/", ".")), name)
+
+
+GRAPHLAWS = Path(sys.executable).with_name("graphlaws")
+
+
+def graphlaws(*arguments, **options):
+    command = [GRAPHLAWS, *arguments]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+def acting(action):
+    """A graph of one node, which calls `action` and writes nothing."""
+
+    def node(state):
+        action()
+
+    async def waiting(state):
+        await action()
+
+    return chain(keys(flag=bool), waiting if inspect.iscoroutinefunction(action) else node)
+
+
+def flawless(result):
+    """Whether every run finished, with nothing to read but descriptions."""
+    noted = [each.message for each in result.findings if result.laws[each.law] != "note"]
+    assert not noted, noted
+    return result.passed() and result.finished == result.examples and not result.nodes_not_reached
 
 
 class Listener:

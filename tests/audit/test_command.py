@@ -3,8 +3,6 @@
 import json
 import os
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,7 +12,7 @@ from properties.audit.targets import naming
 from properties.cli import real_inputs
 from properties.cli.audit import audit
 from properties.errors import UsageError
-from tests.audit.support import listening
+from tests.audit.support import graphlaws, listening
 
 APP = """
 import os, socket
@@ -45,11 +43,6 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "app.py").write_text(APP, encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     return tmp_path
-
-
-def graphlaws(*arguments, **options):
-    command = [Path(sys.executable).with_name("graphlaws"), *arguments]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
 
 
 def test_a_finding_is_reported_in_every_format_and_can_be_reproduced(folder):

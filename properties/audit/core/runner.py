@@ -172,7 +172,7 @@ class Runner:
             trace=recording.trace,
             events=tuple(recording.events),
             parse_errors=tuple(recording.parse_errors),
-            guesses=frozenset(recording.guesses),
+            guesses=frozenset(recording.guesses + ["any"] * recording.watch.has_handed_out),
             **outcome,
         )
 

@@ -115,8 +115,6 @@ class Search:
     def _explore(self) -> None:
         if not self._wanted:
             return
-        for name in self._space.passwords:
-            self._runner.environment.supplied.setdefault(name, self._gates[name][0])
         if self._options.strategy is None:
             with contextlib.suppress(Unsatisfiable):  # the full draw reports it
                 calibrate(self._space, self._trial)

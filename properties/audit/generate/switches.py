@@ -9,8 +9,14 @@ from properties.audit import source
 
 @functools.lru_cache(maxsize=256)
 def is_switch(file: str, line: int, name: str) -> bool:
-    """Whether the read on that line is tested, and only ever for being there."""
+    """Whether the read on that line has a fallback, or is tested and only for being there."""
     tree = source.syntax(file)
+    for node in ast.walk(tree):
+        match node:
+            case ast.BoolOp(ast.Or(), [read, *_, ast.Constant()]) if repr(name) in ast.unparse(
+                read
+            ):
+                return True
     holders = {
         ast.unparse(target)
         for node in ast.walk(tree)

@@ -30,6 +30,7 @@ class Watch:
     """`texts` and `mappings` have what a run has handed out, since a parser may get a copy."""
 
     on: bool = False
+    has_handed_out: bool = False
     texts: dict[str, Use] = field(default_factory=dict)
     mappings: list[tuple[dict[str, Any], Use]] = field(default_factory=list)
 
@@ -40,6 +41,7 @@ Watching = Callable[[], Watch]
 def handed_out(value: Any, use: Use, watching: Watching) -> Any:
     """`value` as code gets it: watched in a trial run, and with objects where it wants them."""
     watch = watching()
+    watch.has_handed_out = True
     if isinstance(value, str):
         if not watch.on:
             return value

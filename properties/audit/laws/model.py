@@ -36,6 +36,8 @@ def _model_is_to_blame(history: History, rerun: Rerun, seen: Seen) -> bool:
             return True
     during = [event for event in history.conversation if event.call and call in event.call.lineage]
     used_reply = any(isinstance(event, ModelCall) or event.error for event in during)
+    if isinstance(history.error, NameError | ImportError) or "not callable" in str(history.error):
+        return False
     other_causes = survivors or history.of(Answer) or history.served or _wants_setting(history)
     return used_reply and not other_causes
 

@@ -63,8 +63,15 @@ def installed(environment: Environment) -> Iterator[None]:
         contextlib.closing(databases),
         mock.patch.object(sys, "dont_write_bytecode", True),
         functions_replaced(environment, stand_ins),
+        mock.patch.multiple(os, **_abilities()),
     ):
         yield
+
+
+def _abilities() -> dict[str, Any]:
+    """`shutil` looks a function up in these sets before it passes such an argument."""
+    known = {name: getattr(os, name) for name in ("supports_follow_symlinks", "supports_fd")}
+    return {name: old | {getattr(os, f.__name__) for f in old} for name, old in known.items()}
 
 
 class _Files:

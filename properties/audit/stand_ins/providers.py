@@ -59,7 +59,10 @@ def _words(part: Any) -> str:
 
 
 def _options(body: Mapping[str, Any]) -> _Json:
-    """Gemini's names, as the other providers have them."""
+    """Gemini's names and OpenAI's older ones, as the other providers have them."""
+    if "functions" in body:
+        older = {"tools": body["functions"], "tool_choice": body.get("function_call")}
+        return {**body, **older, "parallel_tool_calls": False}
     config = body.get("generationConfig") or {}
     schema = config.get("responseJsonSchema") or config.get("responseSchema")
     json_mode = "json" if config.get("responseMimeType") == "application/json" else None
@@ -99,6 +102,8 @@ def _chat(message: AIMessage, body: _Json) -> Reply:
     ]
     said: _Json = {"role": "assistant", "content": None if calls else message.content}
     said |= {"tool_calls": calls} if calls else {}
+    if calls and "functions" in body:
+        said = {"role": "assistant", "content": None, "function_call": calls[0]["function"]}
     choice = {"index": 0, "finish_reason": "tool_calls" if calls else "stop"}
     whole = {**_COMMON, "created": 0, "object": "chat.completion"}
     if body.get("stream"):

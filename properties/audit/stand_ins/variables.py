@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from importlib.util import find_spec
 from types import FrameType
 from typing import Any
 from unittest import mock
@@ -22,6 +23,8 @@ from properties.compat.langgraph.trace import TURN, current_call
 
 # Libraries look for these on every start, and turn to another service if they find one.
 _SWITCHES = re.compile(r"AZURE|LANGSMITH|LANGCHAIN")
+_MODEL = re.compile(r"(^|_)MODEL(_NAME|_ID)?$")
+_MODELS = {"openai": "gpt-4o", "anthropic": "claude-sonnet-4-5", "groq": "groq:model"}
 _BY_NAME = {
     r"(URL|URI|ENDPOINT|BASE)$": "http://placeholder.invalid",
     r"(PORT|TIMEOUT|SIZE|LIMIT|COUNT)$|(^|_)(MAX|MIN|NUM)_": "1",
@@ -40,19 +43,20 @@ def installed(environment: Environment) -> Iterator[None]:
                 return value
         if variables is os.environ:
             reader, default = _reader()
-            if (value := unset(name, reader)) is not None:
+            if (value := unset(name, reader, default)) is not None:
                 return value
             bare = default is None and source.is_own(reader.f_code.co_filename)
             missed[name] = missed.pop(name, False) or bare
         return original(variables, name)
 
-    def unset(name: str, reader: FrameType) -> str | None:
+    def unset(name: str, reader: FrameType, default: object) -> str | None:
         file, recording = reader.f_code.co_filename, environment.recording
         if not source.is_own(file):
-            asks = name.endswith("_API_KEY") and not _SWITCHES.search(name)
-            return supplied.get(name) or (PLACEHOLDER if asks else None)
-        if is_secret(name) and not is_switch(file, reader.f_lineno, name):
-            supplied.setdefault(name, PLACEHOLDER)
+            is_key = name.endswith("_API_KEY") and not _SWITCHES.search(name)
+            return supplied.get(name) or (PLACEHOLDER if is_key else None)
+        asks = is_secret(name) or (default is None and _MODEL.search(name))
+        if asks and name not in supplied and not is_switch(file, reader.f_lineno, name):
+            supplied[name] = PLACEHOLDER if is_secret(name) else _some_model()
         site = f"{TURN}/variable {name}"
         is_gate = name in environment.gates or site in recording.case.decisions
         if name not in supplied and is_gate and current_call.get():
@@ -60,25 +64,21 @@ def installed(environment: Environment) -> Iterator[None]:
             return recording.choose(site, st.sampled_from(values + values[1:] * 2))
         return supplied.get(name)
 
+    def supply(name: str, value: str) -> None:
+        os.environ[name] = supplied[name] = value
+        environment.adapted = True
+
     def supply_what_was_missed(error: BaseException) -> None:
-        line = source.line_at(source.raised_at(error))
-        words = set(re.findall(r"\w+", f"{error} {line}"))
-        names = [name for name in missed if name in words and name not in supplied]
-        if isinstance(error, ValidationError) and not environment.loaded:  # a class of settings
-            names += [str(e["loc"][0]).upper() for e in error.errors() if e["type"] == "missing"]
-        if not (names or environment.loaded):
-            of_none = "None" in str(error)
-            names = [n for n, bare in missed.items() if bare and (of_none or is_secret(n))][-1:]
-        for name in (name for name in names if name not in supplied):
-            values = (value for pattern, value in _BY_NAME.items() if re.search(pattern, name))
-            os.environ[name] = supplied[name] = next(values, PLACEHOLDER)
-            environment.adapted = True
         settings = [
-            name for name in supplied if supplied[name] == PLACEHOLDER and not is_secret(name)
+            each for each in supplied if supplied[each] == PLACEHOLDER and not is_secret(each)
         ]
         if settings and (wanted := texts_wanted(error)) and wanted[0] == PLACEHOLDER:
-            os.environ[settings[-1]] = supplied[settings[-1]] = wanted[1][0]
-            environment.adapted = True
+            return supply(settings[-1], wanted[1][0])
+        for name in _suspects(error, missed, loading=not environment.loaded):
+            values = (value for pattern, value in _BY_NAME.items() if re.search(pattern, name))
+            if name not in supplied:
+                supply(name, next(values, PLACEHOLDER))
+        return None
 
     environment.before_run.append(missed.clear)
     environment.after_error.append(supply_what_was_missed)
@@ -87,6 +87,26 @@ def installed(environment: Environment) -> Iterator[None]:
         method_replaced(environment, type(os.environ), "__getitem__", read),
     ):
         yield
+
+
+def _suspects(error: BaseException, missed: dict[str, bool], *, loading: bool) -> list[str]:
+    """The variables for want of which the error may have come."""
+    said = str(error).lower()
+    words = set(re.findall(r"\w+", f"{error} {source.line_at(source.raised_at(error))}"))
+    if (named := [name for name in missed if name in words]) or not loading:
+        return named
+    if isinstance(error, ValidationError):  # as from a class of settings
+        fields = [str(each["loc"][0]) for each in error.errors() if each["type"] == "missing"]
+        if fields:
+            return [field.upper() for field in fields]
+    bare = [name for name, is_bare in missed.items() if is_bare]
+    return [name for name in bare if "none" in said or ("key" in said and is_secret(name))][-1:]
+
+
+def _some_model() -> str:
+    """`init_chat_model` tells the provider from the name."""
+    installed = (name for maker, name in _MODELS.items() if find_spec(f"langchain_{maker}"))
+    return next(installed, PLACEHOLDER)
 
 
 def _reader() -> tuple[FrameType, object]:

@@ -26,6 +26,7 @@ from properties.audit.core.runner import Runner
 from properties.audit.core.search import Search
 from properties.audit.generate.input_space import InputSpace
 from properties.audit.generate.json_form import each_input
+from properties.audit.generate.watching import Watch
 from properties.audit.laws import LAWS, advice
 from properties.audit.laws.wording import show
 from properties.audit.stand_ins import (
@@ -163,6 +164,8 @@ def prepared(
             space = InputSpace(tracer.root, with_context=options.context is None)
             environment.options, environment.words = options, space.words
             environment.compared, environment.recording = space.compared, Recording()
+            for variable in space.passwords:
+                environment.supplied.setdefault(variable, space.gates[variable][0])
             seen = Seen(
                 options=options,
                 shapes=tracer.shapes,
@@ -194,7 +197,8 @@ def _adapting(
 ) -> tuple[Loaded, Any]:
     """Load again for as long as a stand-in learns something, such as a key that is wanted."""
     for left in reversed(range(_MOST_LOADS)):
-        environment.begin(Recording())
+        # What is made up now has to serve every run, so it keeps adapting to its use.
+        environment.begin(Recording(watch=Watch(on=True)))
         try:
             outcome = attempt()
         except UsageError as error:

@@ -1,0 +1,231 @@
+"""Servers and clients are answered with what their callers read. Every address is a listener's."""
+
+import datetime
+import json
+import shlex
+import smtplib
+import socket
+import urllib.request
+from typing import Annotated, Literal
+
+import aiohttp
+import httpx
+import pytest
+import requests
+from langchain_core.tools import tool
+from langgraph.checkpoint.memory import MemorySaver
+from langgraph.graph import END
+from langgraph.types import interrupt
+from pydantic import BaseModel
+
+from properties import replay
+from tests.audit.support import acting, broken, chain, flawless, keys, only, quick
+
+pytestmark = pytest.mark.any_langgraph
+
+Flag = keys(flag=bool)
+
+
+async def by_aiohttp(url):
+    async with aiohttp.ClientSession() as session, session.get(url) as response:
+        return await response.json()
+
+
+async def by_httpx(url):
+    async with httpx.AsyncClient(verify=False) as client:
+        return (await client.get(url)).raise_for_status().json()
+
+
+async def by_requests(url):
+    return requests.get(url, timeout=1).json()
+
+
+async def by_urllib(url):
+    with urllib.request.urlopen(url) as response:
+        return json.load(response)
+
+
+@pytest.mark.parametrize("get", [by_aiohttp, by_httpx, by_requests, by_urllib])
+def test_a_fault_behind_a_request_is_found_and_replays(get, provider_url):
+    def graph(key):
+        async def node(state):
+            page = await get(provider_url)
+            return {key: [hit["title"].upper() for hit in page["data"].get("hits", [])]}
+
+        return chain(keys(flag=bool, titles=list), node, inputs=Flag)
+
+    result = quick(graph("titels"))
+    assert broken(result) == ["keys-declared"] and result.finished == result.examples
+    assert broken(replay(result, graph("titels"))) and replay(result, graph("titles")).passed()
+
+
+class Quote(BaseModel):
+    price: float
+    sold: bool
+    tags: list[str]
+    unit: Literal["kg", "lb"]
+
+
+READINGS = {
+    "numbers": lambda body: (
+        f"{body['a']:.2f} {round(body['b']) * 2} {body['c'] + 1} {body['d'] > 3}"
+    ),
+    "a list at the top": lambda body: [row["id"] for row in body[:3]],
+    "an index": lambda body: body["rows"][2]["cells"][0].strip(),
+    "a mapping": lambda body: {key: float(rate) for key, rate in body["rates"].items()},
+    "a guard": lambda body: 1 / 0 if "error" in body or body.get("errors") else body["ok"],
+    "a key that is tested": lambda body: body["more"]["n"] - 1 if "more" in body else 1 / 0,
+    "lists that are joined": lambda body: ", ".join(["first"] + body["names"]),
+    "a date": lambda body: datetime.datetime.strptime(body["on"], "%d.%m.%Y"),
+    "JSON within JSON": lambda body: json.loads(body["payload"])["inner"][0],
+    "a class": lambda body: Quote.model_validate(body["quote"]),
+}
+
+
+@pytest.mark.parametrize("reading", READINGS)
+def test_an_answer_fits_how_it_is_read(reading, provider_url):
+    def read():
+        READINGS[reading](requests.get(provider_url, timeout=1).json())
+
+    assert flawless(quick(acting(read), examples=6))
+
+
+def test_polling_and_paging_end_and_each_branch_is_tried(provider_url):
+    def poll(state):
+        url = provider_url
+        while url:
+            page = requests.get(url, timeout=1).json()
+            url = page["next"] and provider_url
+        return {"status": page["status"]}
+
+    builder = chain(keys(flag=bool, status=str), poll, inputs=Flag)
+    builder.add_node("paid", lambda state: None).add_node("void", lambda state: None)
+    builder.add_conditional_edges("n0", lambda s: s["status"], {"p": "paid", "v": "void"})
+    result = quick(builder, examples=30)
+    assert result.passed() and not result.nodes_not_reached
+
+
+def test_what_comes_of_a_guess_is_no_fault_and_the_flag_that_is_printed_mends_it(provider_url):
+    def node(state):
+        assert (
+            requests.get(f"{provider_url}/rate?key=secret", timeout=1).json()["code"][::-1] == "ba"
+        )
+
+    result = quick(graph := chain(Flag, node), inputs=[{"flag": True}])
+    assert result.verdict == "inconclusive" and "secret" not in str(result)
+    name, _, value = shlex.split(only(result, "completes").hint.partition("--stub")[2])[
+        0
+    ].partition("=")
+    assert list(json.loads(value)) == ["code"]
+    assert flawless(quick(graph, stubs={name: {"code": "ab"}}))
+    assert flawless(quick(graph, stubs={"requests.get": {"code": "ab"}}))
+
+
+def test_a_fallback_is_audited_where_there_is_one(provider_url):
+    def node(state):
+        try:
+            requests.get(provider_url, timeout=1)
+        except requests.ConnectionError:
+            return {"typo": 1}
+
+    assert broken(quick(chain(Flag, node), examples=40)) == ["keys-declared"]
+
+
+def test_what_is_sent_before_a_pause_is_an_effect_and_a_search_is_not(provider_url):
+    def mail():
+        with smtplib.SMTP(*provider_url.removeprefix("http://").split(":")) as server:
+            server.starttls()
+            server.sendmail("a@example.com", "b@example.com", "Please review")
+
+    def laws(action):
+        return broken(quick(acting(lambda: (action(), interrupt("Go on?"))).compile(MemorySaver())))
+
+    assert laws(mail) == ["effects-once"]
+    assert laws(lambda: requests.post(provider_url, json={"a": 1}, timeout=1)) == ["effects-once"]
+    assert laws(lambda: requests.post(provider_url, timeout=1).json()["hits"]) == []
+
+
+FINDER = """
+    import dataclasses, requests, socket
+
+    @dataclasses.dataclass
+    class Hit:
+        title: str
+        score: float
+
+    class Client:
+        def __init__(self, url):
+            self.url = url
+        def search(self, words) -> list[Hit]:
+            return [Hit(**each) for each in requests.get(self.url).json()]
+        async def raw(self, words) -> dict:
+            return requests.get(self.url).json()
+
+    class Session:
+        def __init__(self, url):
+            requests.get(url)
+        def table(self, name):
+            raise AssertionError("never run")
+
+    def connect(port):
+        socket.create_connection(("127.0.0.1", port))
+"""
+
+
+def test_a_librarys_client_is_answered_by_its_types_and_by_use(install, provider_url):
+    finder = install("finder", FINDER)
+    client, search = finder.Client(provider_url), finder.Client.search
+
+    async def node(state):
+        assert all(type(hit) is finder.Hit for hit in client.search("lamps"))
+        (await client.raw("lamps"))["results"][0]["url"].startswith("https")
+        with finder.Session(provider_url) as session:
+            total = sum(row.price for row in session.table("stock").rows())
+        async with finder.connect(int(provider_url.rpartition(":")[2])) as database:
+            names = [row["name"] async for row in await database.fetch()]
+        return {"total": total, "names": names, "session": session.table("other")}
+
+    state = keys(flag=bool, total=float, names=list, session=object)
+    result = quick(chain(state, node, inputs=Flag))
+    assert flawless(result) and finder.Client.search is search
+    name = "finder.Client.search"
+    assert flawless(
+        quick(
+            acting(lambda: client.search("")[0].score), stubs={name: [{"title": "t", "score": 1}]}
+        )
+    )
+
+
+def test_a_bare_socket_is_given_up_soon_with_the_flag_to_paste(provider_url):
+    result = quick(acting(lambda: ping(provider_url)), examples=None)
+    assert result.verdict == "inconclusive" and result.examples < 10
+    assert f"--stub {__name__}.ping=null" in result.obstacles[0]
+    assert flawless(quick(acting(lambda: ping(provider_url)), stubs={f"{__name__}.ping": None}))
+
+
+def ping(url):
+    socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])))
+
+
+def test_a_tools_result_is_not_shaped_like_its_error():
+    @tool
+    def find(words: str) -> dict:
+        """Search."""
+        try:
+            return ping(words)
+        except OSError as error:
+            return {"error": error}
+
+    def gather():
+        return [hit["link"] for hit in find.invoke({"words": "lamps"})["hits"]]
+
+    assert flawless(quick(acting(gather)))
+
+
+def test_a_loop_on_a_made_up_answer_is_not_called_endless(provider_url):
+    def check(state):
+        return {"log": [len(requests.get(provider_url, timeout=1).text)]}
+
+    builder = chain(keys(flag=bool, log=Annotated[list, lambda a, b: b]), check, inputs=Flag)
+    builder.add_conditional_edges("n0", lambda state: END if state["log"][0] > 999 else "n0")
+    assert quick(builder, examples=1).verdict == "inconclusive"

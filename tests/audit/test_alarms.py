@@ -1,0 +1,150 @@
+"""No alarm that is not worth reading, and no pass on too little."""
+
+import threading
+from typing import Literal
+
+import pytest
+from langchain_core.language_models import FakeListChatModel
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import tool
+from langgraph.graph import END, START
+from langgraph.types import interrupt
+
+from properties import assert_sound
+from properties.errors import UsageError
+from tests.audit.stand_ins.helpers import tool_loop
+from tests.audit.support import acting, broken, chain, flawless, keys, only, quick, side_by_side
+from tests.graphs.schemas import state_graph
+
+Flag = keys(flag=bool)
+State = keys(flag=bool, size=int, items=list)
+
+
+def returns_it(state):
+    state["size"] = 3
+    return state
+
+
+def fills_in(state):
+    if state.get("size") is None:
+        state["size"] = 3
+    return {"items": [state["size"]]}
+
+
+def sets_a_default(state):
+    return {"items": [state.setdefault("size", 3)]}
+
+
+def forgets_it(state):
+    state["size"] = 3
+
+
+def counts(state):
+    state["size"] = state.get("size", 0) + 1
+
+
+@pytest.mark.parametrize("node", [returns_it, fills_in, sets_a_default])
+def test_a_change_that_loses_nothing(node):
+    assert flawless(quick(chain(State, node, inputs=Flag)))
+
+
+@pytest.mark.parametrize("nodes", [[forgets_it], [counts], [fills_in, lambda s: s.get("size")]])
+def test_a_change_that_is_lost(nodes):
+    assert broken(quick(chain(State, *nodes, inputs=Flag))) == ["state-untouched"]
+
+
+def test_a_returned_change_that_a_parallel_node_sees():
+    def appends(state):
+        state["items"].append(1)
+        return {"items": state["items"]}
+
+    graph = side_by_side(
+        State, appends, lambda s: {"size": len(s["items"])}, inputs=keys(items=list)
+    )
+    assert broken(quick(graph)) == ["state-untouched"]
+
+
+def test_an_optional_key_is_left_out_unless_it_is_indexed():
+    def graph(router):
+        builder = state_graph(keys(flag=bool, desk=Literal["a"] | None))
+        return builder.add_node("a", lambda state: None).add_conditional_edges(START, router, ["a"])
+
+    assert flawless(quick(graph(lambda state: state.get("desk", "a"))))
+    assert broken(quick(graph(lambda state: state["desk"]))) == ["completes"]
+
+
+EXTRACTOR = """
+    from typing_extensions import TypedDict
+    from langgraph.graph import START, StateGraph
+
+    def extract(state):
+        return {"typo": 1}
+
+    builder = StateGraph(TypedDict("Own", {"flag": bool})).add_node(extract)
+    graph = builder.add_edge(START, "extract").compile()
+"""
+
+
+def test_a_finding_in_a_package_is_a_note_unless_that_package_is_audited(install):
+    package = install("extractor", EXTRACTOR)
+    result = quick(chain(Flag, lambda state: getattr(package, "gr" + "aph").invoke(state)))
+    found = only(result, "keys-declared")
+    assert result.passed() and "package extractor" in found.message
+    assert found.location.startswith("tests/audit/test_alarms.py:")
+    assert broken(quick(package.graph)) == ["keys-declared"]
+
+
+def test_a_tool_that_returns_a_message_still_answers_its_call():
+    @tool
+    def erase(path: str) -> ToolMessage:
+        """Erase a file."""
+        raise AssertionError("never run", open)
+
+    class Model(FakeListChatModel):
+        def bind_tools(self, tools):
+            return self.bind(tools=tools)
+
+    assert flawless(quick(tool_loop(Model(responses=["unused"]), [erase])))
+
+
+def test_free_text_that_is_no_route_is_put_down_to_the_model():
+    model = FakeListChatModel(responses=["unused"])
+    builder = chain(keys(flag=bool, way=str), lambda s: {"way": model.invoke("?").content})
+    builder.add_conditional_edges("n0", lambda state: state["way"], {"north": END})
+    assert broken(quick(builder)) == ["survives-model"]
+
+
+def test_a_server_or_a_caller_may_supply_the_checkpointer():
+    builder = acting(lambda: interrupt("Go on?"))
+    assert broken(quick(builder.compile())) == ["pause-resumable"]
+    assert flawless(quick(builder.compile(), served=True))
+    assert flawless(quick(lambda checkpointer=None: builder.compile(checkpointer)))
+
+
+def test_too_few_nodes_are_inconclusive():
+    builder = chain(Flag, lambda state: None)
+    builder.add_node("b", lambda state: None).add_node("c", lambda state: None)
+    builder.add_conditional_edges("n0", lambda state: END, ["b", "c", END])
+    result = quick(builder)
+    assert (result.verdict, result.passed(), result.finished) == ("inconclusive", False, 2 * 4)
+    assert "'b' and 'c'" in result.obstacles[0]
+    assert quick(builder, min_reach=33).verdict == "passed"
+    with pytest.raises(AssertionError, match="Inconclusive"):
+        assert_sound(builder, examples=2)
+
+
+def test_the_time_limit_gives_what_was_found_so_far():
+    def node(state):
+        if calls.append(state) or len(calls) > 20:
+            threading.Event().wait(60)
+        return {"typo": 1}
+
+    calls = []
+    result = quick(chain(keys(size=int), node), examples=100, max_time=2)
+    assert result.interrupted and broken(result) == ["keys-declared"]
+
+
+@pytest.mark.parametrize("options", [{"max_time": 0}, {"min_reach": 101}])
+def test_a_wrong_limit_is_refused(options):
+    with pytest.raises(UsageError, match="must be"):
+        quick(acting(print), **options)

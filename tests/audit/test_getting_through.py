@@ -1,0 +1,156 @@
+"""What used to stop a run short of its fault: formats, waits, gates and people."""
+
+import asyncio
+import datetime
+import json
+import os
+import re
+import time
+
+import pytest
+from langchain_core.language_models import FakeListChatModel
+from langchain_core.output_parsers import JsonOutputParser
+from langgraph.checkpoint.memory import MemorySaver
+from langgraph.graph import END
+from langgraph.types import interrupt
+
+from properties import replay
+from properties.audit.generate.prose import schema_in
+from tests.audit.support import acting, broken, chain, flawless, keys, only, quick
+
+Flag = keys(flag=bool)
+model = FakeListChatModel(responses=["unused"])
+
+
+def behind(gate, inputs=Flag, **options):
+    """A graph whose fault is reached only if `gate` is true of the state."""
+    state = keys(**inputs.__annotations__, open=bool)
+    builder = chain(state, gate, inputs=inputs).add_node("beyond", lambda state: {"typo": 1})
+    builder.add_conditional_edges(
+        "n0", lambda s: "beyond" if s.get("open") else END, ["beyond", END]
+    )
+    return builder.compile(MemorySaver(), **options)
+
+
+def assert_reached(graph, examples=30):
+    result = quick(graph, examples=examples)
+    assert broken(result) == broken(replay(result, graph)) == ["keys-declared"]
+    return result
+
+
+def by_example(state):
+    reply = model.invoke('Answer in JSON: {"verdict": "keep" or "drop", "why": "..."}').content
+    return {"open": json.loads(reply)["verdict"] == "drop"}
+
+
+def by_use(state):
+    data = (model | JsonOutputParser()).invoke("Give a JSON object with a score and a decision.")
+    return {"open": data["approved"] is True and data["score"] >= 8}
+
+
+def cut_out(state):
+    found = re.search(r"\[.*\]", model.invoke("Reply with a JSON array of tasks.").content)
+    return {"open": bool(found) and all(task["title"] for task in json.loads(found[0]))}
+
+
+def a_date(state):
+    try:
+        return {"open": bool(datetime.datetime.strptime(model.invoke("When?").content, "%d %B %Y"))}
+    except ValueError:
+        return None
+
+
+def a_date_in_prose(state):
+    return {"open": bool(re.fullmatch(r"\d\d/\d\d/\d{4}", model.invoke("As DD/MM/YYYY").content))}
+
+
+def a_dict_as_answer(state):
+    return {"open": interrupt("Well?")["review"]["outcome"] == "ship"}
+
+
+def typed_in(state):
+    while (said := input("Ship it? (ship / hold) ")) not in ("ship", "hold"):
+        pass
+    return {"open": said == "hold"}
+
+
+def a_switch(state):
+    return {"open": os.getenv("GRAPHLAWS_TEST_MODE", "off").lower() == "live"}
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [by_example, by_use, cut_out, a_date, a_date_in_prose, a_dict_as_answer, typed_in, a_switch],
+)
+def test_a_fault_is_found_behind(gate):
+    assert_reached(behind(gate))
+
+
+def test_an_input_is_compared_with_a_variable():
+    def gate(state):
+        return {"open": state["caller"] == os.getenv("GRAPHLAWS_TEST_CALLER")}
+
+    assert_reached(behind(gate, keys(caller=str)))
+    assert "GRAPHLAWS_TEST_CALLER" not in os.environ
+
+
+def test_an_input_keeps_to_the_format_of_its_parser():
+    def gate(state):
+        return {"open": bool(datetime.datetime.strptime(state["due"], "%Y%m%d %H.%M"))}
+
+    result = assert_reached(behind(gate, keys(due=str)))
+    assert result.finished == result.examples
+
+
+@pytest.mark.parametrize("where", ["interrupt_before", "interrupt_after"])
+def test_a_person_edits_the_state_at_a_breakpoint(where):
+    case = only(assert_reached(behind(lambda state: None, **{where: ["n0"]})), "keys-declared").case
+    assert case["decisions"]["turn 0/n0#0/edit"] == {"open": True}
+
+
+def mark(state):
+    return {"marks": 3}
+
+
+def test_a_key_that_one_path_never_sets_is_pointed_out():
+    builder = chain(keys(flag=bool, marks=int), lambda state: None)
+    builder.add_node("mark", mark)
+    builder.add_node("decline", lambda state: print(state["marks"]))
+    builder.add_conditional_edges("n0", lambda state: "mark" if state["flag"] else "decline")
+    assert "Nothing on this path sets 'marks'" in only(quick(builder), "completes").hint
+
+
+def test_a_wait_costs_no_time_but_the_clocks_show_it():
+    async def back_off():
+        began, loop_began = time.monotonic(), asyncio.get_running_loop().time()
+        time.sleep(3_000)
+        await asyncio.wait_for(asyncio.sleep(600), timeout=30)
+        assert time.monotonic() - began >= 3_600 <= asyncio.get_running_loop().time() - loop_began
+        until = datetime.datetime.now() + datetime.timedelta(minutes=1)
+        while (now := datetime.datetime.now()) < until:
+            time.sleep(15)
+        assert isinstance(now, datetime.datetime) and datetime.datetime(2000, 1, 1) < now
+
+    assert flawless(quick(acting(back_off)))
+    assert type(datetime.datetime) is type
+
+
+@pytest.mark.any_langgraph
+@pytest.mark.parametrize(
+    ("prompt", "fields"),
+    [
+        (
+            'JSON like {"a": "x|y", "b": [true]}',
+            {"a": {"enum": ["x", "y"]}, "b": {"type": "array"}},
+        ),
+        (
+            'JSON:\n"n": <int>,\n"ok": true or false',
+            {"n": {"type": "integer"}, "ok": {"type": "boolean"}},
+        ),
+        ('Data: {"old": 1}. Reply in JSON: {"new": 0.5}', {"new": {"type": "number"}}),
+    ],
+)
+def test_json_is_read_from_prose(prompt, fields):
+    found = schema_in(prompt)["properties"]
+    assert found.keys() == fields.keys()
+    assert all(fields[key].items() <= found[key].items() for key in fields)

@@ -1,0 +1,188 @@
+"""The command loads a project as people write it, and as a server would."""
+
+import json
+import signal
+import subprocess
+import textwrap
+import time
+
+import pytest
+
+from properties.audit.targets.secrets import hidden
+from properties.isolation import kernel
+from tests.audit.support import GRAPHLAWS, current_only, graphlaws, listening
+
+BASE = """
+import os
+from typing_extensions import TypedDict
+from langgraph.graph import START, StateGraph
+
+class State(TypedDict):
+    flag: bool
+
+def build(node=lambda state: None):
+    return StateGraph(State).add_node("only", node).add_edge(START, "only").compile()
+"""
+
+
+@pytest.fixture
+def audit(tmp_path):
+    """Audits each module's `graph` through one langgraph.json."""
+
+    def audit(modules, **config):
+        for name, code in modules.items():
+            if code:
+                (tmp_path / f"{name}.py").write_text(BASE + textwrap.dedent(code))
+        config["graphs"] = {name: f"./{name}.py:graph" for name in modules}
+        (tmp_path / "langgraph.json").write_text(json.dumps(config))
+        before = sorted(tmp_path.iterdir())
+        done = graphlaws("audit", ".", "--examples", "3", "--format", "json", cwd=tmp_path)
+        assert sorted(tmp_path.iterdir()) == before
+        assert done.stdout, done.stderr
+        results = json.loads(done.stdout)["results"]
+        return {each["graph"].partition(":")[2]: each for each in results}, done.stderr
+
+    return audit
+
+
+def clean(result):
+    return result["verdict"] == "passed" and result["finished"] == result["examples"]
+
+
+@pytest.mark.any_langgraph
+def test_keys_demonstrations_and_drawings(audit):
+    modules = {
+        "keys": """
+            if "ODD_API_KEY" not in os.environ:
+                raise ValueError("no key")
+            if os.getenv("OTHER_API_KEY") or os.environ.get("AZURE_OPENAI_API_KEY"):
+                raise ValueError("another provider is on")
+            assert (os.environ["MAX_TOKEN"], os.environ["BLANK_API_KEY"]) == ("512", "placeholder")
+            heat, url = float(os.getenv("HEAT")), os.environ["SHOP_URL"]
+            assert os.getenv("LLM_MODEL") and (os.getenv("OLD_MODEL") or "own") == "own"
+            graph = build(lambda state: os.environ["READ_LATE"] and None)
+        """,
+        "script": """
+            graph = build()
+            open("picture.png", "wb").write(graph.get_graph().draw_mermaid_png())
+            graph.get_graph().draw_mermaid_png(output_file_path="other.png")
+            print(graph.invoke({"flag": input("Well? ")}))
+        """,
+        "rebound": """
+            from langchain_core.language_models import FakeListChatModel
+            graph, key = build(), os.environ["SHOP_API_KEY"]
+            {}[FakeListChatModel(responses=["x"]).invoke("?").content]
+            graph = build()
+        """,
+        "absent": None,
+    }
+    results, errors = audit(modules, env={"MAX_TOKEN": 512, "BLANK_API_KEY": ""})
+    assert list(results) == ["keys", "script"] and all(map(clean, results.values())), errors
+    [note] = results["script"]["findings"]
+    assert "EOFError" in note["message"] and note["location"] == "script.py:15"
+    assert "set SHOP_API_KEY to a placeholder" in errors and "with 'ok'" in errors
+    assert "absent.py" in errors
+
+
+@current_only
+def test_factories_and_the_store_are_as_a_server_gives_them(audit):
+    modules = {
+        "managed": """
+            import asyncio, contextlib
+            from langchain_core.runnables import RunnableConfig
+            from langgraph_sdk.runtime import ServerRuntime
+
+            @contextlib.asynccontextmanager
+            async def graph(server: ServerRuntime, cfg: RunnableConfig):
+                assert cfg["configurable"]["thread_id"] and server.execution_runtime
+                loop, is_open = asyncio.get_running_loop(), True
+
+                async def node(state, runtime):
+                    assert is_open and asyncio.get_running_loop() is loop and runtime.server_info
+                    await runtime.store.aput(("a",), "k", {"text": "lamp"})
+                    assert (await runtime.store.asearch(("a",), query="lamp"))[0].score > 0
+
+                yield build(node)
+                is_open = False
+        """,
+        "pickled": """
+            import asyncio, fractions
+            from langgraph.checkpoint.serde._msgpack import STRICT_MSGPACK_ENABLED
+
+            def graph(settings):
+                assert asyncio.get_running_loop() and STRICT_MSGPACK_ENABLED
+                return build(lambda state: {"flag": fractions.Fraction(1, 3)})
+        """,
+    }
+    index = {"index": {"dims": 9, "embed": "openai:any"}}
+    results, errors = audit(modules, store=index, env={"LANGGRAPH_STRICT_MSGPACK": "true"})
+    assert len(results) == 2 and all(map(clean, results.values())), errors
+
+
+@pytest.mark.any_langgraph
+@pytest.mark.skipif(
+    not (kernel.can_refuse_writes() and kernel.can_refuse_connections()), reason="needs Linux"
+)
+def test_the_kernel_stops_a_library_in_c(audit, tmp_path):
+    (tmp_path / "kept").write_text("kept")
+    (packages := tmp_path / "site-packages").mkdir()
+    with listening() as listener:
+        (packages / "native.py").write_text(
+            "import _socket\ndef fetch():\n"
+            f"    _socket.socket().connect(('127.0.0.1', {listener.port}))"
+        )
+        code = """
+            import ctypes, native
+            libc = ctypes.CDLL(None)
+            rows = native.fetch().rows
+
+            def node(state):
+                assert libc.creat(b"made", 0o600) == libc.unlink(b"kept") == -1
+                assert libc.system(b"echo > kept") != 0
+
+            graph = build(node)
+        """
+        results, errors = audit({"app": code}, dependencies=["site-packages"])
+        assert clean(results["app"]) and not listener.was_reached(), errors
+    assert (tmp_path / "kept").read_text() == "kept"
+
+
+@pytest.mark.any_langgraph
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_gives_what_was_found_so_far(tmp_path, sign):
+    code = """
+        import itertools, threading
+        calls = itertools.count()
+
+        def node(state):
+            if next(calls) == 40:
+                open("stalled", "w").close()
+                threading.Event().wait(60)
+            return {"typo": 1}
+
+        graph = build(node)
+    """
+    (tmp_path / "app.py").write_text(BASE.replace("bool", "str") + textwrap.dedent(code))
+    command = [GRAPHLAWS, "audit", "app.py:graph", "--allow-writes", "--output", "a.json"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        while not (tmp_path / "stalled").exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(sign)
+        assert "cut short" in process.communicate()[0] and process.returncode == 130
+    [result] = json.loads((tmp_path / "a.json").read_text())["results"]
+    assert result["interrupted"] and result["findings"][0]["law"] == "keys-declared"
+
+
+@pytest.mark.any_langgraph
+@pytest.mark.parametrize(
+    ("name", "value", "kept"),
+    [
+        ("SHOP_API_KEY", "short", False),
+        ("GITHUB_TOKEN", "x" * 40, False),
+        ("DB_PASSWORD", "1234", False),
+        ("MAX_TOKEN", "512", True),
+        ("ORDER_KEY", "name", True),
+    ],
+)
+def test_a_secret_is_hidden_and_a_setting_is_not(name, value, kept):
+    assert hidden(name, value) == (value if kept else "placeholder")
