@@ -10,6 +10,7 @@ from pathlib import Path
 _Signature = tuple[int, int, int, int]
 
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/tty", "/dev/std", "/dev/fd/", "/dev/shm/", "/proc/")
+_MOST_LINKS = 40
 _A_SECOND = 10**9
 
 
@@ -35,7 +36,7 @@ class Overlay:
         if not self.in_use or not (real := self._named(path, follow=follow)):
             return path
         copy = self._copy_of(real)
-        if self._is_removed(real) or (_exists(copy) and not (copy.is_dir() and real.is_dir())):
+        if self._is_removed(real) or (_exists(copy) and not _is_folder(copy) & _is_folder(real)):
             return str(copy)
         return str(real)
 
@@ -50,7 +51,7 @@ class Overlay:
         if not _exists(copy) and _exists(real) and not self._is_removed(real):
             if real.is_symlink() or (keep and real.is_file()):
                 shutil.copy2(real, copy, follow_symlinks=False)
-                self._unchanged.setdefault(copy, _signature(copy))
+                self._unchanged[copy] = _signature(copy)
             elif real.is_dir():
                 copy.mkdir()
             else:
@@ -87,10 +88,13 @@ class Overlay:
         if (covered := self.covers(source)) and folder:
             self._copy_tree(source)
         old, new = self.writing(source, follow=False), self.writing(target, follow=False)
+        if old == new:
+            return
         if folder and Path(new).is_dir() and self._names_in(target):
             raise _error(errno.ENOTEMPTY)
         Path(old).replace(new)
-        if covered and old != new:
+        if covered:
+            self._unchanged.pop(Path(old), None)
             self._removed |= set(filter(None, [self._named(source, follow=False)]))
 
     def mark(self) -> None:
@@ -105,17 +109,19 @@ class Overlay:
         """Undo all since the mark, but not in copies whose paths start with one of `spare`."""
         if not self._dirty:
             return
-        for copy in _entries(self._upper):
-            changed = _exists(copy) and self._unchanged.get(copy) != _signature(copy)
-            is_folder = copy.is_dir() and not copy.is_symlink()
-            saved = _exists(self._saved / copy.relative_to(self._upper))
-            holds_copies = is_folder and any(copy in each.parents for each in self._unchanged)
-            if changed and not (str(copy).startswith(spare) or holds_copies or is_folder & saved):
+        # Deepest first. A folder that still holds an unchanged copy stays, to save copying again.
+        for copy in reversed([*_entries(self._upper)]):
+            saved = self._saved / copy.relative_to(self._upper)
+            if _is_folder(copy):
+                stays = _is_folder(saved) or any(copy.iterdir())
+            else:
+                stays = str(copy).startswith(spare) or self._unchanged.get(copy) == _signature(copy)
+            if not stays:
                 _delete(copy)
                 self._unchanged.pop(copy, None)
         for saved_copy in _entries(self._saved):
             if not _exists(copy := self._upper / saved_copy.relative_to(self._saved)):
-                if saved_copy.is_dir() and not saved_copy.is_symlink():
+                if _is_folder(saved_copy):
                     copy.mkdir()
                 else:
                     shutil.copy2(saved_copy, copy, follow_symlinks=False)
@@ -126,17 +132,26 @@ class Overlay:
         """The real path that `path` stands for, or None if it is used as it is."""
         if not path or path.startswith(_DEVICES):
             return None
-        given = Path(path)
-        real = given.resolve() if follow or given.name in ("", "..") else None
-        real = real or given.parent.resolve() / given.name
-        if real.is_relative_to(self._upper):  # as after a change into a folder that is only there
-            real = Path(real.anchor) / real.relative_to(self._upper)
-        if any(map(real.is_relative_to, self._untouched)) or str(real).startswith(_DEVICES):
-            return None
-        # A link that was made in the overlay may lead out of it.
-        copy = self._copy_of(real)
-        reached = copy.resolve() if follow else copy.parent.resolve() / copy.name
-        return real if reached == copy else self._named(str(reached), follow=follow)
+        real = self._resolved(Path(path).absolute(), follow=follow)
+        untouched = any(map(real.is_relative_to, self._untouched))
+        return None if untouched or str(real).startswith(_DEVICES) else real
+
+    def _resolved(self, path: Path, *, follow: bool) -> Path:
+        """A link may have been made or removed in the overlay, so the system cannot do this."""
+        real, rest, links = Path(path.anchor), [*path.parts[1:]], 0
+        while rest:
+            step = real.parent if (name := rest.pop(0)) == ".." else real / name
+            copy = self._copy_of(step)
+            place = copy if _exists(copy) or self._is_removed(step) else step
+            if step == self._upper:  # as after a change into a folder that is only there
+                real = Path(path.anchor)
+            elif (rest or follow) and place.is_symlink():
+                if (links := links + 1) > _MOST_LINKS:
+                    raise _error(errno.ELOOP)
+                rest[:0] = place.readlink().parts
+            else:
+                real = step
+        return real
 
     def _copy_of(self, real: Path) -> Path:
         return self._upper.joinpath(*real.parts[1:])
@@ -150,7 +165,7 @@ class Overlay:
 
     def _copy_tree(self, path: str) -> None:
         copy = Path(self.writing(path, follow=False))
-        for name in self._names_in(path) if copy.is_dir() and not copy.is_symlink() else ():
+        for name in self._names_in(path) if _is_folder(copy) else ():
             self._copy_tree(str(Path(path, name)))
 
 
@@ -164,8 +179,12 @@ def _exists(path: Path) -> bool:
     return os.path.lexists(path)
 
 
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
 def _delete(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
+    if _is_folder(path):
         shutil.rmtree(path)
     elif _exists(path):
         path.unlink()

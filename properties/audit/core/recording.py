@@ -123,9 +123,11 @@ class Environment:
         """Whether this thread works for the audit, and not for the program that has called it."""
         return not self.closed and (
             self.owns_process
-            or current_call.get() is not None
             or threading.get_ident() == self._thread
             or self.guard.has_started_this_thread()
+            # Last, since Hypothesis reads the clock during a garbage collection, and to read a
+            # context variable while it is being reset leaves Python's cache of it stale.
+            or current_call.get() is not None
         )
 
     def watching(self) -> Watch:

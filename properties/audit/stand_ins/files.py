@@ -104,9 +104,10 @@ class _Files:
         return original(file, *args, **options)
 
     def _open_descriptor(self, original: Any, path: str, flags: int, *args: Any, **how: Any) -> Any:
+        follow = not flags & (os.O_EXCL | getattr(os, "O_NOFOLLOW", 0))
         if not flags & _WRITING:
-            return original(self._overlay.reading(path), flags, *args, **how)
-        copy = self._overlay.writing(path, keep=not flags & os.O_TRUNC)
+            return original(self._overlay.reading(path, follow=follow), flags, *args, **how)
+        copy = self._overlay.writing(path, follow=follow, keep=not flags & os.O_TRUNC)
         opened = original(copy, flags, *args, **how)
         self._record("open() for writing", path)
         return opened

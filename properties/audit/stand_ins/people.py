@@ -75,7 +75,7 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         words, tries = environment.words, range(choice, choice + 9)
         found = (answer_for(pause.value, each, schema, words, tools) for each in tries)
         value = next(filter(can_send, found), "yes")
-        if guessed and isinstance(value, str) and (use_of("").keys or use_of("").length):
+        if guessed and isinstance(value, str | bool) and (use_of("").keys or use_of("").length):
             value = fitted(UNKNOWN, use_of(""), sweeping(choice))
         if guessed and isinstance(value, dict | list):
             return fitted(value, use_of(value), sweeping(choice))
