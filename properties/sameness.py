@@ -72,7 +72,7 @@ def _copied(value: Any) -> Any:
     if kind in _ATOMS or kind is object:
         return value
     if kind is dict:
-        return {key: _copied(item) for key, item in value.items()}
+        return {key: v if type(v) in _ATOMS else _copied(v) for key, v in value.items()}
     if kind in (list, tuple):
         return kind(map(_copied, value))
     if isinstance(value, BaseModel):
@@ -99,7 +99,9 @@ def _parts_to_compare(left: Any, right: Any, exact: bool) -> Iterable[tuple[Any,
             return False
         return len(left) == len(right) and zip(left, right, strict=True)
     if isinstance(left, Mapping) and isinstance(right, Mapping):
-        return left.keys() == right.keys() and [(left[key], right[key]) for key in left]
+        return left.keys() == right.keys() and [
+            (mine, right[key]) for key, mine in left.items() if mine is not right[key]
+        ]
     alike = type(left) is type(right)
     if alike and isinstance(left, BaseMessage):
         return [({**vars(left), "id": None}, {**vars(right), "id": None})]

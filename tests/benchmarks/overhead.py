@@ -58,6 +58,7 @@ def main():
         with recorded(Runner, "_attempt", every.append), recorded(Search, "_note", examples.append):
             result = audit_graph(graph, seed=seed)
         audit = time.process_time() - began
+        every = [each for each in every if each.graph.graph is graph]  # less the self-check
         assert result.passed() and not result.nodes_not_reached
         with mock.patch.object(agent.search, "func", lambda words: "text"):
             plain = [plain_seconds(graph, [*map(script, each)]) for each in (every, examples)]

@@ -6,6 +6,7 @@ A site names a place where a run leaves something to chance, such as `turn 0/inp
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from properties.audit.core.results import CASE_FORMAT
@@ -41,7 +42,7 @@ class Case:
         start: Start = self.decisions[INPUT].value
         return start
 
-    @property
+    @cached_property
     def size(self) -> int:
         """A rough one, in which a real input is the smallest: it is the best evidence."""
         values = (safe_repr(each.value) for each in self.decisions.values())
