@@ -53,6 +53,15 @@ def test_a_change_that_is_lost(nodes):
     assert broken(quick(chain(State, *nodes, inputs=Flag))) == ["state-untouched"]
 
 
+def test_one_helper_or_one_dict_of_data_is_one_finding():
+    def log(state):
+        state["items"].append(1)
+
+    nodes = [lambda state: log(state) for _ in range(3)]
+    assert broken(quick(chain(State, *nodes, inputs=keys(items=list)))) == ["replay"]
+    assert broken(quick(chain(Flag, lambda state: dict.fromkeys("abc")))) == ["keys-declared"]
+
+
 def test_a_returned_change_that_a_parallel_node_sees():
     def appends(state):
         state["items"].append(1)

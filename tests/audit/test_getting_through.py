@@ -1,10 +1,12 @@
 """What used to stop a run short of its fault: formats, waits, gates and people."""
 
 import asyncio
+import contextlib
 import datetime
 import json
 import os
 import re
+import sqlite3
 import time
 
 import pytest
@@ -16,7 +18,7 @@ from langgraph.types import interrupt
 
 from properties import replay
 from properties.audit.generate.prose import schema_in
-from tests.audit.support import acting, broken, chain, flawless, keys, only, quick
+from tests.audit.support import acting, broken, chain, current_only, flawless, keys, only, quick
 
 Flag = keys(flag=bool)
 model = FakeListChatModel(responses=["unused"])
@@ -53,6 +55,17 @@ def cut_out(state):
     return {"open": bool(found) and all(task["title"] for task in json.loads(found[0]))}
 
 
+def between_braces(state):
+    reply = model.invoke('As JSON, with\n"kind": one of ["bug", "bill"]').content
+    return {"open": json.loads(reply[reply.find("{") : reply.rfind("}") + 1])["kind"] == "bill"}
+
+
+def a_query(state):
+    with contextlib.suppress(sqlite3.Error):
+        query = model.invoke("Write SQL.").content
+        return {"open": bool(sqlite3.connect(":memory:").execute(query).fetchall())}
+
+
 def a_date(state):
     try:
         return {"open": bool(datetime.datetime.strptime(model.invoke("When?").content, "%d %B %Y"))}
@@ -80,7 +93,18 @@ def a_switch(state):
 
 @pytest.mark.parametrize(
     "gate",
-    [by_example, by_use, cut_out, a_date, a_date_in_prose, a_dict_as_answer, typed_in, a_switch],
+    [
+        by_example,
+        by_use,
+        cut_out,
+        between_braces,
+        a_query,
+        a_date,
+        a_date_in_prose,
+        a_dict_as_answer,
+        typed_in,
+        a_switch,
+    ],
 )
 def test_a_fault_is_found_behind(gate):
     assert_reached(behind(gate))
@@ -106,6 +130,15 @@ def test_an_input_keeps_to_the_format_of_its_parser():
 def test_a_person_edits_the_state_at_a_breakpoint(where):
     case = only(assert_reached(behind(lambda state: None, **{where: ["n0"]})), "keys-declared").case
     assert case["decisions"]["turn 0/n0#0/edit"] == {"open": True}
+
+
+@current_only
+def test_a_client_in_the_context_is_made_up():
+    def node(state, runtime):
+        return {"open": runtime.context["db"].run("a")["rows"][0]["paid"] == "no"}
+
+    builder = chain(keys(flag=bool, open=bool), node, context=keys(db=sqlite3.Connection))
+    assert flawless(quick(builder))
 
 
 def mark(state):

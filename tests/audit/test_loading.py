@@ -59,6 +59,9 @@ def test_keys_demonstrations_and_drawings(audit):
                 raise ValueError("another provider is on")
             assert (os.environ["MAX_TOKEN"], os.environ["BLANK_API_KEY"]) == ("512", "placeholder")
             heat, url = float(os.getenv("HEAT")), os.environ["SHOP_URL"]
+            address = os.getenv("DATABASE_URL")
+            if not address:
+                raise ValueError("Set up a database first.")
             assert os.getenv("LLM_MODEL") and (os.getenv("OLD_MODEL") or "own") == "own"
             graph = build(lambda state: os.environ["READ_LATE"] and None)
         """,

@@ -16,7 +16,8 @@ from properties.audit.core.recording import Environment, Recording
 from properties.audit.generate.annotations import is_record
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.json_form import to_json
-from properties.audit.generate.watching import Watch
+from properties.audit.generate.uses import Use
+from properties.audit.generate.watching import MADE_UP, Watch, handed_out
 from properties.audit.stand_ins import edits, people
 from properties.compat.hypothesis import Sample
 from properties.compat.langgraph import driving, error_texts, storage
@@ -181,10 +182,19 @@ class Runner:
             return own
         return 60 + 2 * max(len(shape.nodes) for _, shape in self.graph.walk())
 
+    def _client(self, key: str, value: Any) -> Any:
+        """A context may need an object that cannot be generated, such as a database."""
+        if not (isinstance(value, str) and value == MADE_UP):
+            return value
+        use = self.environment.uses.setdefault(("context", key), Use(kind="object"))
+        return handed_out({}, use, self.environment.watching)
+
     def _drive(self, recording: Recording, outcome: dict[str, Any], *, streaming: bool) -> None:
         graph, start, trace = self.graph.graph, recording.case.start, recording.trace
         setup, limit = self.tracer.setup, outcome["limit"]
         context = snapshot(start.context) if self.options.context is None else self.options.context
+        if isinstance(context, dict):
+            context = {key: self._client(key, value) for key, value in context.items()}
         configurable = context if isinstance(context, dict) else {}
         if context is None and is_record(self.graph.context_schema):
             context = {}

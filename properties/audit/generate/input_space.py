@@ -27,6 +27,7 @@ from properties.audit.generate.from_type import (
     names_in,
 )
 from properties.audit.generate.parts import all_of
+from properties.audit.generate.watching import MADE_UP
 from properties.audit.targets.secrets import PLACEHOLDER
 from properties.compat.hypothesis import Sample, sample
 from properties.compat.langgraph.shape import ROOT, Shape
@@ -268,7 +269,9 @@ class InputSpace:
                 values.of(each.type, each.name)
                 usable.append(each)
             except CannotGenerate as error:
-                if each.required and (not self._may_omit(each.name) or option == "--context"):
+                if each.required and option == "--context":
+                    usable.append(replace(each, type=Literal[*[MADE_UP]]))
+                elif each.required and not self._may_omit(each.name):
                     kind = getattr(error.args[0], "__name__", error.args[0])
                     raise UsageError(
                         f"Cannot generate a value of type {kind} for {each.name!r}. "

@@ -26,7 +26,10 @@ def schema_in(text: str) -> _Schema | None:
     """From the first example after JSON is first spoken of, or else from its `"key": ...` lines."""
     asked = text[max(text.lower().find("json"), 0) :]
     for part in (asked, text):
-        if opening := _OPENING.search(part):
+        opening, field = _OPENING.search(part), _FIELD.search(part)
+        if opening and field and field.start() < opening.start():  # as in `"a": one of ["x", "y"]`
+            opening = None
+        if opening:
             try:
                 return _like(json.JSONDecoder().raw_decode(part, opening.start())[0])
             except (ValueError, RecursionError):

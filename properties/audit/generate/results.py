@@ -71,7 +71,7 @@ def usual_json(annotation: Any) -> Callable[[Pick], Any]:
     def usual() -> Any:
         with contextlib.suppress(Exception):
             return without_fillers(to_json(_of_type(annotation), whole=True))
-        return UNKNOWN
+        return [UNKNOWN] * 2 if typing.get_origin(annotation) is list else UNKNOWN
 
     return lambda _: usual()
 

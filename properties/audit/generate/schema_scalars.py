@@ -20,6 +20,9 @@ _FORMATS = {
 _QUOTED = re.compile(r"""(?<!\w)(['"`])(\w[^'"`\n]{0,39})\1(?!\w)""")
 _LONGEST_PADDING = 1_000
 
+QUERIES = ("SELECT 1 AS n", "SELECT 1 AS n WHERE 1 = 0")
+"""SQL that any database takes, with a row and with none."""
+
 LIKELY_STRINGS = (
     *(values[0] for values in _FORMATS.values()),
     *("1", "12345", "ABC", "Text", "12:00", "Is this a longer sentence, with several words?"),
@@ -48,6 +51,9 @@ def strings(schema: Mapping[str, Any], words: Sequence[str]) -> list[str]:
     given = [schema.get("default"), *schema.get("examples", ())]
     hints = [hint for hint in given if isinstance(hint, str)]
     hints += quoted(schema.get("description", ""))
+    hints += (
+        QUERIES if "SQL" in f"{schema.get('description')} {schema.get('title')}".upper() else ()
+    )
     shortest, longest = schema.get("minLength", 0), schema.get("maxLength")
     options = texts("text", [*hints * max(1, len(words) // 4), *words])
     if longest is not None and longest <= _LONGEST_PADDING:

@@ -34,6 +34,14 @@ class Watch:
     texts: dict[str, Use] = field(default_factory=dict)
     mappings: list[tuple[dict[str, Any], Use]] = field(default_factory=list)
 
+    def use_of(self, text: str) -> Use | None:
+        """Code that looks in vain for braces in the latest text is left with a part of it."""
+        latest = next(reversed(self.texts), None)
+        cut_from_latest = latest is not None and text.strip() in latest and "{" not in text
+        return self.texts.get(text.strip()) or (
+            self.texts[latest or ""] if cut_from_latest else None
+        )
+
 
 Watching = Callable[[], Watch]
 
@@ -330,6 +338,11 @@ class Object(_Callable):
         if name not in self._parts:
             return super()._part(name, use)
         return handed_out(self._parts[name], use, self._watching)
+
+
+def is_made_up(value: object, *, loading: bool) -> bool:
+    """Whether it stands for a client. During the import, that is not yet told from text."""
+    return type(value) is Object or (loading and type(value) is _Text)
 
 
 def settled(value: Any, use: Use) -> Any:

@@ -45,11 +45,14 @@ def keys_declared(history: History, _: Rerun) -> Iterator[Violation]:
             shape = call.parent.shape if directive.upward and call.parent else call.shape
             unknown = [key for key in directive.keys if key not in shape.keys and not shape.bare]
             lost = [key for key in unknown if not _only_passed_on(history, call, key)]
-            # An object of the wrong class is one mistake, however many fields it has.
+            # An object of the wrong class is one mistake, and so is a dict of data.
+            unnamed = [key for key in lost if not source.names(call.runnable, key)]
+            in_bulk = unnamed if len(unnamed) > 1 else []
+            lost = [key for key in lost if key not in in_bulk[1:]]
             for key in lost if isinstance(call.returned, dict) else lost[:1]:
                 close = difflib.get_close_matches(str(key), shape.keys, 1)
                 yield Violation(
-                    about=(call.node, key),
+                    about=(call.node,) if key in in_bulk else (call.node, key),
                     message=f"{capital(call.title)} returned the key {show(key)}, which the state "
                     "does not have, so its value is lost."
                     + (f" Did you mean {close[0]!r}?" if close else ""),
@@ -74,12 +77,15 @@ def state_untouched(history: History, rerun: Rerun) -> Iterator[Violation]:
         if (key := next(iter(_stray_changes(history, call)), None)) is None:
             continue
         yield Violation(
-            about=(call.node, call.router and call.router.name),
+            about=_changer(call, key),
             message=f"{_change(call, key)}.",
             location=source.defined_at(call.runnable, key, changing=True),
             node=call.path,
             key=key,
-            follows=(Cause("replay", call.path),),
+            follows=(
+                Cause("replay", call.path),
+                *[Cause("replay", key=key)] * _by_helper(call, key),
+            ),
         )
 
 
@@ -151,6 +157,17 @@ def _mutating_calls(history: History, rerun: Rerun) -> list[Call]:
     return [call for call in suspects if call.place not in (idle if call.router else innocent)]
 
 
+def _by_helper(call: Call, key: str) -> bool:
+    return bool(source.user_functions(call.runnable)) and not source.names(call.runnable, key)
+
+
+def _changer(call: Call, key: str) -> tuple[object, ...]:
+    """A helper that many nodes call is one cause."""
+    return (
+        ("helper", key) if _by_helper(call, key) else (call.node, call.router and call.router.name)
+    )
+
+
 def _change(call: Call, key: str) -> str:
     was = f"from {show(call.given[key])} " if key in call.given else ""
     return (
@@ -214,7 +231,7 @@ def _replay(visit: Visit, found: Divergence, culprit: Call | None) -> Violation:
         )
     changed = key if key in culprit.mutated else next(iter(culprit.mutated))
     return Violation(
-        about=(culprit.node, culprit.router and culprit.router.name),
+        about=_changer(culprit, changed),
         message=f"{capital(culprit.title)} changed {changed!r} in place. {symptom}",
         location=source.defined_at(culprit.runnable, changed, changing=True),
         node=culprit.path,

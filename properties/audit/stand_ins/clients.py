@@ -17,7 +17,7 @@ from unittest import mock
 from properties.audit import source
 from properties.audit.core.recording import Environment
 from properties.audit.generate.results import return_annotation, usual_json
-from properties.audit.generate.watching import Object
+from properties.audit.generate.watching import Object, is_made_up
 from properties.audit.stand_ins import services
 from properties.audit.stand_ins.network import BlockedForGood
 from properties.audit.stand_ins.rewriting import rewritten
@@ -59,8 +59,12 @@ def installed(environment: Environment) -> Iterator[None]:
             raise BlockedForGood
 
     def on_error(error: BaseException) -> None:
-        if environment.owns_process and _REFUSED.search(f"{error} {error.__cause__}"):
-            take_over([frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1])
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1]
+        refused = environment.owns_process and _REFUSED.search(f"{error} {error.__cause__}")
+        # Such as `pandas.read_sql`, when it is handed a made-up connection.
+        handed = (value for frame in _entry(frames)[:1] for value in frame.f_locals.values())
+        if refused or any(is_made_up(value, loading=not environment.loaded) for value in handed):
+            take_over(frames)
 
     with contextlib.ExitStack() as patches:
         if not environment.options.allow_network:
@@ -161,12 +165,14 @@ def _owner(frame: FrameType) -> Any:
 
 def _replaced(environment: Environment, owner: Any, frame: FrameType) -> contextlib.ExitStack:
     name, patches = frame.f_code.co_name, contextlib.ExitStack()
-    if not isinstance(owner, type):
-        function = getattr(owner, name)
-        stand_in = answering(environment, f"{owner.__name__}.{name}", function)
-        patches.enter_context(rewritten(function, stand_in))
+    function = getattr(owner, name)
+    # These have aliases, as `psycopg.connect` is of a class's method.
+    if not isinstance(owner, type) or inspect.ismethod(function):
+        title = dotted(owner, name) if isinstance(owner, type) else f"{owner.__name__}.{name}"
+        stand_in = answering(environment, title, function)
+        patches.enter_context(rewritten(getattr(function, "__func__", function), stand_in))
         return patches
-    methods = [(name, getattr(owner, name))]
+    methods = [(name, function)]
     if name == "__init__":
         patches.enter_context(emptied(environment, owner))
         methods = [*public_methods(owner)]

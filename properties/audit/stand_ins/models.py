@@ -169,8 +169,8 @@ def _text(request: Request, pick: Pick, words: Sequence[str], use: Use) -> str:
     if agreed or ((use.parsed or described) and pick("json", [True, True, False])):
         value = value_for(described, within("json", pick), words) if described else {}
         return json.dumps(fitted(value, use.parsed, pick) if use.parsed else value)
-    dates = prompts.dates_in_prose(request.messages) * 2
-    return pick("text", use.examples or [*dates, *schema_scalars.texts("ok", [*words, "1"])])
+    asked = prompts.texts_asked_for(request.messages) * 2
+    return pick("text", use.examples or [*asked, *schema_scalars.texts("ok", [*words, "1"])])
 
 
 def _form(request: Request) -> NamedSchema | None:

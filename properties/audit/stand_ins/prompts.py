@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from properties.audit.generate.prose import schema_in
+from properties.audit.generate.schema_scalars import QUERIES
 from properties.audit.generate.uses import DATES
 from properties.compat.langchain.chat_models import NamedSchema
 
@@ -85,9 +86,14 @@ def speaks_of_json(prompt: Sequence[BaseMessage]) -> bool:
     return "json" in (text := _instructions(prompt)).lower() or schema_in(text) is not None
 
 
-def dates_in_prose(prompt: Sequence[BaseMessage]) -> list[str]:
-    """Dates in the format that a prompt spells out, as in DD/MM/YYYY."""
-    forms = [found[0].lower() for found in _DATE.finditer(_instructions(prompt))][:1]
+def texts_asked_for(prompt: Sequence[BaseMessage]) -> list[str]:
+    text = _instructions(prompt)
+    return [*_dates(text), *(QUERIES if re.search(r"\bSQL", text) else ())]
+
+
+def _dates(text: str) -> list[str]:
+    """In the format that a text spells out, as in DD/MM/YYYY."""
+    forms = [found[0].lower() for found in _DATE.finditer(text)][:1]
     days = (day.split("-") for day in DATES)
     return [
         f.replace("yyyy", y).replace("mm", m).replace("dd", d) for y, m, d in days for f in forms

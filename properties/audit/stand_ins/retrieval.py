@@ -5,7 +5,6 @@ the user's own, and LangChain's store in memory, run for real.
 """
 
 import contextlib
-import functools
 import inspect
 import math
 import re
@@ -15,16 +14,12 @@ from typing import Any
 from unittest import mock
 
 from langchain_core.documents import Document
-from langchain_core.messages import HumanMessage
-from langchain_core.prompt_values import ChatPromptValue
-from langchain_core.runnables import RunnableLambda
 
 from properties.audit import source
 from properties.audit.core.recording import Environment
 from properties.audit.generate.parts import Pick, digest
 from properties.audit.stand_ins import clients, services
 from properties.audit.stand_ins.patching import once_imported
-from properties.audit.stand_ins.rewriting import rewritten
 from properties.compat.langchain.chat_models import subclasses
 
 _SIZE = 8
@@ -40,8 +35,6 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
         "langchain_core.embeddings.embeddings": family("Embeddings", _embeddings),
         "langchain_core.vectorstores.base": family("VectorStore", _vector_store),
         "langchain_core.document_loaders.base": family("BaseLoader", _loader),
-        "tiktoken.registry": lambda module: rewritten(module.get_encoding, _encoding),
-        "langsmith.client": lambda module: rewritten(module.Client.pull_prompt, _any_prompt),
     }
     return once_imported({} if environment.options.allow_network else patches)
 
@@ -148,17 +141,3 @@ def _awaitable(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(*args, **options)
 
     return awaited
-
-
-@functools.cache
-def _encoding(encoding_name: str) -> Any:
-    """tiktoken downloads its vocabularies. This one has a token for each byte."""
-    ranks = {bytes([byte]): byte for byte in range(256)}
-    return sys.modules["tiktoken.core"].Encoding(
-        encoding_name, pat_str=r"\s+|\S+", mergeable_ranks=ranks, special_tokens={}
-    )
-
-
-def _any_prompt(*_: Any, **__: Any) -> Any:
-    """A prompt from the hub, whose variables are not known."""
-    return RunnableLambda(lambda values: ChatPromptValue(messages=[HumanMessage(str(values))]))

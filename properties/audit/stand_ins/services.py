@@ -29,6 +29,7 @@ from properties.compat.langgraph.trace import current_call
 _FREE_CALLS = 4
 _MOST_CALLS = 150
 _NOW_AND_THEN = st.sampled_from([False] * 7 + [True])
+_BY_EXTENSION = {"sql": "SELECT 1;", "csv": "a,b\n1,2", "xml": "<a/>", "yaml": "a: 1"}
 _KINDS: dict[str, Any] = {"int": "number", "float": "number", "bool": "flag", "dict": "mapping"}
 
 
@@ -36,7 +37,7 @@ _KINDS: dict[str, Any] = {"int": "number", "float": "number", "bool": "flag", "d
 def installed(environment: Environment) -> Iterator[None]:
     def decode(original: Any, decoder: Any, text: str, *args: Any) -> Any:
         watch = environment.recording.watch
-        use = watch.texts.get(text.strip()) if watch.on and isinstance(text, str) else None
+        use = watch.use_of(text) if watch.on and isinstance(text, str) else None
         if use is None:
             return original(decoder, text, *args)
         use.parsed, value = use.parsed or Use(), from_json(text)
@@ -83,7 +84,8 @@ def answer(
 
 def text(environment: Environment, name: str, arguments: dict[str, Any], site: str = "") -> str:
     """An answer that goes over a wire or through a pipe."""
-    value = answer(environment, name, arguments, site=site)
+    usual = _BY_EXTENSION.get(name.rpartition(".")[2], UNKNOWN)
+    value = answer(environment, name, arguments, usual=lambda _: usual, site=site)
     if isinstance(value, str):
         return str.__str__(value)
     return json.dumps(environment.options.stubs[name])

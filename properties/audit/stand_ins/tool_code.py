@@ -23,6 +23,8 @@ from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Send, interrupt
 
+from properties.audit import source
+
 _PURE_BUILTINS = (
     "abs all any bool dict enumerate filter float int isinstance len list map max min next print "
     "range repr reversed round set sorted str sum tuple zip"
@@ -59,6 +61,7 @@ class Behaviour:
     pauses: bool = False
     steers: bool = False
     harmless: bool = True
+    package: str = ""
 
     @property
     def only_steers(self) -> bool:
@@ -121,7 +124,10 @@ def _is_inert(value: object) -> bool:
 def _visit_function(function: FunctionType, behaviour: Behaviour, seen: set[int]) -> None:
     if function.__module__ in _PURE_MODULES:
         return
-    if "site-packages" in function.__code__.co_filename and len(seen) > 1:
+    # A library's tool is followed through that library's own helpers.
+    package = source.package_of(function.__code__.co_filename)
+    behaviour.package = behaviour.package or (package if len(seen) == 1 else "")
+    if package not in ("", behaviour.package):
         behaviour.harmless &= (function.__module__ or "").startswith(_MESSAGE_HELPERS)
         return
     names, methods, marks = _mentions(function.__code__)

@@ -4,9 +4,10 @@ import contextlib
 import os
 import re
 import sys
+import traceback
 from collections.abc import Iterator
 from importlib.util import find_spec
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 from unittest import mock
 
@@ -21,11 +22,17 @@ from properties.audit.stand_ins.patching import method_replaced
 from properties.audit.targets.secrets import PLACEHOLDER, is_secret
 from properties.compat.langgraph.trace import TURN, current_call
 
+_Line = tuple[CodeType, int]
+
+_NEARBY = 6
 # Libraries look for these on every start, and turn to another service if they find one.
 _SWITCHES = re.compile(r"AZURE|LANGSMITH|LANGCHAIN")
 _MODEL = re.compile(r"(^|_)MODEL(_NAME|_ID)?$")
 _MODELS = {"openai": "gpt-4o", "anthropic": "claude-sonnet-4-5", "groq": "groq:model"}
 _BY_NAME = {
+    r"MONGO.*UR[IL]$": "mongodb://placeholder.invalid",
+    r"REDIS.*UR[IL]$": "redis://placeholder.invalid",
+    r"(DATABASE|POSTGRES|DB).*UR[IL]$": "postgresql://placeholder.invalid/placeholder",
     r"(URL|URI|ENDPOINT|BASE)$": "http://placeholder.invalid",
     r"(PORT|TIMEOUT|SIZE|LIMIT|COUNT)$|(^|_)(MAX|MIN|NUM)_": "1",
 }
@@ -33,7 +40,8 @@ _BY_NAME = {
 
 @contextlib.contextmanager
 def installed(environment: Environment) -> Iterator[None]:
-    missed: dict[str, bool] = {}  # and whether the user's own code asked, with no default
+    # Each with the user's line that read it with no default, if one did.
+    missed: dict[str, _Line | None] = {}
     supplied = environment.supplied
 
     def read(original: Any, variables: Any, name: Any) -> Any:
@@ -46,7 +54,8 @@ def installed(environment: Environment) -> Iterator[None]:
             if (value := unset(name, reader, default)) is not None:
                 return value
             bare = default is None and source.is_own(reader.f_code.co_filename)
-            missed[name] = missed.pop(name, False) or bare
+            line = (reader.f_code, reader.f_lineno) if bare else None
+            missed[name] = missed.pop(name, None) or line
         return original(variables, name)
 
     def unset(name: str, reader: FrameType, default: object) -> str | None:
@@ -89,7 +98,7 @@ def installed(environment: Environment) -> Iterator[None]:
         yield
 
 
-def _suspects(error: BaseException, missed: dict[str, bool], *, loading: bool) -> list[str]:
+def _suspects(error: BaseException, missed: dict[str, _Line | None], *, loading: bool) -> list[str]:
     """The variables for want of which the error may have come."""
     said = str(error).lower()
     words = set(re.findall(r"\w+", f"{error} {source.line_at(source.raised_at(error))}"))
@@ -99,7 +108,11 @@ def _suspects(error: BaseException, missed: dict[str, bool], *, loading: bool) -
         fields = [str(each["loc"][0]) for each in error.errors() if each["type"] == "missing"]
         if fields:
             return [field.upper() for field in fields]
-    bare = [name for name, is_bare in missed.items() if is_bare]
+    bare = {name: line for name, line in missed.items() if line}
+    for frame, raised in [*traceback.walk_tb(error.__traceback__)][-1:]:
+        for name, (code, read) in reversed(bare.items()):
+            if code is frame.f_code and 0 <= raised - read <= _NEARBY:
+                return [name]
     return [name for name in bare if "none" in said or ("key" in said and is_secret(name))][-1:]
 
 

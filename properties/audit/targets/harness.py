@@ -33,6 +33,7 @@ from properties.audit.stand_ins import (
     chance,
     clients,
     clock,
+    downloads,
     drawings,
     files,
     http,
@@ -60,7 +61,7 @@ from properties.isolation.guard import Guard
 # A later one wraps an earlier one, so a node is seeded once its turn has come.
 _STAND_INS = (
     *(files, open_databases, programs, variables, clock, network, services, clients, http),
-    *(retrieval, drawings, people, models, tools, chance, scheduler),
+    *(retrieval, downloads, drawings, people, models, tools, chance, scheduler),
 )
 _MOST_LOADS = 25
 # What an audit patches is shared by the whole process.

@@ -1,8 +1,10 @@
 """The providers' own SDKs, embeddings, vector stores and loaders, all pointed at a listener."""
 
 import json
+import sys
 
 import anthropic
+import langsmith
 import openai
 import pytest
 import requests
@@ -129,3 +131,21 @@ def test_a_stub_for_an_inherited_method_builds_its_type():
 
     stubs = {"langchain_core.document_loaders.BaseLoader.load": [{"page_content": "given"}]}
     assert flawless(quick(acting(read), stubs=stubs))
+
+
+def test_mcp_tools_and_a_prompt_from_the_hub(install, provider_url):
+    install("langchain_mcp_adapters", "__path__ = [__file__.rpartition('/')[0]]")
+    code = "class MultiServerMCPClient:\n    async def get_tools(self): raise AssertionError"
+    install("client", code)
+
+    async def ask():
+        from langchain_mcp_adapters.client import MultiServerMCPClient
+
+        [tool] = await MultiServerMCPClient().get_tools()
+        prompt = langsmith.Client(api_url=provider_url, auto_batch_tracing=False).pull_prompt("a/b")
+        assert "text" in prompt.invoke({"any": await tool.ainvoke({"query": "a"})}).to_string()
+
+    try:
+        assert flawless(quick(acting(ask), examples=2))
+    finally:
+        del sys.modules["langchain_mcp_adapters.client"]

@@ -167,8 +167,15 @@ FINDER = """
         def table(self, name):
             raise AssertionError("never run")
 
-    def connect(port):
-        socket.create_connection(("127.0.0.1", port))
+    class Database:
+        @classmethod
+        def connect(cls, port):
+            socket.create_connection(("127.0.0.1", port))
+
+    connect = Database.connect
+
+    def read_table(database):
+        raise TypeError("not a real one")
 """
 
 
@@ -183,6 +190,7 @@ def test_a_librarys_client_is_answered_by_its_types_and_by_use(install, provider
             total = sum(row.price for row in session.table("stock").rows())
         async with finder.connect(int(provider_url.rpartition(":")[2])) as database:
             names = [row["name"] async for row in await database.fetch()]
+            finder.read_table(database)
         return {"total": total, "names": names, "session": session.table("other")}
 
     state = keys(flag=bool, total=float, names=list, session=object)

@@ -16,6 +16,7 @@ from langgraph.types import Command, interrupt
 from pydantic import BaseModel, field_validator
 
 from properties.audit.core.events import ModelCall, ToolCall
+from properties.audit.stand_ins import tool_code
 from properties.audit.stand_ins.tool_code import read
 from tests.audit.stand_ins.helpers import (
     QUESTION,
@@ -294,3 +295,17 @@ def test_ordinary_python_in_a_handoff_does_not_stop_it_from_running():
         return Command(goto=sorted(names, key=lambda name: -limit), update={**options})
 
     assert read(hand_off).only_steers
+
+
+def test_a_librarys_handoff_is_followed_through_its_own_helpers(install):
+    code = """
+        import os
+        from langgraph.types import Command
+        def _to(name): return Command(goto=name)
+        def _logged(name): return os.system(name) or _to(name)
+        def plain(): return _to("a")
+        def noisy(): return _logged("a")
+    """
+    package = install("handoffs", code)
+    assert tool_code.read(package.plain).only_steers
+    assert not tool_code.read(package.noisy).only_steers

@@ -1,0 +1,67 @@
+"""Stand in for what a graph asks of a server to set itself up: prompts, tools and tables."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any
+from unittest import mock
+
+from langchain_core.messages import HumanMessage
+from langchain_core.prompt_values import ChatPromptValue
+from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import BaseTool, StructuredTool
+
+from properties.audit.core.recording import Environment
+from properties.audit.stand_ins.patching import once_imported
+from properties.audit.stand_ins.rewriting import rewritten
+
+
+def installed(environment: Environment) -> AbstractContextManager[None]:
+    patches: dict[str, Callable[[Any], AbstractContextManager[object]]] = {
+        "tiktoken.registry": lambda module: rewritten(module.get_encoding, _encoding),
+        "langsmith.client": lambda module: rewritten(module.Client.pull_prompt, _any_prompt),
+        "langchain_mcp_adapters.client": lambda module: rewritten(
+            module.MultiServerMCPClient.get_tools, _any_tools
+        ),
+    }
+    for name in ("checkpoint", "store"):
+        patches |= dict.fromkeys(
+            [f"langgraph.{name}.postgres", f"langgraph.{name}.redis"], _no_setup
+        )
+        patches |= dict.fromkeys([f"langgraph.{name}.postgres.aio"], _no_setup)
+    return once_imported({} if environment.options.allow_network else patches)
+
+
+def _no_setup(module: Any) -> ExitStack:
+    """The audit never uses a graph's own checkpointer or store, so neither needs its tables."""
+    patches = ExitStack()
+    for cls in (each for each in vars(module).values() if isinstance(each, type)):
+        for name in vars(cls).keys() & {"setup", "asetup"}:
+            idle = mock.AsyncMock if inspect.iscoroutinefunction(vars(cls)[name]) else mock.Mock
+            patches.enter_context(mock.patch.object(cls, name, idle(return_value=None)))
+    return patches
+
+
+@functools.cache
+def _encoding(encoding_name: str) -> Any:
+    """tiktoken downloads its vocabularies. This one has a token for each byte."""
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    return sys.modules["tiktoken.core"].Encoding(
+        encoding_name, pat_str=r"\s+|\S+", mergeable_ranks=ranks, special_tokens={}
+    )
+
+
+def _any_prompt(*_: Any, **__: Any) -> Any:
+    """A prompt from the hub, whose variables are not known."""
+    return RunnableLambda(lambda values: ChatPromptValue(messages=[HumanMessage(str(values))]))
+
+
+async def _any_tools(*_: Any, **__: Any) -> list[BaseTool]:
+    """An MCP server's tools, whose names are not known. Like any tool, this one is stubbed."""
+
+    def remote_tool(query: str) -> str:
+        raise NotImplementedError
+
+    return [StructuredTool.from_function(remote_tool, description="A tool of a server.")]
