@@ -13,9 +13,16 @@ from tests.audit.support import broken, load, quick
 from tests.graphs import random_graphs
 from tests.graphs.catalog import CASES
 
-# The sound twins run no code of ours that the faulty graphs and the odd shapes do not.
+
+def is_sampled(case):
+    """A plain run takes each law's plainest faulty graph, and the odd shapes of state and input."""
+    if "/laws/" in case.target:
+        return bool(case.law) and ("_plain" in case.target or "algebra" in case.target)
+    return "state_shapes" in case.target or "recent_features" in case.target
+
+
 GRAPHS = [
-    pytest.param(case, marks=[pytest.mark.bulk] * (not case.law and "/laws/" in case.target))
+    pytest.param(case, marks=[pytest.mark.bulk] * (not is_sampled(case)))
     for case in CASES
     if "/agents/" not in case.target
 ]

@@ -17,5 +17,7 @@ def is_secret(name: str) -> bool:
 
 def hidden(name: str, value: str) -> str:
     """What the graph sees of a variable that is set. `SPLIT_TOKEN=---` is too short for a key."""
+    if "WEBHOOK" in name and "://" in value:  # its path is the secret, and a report would show it
+        return "https://placeholder.invalid/webhook"
     secret = _ALWAYS.search(name) or (is_secret(name) and len(value) >= _SHORTEST)
     return PLACEHOLDER if secret and value else value

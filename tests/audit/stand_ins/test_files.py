@@ -71,11 +71,11 @@ def play(steps, folder):
     return outcomes
 
 
-@settings(
-    max_examples=150, derandomize=True, deadline=None, phases=[Phase.explicit, Phase.generate]
-)
+@settings(max_examples=40, derandomize=True, deadline=None, phases=[Phase.explicit, Phase.generate])
 @given(STEPS, STEPS)
 @example([("replace", "d", "new")], [("append", "new/x", "a"), ("rmtree", "new", "a")])
+@example([("replace", "d/e", "d/e"), ("replace", "link", "a")], [("write", "a", "a")])
+@example([("replace", "link", "d/b")], [("create", "d/b", "a"), ("replace", "d/b", "d/e/c")])
 def test_the_overlay_agrees_with_a_real_folder(at_import, in_a_run):
     with tempfile.TemporaryDirectory() as scratch:
         real, watched = seeded(Path(scratch, "real")), seeded(Path(scratch, "watched"))

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from types import SimpleNamespace
 
 import anthropic
 import langsmith
@@ -149,3 +150,12 @@ def test_mcp_tools_and_a_prompt_from_the_hub(install, provider_url):
         assert flawless(quick(acting(ask), examples=2))
     finally:
         del sys.modules["langchain_mcp_adapters.client"]
+
+
+def test_a_checkpointers_tables_are_not_set_up(monkeypatch):
+    class Saver:
+        def setup(self):
+            raise AssertionError("never run")
+
+    monkeypatch.setitem(sys.modules, "langgraph.checkpoint.postgres", SimpleNamespace(Saver=Saver))
+    assert flawless(quick(acting(lambda: Saver().setup()), examples=1))
