@@ -151,6 +151,20 @@ def test_the_kernel_stops_a_library_in_c(audit, tmp_path):
 
 
 @pytest.mark.any_langgraph
+def test_an_installed_target_is_the_users_own_code(tmp_path):
+    (packages := tmp_path / "site-packages").mkdir()
+    code = """
+        import subprocess
+        assert subprocess.check_output(["echo", "real"]) != b"real\\n"
+        graph = build(lambda state: {"typo": 1})
+    """
+    (packages / "shop.py").write_text(BASE + textwrap.dedent(code))
+    config = {"graphs": {"a": "shop:graph"}, "dependencies": ["site-packages"]}
+    (tmp_path / "langgraph.json").write_text(json.dumps(config))
+    assert "fault keys-declared" in graphlaws("audit", ".", "--examples", "2", cwd=tmp_path).stdout
+
+
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_gives_what_was_found_so_far(tmp_path, sign):
     code = """

@@ -15,6 +15,7 @@ from properties.compat.langgraph.trace import Call
 from properties.sameness import fields, same
 
 _MAX_DEPTH = 12
+_A_TOOL = "the tool"
 
 
 def _without_effects(seen: Seen) -> str | None:
@@ -63,7 +64,8 @@ def effects_once(history: History, rerun: Rerun) -> Iterator[Violation]:
         repeated = any(same(later.arguments, first.arguments) for later in reruns)
         if repeated or (reruns and _arguments_vary(rerun, position, first)):
             yield Violation(
-                about=(first.call.node, first.name),
+                # A node that runs the model's tool calls before a pause repeats them all alike.
+                about=(first.call.node, _A_TOOL if first.name.startswith(_A_TOOL) else first.name),
                 message=f"{capital(first.call.title)} called {first.name} with "
                 f"{show(first.arguments)} before a pause, and called it again when resumed.",
                 location=first.location,
@@ -123,7 +125,7 @@ def _effects(history: History) -> list[Effect]:
     """The effects, then the calls of tools that act on the world or would have."""
     tools = [each for each in history.of(ToolCall) if each.mode in ("stub", "real")]
     return history.of(Effect) + [
-        Effect(tool.call, f"the tool {tool.name}", tool.arguments, places.of_call(tool.call))
+        Effect(tool.call, f"{_A_TOOL} {tool.name}", tool.arguments, places.of_call(tool.call))
         for tool in tools
     ]
 

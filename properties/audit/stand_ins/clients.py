@@ -55,7 +55,7 @@ def installed(environment: Environment) -> Iterator[None]:
         return False
 
     def on_connection() -> None:
-        if take_over(frame for frame, _ in traceback.walk_stack(None)):
+        if environment.is_ours() and take_over(frame for frame, _ in traceback.walk_stack(None)):
             raise BlockedForGood
 
     def on_error(error: BaseException) -> None:

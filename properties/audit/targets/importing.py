@@ -27,6 +27,13 @@ def extend_path(target: Target, folder: Path) -> None:
     sys.path += [str(file.parent)] if file else []
 
 
+def claim_package(target: Target) -> None:
+    """A target in an installed package is the user's code from its import on."""
+    top = str(target.module).partition(".")[0]
+    spec = importlib.machinery.PathFinder.find_spec(top) if isinstance(target.module, str) else None
+    source.count_as_own([(spec and spec.origin) or str(target.module)])
+
+
 def forget_users_modules(keep: set[str]) -> None:
     for name in sorted(sys.modules.keys() - keep):
         file = getattr(sys.modules[name], "__dict__", {}).get("__file__")

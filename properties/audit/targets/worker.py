@@ -29,6 +29,7 @@ def run(task: Task) -> AuditResult | UsageError:
     os.chdir(task.folder)
     os.environ.update(task.variables)
     importing.extend_path(target, task.folder)
+    importing.claim_package(target)
     _confine(options, scratch, status.folder)
     loaded = set(sys.modules)
 
