@@ -34,8 +34,9 @@ def shown(latest: Callable[[], Mapping[str, str]]) -> Iterator[None]:
         while not over.wait(_LOG_EVERY):
             print(*lines() or ["Loading"], sep="\n", file=sys.stderr)
 
-    threading.Thread(target=log, daemon=True).start()
+    (logger := threading.Thread(target=log, daemon=True)).start()
     try:
         yield
     finally:
         over.set()
+        logger.join(_LOG_EVERY)
