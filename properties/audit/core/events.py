@@ -41,7 +41,6 @@ class ToolCall(Event):
     mode: Literal["stub", "real", "control", "service", "given"]
     result: Any = None
     error: str | None = None
-    location: str = ""
 
 
 @dataclass(frozen=True, eq=False)

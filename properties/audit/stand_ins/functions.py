@@ -23,7 +23,7 @@ from properties.audit.generate.uses import RESULT
 from properties.audit.generate.watching import handed_out
 from properties.audit.stand_ins import programs, services
 from properties.audit.stand_ins.clients import HTTP
-from properties.audit.stand_ins.rewriting import rewritten
+from properties.audit.stand_ins.rewriting import awaitable, rewritten
 from properties.compat.langgraph.trace import current_call
 from properties.errors import UsageError
 from properties.sameness import snapshot
@@ -121,7 +121,7 @@ def _replaced(
         if isinstance(function, FunctionType) and not inspect.isgeneratorfunction(function):
             patches.enter_context(rewritten(function, _for_instance(target, hook)))
         else:
-            stand_in = _awaitable(hook) if inspect.iscoroutinefunction(target.__call__) else hook
+            stand_in = awaitable(hook) if inspect.iscoroutinefunction(target.__call__) else hook
             owner, _, attribute = name.rpartition(".")
             if holder := _look_up(owner, scopes) or sys.modules.get(owner):
                 patches.enter_context(mock.patch.object(holder, attribute, stand_in))
@@ -134,7 +134,7 @@ def _replaced(
 
 def _for_instance(target: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
     """For a bound method, leave the other instances of its class alone."""
-    hook = _awaitable(hook) if inspect.iscoroutinefunction(target) else hook
+    hook = awaitable(hook) if inspect.iscoroutinefunction(target) else hook
     if not inspect.ismethod(target):
         return hook
     real: Any = target.__func__
@@ -147,13 +147,6 @@ def _for_instance(target: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
         return copy(instance, *args, **kwargs)
 
     return method
-
-
-def _awaitable(hook: Callable[..., Any]) -> Callable[..., Any]:
-    async def awaited(*args: Any, **kwargs: Any) -> Any:
-        return hook(*args, **kwargs)
-
-    return awaited
 
 
 def _user_modules() -> list[dict[str, Any]]:

@@ -69,8 +69,9 @@ def answer(environment: Environment, request: Request) -> AIMessage:
         for place, each in enumerate(reply.get("tool_calls", ()))
     ]
     content = reply.get("content", "")
-    in_json = content.startswith(("{", "[")) or prompts.speaks_of_json(request.messages)
-    guessed = bool(use.parsed and in_json and not calls)
+    guessed = bool(use.parsed and not calls) and (
+        content.startswith(("{", "[")) or prompts.speaks_of_json(request.messages)
+    )
     # A stored reply may lack what the code has come to read since.
     content = fitted(content, use, first) if guessed else content
     if recording.watch.on and not calls:

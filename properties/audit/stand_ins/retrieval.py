@@ -20,6 +20,7 @@ from properties.audit.core.recording import Environment
 from properties.audit.generate.parts import Pick, digest
 from properties.audit.stand_ins import clients, services
 from properties.audit.stand_ins.patching import once_imported
+from properties.audit.stand_ins.rewriting import awaitable
 from properties.compat.langchain.chat_models import subclasses
 
 _SIZE = 8
@@ -77,7 +78,7 @@ def _embeddings(environment: Environment, cls: type) -> dict[str, Any]:
         return [one(model, text) for text in texts]
 
     methods: dict[str, Any] = {"embed_query": one, "embed_documents": many}
-    return methods | {f"a{name}": _awaitable(method) for name, method in methods.items()}
+    return methods | {f"a{name}": awaitable(method) for name, method in methods.items()}
 
 
 def _vector_store(environment: Environment, cls: type) -> dict[str, Any]:
@@ -89,7 +90,7 @@ def _vector_store(environment: Environment, cls: type) -> dict[str, Any]:
         elif "search" in name:
             method = _finding(environment, clients.dotted(cls, name), scored="score" in name)
         if method and inspect.iscoroutinefunction(function):
-            method = _awaitable(method)
+            method = awaitable(method)
         if _BUILDS.match(name):
             methods[name] = classmethod(method)
         elif name != "as_retriever":
@@ -110,7 +111,7 @@ def _loader(environment: Environment, cls: type) -> dict[str, Any]:
         for document in load(loader):
             yield document
 
-    return {"load": load, "aload": _awaitable(load), "alazy_load": alazy_load, **lazy}
+    return {"load": load, "aload": awaitable(load), "alazy_load": alazy_load, **lazy}
 
 
 def _finding(environment: Environment, name: str, *, scored: bool) -> Callable[..., Any]:
@@ -134,10 +135,3 @@ def _finding(environment: Environment, name: str, *, scored: bool) -> Callable[.
         return services.answer(environment, name, {"args": args[:1]}, kind, usual)
 
     return find
-
-
-def _awaitable(function: Callable[..., Any]) -> Callable[..., Any]:
-    async def awaited(*args: Any, **options: Any) -> Any:
-        return function(*args, **options)
-
-    return awaited

@@ -1,4 +1,4 @@
-"""Replace a function in place."""
+"""Replace a function in place, by a stand-in that is called as it is."""
 
 import contextlib
 import inspect
@@ -34,3 +34,10 @@ def rewritten(function: Any, hook: Callable[..., Any]) -> Iterator[None]:
             yield
         finally:
             function.__code__ = original
+
+
+def awaitable(function: Callable[..., Any]) -> Callable[..., Any]:
+    async def awaited(*args: Any, **options: Any) -> Any:
+        return function(*args, **options)
+
+    return awaited

@@ -72,13 +72,14 @@ def answer(
     `site` stands for the name in a case, where that would change with the input.
     """
     recording, use = environment.recording, use_here(environment, name)
-    if name in environment.options.stubs:
+    if given := name in environment.options.stubs:
         value = environment.options.stubs[name]
     else:
         value = fitting(environment, site or f"service {name}", use, usual)
-    call, given = current_call.get(), name in environment.options.stubs
-    mode, where = "given" if given else "service", source.called_from()
-    recording.record(ToolCall(call, name, to_json(arguments), mode, value, location=where))  # type: ignore[arg-type]
+    call = current_call.get()
+    recording.record(
+        ToolCall(call, name, to_json(arguments), "given" if given else "service", value)
+    )
     return handed_out(typed(annotation, "", value), use, environment.watching)
 
 
