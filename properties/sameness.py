@@ -7,20 +7,29 @@ import contextlib
 import copy
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 from types import MethodType
 from typing import Any
 
 from langchain_core.messages import BaseMessage
+from langgraph.types import Command, Send
 from pydantic import BaseModel
 
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 
 
-def snapshot(value: Any) -> Any:
-    """A deep copy, in which whatever cannot be copied or is a bare sentinel stays itself."""
+Messages = dict[object, BaseMessage]
+"""The latest copy of each message."""
+
+
+def snapshot(value: Any, shared: Messages | None = None) -> Any:
+    """A deep copy, in which whatever cannot be copied or is a bare sentinel stays itself.
+
+    A conversation is in every state of a run. Snapshots that nobody will change can have `shared`
+    copies of the messages that are still as they were.
+    """
     try:
-        return _copied(value)
+        return _copied(value, shared)
     except RecursionError:
         return _deep(value)
 
@@ -67,7 +76,7 @@ def changed_keys(left: Mapping[Any, Any], right: Mapping[Any, Any]) -> list[Any]
     ]
 
 
-def _copied(value: Any) -> Any:
+def _copied(value: Any, shared: Messages | None) -> Any:
     kind = type(value)
     if kind in _ATOMS or kind is object:
         return value
@@ -75,15 +84,34 @@ def _copied(value: Any) -> Any:
         twin = value.copy()
         for key, part in value.items():
             if type(part) not in _ATOMS:
-                twin[key] = _copied(part)
+                twin[key] = _copied(part, shared)
         return twin
-    if kind in (list, tuple):
-        return kind(map(_copied, value))
-    if isinstance(value, BaseModel):
+    if kind is list or kind is tuple:
+        return kind([_copied(part, shared) for part in value])
+    if shared is not None and BaseMessage in kind.__mro__:  # Pydantic's `isinstance` is slow
+        name = value.id if type(value.id) is str else id(value)
+        if not _is_copy(twin := shared.get(name), value):
+            twin = shared[name] = _copied(value, None)
+        return twin
+    if BaseModel in kind.__mro__:
         twin = copy.copy(value)
-        vars(twin).update(_copied(vars(value)))
+        vars(twin).update(_copied(vars(value), shared))
         return twin
+    if kind is Send:
+        twin = copy.copy(value)
+        twin.arg = _copied(value.arg, shared)
+        return twin
+    if kind is Command:
+        parts = {name: getattr(value, name) for name in ("update", "resume", "goto")}
+        return replace(value, **_copied(parts, shared))
     return _deep(value)
+
+
+def _is_copy(twin: Any, message: BaseMessage) -> bool:
+    try:
+        return bool(twin == message)
+    except Exception:  # the comparison of two arrays is a third
+        return False
 
 
 def _deep(value: Any) -> Any:

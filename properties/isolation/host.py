@@ -66,7 +66,7 @@ class _Host:
         while True:
             self._collect()
             self._admit()
-            time.sleep(_POLL if self._running else 5 * _POLL)
+            time.sleep(self._pause())
             now = time.monotonic()
             if now - inspected > _INSPECT_EVERY or not self._running:
                 if self._is_told_to_stop() or not _is_alive(pool):
@@ -83,6 +83,13 @@ class _Host:
             processes.kill_group(watchdog.child)
         processes.kill_children()
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _pause(self) -> float:
+        """The longer its workers have run, the less a late look at them matters."""
+        if not self._running:
+            return 5 * _POLL
+        youngest = time.monotonic() - max(watchdog.started for watchdog in self._running)
+        return min(_INSPECT_EVERY, max(_POLL, youngest / 100))
 
     def _is_told_to_stop(self) -> bool:
         return (self._folder / STOP).exists() or not self._folder.exists()

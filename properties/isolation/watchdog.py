@@ -34,7 +34,7 @@ class Watchdog:
         self._clock: Clock | None = None
         self._serial = -1
         self._written = self._written_at_beat = self._free_at_count = 0
-        self._counted = time.monotonic()
+        self.started = self._counted = time.monotonic()
         self._breach: _Breach | Unjudged | None = None
         self._kill_at = 0.0
 

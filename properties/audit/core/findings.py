@@ -15,7 +15,6 @@ from properties.audit.core.story import story
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.completion import completes
 from properties.audit.laws.places import of_call, of_wiring
-from properties.safe_values import jsonable
 
 _WITNESSES = 4
 _FULL_WEIGHT = 2
@@ -202,4 +201,4 @@ def _told(event: ModelCall | ToolCall) -> dict[str, Any]:
             told["tool_calls"] = [{"name": call["name"], "args": call["args"]} for call in calls]
         if event.reply.content or not calls:
             told["replied"] = event.reply.content
-    return {key: jsonable(value) for key, value in told.items()}
+    return {key: to_json(value) for key, value in told.items()}

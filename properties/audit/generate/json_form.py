@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, get_origin
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
+from langgraph.types import Command
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
@@ -14,7 +15,7 @@ from properties.audit.generate.from_type import holds_messages
 from properties.compat.langgraph.shape import ROOT, Shape
 from properties.errors import UsageError
 from properties.safe_values import jsonable, safe_repr
-from properties.sameness import same
+from properties.sameness import fields, same
 
 _ROLES = {HumanMessage: "user", AIMessage: "assistant"}
 _ADAPTERS: dict[int, tuple[Any, TypeAdapter[Any]]] = {}
@@ -87,6 +88,8 @@ def _plain(value: Any) -> Any:
         role = _ROLES.get(type(value), value.type)
         extras = {name: getattr(value, name, None) for name in ("tool_calls", "tool_call_id")}
         return {"role": role, "content": value.content, **{k: v for k, v in extras.items() if v}}
+    if isinstance(value, Command):  # Pydantic would show the random ids of its messages
+        return _plain({name: part for name, part in (fields(value) or {}).items() if part})
     if isinstance(value, dict):
         return {key if isinstance(key, str) else str(key): _plain(v) for key, v in value.items()}
     if isinstance(value, list | tuple):

@@ -59,6 +59,7 @@ from properties.audit.stand_ins.functions import Functions, refuse_unknown
 from properties.audit.targets import factories
 from properties.audit.targets.self_check import check_probes
 from properties.compat.hypothesis import isolated_generation
+from properties.compat.langchain.schemas import schemas_built_once
 from properties.compat.langgraph import graphs, storage
 from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.tracer import Tracer
@@ -155,6 +156,7 @@ def stand_ins(options: Options, host: Host | None = None) -> Iterator[Environmen
             environment = Environment(options, Guard(options.timeout), scratch)
         stack.callback(setattr, environment, "closed", True)
         stack.enter_context(isolated_generation())
+        stack.enter_context(schemas_built_once())
         for each in _STAND_INS:
             stack.enter_context(each.installed(environment))
         yield environment

@@ -3,7 +3,8 @@
 import copy
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Executor, Future
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 
@@ -14,10 +15,13 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
-from properties.sameness import same, snapshot
+from properties.compat.langgraph.internals import module, wrapped
+from properties.sameness import Messages, same, snapshot
 
 FORGETS_NONE = not hasattr(LastValue[Any](object).from_checkpoint(None), "value")
 """Old versions take a stored None for no value, so the key is gone after a resume."""
+
+_SAVING = ("_checkpointer_put_after_previous", "put_writes")
 
 
 class _Keeper:
@@ -25,9 +29,10 @@ class _Keeper:
 
     def __init__(self) -> None:
         self._kept: dict[int, Any] = {}
+        self._messages: Messages = {}
 
     def dumps_typed(self, value: Any) -> tuple[str, bytes]:
-        kept = [snapshot(value)]
+        kept = [snapshot(value, self._messages)]
         self._kept[id(kept)] = kept
         return "kept", str(id(kept)).encode()
 
@@ -40,6 +45,31 @@ def lossless_saver() -> Any:
     saver: Any = MemorySaver()
     saver.serde = _Keeper()
     return saver
+
+
+def saving_at_once() -> AbstractContextManager[object]:
+    """LangGraph saves in other threads, which in memory costs far more than the saving does."""
+
+    def wrap(original: Any) -> Any:
+        def submit(executor: Any, work: Any, *args: Any, **options: Any) -> Any:
+            if getattr(work, "__name__", "") in _SAVING:
+                executor = copy.copy(executor)
+                executor.executor = _AtOnce()
+            return original(executor, work, *args, **options)
+
+        return submit
+
+    return wrapped(module("executor").BackgroundExecutor, "submit", wrap)
+
+
+class _AtOnce(Executor):
+    def submit(self, work: Any, /, *args: Any, **options: Any) -> Future[Any]:
+        future = Future[Any]()
+        try:
+            future.set_result(work(*args, **options))
+        except Exception as error:
+            future.set_exception(error)
+        return future
 
 
 def has_checkpointer(graph: Any) -> bool:

@@ -20,7 +20,6 @@ from properties.compat.langgraph.trace import (
     Write,
     current_call,
 )
-from properties.sameness import snapshot
 
 _ENDINGS: Any = {"done": "done", "interrupt_before": "before", "interrupt_after": "after"}
 _HUGE = 5_000
@@ -47,6 +46,7 @@ class LoopRecorder:
         self._loop = loop
         self._shape = shape
         self._detailed = detailed
+        self._snapshot = trace.snapshot
         self._size = self._spurts = 0
         self._state = self._read()
         key = (id(shape), loop.config["configurable"].get("checkpoint_ns", ""))
@@ -67,7 +67,7 @@ class LoopRecorder:
         ours.sort(key=lambda task: task.path[:3])
         summaries = [self._summary(task) for task in ours]
         writes = [
-            Write(summary, key, snapshot(value), value)
+            Write(summary, key, self._snapshot(value), value)
             for task, summary in zip(ours, summaries, strict=True)
             for key, value in task.writes
             if self._detailed and key in self._shape.keys
@@ -84,7 +84,7 @@ class LoopRecorder:
     def close(self) -> None:
         """Note how it ended."""
         self.visit.ending = _ENDINGS.get(self._loop.status)
-        self.visit.final = snapshot(self._shape.read(self._loop.channels))
+        self.visit.final = self._snapshot(self._shape.read(self._loop.channels))
         self.visit.half_fed = [
             Join(name.rpartition(":")[2], frozenset(channel.names), frozenset(channel.seen))
             for name, channel in self._loop.channels.items()
@@ -93,7 +93,7 @@ class LoopRecorder:
 
     def _read(self) -> dict[str, Any]:
         state = self._shape.read(self._loop.channels) if self._detailed else {}
-        return {key: snapshot(value) for key, value in state.items()}
+        return {key: self._snapshot(value) for key, value in state.items()}
 
     def _summary(self, task: Any) -> Task:
         written = {channel for channel, _ in task.writes}

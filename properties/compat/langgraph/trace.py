@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from properties.compat.langgraph.shape import Router, Shape, as_list, destination_name, directives
+from properties.sameness import Messages, snapshot
 
 FIRST_TURN = "turn 0"
 
@@ -145,6 +146,11 @@ class Trace:
     visits: list[Visit] = field(default_factory=list)
     resumes: int = 0
     numbered: dict[str, dict[str, int]] = field(default_factory=dict)
+    _messages: Messages = field(default_factory=dict)
+
+    def snapshot(self, value: Any) -> Any:
+        """Its messages are shared with the trace's other snapshots, so never change them."""
+        return snapshot(value, self._messages)
 
     def site(self, parent: Call | None, node: str, task: str) -> str:
         """A task's name in a case: its node's, numbered in the order in which tasks are met."""

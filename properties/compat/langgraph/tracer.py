@@ -22,7 +22,7 @@ from properties.compat.langgraph.probes import Exchange, probed_nodes
 from properties.compat.langgraph.shape import ROOT, Router, Shape
 from properties.compat.langgraph.supersteps import LoopRecorder
 from properties.compat.langgraph.trace import Call, Trace, current_call
-from properties.sameness import changed_keys, fields, snapshot
+from properties.sameness import changed_keys, fields
 
 _ENTRANCES = ("invoke", "stream", "get_state", "get_state_history", "update_state")
 _COPY = "_graphlaws_copy"
@@ -68,6 +68,7 @@ class Tracer:
             patches.enter_context(wrapped(loop.PregelLoop, "tick", self._tick))
             patches.enter_context(wrapped(loop.PregelLoop, "_suppress_interrupt", self._leave))
             patches.enter_context(wrapped(loop, "apply_writes", self._apply_writes))
+            patches.enter_context(storage.saving_at_once())
             self._patches = patches.pop_all()
         # LangGraph logs some of the faults that the audit reports, once for every run, and old
         # versions log a race of their own through the executor.
@@ -143,7 +144,7 @@ class Tracer:
             yield
             return
         where = (node, metadata["langgraph_step"], str(metadata["langgraph_path"][:2]))
-        task = config["configurable"]["__pregel_task_id"]
+        task, snapshot = config["configurable"]["__pregel_task_id"], setup.trace.snapshot
         call = Call(
             shape=shape,
             node=node,
