@@ -108,8 +108,9 @@ def _copied(value: Any, shared: Messages | None) -> Any:
 
 
 def _is_copy(twin: Any, message: BaseMessage) -> bool:
-    try:
-        return bool(twin == message)
+    try:  # Pydantic's own `==` takes several times as long
+        alike = type(twin) is type(message) and vars(twin) == vars(message)
+        return alike and bool(twin.__pydantic_extra__ == message.__pydantic_extra__)
     except Exception:  # the comparison of two arrays is a third
         return False
 

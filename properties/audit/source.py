@@ -189,7 +189,7 @@ def defined_at(runnable: Any, mentioning: object = None, *, changing: bool = Fal
 
 def names(runnable: Any, key: object) -> bool:
     """Whether a callable's own code names a key."""
-    return any(any(_mentions(tree, key)) for tree in definitions(runnable))
+    return isinstance(key, str) and any(_names(tree, key) for tree in definitions(runnable))
 
 
 def only_defaults(runnable: Any, key: str) -> bool:
@@ -284,6 +284,11 @@ def _by_line(tree: ast.AST) -> dict[int, list[Definition]]:
 def _calls(tree: ast.AST, methods: tuple[str, ...]) -> list[ast.Call]:
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
     return [call for call in calls if getattr(call.func, "attr", None) in methods]
+
+
+@lru_cache(maxsize=4096)
+def _names(tree: ast.AST, key: str) -> bool:
+    return any(_mentions(tree, key))
 
 
 def _mentions(tree: ast.AST, name: object) -> Iterator[int]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 Reducer = Callable[[Any, Any], Any]
+Copy = Callable[[Any], Any]
 Same = Callable[[Any, Any], bool]
 
 
@@ -22,8 +23,8 @@ class Breach:
     actual: Any
 
 
-def merge(reducer: Reducer, old: Any, new: Any) -> Any:
-    return reducer(deepcopy(old), deepcopy(new))
+def merge(reducer: Reducer, old: Any, new: Any, *, copy: Copy = deepcopy) -> Any:
+    return reducer(copy(old), copy(new))
 
 
 def fold(reducer: Reducer, start: Any, writes: Iterable[Any]) -> Any:

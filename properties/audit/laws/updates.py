@@ -194,7 +194,7 @@ def _divergence(visit: Visit, step: Superstep, key: str) -> Divergence | None:
     superstep = StreamedStep([{key: write.value} for write in writes], {key: streamed})
     reducers = {key: honouring_overwrite(shape.reducers[key])} if key in shape.reducers else {}
     try:
-        return find_divergence(start, [superstep], reducers, same=same)
+        return find_divergence(start, [superstep], reducers, same=same, copy=snapshot)
     except Exception:  # a value that cannot be copied, or a sentinel that was
         return None
 

@@ -91,7 +91,7 @@ def answer(environment: Environment, request: Request) -> AIMessage:
     if recording.trace.turn == OTHER and not (calls or guessed or request.output):
         # What a model says of another thread's input belongs to that thread too.
         message.content = f"{content} {MARK}" if is_marked(request.messages) else content
-    asked = replace(request, messages=tuple(each.model_copy() for each in request.messages))
+    asked = replace(request, messages=recording.trace.snapshot(request.messages))
     recording.record(ModelCall(call, asked, message, guessed, site))
     return message
 
