@@ -239,7 +239,7 @@ def wired_at(files: Iterable[str], methods: tuple[str, ...], names: Iterable[str
     names = list(names)
     for file in files:
         for node in _calls(syntax(file), methods):
-            count = sum(any(_mentions(node, name)) for name in names)
+            count = sum(_names(node, name) for name in names)
             if count > most:
                 best, most = place(file, node.lineno), count
     return best

@@ -15,6 +15,7 @@ _THOROUGH = 30
 _CALLS_FOR_AN_EXAMPLE = 20
 _EXAMPLES_FOR_A_THREAD = 16
 _LONG_THREADS = 5
+_CALLS_FOR_LONG_THREADS = 1_500
 _MESSAGES_LIKE_A_CALL = 8
 
 
@@ -50,10 +51,11 @@ class Lives:
         for case in threads.short(max(2, self._examples // _EXAMPLES_FOR_A_THREAD)):
             self._run_thread(case)
         chats = self._examples >= _THOROUGH and conversation_key(self._runner.graph)
+        most = self._runner.node_calls + _CALLS_FOR_LONG_THREADS
         for make in (threads.long, threads.wordy) if chats or self._runner.options.turns else ():
             # Whether a cut falls badly is a matter of chance, so it gets several.
             for _ in range(_LONG_THREADS):
-                if not self._run_thread(make()):
+                if not self._run_thread(make()) or self._runner.node_calls > most:
                     break
 
     def _run_thread(self, case: Case | None) -> bool:

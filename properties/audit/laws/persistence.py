@@ -46,7 +46,17 @@ class Fragile:
 @shared
 def _fragile_values(history: History) -> list[Fragile]:
     serde = storage.serializer(history.graph.graph)
-    found = []
+    found, sturdy = [], set[int]()
+
+    def survives(value: Any) -> bool:
+        """A list that grows is tried for its new items alone."""
+        if type(value) is not list:
+            return storage.survives_storage(serde, value)
+        new = [item for item in value if id(item) not in sturdy]
+        if survived := not new or storage.survives_storage(serde, new):
+            sturdy.update(map(id, new))
+        return survived
+
     for visit, step in history.trace.steps():
         for write in step.writes:
             if not visit.shape.is_stored(write.key):
@@ -55,7 +65,7 @@ def _fragile_values(history: History) -> list[Fragile]:
             values = [write.value]
             if write.key in visit.shape.reducers and write is step.writes_to(write.key)[-1]:
                 values.append((step.after or {}).get(write.key))
-            lossy = [value for value in values if not storage.survives_storage(serde, value)]
+            lossy = [value for value in values if not survives(value)]
             found += [Fragile(visit, write.task.node, write.key, value) for value in lossy[:1]]
     for call in history.trace.calls:
         for value in [*sent_values(call.returned), *(pause.value for pause in call.pauses or ())]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 from unittest.mock import patch
 
+from langchain_core.globals import get_llm_cache
 from langchain_core.language_models.chat_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.tool import tool_call_chunk
@@ -124,7 +125,9 @@ def _without_cache(method: Callable[..., T]) -> Callable[..., T]:
 
     @functools.wraps(method)
     def call(model: BaseChatModel, /, *args: Any, **options: Any) -> T:
-        return method(model.model_copy(update={"cache": False}), *args, **options)
+        if model.cache is not None or get_llm_cache() is not None:
+            model = model.model_copy(update={"cache": False})
+        return method(model, *args, **options)
 
     return call
 
