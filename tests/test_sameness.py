@@ -6,6 +6,8 @@ import io
 import threading
 
 import pytest
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langgraph.types import Command, Send
 
 from properties.sameness import same, snapshot
 
@@ -78,3 +80,36 @@ def test_a_snapshot_never_looks_like_a_change():
 
     client = Client()
     assert not same(client, copy.deepcopy(client)) and same(client, snapshot(client))
+
+
+@pytest.mark.parametrize("id", ["1", None])
+def test_snapshots_share_a_message_until_it_changes(id):
+    message, shared = AIMessage("", id=id, tool_calls=[{"name": "a", "args": {}, "id": "c"}]), {}
+    [first], [second] = snapshot([message], shared), snapshot([message], shared)
+    assert first is second is not message
+    message.tool_calls[0]["args"]["added"] = 1
+    [third] = snapshot([message], shared)
+    assert (first.tool_calls[0]["args"], third.tool_calls[0]["args"]) == ({}, {"added": 1})
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (HumanMessage("a", id="1"), HumanMessage("b", id="1")),
+        (HumanMessage("a", id="1", mood="glad"), HumanMessage("a", id="1", mood="sad")),
+        [ToolMessage("a", id="1", tool_call_id="c", artifact=Array([n])) for n in (1, 2)],
+    ],
+    ids=["content", "extra field", "array"],
+)
+def test_messages_with_one_id_keep_their_own_data(pair):
+    first, second = snapshot(list(pair), {})
+    assert first is not second and same([first, second], list(pair))
+
+
+@pytest.mark.parametrize("holding", [lambda s: Send("n", s), lambda s: Command(update=s)])
+def test_a_directive_is_copied_even_if_it_holds_a_lock(holding):
+    state = {"items": [], "lock": threading.Lock()}
+    twin = snapshot(directive := holding(state))
+    assert same(twin, directive)
+    state["items"].append(1)
+    assert not same(twin, directive)

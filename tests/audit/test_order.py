@@ -8,18 +8,19 @@ import time
 from typing import Annotated
 
 import pytest
-from langchain_core.messages import AIMessage
-from langchain_core.tools import StructuredTool
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import InjectedToolCallId, StructuredTool
 from langgraph.graph import START, MessagesState
-from langgraph.prebuilt import ToolNode
-from langgraph.types import Send
+from langgraph.prebuilt import InjectedState, ToolNode
+from langgraph.types import Command, Send
 
 from properties import replay
 from properties.audit.core.events import ToolCall
 from properties.reports import audits
-from tests.audit.stand_ins.helpers import case, running
+from tests.audit.stand_ins.helpers import case, running, tool_loop
 from tests.audit.support import broken, chain, keys, only, quick, side_by_side
 from tests.graphs.schemas import state_graph
+from tests.graphs.threads.parts import model
 
 Flag = keys(flag=bool)
 both_ways = pytest.mark.parametrize("asynchronous", [False, True], ids=["sync", "async"])
@@ -44,6 +45,16 @@ def test_one_seed_gives_one_report(asynchronous):
     actions = [lambda s: {"one": 1}, lambda s: 1 / s["size"] and None, lambda s: [][s["size"]]]
     graph = side_by_side(keys(size=int), *(unhurried(each, asynchronous) for each in actions))
     assert len({audits.render("json", [quick(graph)], "warning") for _ in range(3)}) == 1
+
+
+def test_the_ids_that_langchain_gives_messages_stay_out_of_a_report():
+    def hand_over(state: Annotated[dict, InjectedState], id: Annotated[str, InjectedToolCallId]):
+        """Hand over."""
+        return Command(update={"messages": [*state["messages"], ToolMessage("", tool_call_id=id)]})
+
+    graph = tool_loop(model, [hand_over])
+    [report] = {audits.render("json", [quick(graph)], "warning") for _ in range(2)}
+    assert '"update"' in report
 
 
 @both_ways
