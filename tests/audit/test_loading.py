@@ -50,6 +50,19 @@ def clean(result):
 
 
 @pytest.mark.any_langgraph
+@pytest.mark.parametrize("is_marked", [False, True], ids=["no __init__.py", "one __init__.py"])
+def test_relative_imports_make_a_folder_a_package(tmp_path, is_marked):
+    (folder := tmp_path / "src" / "graphs").mkdir(parents=True)
+    (folder.parent / "config.py").write_text(BASE)
+    (folder / "nodes.py").write_text("from ..config import build\n")
+    (folder / "graph.py").write_text("from . import nodes\ngraph = nodes.build()\n")
+    if is_marked:
+        (folder / "__init__.py").touch()
+    done = graphlaws("audit", "src/graphs/graph.py:graph", "--examples", "2", cwd=tmp_path)
+    assert done.returncode == 0 and "1 of 1 node ran" in done.stdout, done.stderr
+
+
+@pytest.mark.any_langgraph
 def test_keys_demonstrations_and_drawings(audit):
     modules = {
         "keys": """

@@ -74,12 +74,12 @@ class Earlier:
 
     def load_successor(self, target: Target) -> "Loaded":
         """A file that is kept for the comparison stands for the new file's earlier self."""
-        from properties.audit.targets import importing
+        from properties.audit.targets import importing, packages
 
         loaded, old = importing.load(target), self.target.module
         is_a_copy = isinstance(old, Path) and isinstance(target.module, Path) and not self.checkout
         if is_a_copy and (module := sys.modules.get(loaded.namespace["__name__"])):
-            sys.modules.setdefault(importing.module_name(Path(old)), module)
+            sys.modules.setdefault(packages.module_name(Path(old)), module)
         return loaded
 
 

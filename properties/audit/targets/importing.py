@@ -13,6 +13,7 @@ from typing import Any
 
 from properties.audit import source
 from properties.audit.laws.wording import describe
+from properties.audit.targets import packages
 from properties.audit.targets.factories import is_graph
 from properties.audit.targets.harness import Loaded
 from properties.audit.targets.naming import Target
@@ -22,7 +23,7 @@ from properties.errors import UsageError
 
 def extend_path(target: Target, folder: Path) -> None:
     file = target.module if isinstance(target.module, Path) else None
-    first = [_package_root(file)] if file else []
+    first = [packages.root_of(file)] if file else []
     sys.path[:0] = [str(each) for each in (*first, *target.folders, folder)]
     sys.path += [str(file.parent)] if file else []
 
@@ -103,8 +104,8 @@ def _bindings(file: str, name: str) -> list[int]:
 def _import(module: Path | str) -> ModuleType:
     if isinstance(module, str):
         return importlib.import_module(module)
-    name = module_name(module)
-    if (module.parent / "__init__.py").is_file():
+    name = packages.module_name(module)
+    if packages.root_of(module) != module.parent:
         return importlib.import_module(name.removesuffix(".__init__"))
     if getattr(sys.modules.get(name), "__file__", None) == str(module):
         return sys.modules[name]
@@ -116,11 +117,3 @@ def _import(module: Path | str) -> ModuleType:
     sys.modules[name] = loaded = importlib.util.module_from_spec(spec)
     loader.exec_module(loaded)
     return loaded
-
-
-def module_name(file: Path) -> str:
-    return ".".join(file.relative_to(_package_root(file)).with_suffix("").parts)
-
-
-def _package_root(file: Path) -> Path:
-    return next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
