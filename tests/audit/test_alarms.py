@@ -53,6 +53,16 @@ def test_a_change_that_is_lost(nodes):
     assert broken(quick(chain(State, *nodes, inputs=Flag))) == ["state-untouched"]
 
 
+def test_a_change_that_a_crash_kept_from_being_returned():
+    def node(state):
+        state["size"] = 3
+        state["items"] = [1 / state["flag"]]
+        return state
+
+    result = quick(chain(State, node, inputs=Flag))
+    assert "ZeroDivisionError" in only(result, "completes").message and not broken(result)
+
+
 def test_one_helper_or_one_dict_of_data_is_one_finding():
     def log(state):
         state["items"].append(1)
