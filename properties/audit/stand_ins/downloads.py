@@ -1,4 +1,4 @@
-"""Stand in for what a graph asks of a server to set itself up: prompts, tools and tables."""
+"""Stand in for what a graph fetches to set itself up: models, prompts, tools and tables."""
 
 import functools
 import inspect
@@ -15,12 +15,18 @@ from langchain_core.tools import BaseTool, StructuredTool
 
 from properties.audit.core.recording import Environment
 from properties.audit.stand_ins.patching import once_imported
+from properties.audit.stand_ins.retrieval import vector
 from properties.audit.stand_ins.rewriting import rewritten
+
+_CHROMA_SIZE = 384
 
 
 def installed(environment: Environment) -> AbstractContextManager[None]:
     patches: dict[str, Callable[[Any], AbstractContextManager[object]]] = {
         "tiktoken.registry": lambda module: rewritten(module.get_encoding, _encoding),
+        "chromadb.utils.embedding_functions.onnx_mini_lm_l6_v2": lambda module: mock.patch.object(
+            module.ONNXMiniLM_L6_V2, "__call__", _embedded
+        ),
         "langsmith.client": lambda module: rewritten(module.Client.pull_prompt, _any_prompt),
         "langchain_mcp_adapters.client": lambda module: rewritten(
             module.MultiServerMCPClient.get_tools, _any_tools
@@ -49,6 +55,12 @@ def _encoding(encoding_name: str) -> Any:
     return sys.modules["tiktoken.core"].Encoding(
         encoding_name, pat_str=r"\s+|\S+", mergeable_ranks=ranks, special_tokens={}
     )
+
+
+def _embedded(_: Any, input: list[str]) -> Any:
+    """Chroma downloads its default model. A stored collection has vectors of that one's size."""
+    vectors = [vector(text, _CHROMA_SIZE) for text in input]
+    return getattr(sys.modules.get("chromadb.api.types"), "normalize_embeddings", list)(vectors)
 
 
 def _any_prompt(*_: Any, **__: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import anthropic
 import langsmith
@@ -150,6 +150,22 @@ def test_mcp_tools_and_a_prompt_from_the_hub(install, provider_url):
         assert flawless(quick(acting(ask), examples=2))
     finally:
         del sys.modules["langchain_mcp_adapters.client"]
+
+
+def test_chromas_default_model_is_not_downloaded(monkeypatch):
+    class Model:
+        def __call__(self, input):
+            raise ConnectionError
+
+    name = "chromadb.utils.embedding_functions.onnx_mini_lm_l6_v2"
+    monkeypatch.setitem(sys.modules, name, module := ModuleType(name))
+    module.ONNXMiniLM_L6_V2 = Model
+
+    def embed():
+        first, second = Model()(input=["a", "b"])
+        assert len(first) == 384 and first != second
+
+    assert flawless(quick(acting(embed), examples=2))
 
 
 def test_a_checkpointers_tables_are_not_set_up(monkeypatch):
