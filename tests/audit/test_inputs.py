@@ -15,13 +15,14 @@ import pytest
 from hypothesis import strategies as st
 from langchain_core.documents import Document
 from langchain_core.messages import AnyMessage, HumanMessage
-from langgraph.graph import END, MessagesState
+from langgraph.graph import END, START, MessagesState
 from pydantic import BaseModel, Field, HttpUrl, field_validator
 from typing_extensions import TypedDict
 
 from properties import audit_graph
 from properties.errors import UsageError
 from tests.audit.support import broken, chain, current_only, keys, only, quick, reasons
+from tests.graphs.schemas import state_graph
 
 
 class Tier(enum.Enum):
@@ -261,6 +262,17 @@ def test_a_withheld_key_is_passed_to_reach_a_node():
     builder.add_node("revise", lambda state: {"draft": "better"})
     builder.add_conditional_edges("n0", lambda state: "revise" if state.get("draft") else END)
     assert quick(builder, examples=16).nodes_not_reached == ()
+
+
+def test_the_only_way_to_a_branch_is_tried_again_with_each_key_that_it_missed():
+    def check(state):
+        return {"verdict": state["asked"] + state["topic"] + state["level"]}
+
+    state = keys(name=str, **dict.fromkeys(["answer", "asked", "topic", "level", "verdict"], str))
+    builder = state_graph(state).add_node(check).add_node("judge", lambda state: None)
+    builder.add_node("ask", lambda s: {"answer": "", "asked": "?", "topic": "a", "level": "b"})
+    builder.add_conditional_edges(START, lambda s: "check" if s.get("answer") else "ask")
+    assert quick(builder.add_edge("check", "judge"), examples=24).nodes_not_reached == ()
 
 
 def test_the_types_in_a_bare_dict_are_found_by_trial():

@@ -11,7 +11,7 @@ from properties.audit.core.case import INPUT, Case
 from properties.audit.core.options import Options
 from properties.audit.generate.input_space import InputSpace, Start
 from properties.audit.generate.json_form import fingerprint, input_from_json
-from properties.audit.generate.steering import Steering
+from properties.audit.generate.steering import SteeredCase, Steering
 from properties.compat.hypothesis import Sample, Sampled, sample
 from properties.compat.langgraph.shape import Shape
 from properties.drawing import derive_seed, draw
@@ -27,6 +27,7 @@ class CaseSupply:
         self._earlier: list[Case] = []
         self._tried: set[str] = set()
         self._pending: Iterator[Sample] = iter(())
+        self._latest: SteeredCase | None = None
 
     def real(self) -> list[Case]:
         """All are read before any runs, so that a bad one is refused at once."""
@@ -41,11 +42,14 @@ class CaseSupply:
 
     def redraw(self) -> None:
         """Draw the inputs, at the start and whenever more is known about which to pass."""
+        if self._latest:  # it may be the only way to its branch, and has not had a fair try
+            self.steering.put_back(self._latest)
         own, seed = self._options.strategy, derive_seed(self._options.seed, "input")
         strategy = self._space.strategy() if own is None else self._space.around(own)
+        count = max(self._count + len(self._options.inputs) - len(self._earlier), self._count // 4)
         try:
             # Half as many again, since some draws repeat.
-            drawn = draw(Sampled(strategy), seed, self._count + self._count // 2 + 2)
+            drawn = draw(Sampled(strategy), seed, count + count // 2 + 2)
         except Unsatisfiable:
             raise UsageError(
                 "No generated input met the constraints of the input schema. Supply real ones "
@@ -54,7 +58,7 @@ class CaseSupply:
         self._pending = iter({fingerprint(vars(each.value)): each for each in drawn}.values())
 
     def next_new(self) -> Case | None:
-        turn = next(self._turns)
+        turn, self._latest = next(self._turns), None
         if turn % 2 and turn > 2:
             case = self._steered(turn) or self._drawn(turn)
         else:
@@ -80,6 +84,7 @@ class CaseSupply:
                 if fingerprint(vars(start.value)) not in self._tried:
                     # The replies that led to the branch are kept for the likeliest tries.
                     kept = steered.base.decisions if steered.rank == 0 else {}
+                    self._latest = steered
                     return Case({**kept, INPUT: start}, self._seed(turn))
         return None
 

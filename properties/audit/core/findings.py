@@ -89,6 +89,7 @@ class Findings:
             if law.applies_to(history) and (seen is None or law.worth_checking(history, seen)):
                 self.add(law, law.check(history, Rerun(self._runner, history)), history)
         if seen:
+            seen.found.update(id for id, _ in self._evidence)
             seen.settled.update(id for id, weight in self._evidence if weight == _FULL_WEIGHT)
 
     def add(

@@ -64,7 +64,7 @@ class Seen:
     """What the audit has met so far. `shapes` has every graph, and `tally` is for laws to count.
 
     `histories` has the first few and one of each path. The latest is `novel` if its path was new.
-    `settled` has the ids of the findings that no other history could make graver.
+    `found` has the findings' ids, and `settled` those that no other history could make graver.
     `import_error` ended the target's import after the graph was made.
     """
 
@@ -77,6 +77,7 @@ class Seen:
     histories: list[History] = field(default_factory=list)
     novel: bool = True
     tally: Counter[object] = field(default_factory=Counter)
+    found: set[str] = field(default_factory=set)
     settled: set[str] = field(default_factory=set)
 
     def is_routine(self, history: History) -> bool:

@@ -5,6 +5,7 @@ the nodes do not work out for themselves. So a key that some node writes is with
 shows that it is needed.
 """
 
+import contextlib
 import functools
 import operator
 from collections import ChainMap
@@ -198,6 +199,8 @@ class InputSpace:
         return st.just({first.name: blank[0]})
 
     def _record(self, values: Values, fields: list[Field], option: str) -> Strategy:
+        with contextlib.suppress(CannotGenerate):
+            return values.record(fields)
         usable = []
         for each in fields:
             try:

@@ -42,6 +42,9 @@ class Steering:
     def pop(self) -> SteeredCase:
         return heapq.heappop(self._heap)
 
+    def put_back(self, steered: SteeredCase) -> None:
+        heapq.heappush(self._heap, steered)
+
     def reached(self, nodes: list[str], case: Case) -> None:
         """`case` took a new path, through `nodes`."""
         for node in [START, *nodes]:

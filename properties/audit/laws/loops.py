@@ -2,13 +2,15 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from properties.audit import flows, source
 from properties.audit.core.events import Mishap
 from properties.audit.core.history import History
-from properties.audit.core.law import Cause, Violation, law
+from properties.audit.core.law import Cause, Seen, Violation, law, shared
 from properties.audit.core.mishaps import FENCED, STUBBORN
+from properties.audit.core.results import finding_id
 from properties.audit.core.runner import Rerun
 from properties.audit.generate import literals
 from properties.audit.laws import places
@@ -21,24 +23,52 @@ _MOST_SUPERSTEPS = 400
 _HUGE = 10**6
 
 
-@law(
-    "loop-bounded",
-    "warning",
-    "Count each round, and test the count first, before any other way round is chosen.",
-    mishaps=frozenset({STUBBORN, FENCED}),
-)
-def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
-    if not (
-        any(each.name == STUBBORN for each in history.of(Mishap)) and is_endless(history.error)
-    ):
-        return
+@dataclass(frozen=True)
+class _Loop:
+    """`late` has the calls of the run's second half, and `deciding` those that chose its way."""
+
+    shape: Shape
+    nodes: list[str]
+    late: list[Call]
+    deciding: list[Call]
+
+    @property
+    def chooser(self) -> Call:
+        return min(self.deciding, key=lambda call: call.title)
+
+
+@shared
+def _loop_in(history: History) -> _Loop | None:
+    stubborn = any(each.name == STUBBORN for each in history.of(Mishap))
+    if not (stubborn and is_endless(history.error)):
+        return None
     visit = max(history.trace.visits, key=lambda each: len(each.steps))
     calls = [call for call in history.trace.calls if call.parent is visit.parent]
     late = calls[len(calls) // 2 :]
     looping = {call.path for call in late}
     nodes = list(dict.fromkeys(call.path for call in calls if call.path in looping))
-    deciding = [c for c in late if c.router or c.destinations] or late
-    shape, chooser = visit.shape, min(deciding, key=lambda call: call.title)
+    return _Loop(visit.shape, nodes, late, [c for c in late if c.router or c.destinations] or late)
+
+
+def _may_tell_more(history: History, seen: Seen) -> bool:
+    """To follow a loop far is slow, and one that tests no count has but one thing to show."""
+    if (loop := _loop_in(history)) is None:
+        return False
+    is_known = finding_id(loop_bounded.id, ("unlimited", loop.chooser.path)) in seen.found
+    return not is_known or bool(_counters(loop.shape, loop.deciding))
+
+
+@law(
+    "loop-bounded",
+    "warning",
+    "Count each round, and test the count first, before any other way round is chosen.",
+    worth_checking=_may_tell_more,
+    mishaps=frozenset({STUBBORN, FENCED}),
+)
+def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
+    if (loop := _loop_in(history)) is None:
+        return
+    shape, nodes, late, deciding = loop.shape, loop.nodes, loop.late, loop.deciding
     is_own_limit = history.limit == history.graph.recursion_limit
     patience = 0 if is_own_limit else _patience(late, len(nodes))
     if patience > history.limit and not is_endless(rerun(limit=patience, detailed=False).error):
@@ -63,6 +93,7 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
             return
     # A recursion limit is a limit too, unless the code means to stop before it.
     if not is_own_limit or _patience(deciding, len(nodes)):
+        chooser = loop.chooser
         ending = " Or else the recursion limit does, with an error." if is_own_limit else ""
         yield Violation(
             about=("unlimited", chooser.path),
