@@ -1,5 +1,6 @@
 """Refuse the connections that Python code would open, and keep a record of them."""
 
+import functools
 import socket
 import ssl
 import sys
@@ -60,6 +61,8 @@ def installed(environment: Environment) -> Iterator[None]:
                 patches.enter_context(
                     mock.patch.object(ssl.SSLContext, name, lambda *_, **__: None)
                 )
+            one_for_all = functools.cache(ssl.create_default_context)
+            patches.enter_context(mock.patch.object(ssl, "create_default_context", one_for_all))
         yield
 
 

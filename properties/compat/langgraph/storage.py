@@ -21,7 +21,7 @@ from properties.sameness import Messages, same, snapshot
 FORGETS_NONE = not hasattr(LastValue[Any](object).from_checkpoint(None), "value")
 """Old versions take a stored None for no value, so the key is gone after a resume."""
 
-_SAVING = ("_checkpointer_put_after_previous", "put_writes")
+_SAVING = ("_after_previous", "put_writes")
 
 
 class _Keeper:
@@ -52,7 +52,7 @@ def saving_at_once() -> AbstractContextManager[object]:
 
     def wrap(original: Any) -> Any:
         def submit(executor: Any, work: Any, *args: Any, **options: Any) -> Any:
-            if getattr(work, "__name__", "") in _SAVING:
+            if getattr(work, "__name__", "").endswith(_SAVING):
                 executor = copy.copy(executor)
                 executor.executor = _AtOnce()
             return original(executor, work, *args, **options)

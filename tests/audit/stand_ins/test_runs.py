@@ -1,6 +1,7 @@
 """Whole graphs: replies repeat, loops end and failures shrink."""
 
 import operator
+import threading
 import time
 import uuid
 from typing import Annotated, Literal, TypedDict
@@ -10,6 +11,7 @@ import pytest
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableParallel
 from langchain_core.tools import tool
+from langgraph.checkpoint.memory import MemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.types import Send
 from pydantic import BaseModel, field_validator
@@ -18,6 +20,7 @@ from properties.audit.core.events import ModelCall, ToolCall
 from properties.audit.core.runner import Rerun
 from properties.audit.core.shrinking import shrunk
 from properties.audit.laws.conversation import valid_history
+from properties.compat.langgraph import storage
 from tests.audit.stand_ins.helpers import (
     calls_of,
     case,
@@ -26,7 +29,7 @@ from tests.audit.stand_ins.helpers import (
     running,
     tool_loop,
 )
-from tests.audit.support import chain, only, quick
+from tests.audit.support import chain, keys, only, quick
 
 
 @tool
@@ -224,3 +227,22 @@ def test_create_agent_gives_its_structured_response(connect, provider, strategy)
     with running(langchain.agents.create_agent(model, [search], response_format=wanted)) as runner:
         for seed in (None, *range(8)):
             assert isinstance(runner.run(case(seed=seed)).result["structured_response"], Report)
+
+
+def test_checkpoints_are_saved_without_a_thread():
+    """This goes by the names of LangGraph's methods, and would fail in silence if they changed."""
+    threads = set()
+
+    class Saver(MemorySaver):
+        def put(self, *args, **options):
+            threads.add(("put", threading.get_ident()))
+            return super().put(*args, **options)
+
+        def put_writes(self, *args, **options):
+            threads.add(("put_writes", threading.get_ident()))
+            return super().put_writes(*args, **options)
+
+    graph = chain(keys(flag=bool), lambda state: {"flag": True}).compile(Saver())
+    with storage.saving_at_once():
+        graph.invoke({"flag": False}, {"configurable": {"thread_id": "1"}})
+    assert threads == {(name, threading.get_ident()) for name in ("put", "put_writes")}
