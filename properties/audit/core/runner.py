@@ -134,11 +134,14 @@ class Runner:
 class Rerun:
     """Runs a history's case again, varied in some way. `random` differs, so that chance shows.
 
-    While a case is being shrunk a rerun is not `thorough`, and a law may settle for fewer.
+    While a case is being shrunk a rerun is not `thorough`, and a law may settle for fewer. It
+    may also pass over what is not about the finding's `key`.
     """
 
-    def __init__(self, runner: Runner, history: History, *, thorough: bool = True) -> None:
-        self.thorough = thorough
+    def __init__(
+        self, runner: Runner, history: History, *, thorough: bool = True, key: str | None = None
+    ) -> None:
+        self.thorough, self.key = thorough, key
         self.other_case = runner.run
         self._runner, self._history = runner, history
         self._repeats = itertools.count(1)

@@ -19,7 +19,7 @@ from properties.audit.core.lives import Lives
 from properties.audit.core.obstacles import Obstacles
 from properties.audit.core.results import AuditResult
 from properties.audit.core.runner import Rerun, Runner
-from properties.audit.core.shrinking import fewest_turns, shrunk
+from properties.audit.core.shrinking import fewest_turns, share_of_work, shrunk
 from properties.audit.generate.calibration import calibrate, is_telling, learn
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.json_form import to_json
@@ -75,10 +75,7 @@ class Search:
             self._live()
         self._check_graph(describing=True)
         self._found.confirm(self._confirmed)
-        for evidence in self._found.causes():
-            if evidence.history and evidence.law.severity != "note" and not evidence.is_in_package:
-                self._on_progress(f"shrinking a finding of {evidence.law.id}")
-                self._shrink(evidence, evidence.history)
+        self._shrink_all()
 
     def result(self, name: str, hang: Hang | None) -> AuditResult:
         found, seen = self._found, self._seen
@@ -250,9 +247,19 @@ class Search:
             history, Rerun(self._runner, history), self._seen
         )
 
-    def _shrink(self, evidence: Evidence, history: History) -> None:
+    def _shrink_all(self) -> None:
+        causes, before = self._found.causes(), self._runner.node_calls
+        left = sum(each.severity != "note" and bool(each.history) for each in causes)
+        for place, evidence in enumerate(causes):
+            if evidence.history and evidence.law.severity != "note" and not evidence.is_in_package:
+                self._on_progress(f"shrinking a finding of {evidence.law.id}")
+                share = share_of_work(self._runner.node_calls - before, max(1, left - place))
+                self._shrink(evidence, evidence.history, share)
+
+    def _shrink(self, evidence: Evidence, history: History, share: float) -> None:
         def find(history: History, *, thorough: bool = False) -> Violation | None:
-            rerun = Rerun(self._runner, history, thorough=thorough)
+            key = None if thorough else evidence.violation.key
+            rerun = Rerun(self._runner, history, thorough=thorough, key=key)
             for each in (
                 evidence.law.check(history, rerun) if evidence.law.applies_to(history) else ()
             ):
@@ -264,7 +271,7 @@ class Search:
         effort = _FOR_A_NOTE if evidence.severity == "note" or self._options.is_upgrade else 1
         smallest = fewest_turns(history.case, self._runner, lambda each: bool(find(each)))
         if not (evidence.is_hardening and evidence.severity == "note"):
-            smallest = shrunk(smallest, self._runner, lambda each: bool(find(each)), effort)
+            smallest = shrunk(smallest, self._runner, lambda each: bool(find(each)), effort, share)
         elif smallest is history.case:
             return
         if is_endless(history.error):  # the smaller case has to prove it too

@@ -15,6 +15,8 @@ from properties.compat.hypothesis import OutOfBudget, Sample, Sampled, shrink_fr
 
 _RUNS = 250
 _CALLS = 1_500
+_CALLS_FOR_ALL = 2_400
+_LEAST_SHARE = 0.4
 _CALLS_FOR_TURNS = 2_500
 _FEWEST_RUNS = 40
 _TRIES_FOR_A_RUN = 12
@@ -33,7 +35,18 @@ def fewest_turns(case: Case, runner: Runner, fails: Callable[[History], bool]) -
     return case
 
 
-def shrunk(case: Case, runner: Runner, fails: Callable[[History], bool], effort: float = 1) -> Case:
+def share_of_work(spent: int, findings_left: int) -> float:
+    """How much of the usual work a finding gets, when shrinking has `spent` that many calls."""
+    return min(1, max(_LEAST_SHARE, (_CALLS_FOR_ALL - spent) / findings_left / _CALLS))
+
+
+def shrunk(
+    case: Case,
+    runner: Runner,
+    fails: Callable[[History], bool],
+    effort: float = 1,
+    share: float = 1,
+) -> Case:
     """The smallest case that still fails, within a budget of work. A real input stays as it is.
 
     A decision that is left out takes its simplest value, and the later ones of its series move
@@ -55,7 +68,7 @@ def shrunk(case: Case, runner: Runner, fails: Callable[[History], bool], effort:
         return replace(case, decisions=dict(zip(starts, drawn[0], strict=True)) | moved)
 
     verdicts: list[tuple[dict[Site, str], bool]] = []
-    most = runner.node_calls + effort * _CALLS  # the reruns of a law count too
+    most = runner.node_calls + min(effort, share) * _CALLS  # the reruns of a law count too
 
     def judged(candidate: Case) -> bool:
         """Most candidates differ from an earlier one only at sites that its run never came to."""
@@ -63,7 +76,7 @@ def shrunk(case: Case, runner: Runner, fails: Callable[[History], bool], effort:
         for consulted, verdict in verdicts:
             if all(values.get(site, "") == value for site, value in consulted.items()):
                 return verdict
-        tried_enough = len(verdicts) * len(case.turns) >= effort * _FEWEST_RUNS
+        tried_enough = len(verdicts) * len(case.turns) >= min(effort, share) * _FEWEST_RUNS
         if (tried_enough and runner.node_calls > most) or len(verdicts) >= effort * _RUNS:
             raise OutOfBudget
         history = runner.run(candidate)

@@ -65,7 +65,7 @@ def _not_yet_settled(history: History, seen: Seen) -> bool:
 )
 def no_echo(history: History, rerun: Rerun) -> Iterator[Violation]:
     yield from _added_again(history)
-    suspects = _suspects(history)
+    suspects = [each for each in _suspects(history) if rerun.key in (None, each.write.key)]
     while suspects:
         tested, again = _run_enlarged(rerun, suspects)
         yield from (_echo(each) for each in tested if _grew_along(each, again))
