@@ -79,3 +79,13 @@ def test_the_reruns_of_a_law_count_against_the_budget():
     with running(chain(keys(items=tuple), lambda state: None).compile()) as runner:
         shrunk(large, runner, fails)
     assert 50 < len(judged) < 70
+
+
+def test_many_findings_share_the_work_and_each_is_still_shrunk():
+    def faulty(number):
+        return lambda state: {f"typo{number}": 1} if state["size"] > number else None
+
+    result = quick(chain(keys(size=int, tags=list[str]), *map(faulty, range(6))), examples=30)
+    assert [each.input for each in result.failures()] == [
+        {"size": number + 1, "tags": []} for number in range(6)
+    ]
