@@ -283,7 +283,8 @@ def _by_line(tree: ast.AST) -> dict[int, list[Definition]]:
 @lru_cache(maxsize=512)
 def _calls(tree: ast.AST, methods: tuple[str, ...]) -> list[ast.Call]:
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
-    return [call for call in calls if getattr(call.func, "attr", None) in methods]
+    named = (call for call in calls if getattr(call.func, "attr", None) in methods)
+    return [call for call in named if ast.unparse(call.func) != "re.compile"]
 
 
 @lru_cache(maxsize=4096)

@@ -1,7 +1,10 @@
 """No alarm that is not worth reading, and no pass on too little."""
 
+import importlib.util
+import sys
 import threading
 from typing import Literal
+from unittest import mock
 
 import pytest
 from langchain_core.language_models import FakeListChatModel
@@ -138,6 +141,29 @@ def test_a_server_or_a_caller_may_supply_the_checkpointer():
     assert broken(quick(builder.compile())) == ["pause-resumable"]
     assert flawless(quick(builder.compile(), served=True))
     assert flawless(quick(lambda checkpointer=None: builder.compile(checkpointer)))
+
+
+@pytest.mark.parametrize(
+    ("server", "severity"),
+    [
+        ("from .flow import builder as b\napp = b.compile(checkpointer=saver)", "note"),
+        ("from shop.flow import graph\ngraph.checkpointer = saver", "note"),
+        ("from flow import builder\napp = builder.compile()", "warning"),
+        ("from workflow import builder\napp = builder.compile(checkpointer=saver)", "warning"),
+    ],
+)
+def test_a_file_beside_the_graph_may_supply_the_checkpointer(tmp_path, server, severity):
+    (tmp_path / "server.py").write_text(server)
+    (tmp_path / "flow.py").write_text(
+        "from langgraph.types import interrupt\nfrom tests.audit.support import chain, keys\n"
+        "builder = chain(keys(flag=bool), lambda state: interrupt('Go on?') and None)\n"
+        "graph = builder.compile()\n"
+    )
+    spec = importlib.util.spec_from_file_location("flow", tmp_path / "flow.py")
+    spec.loader.exec_module(flow := importlib.util.module_from_spec(spec))
+    with mock.patch.dict(sys.modules, flow=flow):
+        found = only(quick(flow.graph, examples=2), "pause-resumable")
+    assert (found.severity, found.location) == (severity, f"{flow.__file__}:4")
 
 
 def test_too_few_nodes_are_inconclusive():

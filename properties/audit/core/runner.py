@@ -142,7 +142,7 @@ class Rerun:
         self, runner: Runner, history: History, *, thorough: bool = True, key: str | None = None
     ) -> None:
         self.thorough, self.key = thorough, key
-        self.other_case = runner.run
+        self.other_case, self.home = runner.run, runner.home
         self._runner, self._history = runner, history
         self._repeats = itertools.count(1)
 

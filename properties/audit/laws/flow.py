@@ -1,6 +1,9 @@
 """Which nodes ran, and when: `once-per-run`, `join-fires` and `pause-resumable`."""
 
+import ast
+import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from properties.audit import source
 from properties.audit.core.events import Question
@@ -69,7 +72,7 @@ def join_fires(history: History, _: Rerun) -> Iterator[Violation]:
     "warning",
     "Compile with a checkpointer. If a server supplies one, pass --served.",
 )
-def pause_resumable(history: History, _: Rerun) -> Iterator[Violation]:
+def pause_resumable(history: History, rerun: Rerun) -> Iterator[Violation]:
     root = history.graph
     for asked in history.of(Question):
         if asked.call and asked.call.finished:
@@ -94,8 +97,30 @@ def pause_resumable(history: History, _: Rerun) -> Iterator[Violation]:
         "returns half done and cannot be resumed.",
         location=compiled,
         node=node,
-        demoted=source.assigns(source.file_at(compiled), "checkpointer"),
+        demoted=_gets_a_checkpointer_later(compiled or rerun.home),
     )
+
+
+def _gets_a_checkpointer_later(compiled: str) -> bool:
+    """A server's file may import the builder to compile it anew, or the graph to set one on it."""
+    home, words = Path(source.file_at(compiled)), re.findall(r"\w+", source.line_at(compiled))
+    for file in map(str, home.parent.glob("*.py")) if compiled else ():
+        nodes = list(ast.walk(source.syntax(file)))
+        imported = {
+            name.asname or name.name
+            for node in nodes
+            if isinstance(node, ast.ImportFrom) and f".{node.module}".endswith(f".{home.stem}")
+            for name in node.names
+            if name.name in words
+        }
+        for node in nodes:
+            match node:
+                case ast.Call(ast.Attribute(ast.Name(name), "compile"), args, keywords):
+                    if name in imported and (args or "checkpointer" in (k.arg for k in keywords)):
+                        return True
+                case ast.Attribute(ast.Name(name), "checkpointer", ast.Store()) if name in imported:
+                    return True
+    return source.assigns(source.file_at(compiled), "checkpointer")
 
 
 def _causes(visit: Visit) -> dict[str, list[set[str]]]:
