@@ -85,6 +85,15 @@ def test_a_class_gets_scores_pass_rates_and_the_commonest_mistakes():
     assert any("1 with no module, 1 with no score" in line for line in lines)
 
 
+def test_the_same_mistake_at_two_steps_is_counted_at_each():
+    early = result("a", step(1, "failed", WRONG_ORDER), step(2, "failed", WRONG_ORDER))
+    late = [result(name, step(1), step(2, "failed", WRONG_ORDER)) for name in "bc"]
+    assert [line.strip() for line in text(early, *late).splitlines() if " x  " in line] == [
+        "2 x  step 2, state.sources-keep-order",
+        "1 x  step 1, state.sources-keep-order",
+    ]
+
+
 def test_a_class_with_nothing_wrong_or_nothing_scored():
     assert "mistakes" not in text(samples.right("a"), samples.right("b"))
     assert "mean" not in text(samples.errored("a"), samples.errored("b"))

@@ -66,17 +66,13 @@ def _summarise(lab: str, results: list[Result]) -> LabSummary:
 
 def _mistakes(results: list[Result]) -> list[Mistake]:
     """Each submission's first failure only: later ones often just follow from it."""
-    counts: Counter[tuple[str, str]] = Counter()
-    examples: dict[tuple[str, str], tuple[int, str]] = {}
+    hints: defaultdict[tuple[int, str, str], list[str]] = defaultdict(list)
     for result in results:
         step = next((step for step in result.steps if step.failures), None)
         if step is not None:
             failure = step.failures[0]
-            counts[key := (failure.property, failure.hint)] += 1
-            example = (step.step, failure.hint or failure.message)
-            examples[key] = min(examples.get(key, example), example)
-    ranked = sorted(counts, key=lambda key: (-counts[key], examples[key][0], key))
+            hints[step.step, failure.property, failure.hint].append(failure.hint or failure.message)
+    ranked = sorted(hints, key=lambda key: (-len(hints[key]), key))
     return [
-        Mistake(examples[key][0], key[0], examples[key][1], counts[key])
-        for key in ranked[:_COMMONEST]
+        Mistake(key[0], key[1], min(hints[key]), len(hints[key])) for key in ranked[:_COMMONEST]
     ]
