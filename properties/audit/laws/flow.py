@@ -1,16 +1,12 @@
 """Which nodes ran, and when: `once-per-run`, `join-fires` and `pause-resumable`."""
 
-import ast
-import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
-from properties.audit import source
 from properties.audit.core.events import Question
 from properties.audit.core.history import History
 from properties.audit.core.law import Violation, law
 from properties.audit.core.runner import Rerun
-from properties.audit.laws import places
+from properties.audit.laws import checkpointers, places
 from properties.audit.laws.wording import listed
 from properties.compat.langgraph import storage
 from properties.compat.langgraph.trace import Visit
@@ -97,30 +93,8 @@ def pause_resumable(history: History, rerun: Rerun) -> Iterator[Violation]:
         "returns half done and cannot be resumed.",
         location=compiled,
         node=node,
-        demoted=_gets_a_checkpointer_later(compiled or rerun.home),
+        demoted=checkpointers.is_supplied_later(compiled or rerun.home),
     )
-
-
-def _gets_a_checkpointer_later(compiled: str) -> bool:
-    """A server's file may import the builder to compile it anew, or the graph to set one on it."""
-    home, words = Path(source.file_at(compiled)), re.findall(r"\w+", source.line_at(compiled))
-    for file in map(str, home.parent.glob("*.py")) if compiled else ():
-        nodes = list(ast.walk(source.syntax(file)))
-        imported = {
-            name.asname or name.name
-            for node in nodes
-            if isinstance(node, ast.ImportFrom) and f".{node.module}".endswith(f".{home.stem}")
-            for name in node.names
-            if name.name in words
-        }
-        for node in nodes:
-            match node:
-                case ast.Call(ast.Attribute(ast.Name(name), "compile"), args, keywords):
-                    if name in imported and (args or "checkpointer" in (k.arg for k in keywords)):
-                        return True
-                case ast.Attribute(ast.Name(name), "checkpointer", ast.Store()) if name in imported:
-                    return True
-    return source.assigns(source.file_at(compiled), "checkpointer")
 
 
 def _causes(visit: Visit) -> dict[str, list[set[str]]]:
