@@ -11,22 +11,24 @@ from dataclasses import is_dataclass, replace
 from types import MethodType
 from typing import Any
 
+from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
 from langgraph.types import Command, Send
 from pydantic import BaseModel
 
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
+_PILING_UP = frozenset({BaseMessage, Document})
 
 
-Messages = dict[object, BaseMessage]
-"""The latest copy of each message."""
+Messages = dict[object, BaseMessage | Document]
+"""The latest copy of each message or document."""
 
 
 def snapshot(value: Any, shared: Messages | None = None) -> Any:
     """A deep copy, in which whatever cannot be copied or is a bare sentinel stays itself.
 
     A conversation is in every state of a run. Snapshots that nobody will change can have `shared`
-    copies of the messages that are still as they were.
+    copies of the messages and documents that are still as they were.
     """
     try:
         return _copied(value, shared)
@@ -88,7 +90,7 @@ def _copied(value: Any, shared: Messages | None) -> Any:
         return twin
     if kind is list or kind is tuple:
         return kind([_copied(part, shared) for part in value])
-    if shared is not None and BaseMessage in kind.__mro__:  # Pydantic's `isinstance` is slow
+    if shared is not None and not _PILING_UP.isdisjoint(kind.__mro__):  # `isinstance` is slow
         name = value.id if type(value.id) is str else id(value)
         if not _is_copy(twin := shared.get(name), value):
             twin = shared[name] = _copied(value, None)
@@ -107,7 +109,7 @@ def _copied(value: Any, shared: Messages | None) -> Any:
     return _deep(value)
 
 
-def _is_copy(twin: Any, message: BaseMessage) -> bool:
+def _is_copy(twin: Any, message: BaseMessage | Document) -> bool:
     try:  # Pydantic's own `==` takes several times as long
         alike = type(twin) is type(message) and vars(twin) == vars(message)
         return alike and bool(twin.__pydantic_extra__ == message.__pydantic_extra__)
@@ -142,6 +144,8 @@ def _parts_to_compare(left: Any, right: Any, exact: bool) -> Iterable[tuple[Any,
             if not exact and mine == theirs:
                 return True
         return [(mine, theirs)]
+    if type(left) is Document and not exact and _is_copy(right, left):
+        return True
     if alike and isinstance(left, BaseException):
         return [(left.args, right.args)]
     if alike and (isinstance(left, BaseModel) or is_dataclass(type(left))) and not callable(left):

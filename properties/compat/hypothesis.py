@@ -39,7 +39,16 @@ class OutOfBudget(BaseException):
     """Ends a shrink. Not an Exception, so that Hypothesis lets it through."""
 
 
-class Sampled(SearchStrategy[Sample]):
+class _Unchecked(SearchStrategy[T]):
+    """One is made for every reply, and Hypothesis's checks of it cost more than its draw."""
+
+    cached_is_empty = False
+
+    def validate(self) -> None:
+        pass
+
+
+class Sampled(_Unchecked[Sample]):
     """A strategy's values as samples."""
 
     def __init__(self, strategy: SearchStrategy[Any]) -> None:
@@ -62,6 +71,17 @@ class StartingAt(SearchStrategy[int]):
     def do_draw(self, data: ConjectureData) -> int:
         forced = None if getattr(data, "shrinking", False) else self._start
         return data.draw_integer(min(self._start, 0), max(self._start, 0), forced=forced)
+
+
+class Indexed(_Unchecked[T]):
+    """What `build` makes of indexes below the counts that it asks for."""
+
+    def __init__(self, build: Callable[[Callable[[int], int]], T]) -> None:
+        super().__init__()
+        self._build = build
+
+    def do_draw(self, data: ConjectureData) -> T:
+        return self._build(lambda count: data.draw_integer(0, count - 1))
 
 
 class _Scripted(ConjectureData):

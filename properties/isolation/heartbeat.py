@@ -1,9 +1,11 @@
 """A worker says what it is about to do, so that the host can time it and name it if it hangs."""
 
+import io
 import mmap
 import os
 import pickle
 import struct
+import threading
 from typing import Any, NamedTuple, NoReturn
 
 from properties.errors import UsageError
@@ -12,6 +14,7 @@ from properties.isolation.mailbox import Mailbox
 
 SIZE = 1 << 20
 _HEADER = struct.Struct("Qd?")
+_NOTHING = pickle.dumps(None)
 
 
 class Beat(NamedTuple):
@@ -25,9 +28,19 @@ class _Channel:
         self.mailbox = mailbox
         self.timeout = timeout
         self.serial = 0
+        self.end, self._writing = SIZE, threading.Lock()
         self.output = os.open(mailbox.output, os.O_WRONLY)
         with mailbox.heartbeat.open("r+b") as file:
             self.memory = mmap.mmap(file.fileno(), SIZE)
+
+    def write(self, value: object) -> None:
+        """A note that does not fit is lost whole."""
+        data = pickle.dumps(value)
+        with self._writing:
+            start, self.end = self.end, self.end + len(data)
+            if self.end + len(_NOTHING) > SIZE:
+                data, start, self.end = _NOTHING, _HEADER.size, SIZE
+            self.memory[start : start + len(data) + len(_NOTHING)] = data + _NOTHING
 
 
 _channel: _Channel | None = None
@@ -36,6 +49,10 @@ _channel: _Channel | None = None
 def connect(mailbox: Mailbox, timeout: float) -> None:
     global _channel
     _channel = _Channel(mailbox, timeout)
+
+
+def is_connected() -> bool:
+    return _channel is not None
 
 
 def announce(note: object, *, seconds: float | None = None, shared: bool = False) -> None:
@@ -48,18 +65,27 @@ def announce(note: object, *, seconds: float | None = None, shared: bool = False
     if _channel is None:
         return
     amend(note)
+    go_on(seconds, shared=shared)
+
+
+def go_on(seconds: float | None = None, *, shared: bool = False) -> None:
+    """Start a new piece of work, with the same note."""
     restart_clock(seconds, shared=shared)
-    if bytes_printed():
+    if _channel is not None and bytes_printed():
         os.ftruncate(_channel.output, 0)
 
 
 def amend(note: object) -> None:
     """Say more about the current piece of work."""
     if _channel is not None:
-        data = pickle.dumps(note)
-        if len(data) > SIZE - _HEADER.size:
-            data = pickle.dumps(None)
-        _channel.memory[_HEADER.size : _HEADER.size + len(data)] = data
+        _channel.end = _HEADER.size
+        _channel.write(note)
+
+
+def add(part: str, key: str, value: object) -> None:
+    """Set `note[part][key]`, without writing the rest of the note again."""
+    if _channel is not None and _channel.end < SIZE:
+        _channel.write((part, key, value))
 
 
 def restart_clock(seconds: float | None = None, *, shared: bool = False) -> None:
@@ -97,8 +123,11 @@ def read_beat(mailbox: Mailbox) -> Beat:
 
 def read_note(mailbox: Mailbox) -> Any:
     """The last note of a worker that has ended."""
-    data = mailbox.heartbeat.read_bytes()[_HEADER.size :]
+    data = io.BytesIO(mailbox.heartbeat.read_bytes()[_HEADER.size :])
     try:
-        return pickle.loads(data)
+        note = pickle.load(data)
+        for part, key, value in iter(lambda: pickle.load(data), None):
+            note[part][key] = value
+        return note
     except Exception:  # nothing announced, or killed while announcing
         return None

@@ -57,7 +57,6 @@ class Thread:
     _earlier: History | None = None
     _decisions: dict[Site, Sample] = field(default_factory=dict)
     _shared: RunSetup = field(default_factory=RunSetup)
-    _note: dict[str, Any] = field(default_factory=dict)
 
     def run(self) -> History:
         apart = self.calm or not {mishaps.CRASH, *mishaps.OTHER_THREAD}.isdisjoint(
@@ -67,7 +66,8 @@ class Thread:
             self.case = self.case.without(*self.case.mishaps)
         first = {cases.INPUT: self.case.decisions[cases.INPUT]}
         # What the command reports if the run ends the whole process.
-        self._note = cases.to_json(replace(self.case, decisions=first), self.tracer.root)
+        if heartbeat.is_connected():
+            heartbeat.amend(cases.to_json(replace(self.case, decisions=first), self.tracer.root))
         self._decisions |= first
         self._shared.caches = {} if input_of(OTHER) in self.case.decisions else None
         self.environment.begin(Recording())
@@ -188,10 +188,10 @@ class Thread:
         return run
 
     def _on_decision(self, site: Site, value: Any) -> None:
-        self._note["decisions"][site] = to_json(value, whole=True)
-        heartbeat.amend(self._note)
+        if heartbeat.is_connected():
+            heartbeat.add("decisions", site, to_json(value, whole=True))
 
     def _pulse(self) -> None:
         self.environment.guard.pulse()
         # The worker's own limit is for what no exception can stop, so it comes later.
-        heartbeat.announce(self._note, seconds=3 * self.environment.options.timeout + 10)
+        heartbeat.go_on(3 * self.environment.options.timeout + 10)

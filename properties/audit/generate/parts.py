@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from hypothesis import strategies as st
 
-from properties.compat.hypothesis import Sample, StartingAt
+from properties.compat.hypothesis import Indexed, Sample, StartingAt
 
 T = TypeVar("T")
 
@@ -20,17 +20,20 @@ class Pick(Protocol):
     def __call__(self, name: str, options: Sequence[T], /) -> T: ...
 
 
-@st.composite
-def picked(draw: st.DrawFn, build: Callable[[Pick], T]) -> T:
+def picked(build: Callable[[Pick], T]) -> st.SearchStrategy[T]:
     """What `build` makes of picks that Hypothesis draws. One name always gets one pick."""
-    places: dict[str, int] = {}
 
-    def pick(name: str, options: Sequence[Any]) -> Any:
-        if name not in places:
-            places[name] = draw(_places(len(options)))
-        return options[places[name] % len(options)]
+    def built(index_below: Callable[[int], int]) -> T:
+        places: dict[str, int] = {}
 
-    return build(pick)
+        def pick(name: str, options: Sequence[Any]) -> Any:
+            if name not in places:
+                places[name] = index_below(len(options))
+            return options[places[name] % len(options)]
+
+        return build(pick)
+
+    return Indexed(built)
 
 
 def sweeping(turn: int) -> Pick:
@@ -65,8 +68,13 @@ def digest(*parts: object) -> int:
 
 def all_of(parts: Sequence[st.SearchStrategy[T]]) -> st.SearchStrategy[list[T]]:
     """A value of every part. Shrinking may leave any out, and tries whole halves first."""
+    return _all_of(*parts)
+
+
+@functools.lru_cache(maxsize=256)  # the halves of a long list are alike
+def _all_of(*parts: st.SearchStrategy[T]) -> st.SearchStrategy[list[T]]:
     half = len(parts) // 2
-    inner: Any = (all_of(parts[:half]), all_of(parts[half:])) if half else parts
+    inner: Any = (_all_of(*parts[:half]), _all_of(*parts[half:])) if half else parts
 
     def joined(drawn: tuple[Any, ...]) -> list[T]:
         kept, *values = drawn
@@ -80,8 +88,3 @@ def choices_of_all(samples: Sequence[Sample]) -> list[Any]:
     if half := len(samples) // 2:
         return [1, *choices_of_all(samples[:half]), *choices_of_all(samples[half:])]
     return [1, *(choice for each in samples for choice in each.choices)]
-
-
-@functools.cache
-def _places(count: int) -> st.SearchStrategy[int]:
-    return st.sampled_from(range(count))

@@ -1,5 +1,6 @@
 """Strategies for text and numbers: ordinary values, boundaries, and those that the code tests."""
 
+import functools
 import math
 import re
 import string
@@ -24,6 +25,13 @@ _SMALL = 20
 
 
 def texts(hints: Sequence[Any], bounds: Mapping[str, Any]) -> st.SearchStrategy[str]:
+    wanted = (hint for hint in hints if isinstance(hint, str | Size | re.Pattern))
+    return _texts(tuple(wanted), **bounds)
+
+
+# Each steered input asks for most of these again, and Hypothesis is slow to set one up.
+@functools.lru_cache(maxsize=512)
+def _texts(hints: Sequence[Any], **bounds: Any) -> st.SearchStrategy[str]:
     shortest, longest = bounds.get("min_length", 0), bounds.get("max_length")
     if "pattern" in bounds:
         return _matching(bounds["pattern"]).filter(lambda text: fits(text, bounds))

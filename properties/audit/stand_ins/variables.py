@@ -45,10 +45,12 @@ def installed(environment: Environment) -> Iterator[None]:
     supplied = environment.supplied
 
     def read(original: Any, variables: Any, name: Any) -> Any:
-        with contextlib.suppress(KeyError):
+        try:
             # An empty key is what a copy of `.env.example` holds.
             if (value := original(variables, name)) or not is_secret(str(name)):
                 return value
+        except KeyError:  # not `suppress`: each new HTTP client reads every variable
+            pass
         if variables is os.environ:
             reader, default = _reader()
             if (value := unset(name, reader, default)) is not None:

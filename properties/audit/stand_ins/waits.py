@@ -6,8 +6,6 @@ import contextlib
 import functools
 import inspect
 import re
-import sys
-import traceback
 from collections.abc import Iterator
 
 from properties.audit import source
@@ -40,11 +38,13 @@ def installed(environment: Environment) -> Iterator[None]:
 
 def _is_called_plainly() -> bool:
     """Whether a line of the user's comes before any coroutine, on the way out from here."""
-    for frame, _ in traceback.walk_stack(sys._getframe()):
+    frame = inspect.currentframe()
+    while frame:
         if source.is_own(frame.f_code.co_filename):
             return True
         if frame.f_code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
             return False
+        frame = frame.f_back
     return False
 
 
