@@ -4,10 +4,13 @@ import asyncio
 import contextlib
 import datetime
 import json
+import numbers
 import os
 import re
 import sqlite3
 import time
+from pathlib import Path
+from typing import Any
 
 import pytest
 from langchain_core.language_models import FakeListChatModel
@@ -18,6 +21,7 @@ from langgraph.types import interrupt
 
 from properties import replay
 from properties.audit.generate.prose import schema_in
+from properties.audit.generate.schema_scalars import strings
 from tests.audit.support import acting, broken, chain, current_only, flawless, keys, only, quick
 
 Flag = keys(flag=bool)
@@ -187,3 +191,53 @@ def test_json_is_read_from_prose(prompt, fields):
     found = schema_in(prompt)["properties"]
     assert found.keys() == fields.keys()
     assert all(fields[key].items() <= found[key].items() for key in fields)
+
+
+def reads_a_table(state):
+    with open(state["source"], newline="") as csv_file:  # noqa: PTH123
+        return {"open": len(csv_file.readlines()) == 3}
+
+
+def looks_first(state):
+    there = (path := Path(state["resume_path"]).resolve()).is_file()
+    return {"open": there and path.read_bytes().startswith(b"%PDF")}
+
+
+def reads_a_quote(state):
+    quote = state["quote"]
+    told = f"{quote['name'].upper()} {quote['price']:.2f} {quote['volume']:,.0f} {quote['low']:d}"
+    return {"open": bool(told) and all(each["size"] * 0.5 < 99 for each in quote["deals"])}
+
+
+def sums_up_rows(state):
+    [first, *_] = state["rows"]
+    return {"open": first["cost"]["net"] * 1.2 - first["off"] / 2 < 99}
+
+
+@pytest.mark.parametrize(
+    ("gate", "inputs"),
+    [
+        (reads_a_table, keys(source=str)),
+        (looks_first, keys(resume_path=str)),
+        (reads_a_quote, keys(quote=dict[str, Any])),
+        (sums_up_rows, keys(rows=list[dict])),
+        (lambda state: {"open": state["id"] + 1 > 0}, keys(id=numbers.Number)),
+    ],
+)
+def test_an_input_is_what_the_code_takes_it_for(gate, inputs):
+    assert_reached(behind(gate, inputs))
+    assert not list(Path().glob("graphlaws-example*"))
+
+
+def test_a_graph_reads_what_it_wrote_to_a_file_that_an_input_names():
+    def rewrite(state):
+        Path(state["txt_file"]).write_text("mine")
+        assert Path(state["txt_file"]).read_text() == "mine"
+
+    given = [{"txt_file": "graphlaws-example.txt"}]
+    assert flawless(quick(chain(keys(txt_file=str), rewrite), inputs=given, examples=0))
+
+
+def test_a_reply_takes_the_options_that_a_description_lists():
+    schema = {"description": "Choose from:\n  - refund: money back\n  * advice - anything else"}
+    assert {"refund", "advice"} <= set(strings(schema, []))

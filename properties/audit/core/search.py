@@ -119,7 +119,7 @@ class Search:
             return
         if self._options.strategy is None:
             with contextlib.suppress(Unsatisfiable):  # the full draw reports it
-                calibrate(self._space, self._trial)
+                calibrate(self._space, self._trial, self._watch)
         self._cases.redraw()
         self._generate(self._wanted * 3 // 4)
         self._cases.steering.open_up(everywhere=bool(self._unreached()))
@@ -150,6 +150,9 @@ class Search:
         if is_telling(self._space, history):
             self._found.check(history, self._seen)
         return history
+
+    def _watch(self, start: Start) -> None:
+        self._runner.attempt(Case({INPUT: Sample(start)}), detailed=False)
 
     def _has_leads(self) -> bool:
         """Once every node has run, the branches within them get a budget of work."""

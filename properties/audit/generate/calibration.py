@@ -7,7 +7,7 @@ from langgraph.graph import START
 
 from properties.audit import source
 from properties.audit.core.history import History
-from properties.audit.generate import formats
+from properties.audit.generate import example_files, formats, open_dicts
 from properties.audit.generate.input_space import InputSpace, Start
 from properties.drawing import draw
 from properties.sameness import same
@@ -17,7 +17,11 @@ _SEED = 0  # the same for every audit, so that what is passed does not depend on
 _KINDS = (str, int, list[str], list[int], dict[str, Any], list[dict[str, Any]])
 
 
-def calibrate(space: InputSpace, attempt: Callable[[Start], History]) -> None:
+def calibrate(
+    space: InputSpace, attempt: Callable[[Start], History], watch: Callable[[Start], object]
+) -> None:
+    """`watch` makes a run that no law sees."""
+
     def trials() -> list[History]:
         while True:
             runs = [attempt(start) for start in draw(space.strategy(), _SEED, _TRIALS)]
@@ -37,6 +41,15 @@ def calibrate(space: InputSpace, attempt: Callable[[Start], History]) -> None:
             space.retype(key, kind)
             scores.append((sum(map(_progress, trials())), kind))
         space.retype(key, max(scores, key=lambda score: score[0])[1])
+    for key in space.holding_dicts:
+        before = trials()
+        if any(history.error is None for history in before):
+            break
+        declared, start = space.fields[key].type, before[0].case.start
+        if used := open_dicts.type_by_use(declared, key, start, watch, space.loose_keys):
+            space.retype(key, used)
+            if sum(map(_progress, trials())) < sum(map(_progress, before)):
+                space.retype(key, declared)
 
 
 def learn(space: InputSpace, history: History) -> bool:
@@ -51,7 +64,7 @@ def learn(space: InputSpace, history: History) -> bool:
 
 
 def _learn_format(space: InputSpace, history: History, error: BaseException | None) -> bool:
-    given, wanted = history.case.start.input, formats.texts_wanted(error)
+    given, wanted = history.case.start.input, formats.texts_wanted(error) or _file_wanted(error)
     if not (error and wanted and isinstance(given, dict)):
         return False
     refused, texts = wanted
@@ -62,6 +75,12 @@ def _learn_format(space: InputSpace, history: History, error: BaseException | No
     return len(keys) == 1 and space.require_format(
         keys[0], [*texts, *[refused] * (not history.error)]
     )
+
+
+def _file_wanted(error: BaseException | None) -> tuple[str, tuple[str, ...]] | None:
+    if not (isinstance(error, FileNotFoundError) and isinstance(error.filename, str)):
+        return None
+    return error.filename, example_files.names_for(source.line_at(source.raised_at(error)))
 
 
 def is_telling(space: InputSpace, history: History) -> bool:

@@ -8,6 +8,8 @@ import collections
 import contextlib
 import datetime
 import decimal
+import numbers
+import os
 import pathlib
 import re
 import types
@@ -24,7 +26,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from pydantic import BaseModel, TypeAdapter
 
-from properties.audit.generate import type_scalars
+from properties.audit.generate import example_files, type_scalars
 from properties.audit.generate.annotations import Field, bounds, fields_of, is_record, unwrap
 from properties.audit.generate.literals import Size
 from properties.audit.generate.parts import all_of
@@ -38,6 +40,7 @@ ANY_KEY = "*"
 """Hints and forced literals under this name are for every field."""
 
 _DATE = re.compile(r"(^|_)date($|_)")
+_FILE = re.compile(r"(^|_)(file|path|filename|filepath|file_name)s?$")
 _MAX_NESTING = 2
 _MAX_ITEMS = 60
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
@@ -52,8 +55,9 @@ _STANDARD: dict[Any, Strategy] = {
     datetime.time: st.builds(datetime.time, st.integers(0, 23), st.integers(0, 59)),
     datetime.timedelta: st.integers(0, 100_000).map(lambda n: datetime.timedelta(minutes=n)),
     uuid.UUID: st.integers(0, 255).map(lambda n: uuid.UUID(int=n, version=4)),
-    pathlib.Path: st.sampled_from(["graphlaws-example.txt"]).map(pathlib.Path),
 }
+_PATHS = (pathlib.Path, pathlib.PurePath, os.PathLike)
+_ABSTRACT = {numbers.Number: int, numbers.Integral: int, numbers.Rational: int, numbers.Real: float}
 _FORMATTED = ("https://example.com/", "ann@example.com", "192.0.2.1", "2024-01-02T03:04:05Z", "a")
 
 
@@ -89,6 +93,9 @@ class Values:
             return st.sampled_from(chosen or options)
         if kind is str and _DATE.search(name) and not (limits or forced):
             return st.one_of(st.sampled_from(DATES), type_scalars.texts(hints, limits))
+        if kind is str and _FILE.search(name) and not (limits or forced):
+            files = st.sampled_from(example_files.names_for(name))
+            return st.one_of(files, type_scalars.texts(hints, limits))
         if kind is str:
             fixed = type_scalars.forced_text(forced, limits) if forced else None
             return type_scalars.texts(hints, limits) if fixed is None else fixed
@@ -238,6 +245,10 @@ class Values:
     def _objects(self, kind: Any, name: str) -> Strategy:
         if kind in (BaseMessage, HumanMessage, AIMessage, Document):
             return self.of(str, name).map(HumanMessage if kind is BaseMessage else kind)
+        if kind in _PATHS:
+            return st.sampled_from(example_files.names_for(name)).map(pathlib.Path)
+        if kind in _ABSTRACT:
+            return self.of(_ABSTRACT[kind], name)
         if kind in _STANDARD:
             return _STANDARD[kind]
         if is_record(kind) and self.within.count(kind) < _MAX_NESTING:

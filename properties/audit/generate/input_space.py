@@ -56,7 +56,7 @@ class InputSpace:
         self._returned = {key for each in facts_of for key in each.returned}
         self._looked_up = list(dict.fromkeys(key for each in facts_of for key in each.looked_up))
         self._indexed = {key for each in facts_of for key in each.indexed}
-        self._open = shape.bare and _is_open_dict(shape.input_schema)
+        self._open = shape.bare and is_open_dict(shape.input_schema)
         if self._open:
             self.fields = {key: Field(key, Any, required=True) for key in self._looked_up}
         self.guessing = self._open or set(shape.keys_of(shape.input_schema)) >= set(
@@ -67,15 +67,20 @@ class InputSpace:
             self.withhold(self._returned)
         everything = [*self.fields.values(), *self._context]
         self.names = {name for each in everything for name in names_in(each)}
-        self._loose = [key for key in self._looked_up if key not in {*self.names, *shape.keys}][:12]
-        self.names |= set(self._loose)
-        self._values = Values(self._hints(), loose_keys=self._loose)
+        declared = {*self.names, *shape.keys}
+        self.loose_keys = [key for key in self._looked_up if key not in declared][:12]
+        self.names |= set(self.loose_keys)
+        self._values = Values(self._hints(), loose_keys=self.loose_keys)
         self._needed: set[str] = set()
         self._formatted: set[str] = set()
 
     @property
     def untyped(self) -> list[str]:
         return [each.name for each in self._passed() if unwrap(each.type)[0] is Any]
+
+    @property
+    def holding_dicts(self) -> list[str]:
+        return [each.name for each in self._passed() if "dict" in repr(each.type).lower()]
 
     def withhold(self, keys: Iterable[str]) -> None:
         conversations = [
@@ -177,7 +182,7 @@ class InputSpace:
     def _touches(self, forced: Forced, each: Field) -> bool:
         if ANY_KEY in forced or each.name == ROOT or not forced.keys().isdisjoint(names_in(each)):
             return True
-        return "dict" in repr(each.type).lower() and not forced.keys().isdisjoint(self._loose)
+        return "dict" in repr(each.type).lower() and not forced.keys().isdisjoint(self.loose_keys)
 
     def _start(self, keys: Mapping[str, Any], context: dict[str, Any]) -> Start:
         state = {key: keys[key] for key in {**self.fields, **keys} if key in keys}
@@ -276,7 +281,7 @@ def _context_fields(shape: Shape) -> list[Field]:
     ]
 
 
-def _is_open_dict(kind: Any) -> bool:
+def is_open_dict(kind: Any) -> bool:
     kind = unwrap(kind)[0]
     return (get_origin(kind) or kind) is dict and get_args(kind)[1:] in ((), (Any,))
 

@@ -18,6 +18,7 @@ _FORMATS = {
     "uuid": ["00000000-0000-4000-8000-000000000000", "ffffffff-ffff-4fff-bfff-ffffffffffff"],
 }
 _QUOTED = re.compile(r"""(?<!\w)(['"`])(\w[^'"`\n]{0,39})\1(?!\w)""")
+_LISTED = re.compile(r"^\s*[-*] (\w+) ?[:-]", re.M)
 _LONGEST_PADDING = 1_000
 
 QUERIES = ("SELECT 1 AS n", "SELECT 1 AS n WHERE 1 = 0")
@@ -51,6 +52,7 @@ def strings(schema: Mapping[str, Any], words: Sequence[str]) -> list[str]:
     given = [schema.get("default"), *schema.get("examples", ())]
     hints = [hint for hint in given if isinstance(hint, str)]
     hints += quoted(schema.get("description", ""))
+    hints += _LISTED.findall(schema.get("description", ""))
     hints += (
         QUERIES if "SQL" in f"{schema.get('description')} {schema.get('title')}".upper() else ()
     )

@@ -21,6 +21,7 @@ from properties.audit.generate.watching import Object, is_made_up
 from properties.audit.stand_ins import failures, services
 from properties.audit.stand_ins.network import BlockedForGood
 from properties.audit.stand_ins.rewriting import awaited_like, rewritten
+from properties.audit.targets.secrets import PLACEHOLDER
 from properties.compat.langgraph.trace import current_call
 
 HTTP = ("httpx", "httpx2", "requests", "aiohttp", "urllib")
@@ -37,6 +38,7 @@ _REFUSED = re.compile(
     r"|connect ?error|dns error|name resolution|os error (13|111)|readonly database",
     re.I,
 )
+_CREDENTIALS = re.compile(rf"^{PLACEHOLDER}$|credential|secret|service.?account", re.I)
 
 
 @contextlib.contextmanager
@@ -61,9 +63,11 @@ def installed(environment: Environment) -> Iterator[None]:
     def on_error(error: BaseException) -> None:
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1]
         refused = environment.owns_process and _REFUSED.search(f"{error} {error.__cause__}")
+        keyless = isinstance(error, FileNotFoundError) and _CREDENTIALS.search(str(error.filename))
         # Such as `pandas.read_sql`, when it is handed a made-up connection.
-        handed = (value for frame in _entry(frames)[:1] for value in frame.f_locals.values())
-        if refused or any(is_made_up(value, loading=not environment.loaded) for value in handed):
+        handed = (value for frame in _entry(frames)[:1] for value in _arguments(frame))
+        loading = not environment.loaded
+        if refused or keyless or any(is_made_up(value, loading=loading) for value in handed):
             take_over(frames)
 
     with contextlib.ExitStack() as patches:
@@ -144,6 +148,12 @@ def _entry(frames: Iterable[FrameType]) -> list[FrameType]:
             return []
     clients = [each for each in inside if each.f_globals["__name__"].split(".")[0] not in HTTP]
     return clients[::-1] if inside[-1:] == clients[-1:] else []
+
+
+def _arguments(frame: FrameType) -> list[Any]:
+    """With those that a decorator's wrapper holds in `*args` and `**kwargs`."""
+    _, star, stars, held = inspect.getargvalues(frame)
+    return [*held.values(), *held.get(star or "", ()), *held.get(stars or "", {}).values()]
 
 
 def _owner(frame: FrameType) -> Any:

@@ -16,6 +16,7 @@ from unittest import mock
 
 from properties.audit import source
 from properties.audit.core.recording import Environment
+from properties.audit.generate import example_files
 from properties.audit.stand_ins.databases import Databases
 from properties.audit.stand_ins.patching import StandIn, functions_replaced
 from properties.compat.hypothesis import cache_folder
@@ -106,15 +107,24 @@ class _Files:
     def _open_descriptor(self, original: Any, path: str, flags: int, *args: Any, **how: Any) -> Any:
         follow = not flags & (os.O_EXCL | getattr(os, "O_NOFOLLOW", 0))
         if not flags & _WRITING:
-            return original(self._overlay.reading(path, follow=follow), flags, *args, **how)
+            return original(self._to_read(path, follow=follow), flags, *args, **how)
         copy = self._overlay.writing(path, follow=follow, keep=not flags & os.O_TRUNC)
         opened = original(copy, flags, *args, **how)
         self._record("open() for writing", path)
         return opened
 
     def _read(self, original: Any, path: str, *args: Any, **how: Any) -> Any:
-        place = self._overlay.reading(path, follow=how.get("follow_symlinks", True))
+        place = self._to_read(path, follow=how.get("follow_symlinks", True))
         return original(place, *args, **how)
+
+    def _to_read(self, path: str, *, follow: bool) -> str:
+        """A file that a generated input names is there, unless the graph has written its own."""
+        place, name = self._overlay.reading(path, follow=follow), os.path.split(path)[1]
+        if name not in example_files.CONTENTS or os.path.lexists(place):
+            return place
+        if not (example := self._environment.scratch / name).exists():
+            example.write_bytes(example_files.CONTENTS[name])
+        return str(example)
 
     def _read_link(self, original: Any, path: str) -> Any:
         return original(self._overlay.reading(path, follow=False))

@@ -13,7 +13,7 @@ from properties.audit.core.case import INPUT, Case, Site, turn_name
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
 from properties.audit.generate.calibration import calibrate, learn
-from properties.audit.generate.input_space import InputSpace
+from properties.audit.generate.input_space import InputSpace, Start
 from properties.audit.generate.json_form import typed
 from properties.audit.upgrade import questions
 from properties.audit.upgrade.callers import adapted
@@ -55,9 +55,13 @@ class Version:
 
     def succeed(self, renamed: dict[str, str]) -> None:
         """From now on its cases are another version's, so it has to know what its callers pass."""
+
+        def trial(start: Start) -> History:
+            return self.runner.informed(Case({INPUT: Sample(start)}))
+
         self.renamed = renamed
         with contextlib.suppress(Unsatisfiable, UsageError):
-            calibrate(self._space, lambda start: self.runner.informed(Case({INPUT: Sample(start)})))
+            calibrate(self._space, trial, trial)
 
     def resumed(self, rest: Rest, repeat: int = 0) -> Outcome:
         """The rest of the thread's turn, or the next turn of one that had ended."""

@@ -21,7 +21,7 @@ from langgraph.graph import END
 from langgraph.types import interrupt
 from pydantic import BaseModel
 
-from properties import replay
+from properties import UsageError, replay
 from tests.audit.stand_ins.helpers import offline
 from tests.audit.support import acting, broken, chain, flawless, keys, only, quick, single_turns
 
@@ -286,3 +286,34 @@ def test_a_loop_on_a_made_up_answer_is_not_called_endless(provider_url):
     builder = chain(keys(flag=bool, log=Annotated[list, lambda a, b: b]), check, inputs=Flag)
     builder.add_conditional_edges("n0", lambda state: END if state["log"][0] > 999 else "n0")
     assert quick(builder, examples=1).verdict == "inconclusive"
+
+
+SHEETS = """
+    import functools
+
+    def logged(function):
+        return functools.wraps(function)(lambda *args, **options: function(*args, **options))
+
+    def load(path):
+        with open(path) as file:
+            return file.read()
+
+    @logged
+    def build(name, credentials):
+        return credentials.authorize(name)
+"""
+
+
+@pytest.mark.parametrize(("file", "loads"), [("credentials.json", True), ("rates.json", False)])
+def test_a_library_that_misses_its_credentials_is_answered(install, file, loads):
+    sheets = install("sheets", SHEETS)
+
+    def make():
+        service = sheets.build("sheets", credentials=sheets.load(file))
+        return chain(Flag, lambda state: {"flag": bool(service.rows().execute()["values"])})
+
+    if loads:
+        assert flawless(quick(make))
+    else:
+        with pytest.raises(UsageError, match="FileNotFoundError"):
+            quick(make)
