@@ -193,3 +193,29 @@ def test_the_time_limit_gives_what_was_found_so_far():
 def test_a_wrong_limit_is_refused(options):
     with pytest.raises(UsageError, match="must be"):
         quick(acting(print), **options)
+
+
+def price(amount, currency):
+    return amount
+
+
+def wants_a_client(state, client):
+    return {"size": 1}
+
+
+def forgets_currency(state):
+    return {"size": price(1)}
+
+
+def unpacks_its_input(state):
+    return {"size": price(*state["items"])}
+
+
+@pytest.mark.parametrize(
+    ("node", "laws"),
+    [(wants_a_client, ["completes"]), (forgets_currency, ["completes"]), (unpacks_its_input, [])],
+)
+def test_a_call_that_does_not_fit_is_a_fault_unless_the_input_gave_its_arguments(node, laws):
+    result = quick(chain(State, node, inputs=keys(items=list)))
+    assert broken(result) == laws
+    assert any("positional argument" in each.message for each in result.findings)

@@ -43,6 +43,9 @@ PAIRS = pytest.mark.parametrize(
         pair("valid_writes.none_for_a_list", "fault", "Node 'label' wrote None"),
         pair("valid_writes.model_refuses", "fault", "Node 'estimate' wrote 'a week'"),
         pair("valid_writes.class_read_by_key", "fault", "its schema does not allow"),
+        pair("valid_writes.required_too_early", "fault", "requires 'postage'"),
+        pair("wired.argument_not_passed", "warning", "nothing passes it"),
+        pair("wired.state_asked_of_model", "warning", "the model makes it up"),
         pair("wired.edge_beside_router", "warning", "a fixed edge led to 'pay'"),
         pair("wired.key_of_another_path", "warning", "Only 'review' would have"),
         pair("wired.nothing_to_send", HARDENING, "'write' never ran"),
@@ -52,6 +55,7 @@ PAIRS = pytest.mark.parametrize(
         pair("wired.inner_checkpointer", "warning", "no turn remembers"),
         pair("loop_bounded.limit_tested_last", "warning", "far past its limit", examples=12),
         pair("loop_bounded.round_not_counted", "warning", "'drafts' stays at 0", examples=12),
+        pair("loop_bounded.recursion_limit_first", "warning", "ends the run first"),
         pair("loop_bounded.without_limit", HARDENING, "Only the model ends", examples=12),
         pair("loop_bounded.until_it_parses", HARDENING, "Only the model ends"),
         pair("answer_matters.no_counts_as_yes", "warning", "nothing changes"),
@@ -85,6 +89,7 @@ PAIRS = pytest.mark.parametrize(
         earlier("json_in_a_fence", "survives-model", HARDENING, "JSON in a code fence"),
         earlier("second_turn_crashes", "valid-writes", "fault", "Node 'keep' wrote ['chat']"),
         earlier("effect_retried", "effects-once", "fault", "retr"),
+        earlier("change_retried", "state-untouched", "warning", "['seen', 'seen'], not ['seen']"),
         earlier("past_usual_limit", "completes", "fault", "at 25", course_only),
         earlier("delta_echo", "no-echo", "warning", "handed back", current_only),
         earlier("delta_impure", "reducer-pure", "fault", "in place", current_only),
@@ -153,3 +158,23 @@ def test_a_later_turns_crash_is_not_excused_by_a_node_of_a_similar_name():
 
     builder = in_a_row(Chat, MessagesState, writer=writer, write=write)
     assert broken(quick(remembering(builder))) == ["completes"]
+
+
+def test_a_node_that_chooses_to_fail_on_an_odd_reply_is_only_hardening():
+    def checking(state):
+        if not (said := model.invoke("Name this chat.").content):
+            raise ValueError("no title")
+        return {"title": str(said)}
+
+    def stumbling(state):
+        return {"title": str(model.invoke("Name this chat.").content[0])}
+
+    def findings(node):
+        graph = in_a_row(keys(flag=bool, title=str), keys(flag=bool), name_chat=node).compile()
+        return [
+            (f.hardening, f.message) for f in of_law(quick(graph, examples=1), "survives-model")
+        ]
+
+    crash = "Node 'name_chat' crashed on a blank reply: "
+    assert findings(checking) == [(True, f"{crash}ValueError: no title")]
+    assert findings(stumbling) == [(False, f"{crash}IndexError: string index out of range")]

@@ -47,6 +47,16 @@ class ToolCall(Event):
 
 
 @dataclass(eq=False)
+class Uninjected(Event):
+    """An argument that a tool expects from the graph. It has no `value`, or one from its caller."""
+
+    tool: str
+    argument: str
+    value: Any
+    location: str
+
+
+@dataclass(eq=False)
 class Effect(Event):
     """One change to the world: a write, a command, a message, or a call that is declared one."""
 

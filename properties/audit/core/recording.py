@@ -57,6 +57,7 @@ class Recording:
     plain: bool = False
     loop: object = None
     run_other_thread: Callable[[], None] = lambda: None
+    _of_kind: dict[type, list[Any]] = field(default_factory=lambda: defaultdict(list))
     _uses: dict[tuple[Call | None, str], Iterator[int]] = field(
         default_factory=lambda: defaultdict(lambda: itertools.count(1))
     )
@@ -114,13 +115,14 @@ class Recording:
 
     def record(self, event: Event) -> None:
         self.events.append(event)
+        self._of_kind[type(event)].append(event)
         self.moments.append(len(self.trace.calls))
 
     def record_effect(self, name: str, arguments: list[Any]) -> None:
         self.record(Effect(current_call.get(), name, snapshot(arguments), source.called_from()))
 
     def so_far(self, kind: type[E]) -> list[E]:
-        return [event for event in self.events if isinstance(event, kind)]
+        return [*self._of_kind[kind]]
 
 
 @dataclass(eq=False)

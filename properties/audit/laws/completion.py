@@ -2,6 +2,7 @@
 
 import ast
 import re
+import traceback
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -27,6 +28,13 @@ from properties.safe_values import safe_repr
 
 _SMALL = 60
 _LATER_TURN = "The state still holds what earlier turns left in it. Allow for that, or reset it."
+_MISCALLED = (
+    "Make the call fit the function's parameters. LangGraph passes a node its state, and its "
+    "config, store, writer or runtime only if name and annotation are the ones that it knows."
+)
+_SIGNATURE = re.compile(
+    r"(\S+)\(\) (missing \d+ required|takes .* positional|got (an unexpected|multiple values))"
+)
 
 
 @law(
@@ -203,14 +211,30 @@ def _crash(history: History, error: BaseException, rerun: Rerun) -> Violation:
         # A question that the model is not asked on a first turn gets a reply of its own.
         if real := alone.finished and _questions(history, call) <= _questions(alone, call):
             when += ", and not when that turn comes first"
+    hint = _LATER_TURN if history.earlier and real else advice.on_crash(history)
+    miscalled = _is_miscalled(error, call)
     return Violation(
         about=about_crash(history),
         message=f"{when}, {call.title if call else 'the graph'} raised {describe(error)}",
         location=history.location,
         node=call.path if call else None,
-        hint=_LATER_TURN if history.earlier and real else advice.on_crash(history),
-        demoted=(not real or in_doubt) and type(error) is not NameError,
+        hint=_MISCALLED if miscalled else hint,
+        demoted=(not real or in_doubt) and not (type(error) is NameError or miscalled),
     )
+
+
+def _is_miscalled(error: BaseException, call: Call | None) -> bool:
+    """Whether a function got the wrong arguments, in a way that no input has a say in."""
+    if not (call and type(error) is TypeError and (named := _SIGNATURE.match(str(error)))):
+        return False
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    if not source.is_own(file := frame.f_code.co_filename):
+        own = (function.__qualname__ for function, _ in source.user_functions(call.runnable))
+        return named[1] in own and not source.raised_at(error)
+    calls = (node for node in ast.walk(source.syntax(file)) if isinstance(node, ast.Call))
+    here = [node for node in calls if node.lineno <= line <= (node.end_lineno or 0)]
+    parts = (ast.unparse(part) for node in here for part in (*node.args, *node.keywords))
+    return bool(here) and not any(part.startswith("*") for part in parts)
 
 
 def _questions(history: History, node: Call | None) -> set[str]:

@@ -1,12 +1,13 @@
 """`loop-bounded`: a loop ends even if the model never gives way."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from properties.audit import flows, source
-from properties.audit.core.events import Mishap
+from properties.audit.core.events import Mishap, ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law, shared
 from properties.audit.core.mishaps import FENCED, STUBBORN
@@ -18,9 +19,11 @@ from properties.audit.laws.wording import capital, listed
 from properties.compat.langgraph.shape import Shape, with_key
 from properties.compat.langgraph.supersteps import is_endless
 from properties.compat.langgraph.trace import Call
+from properties.sameness import fields
 
 _MOST_SUPERSTEPS = 400
 _HUGE = 10**6
+_CHECKS = 3
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,7 @@ class _Loop:
 
 @shared
 def _loop_in(history: History) -> _Loop | None:
-    stubborn = any(each.name == STUBBORN for each in history.of(Mishap))
-    if not (stubborn and is_endless(history.error)):
+    if not (is_endless(history.error) and (_is_stubborn(history) or _is_own_limit(history))):
         return None
     visit = max(history.trace.visits, key=lambda each: len(each.steps))
     calls = [call for call in history.trace.calls if call.parent is visit.parent]
@@ -50,10 +52,21 @@ def _loop_in(history: History) -> _Loop | None:
     return _Loop(visit.shape, nodes, late, [c for c in late if c.router or c.destinations] or late)
 
 
+def _is_stubborn(history: History) -> bool:
+    return any(each.name == STUBBORN for each in history.of(Mishap))
+
+
+def _is_own_limit(history: History) -> bool:
+    return history.limit == history.graph.recursion_limit and bool(history.of(ModelCall))
+
+
 def _may_tell_more(history: History, seen: Seen) -> bool:
     """To follow a loop far is slow, and one that tests no count has but one thing to show."""
     if (loop := _loop_in(history)) is None:
         return False
+    if not _is_stubborn(history):
+        seen.tally[suspect := ("cut short", loop.chooser.path)] += 1
+        return seen.tally[suspect] <= _CHECKS
     is_known = finding_id(loop_bounded.id, ("unlimited", loop.chooser.path)) in seen.found
     return not is_known or bool(_counters(loop.shape, loop.deciding))
 
@@ -69,7 +82,11 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
     if (loop := _loop_in(history)) is None:
         return
     shape, nodes, late, deciding = loop.shape, loop.nodes, loop.late, loop.deciding
-    is_own_limit = history.limit == history.graph.recursion_limit
+    if (is_own_limit := _is_own_limit(history)) and (cut := _cut_short(history, loop, rerun)):
+        yield cut
+        return
+    if not _is_stubborn(history):
+        return
     patience = 0 if is_own_limit else _patience(late, len(nodes))
     if patience > history.limit and not is_endless(rerun(limit=patience, detailed=False).error):
         return
@@ -105,15 +122,45 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
         )
 
 
+def _cut_short(history: History, loop: _Loop, rerun: Rerun) -> Violation | None:
+    """The code's own limit would end the loop, but the recursion limit comes first."""
+    for key, call in _counters(loop.shape, loop.deciding).items():
+        counts = [c.given.get(key) or 0 for c in history.trace.calls if c.title == call.title]
+        if counts[-1] <= counts[0]:
+            continue
+        if rerun(prepare=_at_most(loop.shape, key), detailed=False).finished:
+            given = [*(fields(history.start.input) or {}).values()]
+            given += (fields(history.start.context) or {}).values()
+            return Violation(
+                about=("cut short", key),
+                message=f"{capital(call.title)} would end the loop at a limit of {key!r}, but "
+                f"the recursion limit of {history.limit} ends the run first, with an error, when "
+                f"{key!r} is {counts[-1]}.",
+                location=source.defined_at(call.runnable, key),
+                node=call.path,
+                key=key,
+                hint="Raise the recursion_limit to fit every round that the code allows.",
+                # A generated number may be the limit, or where the count began.
+                hardening=(not history.case.real and int in map(type, given)) or None,
+            )
+    return None
+
+
 def _patience(calls: list[Call], lap: int) -> int:
     """Supersteps enough to pass each number that the loop tests, or 0 if it tests none.
 
-    A count in the state may be tested out of sight, such as by a middleware.
+    A number in the state that changes may be tested out of sight, such as by a middleware.
     """
-    if any(type(value) is int for call in calls for value in call.given.values()):
+    held = defaultdict(set)
+    for key, value in (item for call in calls for item in call.given.items()):
+        held[key].update([value] if type(value) is int else [])
+    if any(len(numbers) > 1 for numbers in held.values()):
         return _MOST_SUPERSTEPS
     runnables = list({id(call.runnable): call.runnable for call in calls}.values())
-    values = (value for each in literals.read(runnables).comparisons for value in each.values)
+    facts = literals.read(runnables)
+    values = [value for each in facts.comparisons for value in each.values]
+    if facts.counts:  # a limit may come with the state
+        values += (number for key in (*facts.looked_up, *facts.attributes) for number in held[key])
     largest = max((value for value in values if type(value) is int and value > 1), default=None)
     return 0 if largest is None else min(_MOST_SUPERSTEPS, lap * (largest + 5))
 
@@ -141,6 +188,8 @@ def _keys_in(runnable: Any, shape: Shape, is_wanted: Any) -> Iterator[str]:
 def _is_step(node: ast.AST) -> bool:
     match node:
         case ast.BinOp(op=ast.Add(), right=ast.Constant(1)) | ast.AugAssign(value=ast.Constant(1)):
+            return True
+        case ast.BinOp(op=ast.Add(), right=ast.Call(func=ast.Name("bool" | "int")) | ast.IfExp()):
             return True
     return False
 

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from properties.audit import source
 from properties.audit.core import mishaps
 from properties.audit.core.case import Case
-from properties.audit.core.events import Answer, Mishap, ModelCall, ToolCall
+from properties.audit.core.events import Answer, Mishap, ModelCall, ToolCall, Uninjected
 from properties.audit.core.history import History
-from properties.audit.core.law import Seen, Violation, law
+from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.laws.completion import about_crash, lost_routes
 from properties.audit.laws.wording import capital, describe
@@ -86,6 +86,9 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
             node=call.path,
             hint=_HINTS.get(reply, ""),
             tentative=True,
+            # Code that looks for the oddity, and raises, has chosen to fail on it.
+            hardening=bool(odd and source.is_deliberate(history.location)) or None,
+            follows=(Cause("wired", call.path),) * bool(history.of(Uninjected)),
             demoted=history.after_stub and not isinstance(history.conversation[-1], ModelCall),
         )
     for tool in () if error else history.of(ToolCall):

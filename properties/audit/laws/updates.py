@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from langgraph.types import Command
@@ -11,6 +12,7 @@ from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Unchecked, Violation, law, shared
 from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
+from properties.audit.laws.comparison import steady_differences, symptom
 from properties.audit.laws.wording import capital, show
 from properties.compat.langgraph.shape import (
     UNSET,
@@ -29,7 +31,8 @@ _CHECKS = 6
 @shared
 def _not_yet_settled(history: History, seen: Seen) -> bool:
     """To tell who changed the state costs a run, and the same suspects give the same answer."""
-    suspects = {("changed", c.title, key) for c in history.trace.calls for key in c.mutated}
+    calls = history.trace.calls
+    suspects = {("changed", c.title, key, c.error is None) for c in calls for key in c.mutated}
     seen.tally.update(suspects)
     return not suspects or any(seen.tally[each] <= _CHECKS * (1 + seen.novel) for each in suspects)
 
@@ -71,6 +74,7 @@ def keys_declared(history: History, _: Rerun) -> Iterator[Violation]:
 )
 def state_untouched(history: History, rerun: Rerun) -> Iterator[Violation]:
     """A change in place breaks `replay` too if it reaches the state, and is then reported so."""
+    yield from _left_for_a_retry(history, rerun)
     if not any(_stray_changes(history, call) for call in history.trace.calls if call.mutated):
         return
     for call in _mutating_calls(history, rerun):
@@ -141,6 +145,30 @@ def _stray_changes(history: History, call: Call) -> list[str]:
         return is_default and not _read_elsewhere(call.shape, call.runnable, key)
 
     return [key for key in call.mutated if not is_harmless(key)]
+
+
+def _left_for_a_retry(history: History, rerun: Rerun) -> Iterator[Violation]:
+    """A retry is handed the objects that the failed attempt has changed."""
+    calls = history.trace.calls if history.mishaps and history.finished else []
+    for failed in (call for call in calls if call.error and call.mutated):
+        later = calls[calls.index(failed) + 1 :]
+        retry = next((c for c in later if c.site == failed.site and not c.error), None)
+        for key, changed in failed.mutated.items():
+            if not (retry and key in retry.mutated and same(changed, retry.given.get(key))):
+                continue
+            calm, again = partial(rerun, calm=True, detailed=False), partial(rerun, detailed=False)
+            usual = calm()
+            if key in steady_differences(usual, history, calm, again, thorough=rerun.thorough)[0]:
+                yield Violation(
+                    about=(*_changer(failed, key), "retried"),
+                    message=f"{capital(failed.title)} changed {key!r} in place, met "
+                    f"{history.mishaps[-1].name}, and changed it again on its retry. So "
+                    f"{symptom(usual, history, [key])}",
+                    location=source.defined_at(failed.runnable, key, changing=True),
+                    node=failed.path,
+                    key=key,
+                    follows=(Cause("replay", failed.path),),
+                )
 
 
 def _is_dropped(call: Call, key: str, returned: Any) -> bool:

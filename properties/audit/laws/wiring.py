@@ -15,6 +15,7 @@ from properties.audit.generate import literals
 from properties.audit.generate.conversation import messages_in
 from properties.audit.laws import places
 from properties.audit.laws.completion import about_crash
+from properties.audit.laws.tool_arguments import uninjected_arguments
 from properties.audit.laws.wording import capital, listed
 from properties.compat.langgraph import graphs, storage
 from properties.compat.langgraph.error_texts import names_unknown_tool
@@ -31,6 +32,7 @@ from properties.compat.langgraph.trace import Call
 def wired(history: History, _: Rerun) -> Iterator[Violation]:
     yield from _overruled_choices(history)
     yield from _unrunnable_tools(history)
+    yield from uninjected_arguments(history)
     yield from _unwritten_key(history)
     if history.finished:
         yield from _dropped_handoffs(history)

@@ -68,8 +68,10 @@ def _refused(history: History, error: BaseException) -> Violation | None:
         schemas = {s.__name__ for c in history.trace.calls for s in c.shape.schemas if _named(s)}
         field = next((each["loc"][0] for each in error.errors() if each["loc"]), None)
         key, by = str(field) if error.title in schemas else None, f"the check of {error.title}"
-    if key is None or not (written := _last_write(history, key)):
+    if key is None:
         return None
+    if not (written := _last_write(history, key)):
+        return _never_written(history, error, key)
     call, value = written
     return Violation(
         about=about_crash(history),
@@ -80,6 +82,22 @@ def _refused(history: History, error: BaseException) -> Violation | None:
         key=key,
         demoted=_is_made_up(history, call),
         hardening=(by == "its reducer" and source.is_deliberate(history.location)) or None,
+    )
+
+
+def _never_written(history: History, error: BaseException, key: str) -> Violation | None:
+    """A field that a Pydantic state requires, and that no caller can pass."""
+    root, last = history.graph, history.trace.calls[-1] if history.trace.calls else None
+    missing = isinstance(error, ValidationError) and error.errors()[0]["type"] == "missing"
+    if not (missing and last) or key in root.keys_of(root.input_schema):
+        return None
+    return Violation(
+        about=about_crash(history),
+        message=f"After {last.title}, the state's check requires {key!r}, which nothing has "
+        "written and the input does not take.",
+        location=places.of_key(last.shape, key),
+        key=key,
+        hint="Give the field a default, or write it before the first node that has this state.",
     )
 
 

@@ -1,16 +1,18 @@
 """Stand in for a tool: make up an ordinary result of the type that it returns."""
 
+import ast
 import contextlib
 import copy
 import functools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, Literal
 
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import interrupt
 
+from properties.audit import source
 from properties.audit.core.case import Site
-from properties.audit.core.events import ToolCall
+from properties.audit.core.events import ToolCall, Uninjected
 from properties.audit.core.recording import Environment
 from properties.audit.generate.json_form import to_json, typed
 from properties.audit.generate.parts import Pick, first, picked
@@ -43,7 +45,22 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
             raise
         record(call(result=use.result))
 
-    return tools_supervised_by(supervise)
+    def on_call(use: ToolUse) -> None:
+        call, arguments = current_call.get(), dict.fromkeys(use.unfilled)
+        state = use.arguments.get("state")
+        if call and isinstance(state, dict) and _reads_state(use.function, call.shape.keys):
+            arguments["state"] = state
+        for name, value in arguments.items():
+            location = source.defined_at(use.function)
+            environment.recording.record(Uninjected(call, use.name, name, value, location))
+
+    return tools_supervised_by(supervise, on_call)
+
+
+def _reads_state(function: Any, keys: Collection[str]) -> bool:
+    """Whether it looks one of the graph's keys up in its parameter `state`."""
+    code = " ".join(map(ast.unparse, source.definitions(function)))
+    return any(f"state[{key!r}]" in code or f"state.get({key!r}" in code for key in keys)
 
 
 def _mode(

@@ -8,18 +8,23 @@ from dataclasses import dataclass
 from typing import Any
 from unittest.mock import patch
 
-from langchain_core.tools import BaseTool, InjectedToolArg, StructuredTool, Tool
+from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, StructuredTool, Tool
+from pydantic.fields import FieldInfo
 
 
 @dataclass
 class ToolUse:
-    """One call of a tool. The real body is run only if `result` is left unset."""
+    """One call of a tool. The real body is run only if `result` is left unset.
+
+    `unfilled` has the arguments that the tool needs injected, and was not given.
+    """
 
     name: str
     function: Callable[..., Any]
     with_artifact: bool
     arguments: dict[str, Any]
     id: str | None = None
+    unfilled: tuple[str, ...] = ()
     result: Any = inspect.Parameter.empty
 
     @property
@@ -31,17 +36,23 @@ Supervise = Callable[[ToolUse], AbstractContextManager[None]]
 
 
 @contextmanager
-def tools_supervised_by(supervise: Supervise) -> Iterator[None]:
-    """Run the body of every tool inside `supervise`, which may answer in its place."""
+def tools_supervised_by(supervise: Supervise, on_call: Callable[[ToolUse], None]) -> Iterator[None]:
+    """Run the body of every tool inside `supervise`, which may answer in its place.
+
+    `on_call` comes first, before the tool checks its arguments.
+    """
     with (
-        patch.object(BaseTool, "run", _on_a_copy(BaseTool.run, _take_run, supervise)),
-        patch.object(BaseTool, "arun", _on_a_copy(BaseTool.arun, _take_arun, supervise)),
+        patch.object(BaseTool, "run", _on_a_copy(BaseTool.run, _take_run, supervise, on_call)),
+        patch.object(BaseTool, "arun", _on_a_copy(BaseTool.arun, _take_arun, supervise, on_call)),
     ):
         yield
 
 
 def _on_a_copy(
-    method: Callable[..., Any], take: Callable[..., dict[str, Any]], supervise: Supervise
+    method: Callable[..., Any],
+    take: Callable[..., dict[str, Any]],
+    supervise: Supervise,
+    on_call: Callable[[ToolUse], None],
 ) -> Callable[..., Any]:
     """The user's tool is never changed: a copy of it, with another body, takes the call."""
     method = inspect.unwrap(method)  # of two supervisors, only the inner one has a say
@@ -54,7 +65,9 @@ def _on_a_copy(
             with_artifact=tool.response_format == "content_and_artifact",
             arguments=_arguments(tool, tool_input),
             id=options.get("tool_call_id"),
+            unfilled=_unfilled(tool, tool_input),
         )
+        on_call(use)
         copy = tool.model_copy()
         vars(copy).update(take(tool, use, supervise))
         return method(copy, tool_input, *args, **options)
@@ -97,12 +110,29 @@ def _arguments(tool: BaseTool, tool_input: Any) -> dict[str, Any]:
     """What the caller chose, without the state, store or runtime that LangGraph injects."""
     if not isinstance(tool_input, dict):
         return {"input": tool_input}
-    injected = set(getattr(tool, "_injected_args_keys", ()))
-    for name, field in getattr(tool.args_schema, "model_fields", {}).items():
-        if any(_is_injection(mark) for mark in field.metadata):
-            injected.add(name)
+    injected = _injected(tool)
     return {name: value for name, value in tool_input.items() if name not in injected}
 
 
-def _is_injection(mark: object) -> bool:
-    return issubclass(mark if isinstance(mark, type) else type(mark), InjectedToolArg)
+def _unfilled(tool: BaseTool, tool_input: Any) -> tuple[str, ...]:
+    """The tool fills in the id of its call itself."""
+    injected = _injected(tool) if isinstance(tool_input, dict) else ()
+    return tuple(
+        name
+        for name, field in _fields(tool).items()
+        if name in injected and name not in tool_input
+        if field.is_required() and not _is_marked(field, InjectedToolCallId)
+    )
+
+
+def _injected(tool: BaseTool) -> set[str]:
+    marked = (name for name, field in _fields(tool).items() if _is_marked(field, InjectedToolArg))
+    return {*getattr(tool, "_injected_args_keys", ()), *marked}
+
+
+def _fields(tool: BaseTool) -> dict[str, FieldInfo]:
+    return getattr(tool.args_schema, "model_fields", {})
+
+
+def _is_marked(field: FieldInfo, kind: type) -> bool:
+    return any(issubclass(m if isinstance(m, type) else type(m), kind) for m in field.metadata)

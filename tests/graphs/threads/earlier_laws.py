@@ -71,8 +71,25 @@ def send_and_reply(state):
     return reply(state)
 
 
-def retrying(*nodes):
-    builder = state_graph(MessagesState)
+class Stamped(MessagesState):
+    stamps: list[str]
+
+
+def unstamped(state):
+    return {"stamps": []}
+
+
+def stamp_in_place(state):
+    state["stamps"].append("seen")
+    return {"stamps": state["stamps"], **reply(state)}
+
+
+def stamp_a_copy(state):
+    return {"stamps": [*state["stamps"], "seen"], **reply(state)}
+
+
+def retrying(*nodes, state=MessagesState):
+    builder = state_graph(state)
     retry = {"retry_policy" if RENAMED else "retry": RetryPolicy(retry_on=Exception)}
     for before, node in zip([START, *(each.__name__ for each in nodes)], nodes, strict=False):
         builder.add_node(node, **retry if node is nodes[-1] else {}).add_edge(before, node.__name__)
@@ -197,6 +214,9 @@ second_turn_crashes = tuple(
     remembering(in_a_row(Chat, MessagesState, keep=node)) for node in (keep_words, keep_text)
 )
 effect_retried = retrying(send_and_reply), retrying(send_notice, reply)
+change_retried = tuple(
+    retrying(unstamped, node, state=Stamped) for node in (stamp_in_place, stamp_a_copy)
+)
 past_usual_limit = polishing(30), polishing(20)
 clear_adds = mending(clear_with_list), mending(clear_with_none)
 trim_not_returned = tuple(

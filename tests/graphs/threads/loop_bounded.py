@@ -67,7 +67,15 @@ def build(draft, route, review=review):
     return builder.add_conditional_edges("review", route, ["draft", END]).compile()
 
 
+def never_content(state):
+    model.invoke("Is it good?")
+    return {"verdict": "again"}
+
+
 limit_tested_last = build(counted, limit_last), build(counted, limit_first)
 round_not_counted = build(counted_if_formal, limit_first), build(counted, limit_first)
 without_limit = build(counted, no_limit), build(counted, limit_first)
 until_it_parses = tuple(build(counted, each, review_in_json) for each in (no_limit, limit_first))
+recursion_limit_first = tuple(
+    build(counted, limit_first, never_content).with_config(recursion_limit=each) for each in (5, 8)
+)

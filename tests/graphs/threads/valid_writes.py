@@ -78,6 +78,24 @@ def falling_back(handle):
     return in_a_row(Parcel, Order, estimate=estimate).compile()
 
 
+class Label(BaseModel):
+    urgent: bool
+    weight: int
+    postage: int
+
+
+class BlankLabel(Label):
+    postage: int = 0
+
+
+def labelling(state):
+    def weigh(order: Order):
+        return {"weight": 2}
+
+    return in_a_row(state, Order, weigh=weigh, frank=lambda s: {"postage": s.weight}).compile()
+
+
+required_too_early = labelling(Label), labelling(BlankLabel)
 field_renamed = tuple(
     in_a_row(Shipment, Order, estimate=node).compile() for node in (set_by_old_name, set_by_name)
 )

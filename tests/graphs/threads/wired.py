@@ -1,9 +1,9 @@
 from typing import Annotated, Literal
 
 from langchain_core.messages import ToolMessage
-from langchain_core.tools import InjectedToolCallId, tool
+from langchain_core.tools import InjectedToolArg, InjectedToolCallId, tool
 from langgraph.graph import END, MessagesState
-from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt import InjectedState, ToolNode
 from langgraph.types import Command, Send
 from typing_extensions import TypedDict
 
@@ -102,6 +102,18 @@ def chat():
     return in_a_row(MessagesState, None, reply=lambda state: {"messages": [("ai", "Noted.")]})
 
 
+def counting_messages(annotation):
+    @tool
+    def count_messages(state: annotation) -> int:
+        """How long the conversation is."""
+        return len(state["messages"])
+
+    def ask(state):
+        return {"messages": [model.bind_tools([count_messages]).invoke(state["messages"])]}
+
+    return tool_loop(ask, ToolNode([count_messages], handle_tool_errors=True)).compile()
+
+
 edge_beside_router = triage().add_edge("receive", "pay").compile(), triage().compile()
 key_of_another_path = writing(quoting_verdict), writing(quoting_any_verdict)
 nothing_to_send = checking([]), checking("write")
@@ -115,3 +127,7 @@ inner_checkpointer = (
     in_a_row(MessagesState, None, chat=remembering(chat())).compile(),
     remembering(in_a_row(MessagesState, None, chat=chat().compile())),
 )
+argument_not_passed = tuple(
+    counting_messages(Annotated[dict, mark]) for mark in (InjectedToolArg, InjectedState)
+)
+state_asked_of_model = counting_messages(dict), counting_messages(Annotated[dict, InjectedState])
