@@ -23,7 +23,7 @@ def type_by_use(
     `loose` has the keys that the code may look up on other paths.
     """
     kind = unwrap(annotation)[0]
-    is_list = get_origin(kind) is list and is_open_dict(get_args(kind)[0])
+    is_list = get_origin(kind) is list and any(map(is_open_dict, get_args(kind)))
     if not (is_list or is_open_dict(kind)) or not isinstance(start.input, dict):
         return None
     use, watch = Use(), Watch(on=True)

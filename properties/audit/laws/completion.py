@@ -224,13 +224,16 @@ def _crash(history: History, error: BaseException, rerun: Rerun) -> Violation:
 
 
 def _is_miscalled(error: BaseException, call: Call | None) -> bool:
-    """Whether a function got the wrong arguments, in a way that no input has a say in."""
+    """Whether a function of the user's got the wrong arguments, and no input had a say in that."""
     if not (call and type(error) is TypeError and (named := _SIGNATURE.match(str(error)))):
         return False
     *_, (frame, line) = traceback.walk_tb(error.__traceback__)
     if not source.is_own(file := frame.f_code.co_filename):
         own = (function.__qualname__ for function, _ in source.user_functions(call.runnable))
         return named[1] in own and not source.raised_at(error)
+    callee = frame.f_globals.get(named[1].partition(".")[0])
+    if not source.is_own(source.file_of(callee) or "<none>"):  # it may be a stand-in
+        return False
     calls = (node for node in ast.walk(source.syntax(file)) if isinstance(node, ast.Call))
     here = [node for node in calls if node.lineno <= line <= (node.end_lineno or 0)]
     parts = (ast.unparse(part) for node in here for part in (*node.args, *node.keywords))

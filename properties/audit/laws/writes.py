@@ -88,8 +88,9 @@ def _refused(history: History, error: BaseException) -> Violation | None:
 def _never_written(history: History, error: BaseException, key: str) -> Violation | None:
     """A field that a Pydantic state requires, and that no caller can pass."""
     root, last = history.graph, history.trace.calls[-1] if history.trace.calls else None
-    missing = isinstance(error, ValidationError) and error.errors()[0]["type"] == "missing"
-    if not (missing and last) or key in root.keys_of(root.input_schema):
+    errors = error.errors() if isinstance(error, ValidationError) else []
+    missing = any((each["type"], each["loc"]) == ("missing", (key,)) for each in errors)
+    if not (missing and last) or history.mishaps or key in root.keys_of(root.input_schema):
         return None
     return Violation(
         about=about_crash(history),
@@ -98,6 +99,7 @@ def _never_written(history: History, error: BaseException, key: str) -> Violatio
         location=places.of_key(last.shape, key),
         key=key,
         hint="Give the field a default, or write it before the first node that has this state.",
+        demoted=bool(history.guessed),
     )
 
 
