@@ -63,6 +63,18 @@ def test_relative_imports_make_a_folder_a_package(tmp_path, is_marked):
 
 
 @pytest.mark.any_langgraph
+@pytest.mark.parametrize("start", [".", ".."])
+@pytest.mark.parametrize("name", ["graph", "main"])
+def test_a_folder_that_its_own_files_name_is_a_package(tmp_path, name, start):
+    (folder := tmp_path / "project" / "graph").mkdir(parents=True)
+    (folder / "graph.py").touch()
+    (folder / "nodes.py").write_text(BASE)
+    (file := folder / f"{name}.py").write_text("from graph.nodes import build\napp = build()\n")
+    done = graphlaws("audit", f"{file}:app", "--examples", "2", cwd=folder.parent / start)
+    assert done.returncode == 0 and "1 of 1 node ran" in done.stdout, done.stderr
+
+
+@pytest.mark.any_langgraph
 def test_keys_demonstrations_and_drawings(audit):
     modules = {
         "keys": """

@@ -25,7 +25,9 @@ def extend_path(target: Target, folder: Path) -> None:
     file = target.module if isinstance(target.module, Path) else None
     first = [packages.root_of(file)] if file else []
     sys.path[:0] = [str(each) for each in (*first, *target.folders, folder)]
-    sys.path += [str(file.parent)] if file else []
+    # A module anywhere on the path hides a package of its name that has no `__init__.py`.
+    if file and not (file.parent / f"{packages.module_name(file).partition('.')[0]}.py").exists():
+        sys.path.append(str(file.parent))
 
 
 def claim_package(target: Target) -> None:
