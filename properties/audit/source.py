@@ -14,6 +14,8 @@ from pathlib import Path
 from types import FrameType, FunctionType
 from typing import Any
 
+from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
+
 _OURS = Path(__file__).parents[1]
 _HARNESS = str(_OURS / "audit" / "targets" / "harness.py")
 _STANDARD = Path(sysconfig.get_path("stdlib"))
@@ -255,6 +257,10 @@ def _callables(runnable: Any) -> list[Any]:
     """What a runnable or a partial wraps, then the thing itself."""
     if isinstance(runnable, partial):
         return _callables(runnable.func)
+    if isinstance(runnable, RunnableWithFallbacks):  # its `__getattr__` may raise anything
+        return _callables(runnable.runnable)
+    if isinstance(runnable, RunnableBinding):
+        return _callables(runnable.bound)
     parts = [getattr(runnable, name, None) for name in ("func", "afunc", "bound")]
     steps = getattr(runnable, "steps", None)
     inner = [

@@ -1,6 +1,7 @@
 """No alarm that is not worth reading, and no pass on too little."""
 
 import importlib.util
+import json
 import sys
 import threading
 from typing import Literal
@@ -9,8 +10,12 @@ from unittest import mock
 import pytest
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import ToolMessage
+from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
-from langgraph.graph import END, START
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.memory import MemorySaver
+from langgraph.graph import END, START, MessagesState
+from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import interrupt
 
 from properties import assert_sound
@@ -219,3 +224,87 @@ def test_a_call_that_does_not_fit_is_a_fault_unless_the_input_gave_its_arguments
     result = quick(chain(State, node, inputs=keys(items=list)))
     assert broken(result) == laws
     assert any("positional argument" in each.message for each in result.findings)
+
+
+@tool
+def look(place: str) -> str:
+    """Look a place up."""
+    return place
+
+
+@tool
+def book(place: str) -> str:
+    """Book a place."""
+    return place
+
+
+@tool
+def cancel(place: str) -> str:
+    """Cancel a booking."""
+    return place
+
+
+def openai():
+    return ChatOpenAI(api_key="unused", base_url="http://127.0.0.1:9")
+
+
+def agent_with(tools_node):
+    model = openai().bind_tools([look, book, cancel])
+    builder = chain(MessagesState, lambda state: {"messages": [model.invoke(state["messages"])]})
+    builder.add_node("tools", tools_node).add_edge("tools", "n0")
+    return builder.add_conditional_edges("n0", tools_condition, ["tools", END])
+
+
+def test_an_error_that_is_handed_to_a_fallback_is_no_change_of_the_state():
+    def apologise(state):
+        handled.append(state["error"])
+        calls = state["messages"][-1].tool_calls
+        return {"messages": [ToolMessage("Failed.", tool_call_id=each["id"]) for each in calls]}
+
+    handled, tools = [], ToolNode([look, book, cancel], handle_tool_errors=False)
+    node = tools.with_fallbacks([RunnableLambda(apologise)], exception_key="error")
+    assert quick(agent_with(node)).passed() and handled
+
+
+def test_one_short_list_of_tools_is_one_finding():
+    result = quick(agent_with(ToolNode([look])), examples=30)
+    [finding] = result.failures()
+    assert finding.law == "wired" and "went to node 'tools'" in finding.message
+
+
+@pytest.mark.parametrize(("is_chosen", "severity"), [(True, "note"), (False, "warning")])
+def test_free_text_on_which_the_code_chooses_to_raise_is_hardening(is_chosen, severity):
+    def node(state):
+        words = FakeListChatModel(responses=["unused"]).invoke("Argue.").content.split()
+        if is_chosen and not words:
+            raise RuntimeError("no argument")
+        return {"items": [words[0]]}
+
+    result = quick(chain(State, node, inputs=Flag), examples=20)
+    found = [each for each in result.findings if "on a valid reply" in each.message]
+    assert [each.severity for each in found] == [severity]
+
+
+def test_json_that_a_prompt_only_quotes_gives_no_alarm_in_json_mode():
+    model = openai().bind(response_format={"type": "json_object"})
+
+    def node(state):
+        reply = model.invoke('The JSON [{"a": 1}] is a draft. Score it as {"score": 1}.')
+        return {"size": json.loads(reply.content).get("score")}
+
+    assert broken(quick(chain(State, node, inputs=Flag))) == []
+
+
+def test_a_crash_on_a_persons_edit_is_not_put_down_to_the_model():
+    model = openai().bind_tools([book])
+
+    def review(state):
+        if not (call := next(iter(model.invoke("Book.").tool_calls), None)):
+            return None
+        action = {"action": call["name"], "args": call["args"]}
+        config = {"allow_accept": True, "allow_edit": True}
+        [answer] = interrupt([{"action_request": action, "config": config}])
+        return {"items": [answer["args"].strip() if answer["type"] == "edit" else "kept"]}
+
+    result = quick(chain(State, review, inputs=Flag).compile(MemorySaver()), examples=20)
+    assert 0 < result.completed < result.examples and "survives-model" not in broken(result)

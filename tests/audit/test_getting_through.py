@@ -64,6 +64,13 @@ def between_braces(state):
     return {"open": json.loads(reply[reply.find("{") : reply.rfind("}") + 1])["kind"] == "bill"}
 
 
+def logged_first(state):
+    data = json.loads(model.invoke("Give JSON.").content)
+    with contextlib.suppress(AttributeError):
+        print(data["title"].model_dump())
+    return {"open": isinstance(data["title"], str)}
+
+
 def a_query(state):
     with contextlib.suppress(sqlite3.Error):
         query = model.invoke("Write SQL.").content
@@ -91,6 +98,22 @@ def typed_in(state):
     return {"open": said == "hold"}
 
 
+TAGGED = "Write the program. " * 20 + 'Wrap it like this: <file name="main.py">code</file>'
+
+
+def in_the_prompts_tags(state):
+    reply = model.invoke(TAGGED).content
+    return {"open": "main.py" in re.findall(r'<file name="(.+?)">.+?</file>', reply)}
+
+
+def never_the_same(state):
+    return {"open": len({model.invoke("Argue.").content for _ in range(12)}) == 12}
+
+
+def refused(state):
+    return {"open": not interrupt("May I?")}
+
+
 def a_switch(state):
     return {"open": os.getenv("GRAPHLAWS_TEST_MODE", "off").lower() == "live"}
 
@@ -102,6 +125,7 @@ def a_switch(state):
         by_use,
         cut_out,
         between_braces,
+        logged_first,
         a_query,
         a_date,
         a_date_in_prose,
@@ -241,3 +265,43 @@ def test_a_graph_reads_what_it_wrote_to_a_file_that_an_input_names():
 def test_a_reply_takes_the_options_that_a_description_lists():
     schema = {"description": "Choose from:\n  - refund: money back\n  * advice - anything else"}
     assert {"refund", "advice"} <= set(strings(schema, []))
+
+
+@pytest.mark.parametrize(
+    "gate", [in_the_prompts_tags, never_the_same, pytest.param(refused, marks=current_only)]
+)
+def test_last_resorts_reach_what_the_usual_replies_do_not(gate):
+    assert_reached(behind(gate), examples=None)
+
+
+def test_no_reply_quotes_a_prompt_that_may_hold_a_private_key():
+    result = quick(behind(in_the_prompts_tags), examples=None, private=["flag"])
+    assert result.nodes_not_reached == ("beyond",)
+
+
+def test_a_node_that_asks_is_told_the_words_that_it_looks_for():
+    letters = [*"abcdefghijklmnopqrstuvw"]
+
+    def classify(state):
+        return {"open": state["text"] in letters}
+
+    def chat(state):
+        while interrupt("Your turn") != "zzz":
+            pass
+
+    graph = chain(keys(text=str, open=bool), classify, chat, inputs=keys(text=str))
+    result = quick(graph.compile(MemorySaver()))
+    assert result.completed == result.examples
+
+
+def test_a_stage_that_callers_hand_back_is_tried_behind_a_gate():
+    def route(state):
+        if state["said"] != "hello again":
+            return END
+        return {"paying": "pay", "leaving": "leave"}.get(state.get("stage"), "greet")
+
+    builder = chain(keys(said=str, stage=str), lambda state: None)
+    for name in ("greet", "pay", "leave"):
+        builder.add_node(name, lambda state: {"stage": "next"})
+    builder.add_conditional_edges("n0", route, ["greet", "pay", "leave", END])
+    assert quick(builder, examples=None).nodes_not_reached == ()

@@ -65,10 +65,10 @@ class CaseSupply:
             case = self._drawn(turn) or self._steered(turn)
         return case and self._remember(case)
 
-    def next_again(self) -> Case:
+    def next_again(self, earlier: Case | None = None) -> Case:
         """An earlier input, with all else drawn afresh."""
         turn = next(self._turns)
-        earlier = self._earlier[turn % len(self._earlier)]
+        earlier = earlier or self._earlier[turn % len(self._earlier)]
         return Case({INPUT: earlier.decisions[INPUT]}, self._seed(turn), earlier.real)
 
     def _drawn(self, turn: int) -> Case | None:

@@ -85,6 +85,12 @@ class Answer(Event):
     question: Any = None
     others: Callable[[], list[Any]] = list
 
+    @property
+    def is_edit(self) -> bool:
+        """Whether it brings arguments in place of the model's."""
+        parts = self.value if isinstance(self.value, list) else [self.value]
+        return any(isinstance(each, dict) and each.get("type") == "edit" for each in parts)
+
 
 @dataclass(eq=False)
 class Edit(Event):

@@ -129,11 +129,12 @@ class Recording:
 class Environment:
     """What the stand-ins share through one audit.
 
-    `words` are the texts that the graph's code looks for, `compared` the values that it tests each
-    key for, and `gates` those to try for environment variables. `supplied` has the variables that
-    were given a placeholder, and `offline` the paths of the nodes that have failed for want of a
-    connection. A stand-in that has `adapted` wants the run, or the import, to start again. A node
-    `may_be_awaited` by another that runs beside it.
+    `words` are the texts that the graph's code looks for, and `words_of` puts a node's own first.
+    `compared` has the values that it tests each key for, and `gates` those to try for environment
+    variables. `supplied` has the variables that were given a placeholder, and `offline` the paths
+    of the nodes that have failed for want of a connection. A stand-in that has `adapted` wants the
+    run, or the import, to start again. A node `may_be_awaited` by another that runs beside it. The
+    search is `stuck` once its usual replies and answers have left a node unreached.
 
     `before_invoke` may replace the input of a start or a resume, and change its options.
     `known_answer` has what a person has said to that question in another run.
@@ -147,12 +148,14 @@ class Environment:
     # Not a context variable: threads that a node starts itself would not inherit one.
     recording: Recording = field(default_factory=Recording)
     words: Sequence[str] = ()
+    words_of: Callable[[str], Sequence[str]] = lambda node: ()
     compared: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     gates: Mapping[str, Sequence[str]] = field(default_factory=dict)
     supplied: dict[str, str] = field(default_factory=dict)
     offline: set[str] = field(default_factory=set)
     uses: dict[object, Use] = field(default_factory=dict)
     adapted: bool = False
+    stuck: bool = False
     loaded: bool = False
     closed: bool = False
     after_load: list[Callable[[], None]] = field(default_factory=list)

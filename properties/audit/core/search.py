@@ -35,6 +35,8 @@ DEFAULT_EXAMPLES = 100
 _EXTRA_ROUNDS = 3
 _FIRST_HISTORIES = 30
 _REPEATS = 10
+_FURTHEST = 4
+_LAST_RESORTS = 5
 _FOR_A_NOTE = 0.2
 _NODE_CALLS = 2_000
 _FEWEST_EXAMPLES = 30
@@ -129,11 +131,25 @@ class Search:
         # Unless told how many examples to run, go on while there is more to reach.
         if self._options.examples is None:
             most = _EXTRA_ROUNDS * self._wanted
+            self._try_last_resorts()
             while self._has_leads() and self._may_go_on(most) and self._generate_one():
                 pass
             if self._unreached():
                 self._vary(most)
             self._live()
+
+    def _try_last_resorts(self) -> None:
+        """The inputs that got furthest, with replies and answers that would mostly be noise."""
+        furthest = sorted(self._seen.histories, key=lambda each: -len(each.nodes))[:_FURTHEST]
+        for history in furthest * _LAST_RESORTS if self._has_dialogue else ():
+            if not (self._unreached() and self._may_go_on(_EXTRA_ROUNDS * self._wanted)):
+                break
+            self._runner.environment.stuck = True
+            try:
+                again = self._runner.run(self._cases.next_again(history.case))
+            finally:
+                self._runner.environment.stuck = False
+            self._examine(again)
 
     def _live(self) -> None:
         self._lives.go_on([h for h in self._seen.histories if h.finished and h.is_plain])

@@ -1,6 +1,7 @@
 """What the code of a whole graph looks for, and what each of its nodes reads and writes."""
 
 from collections.abc import Set
+from functools import cached_property
 from typing import Any
 
 from langgraph.graph import START
@@ -30,13 +31,19 @@ class GraphCode:
             routers = [router.runnable for router in shape.routers if router.source == node]
             self.facts_of[path] = literals.read([shape.nodes.get(node), *routers])
 
-    @property
+    @cached_property
     def words(self) -> list[str]:
         """The texts that the code looks for, and the answers that its routers know."""
         routers = [router for _, shape in self._shape.walk() for router in shape.routers]
         found = [value for comparison in self.comparisons for value in comparison.values]
         found += [answer for router in routers for answer in router.ends or ()]
         return sorted({word for word in found if type(word) is str and word})
+
+    def words_of(self, path: str) -> list[str]:
+        """All the words, led by those that one node and its routers look for."""
+        tests = self.facts_of[path].comparisons if path in self.facts_of else []
+        own = [value for each in tests for value in each.values if type(value) is str and value]
+        return list(dict.fromkeys([*own, *self.words]))
 
     @property
     def compared(self) -> dict[str, list[Any]]:

@@ -69,7 +69,8 @@ class Steering:
                     isinstance(value, str) for comparison in closed for value in comparison.values
                 )
                 if closed and (everywhere or (worded and node in self._space.code.first_nodes())):
-                    self._add(condition, bases[0], 0, open_up=True)
+                    for place, base in enumerate(bases if everywhere else bases[:1]):
+                        self._add(condition, base, place, open_up=True)
 
     def _add(self, condition: Condition, base: Case, rank: int, *, open_up: bool) -> None:
         targets = [

@@ -28,6 +28,7 @@ _BY_NAME = {
 class Use:
     """`parsed` is how its text is used once read as JSON, and `examples` are texts in the format
     that a parser wants. `compared` has what it is compared with, and `length` the items it needs.
+    A part of what `is_json` can never be an object.
     """
 
     keys: dict[str, "Use"] = field(default_factory=dict)
@@ -40,15 +41,16 @@ class Use:
     length: int = 0
     tested: bool = False
     awaited: bool = False
+    is_json: bool = False
 
     def key(self, name: str) -> "Use":
-        return self.keys.setdefault(name, Use())
+        return self.keys.setdefault(name, Use(is_json=self.is_json))
 
     def attribute(self, name: str) -> "Use":
         return self.attributes.setdefault(name, Use())
 
     def item(self) -> "Use":
-        self.items = self.items or Use()
+        self.items = self.items or Use(is_json=self.is_json)
         return self.items
 
     def take_hints(self, hints: Mapping[str, Sequence[Any]]) -> None:

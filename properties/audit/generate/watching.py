@@ -95,6 +95,8 @@ class _Watched:
         if name in _TEXT_METHODS.split() and isinstance(self, dict):
             self._use.kind = "text"
             return getattr(UNKNOWN, name)
+        if self._use.is_json:
+            raise AttributeError(name)
         return self._part(name, self._use.attribute(name))
 
     def _part(self, name: str, use: Use) -> Any:

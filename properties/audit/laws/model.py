@@ -71,7 +71,7 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
     yield from (route for route, said_by_model in lost_routes(history) if said_by_model)
     error, call = history.error, history.crashed
     ordinary = not isinstance(error, GraphRecursionError | InvalidUpdateError)
-    answered = (each.call for each in history.of(Answer) if each.guessed)
+    answered = (each.call for each in history.of(Answer) if each.guessed or each.is_edit)
     ordinary &= not any(call and each and each.place == call.place for each in answered)
     odd = [each.name for each in history.mishaps]
     odd.sort(key=mishaps.ODD_REPLIES.__contains__)  # a stubborn model only leads to the place
@@ -79,6 +79,8 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
     ordinary &= not (odd and _is_refused_by_client(history))
     if error and call and ordinary and history.of(ModelCall) and (odd or not history.after_stub):
         reply = odd[-1] if odd else "a valid reply of the model"
+        last = history.of(ModelCall)[-1]
+        is_free = not (last.request.output or last.reply.tool_calls)
         yield Violation(
             about=about_crash(history),
             message=f"{capital(call.title)} crashed on {reply}: {describe(error)}",
@@ -86,8 +88,8 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
             node=call.path,
             hint=_HINTS.get(reply, ""),
             tentative=True,
-            # Code that looks for the oddity, and raises, has chosen to fail on it.
-            hardening=bool(odd and source.is_deliberate(history.location)) or None,
+            # Code that checks an odd reply or free text, and raises, has chosen to fail on it.
+            hardening=(bool(odd or is_free) and source.is_deliberate(history.location)) or None,
             follows=(Cause("wired", call.path),) * bool(history.of(Uninjected)),
             demoted=history.after_stub and not isinstance(history.conversation[-1], ModelCall),
         )

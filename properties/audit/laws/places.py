@@ -1,5 +1,7 @@
 """The user's line for each part of a graph."""
 
+import functools
+
 from properties.audit import source
 from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.trace import Call
@@ -32,8 +34,9 @@ def of_wiring(shape: Shape, methods: tuple[str, ...], names: list[str]) -> str:
     return source.wired_at(files_of(shape), methods, names)
 
 
-def files_of(shape: Shape) -> list[str]:
+@functools.lru_cache(maxsize=64)
+def files_of(shape: Shape) -> tuple[str, ...]:
     """The user's files that define a graph's state, nodes and routers."""
     parts = [function for each in shape.runnables for function, _ in source.user_functions(each)]
     files = filter(None, map(source.file_of, [*shape.schemas, *parts]))
-    return list(dict.fromkeys(filter(source.is_own, files)))
+    return tuple(dict.fromkeys(filter(source.is_own, files)))

@@ -15,12 +15,15 @@ from properties.audit.generate import literals
 from properties.audit.generate.conversation import messages_in
 from properties.audit.laws import places
 from properties.audit.laws.completion import about_crash
+from properties.audit.laws.hidden_keys import hidden_keys
 from properties.audit.laws.tool_arguments import uninjected_arguments
 from properties.audit.laws.wording import capital, listed
 from properties.compat.langgraph import graphs, storage
 from properties.compat.langgraph.error_texts import names_unknown_tool
 from properties.compat.langgraph.shape import Shape, directives, updates_in
 from properties.compat.langgraph.trace import Call
+
+_ONE_LIST = "Give the model and the ToolNode one list of tools, and route each call to that node."
 
 
 @law(
@@ -33,6 +36,7 @@ def wired(history: History, _: Rerun) -> Iterator[Violation]:
     yield from _overruled_choices(history)
     yield from _unrunnable_tools(history)
     yield from uninjected_arguments(history)
+    yield from hidden_keys(history)
     yield from _unwritten_key(history)
     if history.finished:
         yield from _dropped_handoffs(history)
@@ -81,33 +85,50 @@ def _unrunnable_tools(history: History) -> Iterator[Violation]:
     replies = [each for each in history.of(ModelCall) if each.reply.tool_calls]
     offered = {tool.name: each for each in replies for tool in each.request.tools}
     refusals = [
-        message.name
+        (call, message.name)
         for call in (history.trace.calls if offered else ())
         for update in updates_in(call.returned)
         for message in messages_in(call.shape, update) or ()
         if isinstance(message, ToolMessage) and names_unknown_tool(message.content)
     ]
-    for name in (name for name in refusals if name in offered):
-        yield _unrunnable(offered[name], name, "the node that runs tools does not have it")
+    for call, name in ((call, name) for call, name in refusals if name in offered):
+        yield _refused(history, offered[name], name, call)
     last = (messages_in(history.graph, history.final) or [None])[-1]
     if history.finished and isinstance(last, AIMessage) and last.invalid_tool_calls:
         yield from (_cut_off(each) for each in history.of(ModelCall)[-1:] if history.mishaps)
     for name in (c["name"] for c in last.tool_calls) if isinstance(last, AIMessage) else ():
         is_form = name not in offered or name[:1].isupper() or offered[name].request.must_call
         if history.finished and len(replies) == 1 and not (is_form or history.of(ToolCall)):
-            yield _unrunnable(offered[name], name, "the run ended with its call unanswered", True)
+            yield _unanswered(offered[name], name)
             break
 
 
-def _unrunnable(asked: ModelCall, tool: str, what: str, hardening: bool | None = None) -> Violation:
+def _refused(history: History, asked: ModelCall, tool: str, runner: Call) -> Violation:
+    """One wrong list or router is one finding, however many tools it loses."""
+    own = (use.name for use in history.of(ToolCall) if use.call is runner)
+    hint = _ONE_LIST
+    if any(own):
+        hint += " A reply may call several tools, so a router has to look at them all."
     return Violation(
-        about=("tool", asked.node, bool(hardening) or tool),
-        message=f"Node {asked.node!r} offered the model the tool {tool!r}, and {what}.",
+        about=("tool", asked.node, runner.path),
+        message=f"Node {asked.node!r} offered the model the tool {tool!r}, and its call went to "
+        f"{runner.title}, which does not have it.",
         location=places.around(asked.call),
         node=asked.node,
-        hint="Give the model and the ToolNode one list of tools, and route each call to that node.",
-        hardening=hardening,
-        follows=(Cause("valid-history"),) if hardening else (),
+        hint=hint,
+    )
+
+
+def _unanswered(asked: ModelCall, tool: str) -> Violation:
+    return Violation(
+        about=("tool", asked.node, True),
+        message=f"Node {asked.node!r} offered the model the tool {tool!r}, and the run ended with "
+        "its call unanswered.",
+        location=places.around(asked.call),
+        node=asked.node,
+        hint=_ONE_LIST,
+        hardening=True,
+        follows=(Cause("valid-history"),),
     )
 
 
@@ -152,6 +173,8 @@ def _unwritten_key(history: History) -> Iterator[Violation]:
     if not (call and key) or history.undecided or call.node == START:
         return
     shape = call.shape
+    if any(each.key == key for each in hidden_keys(history)):
+        return
     facts = {node: literals.read([runnable]) for node, runnable in shape.nodes.items()}
     ran = {each.node for each in history.trace.calls if each.shape is shape and each is not call}
     writers = [node for node, f in facts.items() if key in f.returned and key not in f.looked_up]

@@ -35,6 +35,8 @@ _FREE_ROUNDS = 3
 _STUBBORN_ROUNDS = 6
 _FREE_CALLS_IN_A_NODE = 100
 _MOST_CALLS_AT_IMPORT = 300
+_LONGEST_QUOTE = 8_000
+_MOSTLY = st.sampled_from([True, True, False])
 _NOW_AND_THEN = st.sampled_from([False] * 4 + [True])
 
 
@@ -52,13 +54,15 @@ def installed(environment: Environment) -> Iterator[None]:
 
 def answer(environment: Environment, request: Request) -> AIMessage:
     recording, call = environment.recording, current_call.get()
+    has_schema = bool(request.output and request.output.schema)
     request = replace(request, output=_form(request))
     # Named after what is asked for, so that a new question leaves the others' replies alone.
     forms = [request.output, *request.tools[: request.must_call and len(request.tools) == 1]]
     site = recording.next_site(" ".join(["model", *(f.name for f in forms if f and f.name)]))
     environment.wait("a model")
     failures.of_model(environment, site, request.provider)
-    use = Use() if request.output or request.must_call else services.use_here(environment, "model")
+    is_declared = has_schema or request.must_call or prompts.parser_shape(request.messages)
+    use = Use() if is_declared else services.use_here(environment, "model")
     try:
         if (
             not environment.loaded
@@ -83,6 +87,7 @@ def answer(environment: Environment, request: Request) -> AIMessage:
     )
     # A stored reply may lack what the code has come to read since.
     content = fitted(content, use, first) if guessed and not insisted else content
+    quoted = reply.get("quoted", False)
     if recording.watch.on and not calls:
         recording.watch.texts[content.strip()] = use
     message = AIMessage(content=content, tool_calls=calls)
@@ -92,7 +97,7 @@ def answer(environment: Environment, request: Request) -> AIMessage:
         # What a model says of another thread's input belongs to that thread too.
         message.content = f"{content} {MARK}" if is_marked(request.messages) else content
     asked = replace(request, messages=recording.trace.snapshot(request.messages))
-    recording.record(ModelCall(call, asked, message, guessed, site))
+    recording.record(ModelCall(call, asked, message, guessed or quoted, site))
     return message
 
 
@@ -131,6 +136,9 @@ def _options(
     rounds = max(_rounds(earlier, call), prompts.tool_turns(request.messages))
     recording.kept_looping |= rounds >= _FREE_ROUNDS
     words = prompts.weighted_words(request.messages, environment.words)
+    if _quotes(environment, request, call, use):
+        text = f"{len(earlier) + 1}. {prompts.instructions(request.messages)[:_LONGEST_QUOTE]}"
+        return st.just({"content": text, "quoted": True})
     free = _FREE_ROUNDS
     # Now and then the model repeats itself, to reach what a graph does when retries run out.
     if (
@@ -149,6 +157,18 @@ def _options(
     if rounds < free:
         return picked(lambda pick: _reply(request, _some_tools(request, pick), pick, words, use))
     return st.builds(lambda: _reply(request, *_closing_tools(request, rounds - free), words, use))
+
+
+def _quotes(environment: Environment, request: Request, call: Call | None, use: Use) -> bool:
+    """A reply that quotes its prompt is long, new, and has each format that the prompt shows.
+
+    It would break a rule, or leak a private key, through no fault of the graph's.
+    """
+    options, recording = environment.options, environment.recording
+    is_free = not (request.output or request.tools or use.parsed or use.examples)
+    is_watched = options.private or options.rules or options.rule_functions
+    site = f"{recording.trace.turn}/{call.path if call else ''}/quotes"
+    return environment.stuck and is_free and not is_watched and recording.choose(site, _MOSTLY)
 
 
 def _rounds(earlier: Sequence[ModelCall], call: Call | None) -> int:

@@ -19,7 +19,8 @@ def varied(
     recording: Recording, site: Site, request: Request, reply: AIMessage, *, parsed: bool
 ) -> AIMessage:
     """A reply is `parsed` if the graph's own code reads JSON from its text."""
-    offers = _offers(request, reply) | ({mishaps.FENCED: False} if parsed else {})
+    is_fenced = parsed and not request.output
+    offers = _offers(request, reply) | ({mishaps.FENCED: False} if is_fenced else {})
     if not (recording.so_far(ModelCall) or request.provider.in_blocks):
         offers[mishaps.BLOCKS] = False
     ordinary = [name for name, is_ordinary in offers.items() if is_ordinary]

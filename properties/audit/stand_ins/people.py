@@ -49,7 +49,7 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
         if len(earlier) > _MOST_TYPED:
             recording.gave_up = "no answer to input() ended a loop. Give one with --answer"
             raise BlockedForGood
-        words = [word for word in environment.words if word.isalpha()]
+        words = [word for word in environment.words_of(call.path) if word.isalpha()]
         offered = options_in(str(prompt)) or ["yes", "", *_generic(str(prompt), words)]
         texts = [each for each in given or offered if isinstance(each, str)] or ["yes"]
         asked = sum(each.call is call for each in earlier)
@@ -74,7 +74,7 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         return environment.uses.setdefault((call.path, "answer", type(value)), Use())
 
     def numbered(choice: int) -> Any:
-        words, tries = environment.words, range(choice, choice + 9)
+        words, tries = environment.words_of(call.path), range(choice, choice + 9)
         found = (answer_for(pause.value, each, schema, words, tools) for each in tries)
         value = next(filter(can_send, found), "yes")
         if guessed and isinstance(value, str | bool) and (use_of("").keys or use_of("").length):
@@ -100,7 +100,11 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         value = recording.choose(site, st.just(given[(first + len(earlier)) % len(given)]))
     else:
         choices = _CHOICES if len(earlier) < _FREE_ANSWERS else st.just(0)
-        value = recording.choose(site, choices.map(lambda n: numbered(n + again)), fits)
+        values = choices.map(lambda n: numbered(n + again))
+        # Code that asks `if answer:` takes any word for a yes.
+        if environment.stuck and guessed and can_send(False) and not options_in(pause.value):
+            values |= st.just(False)
+        value = recording.choose(site, values, fits)
     offered = not (given or schema) and options_in(pause.value)
     if offered and recording.mishap(site, far_fetched=[UNOFFERED_ANSWER]):
         value = _COMMENT

@@ -49,7 +49,7 @@ def weighted_words(prompt: Sequence[BaseMessage], words: Sequence[str]) -> list[
     """`words`, led by those that the prompt mentions, which get at least half of the weight."""
     if not words:
         return []
-    tokens = set[str]().union(*map(_tokens, _instructions(prompt).splitlines()))
+    tokens = set[str]().union(*map(_tokens, instructions(prompt).splitlines()))
     mentioned = [word for word in words if word.casefold() in tokens]
     weight = len(words) // len(mentioned) if mentioned else 0
     return [word for word in mentioned for _ in range(weight)] + list(words)
@@ -57,7 +57,7 @@ def weighted_words(prompt: Sequence[BaseMessage], words: Sequence[str]) -> list[
 
 def parser_shape(prompt: Sequence[BaseMessage]) -> NamedSchema | None:
     """The schema that an output parser's format instructions put into the prompt."""
-    for found in reversed(_PARSER_SCHEMA.findall(_instructions(prompt))):
+    for found in reversed(_PARSER_SCHEMA.findall(instructions(prompt))):
         try:
             return NamedSchema("", json.loads(found))
         except ValueError:
@@ -67,14 +67,14 @@ def parser_shape(prompt: Sequence[BaseMessage]) -> NamedSchema | None:
 
 def described_shape(prompt: Sequence[BaseMessage]) -> NamedSchema:
     """For JSON mode without a schema: what the prompt describes, or else the keys that it names."""
-    keys = _TICKED.findall(_instructions(prompt))
+    keys = _TICKED.findall(instructions(prompt))
     named = NamedSchema("", {"properties": {key: {} for key in keys}, "required": keys})
-    return NamedSchema("", schema) if (schema := schema_in(_instructions(prompt))) else named
+    return NamedSchema("", schema) if (schema := schema_in(instructions(prompt))) else named
 
 
 def json_in_prose(prompt: Sequence[BaseMessage]) -> NamedSchema | None:
     """With no example, an empty object or an array of them, to be filled as the code reads it."""
-    text = _instructions(prompt)
+    text = instructions(prompt)
     if "json" not in text.lower() and '{"' not in text:
         return None
     empty: dict[str, object] = {"properties": {}}
@@ -83,11 +83,11 @@ def json_in_prose(prompt: Sequence[BaseMessage]) -> NamedSchema | None:
 
 
 def speaks_of_json(prompt: Sequence[BaseMessage]) -> bool:
-    return "json" in (text := _instructions(prompt)).lower() or schema_in(text) is not None
+    return "json" in (text := instructions(prompt)).lower() or schema_in(text) is not None
 
 
 def texts_asked_for(prompt: Sequence[BaseMessage]) -> list[str]:
-    text = _instructions(prompt)
+    text = instructions(prompt)
     return [*_dates(text), *(QUERIES if re.search(r"\bSQL", text) else ())]
 
 
@@ -106,6 +106,6 @@ def _dates(text: str) -> list[str]:
     ]
 
 
-def _instructions(prompt: Sequence[BaseMessage]) -> str:
+def instructions(prompt: Sequence[BaseMessage]) -> str:
     given = (message for message in prompt if isinstance(message, SystemMessage | HumanMessage))
     return "\n".join(map(text_of, given))

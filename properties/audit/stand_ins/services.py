@@ -38,7 +38,7 @@ def installed(environment: Environment) -> Iterator[None]:
         use = watch.use_of(text) if watch.on and isinstance(text, str) else None
         if use is None:
             return original(decoder, text, *args)
-        use.parsed, value = use.parsed or Use(), from_json(text)
+        use.parsed, value = use.parsed or Use(is_json=True), from_json(text)
         return handed_out(value, use.parsed, environment.watching)
 
     def parse_date(original: Any, *args: Any) -> Any:

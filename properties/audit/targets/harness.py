@@ -205,6 +205,7 @@ def prepared(
             options = replace(options, inputs=each_input(tracer.root, options.inputs))
             space = InputSpace(tracer.root, with_context=options.context is None)
             environment.options, environment.words = options, space.code.words
+            environment.words_of = space.code.words_of
             environment.compared, environment.recording = space.code.compared, Recording()
             for variable in space.code.passwords(space.names):
                 environment.supplied.setdefault(variable, space.code.gates[variable][0])

@@ -33,6 +33,7 @@ class Router:
     name: str
     runnable: Any
     ends: Mapping[Any, str] | None
+    schema: Any = None
 
 
 class Shape:
@@ -52,7 +53,7 @@ class Shape:
         self.config_schema = None if self.context_schema else vars(builder).get("config_schema")
         self.nodes: dict[str, Any] = {name: spec.runnable for name, spec in builder.nodes.items()}
         self.routers = [
-            Router(source, name, branch.path, branch.ends)
+            Router(source, name, branch.path, branch.ends, getattr(branch, "input_schema", None))
             for source, branches in builder.branches.items()
             for name, branch in branches.items()
         ]
@@ -104,6 +105,12 @@ class Shape:
 
     def keys_of(self, schema: Any) -> list[str]:
         return [key for key in self.graph.builder.schemas[schema] if key in self._channels]
+
+    def schema_of(self, node: str, router: Router | None = None) -> Any:
+        """What a node or its router is passed. Old versions ignore a router's annotation."""
+        spec = self.graph.builder.nodes.get(node)
+        own = getattr(spec, "input_schema", None) or getattr(spec, "input", self.state_schema)
+        return (router and router.schema) or own
 
     def type_of(self, key: str) -> Any:
         return self._channels[key].typ

@@ -178,7 +178,10 @@ class Tracer:
             current_call.reset(token)
             if setup.detailed:
                 now = _as_keys(shape, exchange.state)
-                call.mutated = {k: snapshot(now.get(k)) for k in changed_keys(call.given, now)}
+                # That is how `with_fallbacks` hands an error on.
+                passed_on = getattr(call.runnable, "exception_key", None)
+                changed = (key for key in changed_keys(call.given, now) if key != passed_on)
+                call.mutated = {key: snapshot(now.get(key)) for key in changed}
 
     def _tick(self, original: Any) -> Any:
         def tick(loop: Any, **kwargs: Any) -> Any:
