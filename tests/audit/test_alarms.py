@@ -71,6 +71,17 @@ def test_a_change_that_a_crash_kept_from_being_returned():
     assert "ZeroDivisionError" in only(result, "completes").message and not broken(result)
 
 
+@pytest.mark.parametrize("is_returned", [True, False])
+def test_a_change_before_a_pause_is_judged_once_the_node_returns(is_returned):
+    def node(state):
+        state["size"] = 3
+        interrupt("Well?")
+        return state if is_returned else None
+
+    graph = chain(State, node, inputs=Flag).compile(MemorySaver())
+    assert broken(quick(graph)) == ([] if is_returned else ["state-untouched"])
+
+
 def test_one_helper_or_one_dict_of_data_is_one_finding():
     def log(state):
         state["items"].append(1)

@@ -9,6 +9,7 @@ import os
 import re
 import sqlite3
 import time
+import urllib.parse
 from pathlib import Path
 from typing import Any
 
@@ -305,3 +306,10 @@ def test_a_stage_that_callers_hand_back_is_tried_behind_a_gate():
         builder.add_node(name, lambda state: {"stage": "next"})
     builder.add_conditional_edges("n0", route, ["greet", "pay", "leave", END])
     assert quick(builder, examples=None).nodes_not_reached == ()
+
+
+def test_a_key_named_like_an_address_gets_one():
+    def gate(state):
+        return {"open": bool(urllib.parse.urlsplit(state["website_url"]).netloc)}
+
+    assert_reached(behind(gate, keys(website_url=str)))

@@ -75,6 +75,17 @@ def test_a_folder_that_its_own_files_name_is_a_package(tmp_path, name, start):
 
 
 @pytest.mark.any_langgraph
+def test_a_stray_init_file_in_src_does_not_hide_the_package(tmp_path):
+    (folder := tmp_path / "src" / "shop").mkdir(parents=True)
+    (folder.parent / "__init__.py").touch()
+    (folder / "__init__.py").write_text("from shop.nodes import build\n")
+    (folder / "nodes.py").write_text(BASE)
+    (folder / "graph.py").write_text("from shop import build\napp = build()\n")
+    done = graphlaws("audit", "src/shop/graph.py:app", "--examples", "2", cwd=tmp_path)
+    assert done.returncode == 0 and "1 of 1 node ran" in done.stdout, done.stderr
+
+
+@pytest.mark.any_langgraph
 def test_keys_demonstrations_and_drawings(audit):
     modules = {
         "keys": """

@@ -41,6 +41,7 @@ ANY_KEY = "*"
 
 _DATE = re.compile(r"(^|_)date($|_)")
 _FILE = re.compile(r"(^|_)(file|path|filename|filepath|file_name)s?$")
+_URL = re.compile(r"(^|_)(url|uri|link|website)s?$")
 _MAX_NESTING = 2
 _MAX_ITEMS = 60
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
@@ -91,11 +92,8 @@ class Values:
             options = list(args or (kind if kind is not bool else (False, True)))
             chosen = [each for each in options if getattr(each, "value", each) in forced]
             return st.sampled_from(chosen or options)
-        if kind is str and _DATE.search(name) and not (limits or forced):
-            return st.one_of(st.sampled_from(DATES), type_scalars.texts(hints, limits))
-        if kind is str and _FILE.search(name) and not (limits or forced):
-            files = st.sampled_from(example_files.names_for(name))
-            return st.one_of(files, type_scalars.texts(hints, limits))
+        if kind is str and not (limits or forced) and (usual := _texts_named(name)):
+            return st.one_of(st.sampled_from(usual), type_scalars.texts(hints, limits))
         if kind is str:
             fixed = type_scalars.forced_text(forced, limits) if forced else None
             return type_scalars.texts(hints, limits) if fixed is None else fixed
@@ -314,3 +312,12 @@ def _accepted(kind: Any) -> Iterator[Any]:
     for text in _FORMATTED:
         with contextlib.suppress(Exception):
             yield TypeAdapter(kind).validate_python(text)
+
+
+def _texts_named(name: str) -> tuple[str, ...]:
+    """What a key's name says that it holds."""
+    if _DATE.search(name):
+        return DATES
+    if _FILE.search(name):
+        return example_files.names_for(name)
+    return ("https://example.com/page",) if _URL.search(name) else ()

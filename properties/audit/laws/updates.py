@@ -127,7 +127,7 @@ def _only_passed_on(history: History, call: Call, key: Any) -> bool:
 
 def _stray_changes(history: History, call: Call) -> list[str]:
     """The keys changed in place, but for a change that is returned and a default for own use."""
-    if call.error:  # it might have gone on to return them
+    if not call.finished:  # it might have gone on to return them
         return []
     others = [each for each in history.trace.calls if each.place[:-1] == call.place[:-1]]
     in_parallel = any(each.step == call.step and each.task != call.task for each in others)

@@ -25,9 +25,7 @@ def extend_path(target: Target, folder: Path) -> None:
     file = target.module if isinstance(target.module, Path) else None
     first = [packages.root_of(file)] if file else []
     sys.path[:0] = [str(each) for each in (*first, *target.folders, folder)]
-    # A module anywhere on the path hides a package of its name that has no `__init__.py`.
-    if file and not (file.parent / f"{packages.module_name(file).partition('.')[0]}.py").exists():
-        sys.path.append(str(file.parent))
+    sys.path += map(str, packages.folders_within(file) if file else ())
 
 
 def claim_package(target: Target) -> None:

@@ -20,6 +20,16 @@ def module_name(file: Path) -> str:
     return ".".join(file.relative_to(root_of(file)).with_suffix("").parts)
 
 
+def folders_within(file: Path) -> list[Path]:
+    """The packages around a file, from which it may also import, as if `src` were no package.
+
+    A module anywhere on the path would hide a top package of its name that has no `__init__.py`.
+    """
+    root, top = root_of(file), module_name(file).partition(".")[0]
+    around = (each for each in file.parents if root in each.parents)
+    return [each for each in around if not (each / f"{top}.py").exists()]
+
+
 def _folders_reached(first: Path) -> Iterator[Path]:
     """By the relative imports that a file makes as it loads, and by those of what they load."""
     yield from _folders_named(first)
