@@ -319,3 +319,44 @@ def test_a_crash_on_a_persons_edit_is_not_put_down_to_the_model():
 
     result = quick(chain(State, review, inputs=Flag).compile(MemorySaver()), examples=20)
     assert 0 < result.completed < result.examples and "survives-model" not in broken(result)
+
+
+WRITER = """
+from langchain_core.language_models import FakeListChatModel
+from langgraph.graph import START, StateGraph
+from typing_extensions import TypedDict
+
+class State(TypedDict):
+    topic: str
+    draft: str
+    tries: int
+
+def write(state):
+    try:
+        return {"draft": FakeListChatModel(responses=[""]).invoke("Write.").content, "tries": 1}
+    except Exception:
+        return {"draft": "It failed."}
+
+def edit(state):
+    return {"draft": str(state["tries"])}
+
+builder = StateGraph(State).add_node(write).add_node(edit)
+builder.add_edge(START, "write").add_edge("write", "edit")
+"""
+
+
+@pytest.mark.parametrize(
+    ("server", "laws"),
+    [
+        ("graph.invoke({'topic': 'bees', 'tries': 0})", []),
+        ("graph.invoke({'topic': 'bees'})", ["survives-failure"]),
+        ("EXAMPLE = {'topic': 'bees', 'tries': 0}", ["survives-failure"]),
+    ],
+)
+def test_a_handler_may_leave_out_a_key_that_the_caller_passes(tmp_path, monkeypatch, server, laws):
+    (tmp_path / "server.py").write_text(server)
+    (tmp_path / "writer.py").write_text(WRITER)
+    spec = importlib.util.spec_from_file_location("writer", tmp_path / "writer.py")
+    monkeypatch.setitem(sys.modules, "writer", module := importlib.util.module_from_spec(spec))
+    spec.loader.exec_module(module)
+    assert broken(quick(module.builder)) == laws

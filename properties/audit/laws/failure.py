@@ -13,7 +13,7 @@ from properties.audit.core.events import Mishap, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Violation, law
 from properties.audit.core.runner import Rerun
-from properties.audit.laws import places
+from properties.audit.laws import callers, places
 from properties.audit.laws.comparison import keys_among, steady_differences, symptom
 from properties.audit.laws.completion import about_crash
 from properties.audit.laws.wording import capital, describe, listed
@@ -50,12 +50,14 @@ def survives_failure(history: History, rerun: Rerun) -> Iterator[Violation]:
     elif history.undecided:
         return
     elif error and _is_slip(history, mishap):
-        who = history.crashed.title if history.crashed else "the run"
+        call, key = history.crashed, history.unset_key
+        who = call.title if call else "the run"
         yield Violation(
             about=about_crash(history),
             message=f"After {_told(mishap)}, {who} raised {describe(error)}",
             location=history.location,
-            node=history.crashed.path if history.crashed else None,
+            node=call.path if call else None,
+            hardening=bool(call and key and key in callers.keys_passed(call.shape)) or None,
             demoted=history.after_stub and _went_on_guessing(history, mishap),
         )
     elif history.fatal_mishap and (tools := _failed_tools(history)):

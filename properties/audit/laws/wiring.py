@@ -1,6 +1,5 @@
 """`wired`: edges, routes, tools and checkpointers are connected as the code means them to be."""
 
-import ast
 from collections.abc import Iterator
 
 from langchain_core.messages import AIMessage, ToolMessage
@@ -13,14 +12,14 @@ from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.generate import literals
 from properties.audit.generate.conversation import messages_in
-from properties.audit.laws import places
+from properties.audit.laws import callers, places
 from properties.audit.laws.completion import about_crash
 from properties.audit.laws.hidden_keys import hidden_keys
 from properties.audit.laws.tool_arguments import uninjected_arguments
 from properties.audit.laws.wording import capital, listed
 from properties.compat.langgraph import graphs, storage
 from properties.compat.langgraph.error_texts import names_unknown_tool
-from properties.compat.langgraph.shape import Shape, directives, updates_in
+from properties.compat.langgraph.shape import directives, updates_in
 from properties.compat.langgraph.trace import Call
 
 _ONE_LIST = "Give the model and the ToolNode one list of tools, and route each call to that node."
@@ -188,24 +187,9 @@ def _unwritten_key(history: History) -> Iterator[Violation]:
             node=call.path,
             key=key,
             hint="Write the key on every path that leads here, or read it with .get().",
-            hardening=_callers_may_pass(shape, key) or None,
+            hardening=key in callers.keys_passed(shape) or None,
             follows=(Cause("once-per-run", call.path), Cause("keys-declared"), Cause("join-fires")),
         )
-
-
-def _callers_may_pass(shape: Shape, key: str) -> bool:
-    """Whether the input takes the key, and a dict outside the nodes has it among other keys."""
-    if key not in shape.keys_of(shape.input_schema):
-        return False
-    trees = (tree for each in shape.runnables for tree in source.definitions(each))
-    inside = {id(node) for tree in trees for node in ast.walk(tree)}
-    for file in places.files_of(shape):
-        for node in ast.walk(source.syntax(file)):
-            parts = node.keys if isinstance(node, ast.Dict) else getattr(node, "keywords", ())
-            named = {getattr(part, "arg", None) or getattr(part, "value", None) for part in parts}
-            if id(node) not in inside and key in named and len(named & set(shape.keys)) > 1:
-                return True
-    return False
 
 
 def _inner_checkpointers(seen: Seen) -> Iterator[Violation]:
