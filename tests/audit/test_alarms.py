@@ -17,6 +17,7 @@ from langgraph.checkpoint.memory import MemorySaver
 from langgraph.graph import END, START, MessagesState
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import interrupt
+from typing_extensions import TypedDict
 
 from properties import assert_sound
 from properties.errors import UsageError
@@ -360,3 +361,29 @@ def test_a_handler_may_leave_out_a_key_that_the_caller_passes(tmp_path, monkeypa
     monkeypatch.setitem(sys.modules, "writer", module := importlib.util.module_from_spec(spec))
     spec.loader.exec_module(module)
     assert broken(quick(module.builder)) == laws
+
+
+class Essay(TypedDict):
+    flag: bool
+    kept: bool
+    marks: int
+    letter: str
+
+
+@pytest.mark.parametrize(
+    ("by_model", "saver", "laws"),
+    [(True, None, ["wired"]), (True, MemorySaver(), []), (False, None, [])],
+    ids=["one turn", "an earlier turn may have written it", "the caller chooses the branch"],
+)
+def test_a_key_that_only_the_other_branch_writes(by_model, saver, laws):
+    def screen(state):
+        asked = FakeListChatModel(responses=["unused"]).invoke
+        return {"kept": asked("Keep it?").content == "ok" if by_model else state["flag"]}
+
+    builder = chain(Essay, screen)
+    builder.add_node("mark", lambda state: {"marks": 3})
+    builder.add_node("decline", lambda state: {"letter": f"You had {state['marks']}."})
+    builder.add_conditional_edges(
+        "n0", lambda state: "mark" if state["kept"] else "decline", ["mark", "decline"]
+    )
+    assert broken(quick(builder.compile(saver), examples=20)) == laws

@@ -9,6 +9,7 @@ from properties.audit import flows, source
 from properties.audit.core.events import ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
+from properties.audit.core.long_threads import has_threads
 from properties.audit.core.runner import Rerun
 from properties.audit.generate import literals
 from properties.audit.generate.conversation import messages_in
@@ -178,11 +179,14 @@ def _unwritten_key(history: History) -> Iterator[Violation]:
     ran = {each.node for each in history.trace.calls if each.shape is shape and each is not call}
     writers = [node for node, f in facts.items() if key in f.returned and key not in f.looked_up]
     upstream = [node for node in writers if node != call.node and shape.leads(node, call.node)]
-    if upstream and ran and not shape.leads(call.node, upstream[0]):
+    # A key from another branch may be left by an earlier turn, or come with the caller's choice.
+    is_single = history.of(ModelCall) and not has_threads(history.graph)
+    others = upstream or [node for node in writers if is_single and node not in {*ran, call.node}]
+    if others and ran and not shape.leads(call.node, others[0]):
         yield Violation(
             about=about_crash(history),
             message=f"{capital(call.title)} read {key!r} on a path where nothing had written it. "
-            f"Only {listed(upstream)} would have.",
+            f"Only {listed(others)} would have.",
             location=history.location,
             node=call.path,
             key=key,
