@@ -349,9 +349,10 @@ builder.add_edge(START, "write").add_edge("write", "edit")
 @pytest.mark.parametrize(
     ("server", "laws"),
     [
-        ("graph.invoke({'topic': 'bees', 'tries': 0})", []),
-        ("graph.invoke({'topic': 'bees'})", ["survives-failure"]),
-        ("EXAMPLE = {'topic': 'bees', 'tries': 0}", ["survives-failure"]),
+        ("import writer\ngraph.invoke({'topic': 'bees', 'tries': 0})", []),
+        ("import writer\ngraph.invoke({'topic': 'bees'})", ["survives-failure"]),
+        ("import writer\nEXAMPLE = {'topic': 'bees', 'tries': 0}", ["survives-failure"]),
+        ("import reader\ngraph.invoke({'topic': 'bees', 'tries': 0})", ["survives-failure"]),
     ],
 )
 def test_a_handler_may_leave_out_a_key_that_the_caller_passes(tmp_path, monkeypatch, server, laws):
