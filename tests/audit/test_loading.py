@@ -86,6 +86,16 @@ def test_a_stray_init_file_in_src_does_not_hide_the_package(tmp_path):
 
 
 @pytest.mark.any_langgraph
+def test_a_file_named_like_its_package_may_import_its_neighbours(tmp_path):
+    (folder := tmp_path / "agent").mkdir()
+    (folder / "__init__.py").touch()
+    (folder / "nodes.py").write_text(BASE)
+    (folder / "agent.py").write_text("from nodes import build\napp = build()\n")
+    done = graphlaws("audit", "agent/agent.py:app", "--examples", "2", cwd=tmp_path)
+    assert done.returncode == 0 and "1 of 1 node ran" in done.stdout, done.stderr
+
+
+@pytest.mark.any_langgraph
 def test_keys_demonstrations_and_drawings(audit):
     modules = {
         "keys": """

@@ -27,7 +27,8 @@ def folders_within(file: Path) -> list[Path]:
     """
     root, top = root_of(file), module_name(file).partition(".")[0]
     around = (each for each in file.parents if root in each.parents)
-    return [each for each in around if not (each / f"{top}.py").exists()]
+    is_marked = (root / top / "__init__.py").is_file()
+    return [each for each in around if is_marked or not (each / f"{top}.py").exists()]
 
 
 def _folders_reached(first: Path) -> Iterator[Path]:
