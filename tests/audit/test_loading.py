@@ -49,6 +49,11 @@ def clean(result):
     return result["verdict"] == "passed" and result["finished"] == result["examples"]
 
 
+def assert_loads(target, cwd):
+    done = graphlaws("audit", target, "--examples", "2", cwd=cwd)
+    assert done.returncode == 0 and "1 of 1 node ran" in done.stdout, done.stderr
+
+
 @pytest.mark.any_langgraph
 @pytest.mark.parametrize("is_marked", [False, True], ids=["no __init__.py", "one __init__.py"])
 def test_relative_imports_make_a_folder_a_package(tmp_path, is_marked):
@@ -58,8 +63,7 @@ def test_relative_imports_make_a_folder_a_package(tmp_path, is_marked):
     (folder / "graph.py").write_text("from . import nodes\ngraph = nodes.build()\n")
     if is_marked:
         (folder / "__init__.py").touch()
-    done = graphlaws("audit", "src/graphs/graph.py:graph", "--examples", "2", cwd=tmp_path)
-    assert done.returncode == 0 and "1 of 1 node ran" in done.stdout, done.stderr
+    assert_loads("src/graphs/graph.py:graph", cwd=tmp_path)
 
 
 @pytest.mark.any_langgraph
@@ -70,8 +74,7 @@ def test_a_folder_that_its_own_files_name_is_a_package(tmp_path, name, start):
     (folder / "graph.py").touch()
     (folder / "nodes.py").write_text(BASE)
     (file := folder / f"{name}.py").write_text("from graph.nodes import build\napp = build()\n")
-    done = graphlaws("audit", f"{file}:app", "--examples", "2", cwd=folder.parent / start)
-    assert done.returncode == 0 and "1 of 1 node ran" in done.stdout, done.stderr
+    assert_loads(f"{file}:app", cwd=folder.parent / start)
 
 
 @pytest.mark.any_langgraph
@@ -81,8 +84,7 @@ def test_a_stray_init_file_in_src_does_not_hide_the_package(tmp_path):
     (folder / "__init__.py").write_text("from shop.nodes import build\n")
     (folder / "nodes.py").write_text(BASE)
     (folder / "graph.py").write_text("from shop import build\napp = build()\n")
-    done = graphlaws("audit", "src/shop/graph.py:app", "--examples", "2", cwd=tmp_path)
-    assert done.returncode == 0 and "1 of 1 node ran" in done.stdout, done.stderr
+    assert_loads("src/shop/graph.py:app", cwd=tmp_path)
 
 
 @pytest.mark.any_langgraph
@@ -91,8 +93,7 @@ def test_a_file_named_like_its_package_may_import_its_neighbours(tmp_path):
     (folder / "__init__.py").touch()
     (folder / "nodes.py").write_text(BASE)
     (folder / "agent.py").write_text("from nodes import build\napp = build()\n")
-    done = graphlaws("audit", "agent/agent.py:app", "--examples", "2", cwd=tmp_path)
-    assert done.returncode == 0 and "1 of 1 node ran" in done.stdout, done.stderr
+    assert_loads("agent/agent.py:app", cwd=tmp_path)
 
 
 @pytest.mark.any_langgraph

@@ -131,18 +131,18 @@ class Search:
         # Unless told how many examples to run, go on while there is more to reach.
         if self._options.examples is None:
             most = _EXTRA_ROUNDS * self._wanted
-            self._try_last_resorts()
+            self._try_last_resorts(most)
             while self._has_leads() and self._may_go_on(most) and self._generate_one():
                 pass
             if self._unreached():
                 self._vary(most)
             self._live()
 
-    def _try_last_resorts(self) -> None:
+    def _try_last_resorts(self, total: int) -> None:
         """The inputs that got furthest, with replies and answers that would mostly be noise."""
         furthest = sorted(self._seen.histories, key=lambda each: -len(each.nodes))[:_FURTHEST]
         for history in furthest * _LAST_RESORTS if self._has_dialogue else ():
-            if not (self._unreached() and self._may_go_on(_EXTRA_ROUNDS * self._wanted)):
+            if not (self._unreached() and self._may_go_on(total)):
                 break
             self._runner.environment.stuck = True
             try:

@@ -91,8 +91,9 @@ def _unrunnable_tools(history: History) -> Iterator[Violation]:
         for message in messages_in(call.shape, update) or ()
         if isinstance(message, ToolMessage) and names_unknown_tool(message.content)
     ]
-    for call, name in ((call, name) for call, name in refusals if name in offered):
-        yield _refused(history, offered[name], name, call)
+    for call, name in refusals:
+        if name in offered:
+            yield _refused(history, offered[name], name, call)
     last = (messages_in(history.graph, history.final) or [None])[-1]
     if history.finished and isinstance(last, AIMessage) and last.invalid_tool_calls:
         yield from (_cut_off(each) for each in history.of(ModelCall)[-1:] if history.mishaps)
@@ -105,9 +106,8 @@ def _unrunnable_tools(history: History) -> Iterator[Violation]:
 
 def _refused(history: History, asked: ModelCall, tool: str, runner: Call) -> Violation:
     """One wrong list or router is one finding, however many tools it loses."""
-    own = (use.name for use in history.of(ToolCall) if use.call is runner)
     hint = _ONE_LIST
-    if any(own):
+    if any(use.call is runner for use in history.of(ToolCall)):
         hint += " A reply may call several tools, so a router has to look at them all."
     return Violation(
         about=("tool", asked.node, runner.path),

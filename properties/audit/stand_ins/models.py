@@ -54,15 +54,15 @@ def installed(environment: Environment) -> Iterator[None]:
 
 def answer(environment: Environment, request: Request) -> AIMessage:
     recording, call = environment.recording, current_call.get()
-    has_schema = bool(request.output and request.output.schema)
-    request = replace(request, output=_form(request))
+    declared = _declared_form(request)
+    output = declared or (request.output and prompts.described_shape(request.messages))
+    request = replace(request, output=output)
     # Named after what is asked for, so that a new question leaves the others' replies alone.
     forms = [request.output, *request.tools[: request.must_call and len(request.tools) == 1]]
     site = recording.next_site(" ".join(["model", *(f.name for f in forms if f and f.name)]))
     environment.wait("a model")
     failures.of_model(environment, site, request.provider)
-    is_declared = has_schema or request.must_call or prompts.parser_shape(request.messages)
-    use = Use() if is_declared else services.use_here(environment, "model")
+    use = Use() if declared or request.must_call else services.use_here(environment, "model")
     try:
         if (
             not environment.loaded
@@ -239,12 +239,11 @@ def _text(request: Request, pick: Pick, words: Sequence[str], use: Use) -> str:
     return pick("text", use.examples or [*asked, *schema_scalars.texts("ok", [*words, "1"])])
 
 
-def _form(request: Request) -> NamedSchema | None:
-    """The JSON that a reply in text has to be, which only the prompt may tell."""
+def _declared_form(request: Request) -> NamedSchema | None:
+    """The schema of a reply in text, from the call or from a parser's part of the prompt."""
     if request.output and request.output.schema:
         return request.output
-    parsers = prompts.parser_shape(request.messages)
-    return parsers or (request.output and prompts.described_shape(request.messages))
+    return prompts.parser_shape(request.messages)
 
 
 def _fits(request: Request, reply: Reply) -> bool:

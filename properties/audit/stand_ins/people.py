@@ -68,13 +68,14 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
     tools = {tool.name: tool for each in recording.so_far(ModelCall) for tool in each.request.tools}
     again = sum(each.node == call.path for each in earlier)
     guessed = not (given or schema or _in_own_form(pause.value, 0, tools, schema))
+    words = environment.words_of(call.path)
 
     def use_of(value: Any) -> Use:
         """Code may take both a word and a dict, and read each in its own way."""
         return environment.uses.setdefault((call.path, "answer", type(value)), Use())
 
     def numbered(choice: int) -> Any:
-        words, tries = environment.words_of(call.path), range(choice, choice + 9)
+        tries = range(choice, choice + 9)
         found = (answer_for(pause.value, each, schema, words, tools) for each in tries)
         value = next(filter(can_send, found), "yes")
         if guessed and isinstance(value, str | bool) and (use_of("").keys or use_of("").length):
