@@ -114,7 +114,7 @@ def sample(
 
 def shrink_from(
     strategy: SearchStrategy[T], choices: Sequence[Any], fails: Callable[[T], bool], tries: int
-) -> T | None:
+) -> Sample | None:
     """The smallest failing value that is reached from `choices`, or None if theirs does not fail.
 
     It stops after `tries` values, or when `fails` raises OutOfBudget.
@@ -141,7 +141,17 @@ def shrink_from(
     with contextlib.suppress(OutOfBudget, StopShrinking):
         shrinker.greedy_shrink()  # `shrink` opens with random tries, which seldom pay on a budget
         shrinker.shrink()
-    return failing[shrinker.shrink_target.choices]
+    smallest = shrinker.shrink_target.choices
+    return Sample(failing[smallest], strategy, smallest)
+
+
+def redrawn(strategy: SearchStrategy[T], choices: Sequence[Any]) -> T | None:
+    """The value that `shrink_from` had for these choices, or None if they give none."""
+    data: Any = ConjectureData.for_choices(choices)
+    data.shrinking = True
+    with contextlib.suppress(Exception, StopTest):
+        return _drawn(data, strategy)
+    return None
 
 
 def _drawn(data: ConjectureData, strategy: SearchStrategy[T]) -> T:

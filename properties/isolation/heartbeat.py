@@ -51,6 +51,11 @@ def connect(mailbox: Mailbox, timeout: float) -> None:
     _channel = _Channel(mailbox, timeout)
 
 
+def disconnect() -> None:
+    global _channel
+    _channel = None
+
+
 def is_connected() -> bool:
     return _channel is not None
 

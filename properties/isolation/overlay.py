@@ -105,6 +105,14 @@ class Overlay:
         self._unchanged = {copy: _settled(copy) for copy in _entries(self._upper)}
         self._removed_at_mark, self._dirty = set(self._removed), False
 
+    def branch(self, scratch: Path) -> None:
+        """Go on from the mark in another folder, and leave the first to the process that has it."""
+        saved, self._upper, self._saved = self._saved, scratch / "files", scratch / "saved"
+        if saved.exists():
+            shutil.copytree(saved, self._saved, symlinks=True)
+            self._upper.mkdir()
+        self._unchanged, self._dirty = {}, True
+
     def rewind(self, *, spare: tuple[str, ...] = ()) -> None:
         """Undo all since the mark, but not in copies whose paths start with one of `spare`."""
         if not self._dirty:

@@ -22,7 +22,7 @@ def work(folder: str) -> None:
     mailbox = Mailbox(Path(folder))
     processes.lead_own_group()
     processes.adopt_orphans()
-    _redirect_output(mailbox)
+    redirect_output(mailbox.output)
     stack = os.open(mailbox.stack, os.O_WRONLY)
     _dump_stack_on_request(stack)
     pid, leave = os.getpid(), os._exit
@@ -30,7 +30,7 @@ def work(folder: str) -> None:
     try:
         job: Job = mailbox.get("job")
         function = pkgutil.resolve_name(job.function)
-        _limit_memory(job.memory)
+        limit_memory(job.memory)
         _limit_files(job.disk, stack)
         _give_up_without_threads()
         os.chdir(mailbox.work)
@@ -47,8 +47,8 @@ def work(folder: str) -> None:
     leave(0)
 
 
-def _redirect_output(mailbox: Mailbox) -> None:
-    output = os.open(mailbox.output, os.O_WRONLY | os.O_APPEND)
+def redirect_output(file: Path | str) -> None:
+    output = os.open(file, os.O_WRONLY | os.O_APPEND)
     os.dup2(output, 1)
     os.dup2(output, 2)
 
@@ -91,7 +91,7 @@ def _give_up_without_threads() -> None:
     threading.Thread.start = start_or_give_up  # type: ignore[method-assign]
 
 
-def _limit_memory(allowed: int) -> None:
+def limit_memory(allowed: int) -> None:
     """Refuse a huge allocation at once. The host watches for slower growth, on every system."""
     if sys.platform == "linux":
         import resource

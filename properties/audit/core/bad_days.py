@@ -1,10 +1,11 @@
 """Take runs that passed, and let one thing go wrong in each place where it can."""
 
+import functools
 import heapq
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from properties.audit import source
@@ -22,60 +23,72 @@ from properties.compat.langgraph import storage
 # These may leave behind what the next turn trips over, or leave alone what the last one wrote.
 _UNTIDY = {mishaps.RATE_LIMIT, mishaps.TOOL_ERROR, mishaps.UNREACHABLE, mishaps.CUT_OFF}
 _UNTIDY |= {mishaps.BLANK, mishaps.BAD_ARGUMENTS, mishaps.NO_CALL}
+_FATAL = "fatal"
 _LATER_ORDINAL = re.compile(r"(?<=#)[1-9]\d*(?=[^#]*$)|(?<= )\d+(?=/mishap)")
 _OUTER_ORDINAL = re.compile(r"#\d+(?=.*#)")
 
+_Cases = Callable[[], list[Case]]
+
 
 class BadDays:
-    """A queue of cases, in which the kinds of mishap take turns, so that each gets its share."""
+    """A queue of cases, in which the kinds of mishap take turns, so that each gets its share.
 
-    def __init__(self, words: Collection[str]) -> None:
-        self._words = words
-        self._planned: set[object] = set()
-        self._queue: list[tuple[int, int, Chance, History]] = []
+    `counts` gains the sites at which an error has ended a run.
+    """
+
+    def __init__(self, words: Collection[str], counts: Counter[object]) -> None:
+        self.planned: set[object] = set()
+        self._words, self._counts = words, counts
+        self._queue: list[tuple[int, int, _Cases]] = []
         self._of_kind, self._order = Counter[str](), itertools.count()
-        self._fatal: set[str] = set()
 
     def plan(self, history: History, only: Collection[str] = ()) -> None:
         for chance in history.chances:
-            if (key := _key(chance, history)) in self._planned:
+            if (key := _key(chance, history)) in self.planned:
                 continue
             if chance.name in only if only else _makes_sense(chance, history):
-                self._planned.add(key)
+                self.planned.add(key)
                 self._of_kind[chance.name] += 1
                 place = (self._of_kind[chance.name], next(self._order))
-                heapq.heappush(self._queue, (*place, chance, history))
+                cases: _Cases = functools.cache(functools.partial(self._cases, chance, history))
+                heapq.heappush(self._queue, (*place, cases))
 
     def learn(self, history: History) -> None:
-        """An outage tells no more than an error that ended the run. Repeats may reach a guard."""
+        """Repeats may reach a guard."""
         for mishap in history.of(Mishap):
             if mishap.name == mishaps.RATE_LIMIT and history.error is mishap.error:
-                self._fatal.add(mishap.site)
+                self._counts[_FATAL, mishap.site] += 1
             if mishap.name == mishaps.STUBBORN and history.finished:
                 self.plan(history, only=[mishaps.BLOCKS])
             if mishap.name == mishaps.FENCED and len(history.mishaps) == 1:
                 self.plan(history, only=[mishaps.STUBBORN])
 
+    def is_needless(self, case: Case) -> bool:
+        """An outage tells no more than an error that ended the run."""
+        outages = (site for site, name in case.mishaps.items() if name == mishaps.OUTAGE)
+        return any(self._counts[_FATAL, site] for site in outages)
+
+    def upcoming(self) -> list[Case]:
+        return [case for *_, cases in sorted(self._queue) for case in cases()]
+
+    def __len__(self) -> int:
+        return len(self._queue)
+
     def __iter__(self) -> Iterator[Case]:
         while self._queue:
-            *_, chance, history = heapq.heappop(self._queue)
-            if not (chance.name == mishaps.OUTAGE and chance.site in self._fatal):
-                yield from self._cases(chance, history)
+            yield from heapq.heappop(self._queue)[-1]()
 
-    def _cases(self, chance: Chance, history: History) -> Iterator[Case]:
+    def _cases(self, chance: Chance, history: History) -> list[Case]:
         case, turn, graph = history.case, history.trace.turn, history.graph
         case = case.with_values({chance.site: chance.name})
         if chance.name in mishaps.OTHER_THREAD:
             both = replace(case, decisions={**case.decisions, **history.case.of_turn(turn, OTHER)})
             starts = marked_starts(graph, history.start, self._words)
-            for start in itertools.islice(
-                starts, None if chance.name == mishaps.OTHER_FIRST else 1
-            ):
-                yield both.with_values({input_of(OTHER): start})
-        elif chance.name in {*_UNTIDY, *mishaps.ABANDONED} and _may_go_on(history):
-            yield followed_by(case, history, turn)
-        else:
-            yield case
+            wanted = itertools.islice(starts, None if chance.name == mishaps.OTHER_FIRST else 1)
+            return [both.with_values({input_of(OTHER): start}) for start in wanted]
+        if chance.name in {*_UNTIDY, *mishaps.ABANDONED} and _may_go_on(history):
+            return [followed_by(case, history, turn)]
+        return [case]
 
 
 def _may_go_on(history: History) -> bool:

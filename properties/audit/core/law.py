@@ -94,6 +94,7 @@ class Law:
 
     `worth_checking` spares a costly check. `skip_reason` is why the whole audit did not test it:
     a text if that is routine. A law is shown only the threads whose mishaps are all among its own.
+    `progress` names what it remembers of the histories that it has been shown.
     """
 
     id: str
@@ -105,6 +106,7 @@ class Law:
     confirm: Callable[[History, Rerun, Seen], bool] = lambda history, rerun, seen: True
     skip_reason: Callable[[Seen], str | Unchecked | None] = lambda seen: None
     mishaps: frozenset[str] = ORDINARY
+    progress: Callable[[], Iterable[object]] = lambda: ()
 
     def applies_to(self, history: History) -> bool:
         return all(each.name in self.mishaps for each in history.mishaps)

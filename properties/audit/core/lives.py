@@ -1,6 +1,6 @@
 """Take first turns that finished on to later turns, and then to bad days."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from properties.audit.core.bad_days import BadDays
 from properties.audit.core.budget import Budget
@@ -9,8 +9,10 @@ from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.long_threads import Threads, has_threads, was_trimmed
 from properties.audit.core.runner import Runner
+from properties.audit.core.scouts import Scouts
 from properties.audit.generate.conversation import conversation_key
 
+_BAD_DAYS, _WORK = "bad days", "work of bad days"
 _THOROUGH = 30
 _CALLS_FOR_AN_EXAMPLE = 20
 _EXAMPLES_FOR_A_THREAD = 16
@@ -20,15 +22,28 @@ _MESSAGES_LIKE_A_CALL = 8
 
 
 class Lives:
-    """The work is in step with the number of `examples`. `judge` is given each new turn."""
+    """The work is in step with the number of `examples`.
+
+    `judge` is given each new turn, and `reached` has the nodes that it has seen.
+    """
 
     def __init__(
-        self, runner: Runner, budget: Budget, judge: Callable[[History], None], examples: int
+        self,
+        runner: Runner,
+        budget: Budget,
+        scouts: Scouts,
+        judge: Callable[[History], None],
+        reached: Collection[str],
+        examples: int,
     ) -> None:
-        self.threads = self.bad_days = 0
-        self._runner, self._budget, self._judge, self._examples = runner, budget, judge, examples
-        self._queue = BadDays(runner.environment.words)
-        self._work_left = _CALLS_FOR_AN_EXAMPLE * max(examples, _THOROUGH)
+        self.threads = 0
+        self._runner, self._budget, self._scouts = runner, budget, scouts
+        self._judge, self._reached, self._examples = judge, reached, examples
+        self._queue = BadDays(runner.environment.words, scouts.counts)
+
+    @property
+    def bad_days(self) -> int:
+        return self._scouts.counts[_BAD_DAYS]
 
     def go_on(self, first_turns: Sequence[History]) -> None:
         runner, pool = self._runner, sorted(first_turns, key=lambda history: history.case.size)
@@ -36,16 +51,38 @@ class Lives:
             self._queue.plan(history)
         if pool and not self.threads and runner.options.turns != 1 and has_threads(runner.graph):
             self._run_threads(Threads(pool, runner.home, runner.environment.words))
-        for case in () if runner.options.is_upgrade else self._queue:
-            if self._work_left < 0 or not self._budget.may_search():
+        if runner.options.is_upgrade:
+            return
+        if self._may_go_on() and self._scouts.would_pay(len(self._queue)):
+            self._scouts.send(
+                self._queue.upcoming(), self._run_bad_day, self._learned, self._left()
+            )
+        for case in self._queue:
+            if not self._may_go_on():
                 break
-            self.bad_days += 1
-            before, history = runner.node_calls, runner.run(case)
-            for turn in history.turns:
-                if turn.mishaps:
-                    self._queue.learn(turn)
-                    self._judge(turn)
-            self._work_left -= runner.node_calls - before + _weight_of_prompts(history)
+            if not self._queue.is_needless(case):
+                self._scouts.take(case, self._run_bad_day)
+
+    def _left(self) -> int:
+        return _CALLS_FOR_AN_EXAMPLE * max(self._examples, _THOROUGH) - self._scouts.counts[_WORK]
+
+    def _may_go_on(self) -> bool:
+        return self._left() >= 0 and self._budget.may_search()
+
+    def _learned(self) -> set[object]:
+        return {*self._queue.planned, *self._reached}
+
+    def _run_bad_day(self, case: Case) -> None:
+        runner, counts = self._runner, self._scouts.counts
+        if self._queue.is_needless(case):
+            return
+        counts[_BAD_DAYS] += 1
+        before, history = runner.node_calls, runner.run(case)
+        for turn in history.turns:
+            if turn.mishaps:
+                self._queue.learn(turn)
+                self._judge(turn)
+        counts[_WORK] += runner.node_calls - before + _weight_of_prompts(history)
 
     def _run_threads(self, threads: Threads) -> None:
         for case in threads.short(max(2, self._examples // _EXAMPLES_FOR_A_THREAD)):

@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,6 +21,7 @@ from properties.audit.generate.watching import Watch
 from properties.compat.hypothesis import Sample, sample
 from properties.compat.langgraph.trace import Call, Trace, current_call
 from properties.drawing import derive_seed
+from properties.isolation import heartbeat
 from properties.isolation.guard import Guard
 from properties.sameness import snapshot
 
@@ -138,6 +139,9 @@ class Environment:
 
     `before_invoke` may replace the input of a start or a resume, and change its options.
     `known_answer` has what a person has said to that question in another run.
+
+    So many `jobs` may run at once in forks. With none, the audit stays in this process.
+    `own_files` were open before the graph was loaded.
     """
 
     options: Options
@@ -145,6 +149,8 @@ class Environment:
     scratch: Path
     owns_process: bool = False
     own_folders: Sequence[Path] = ()
+    own_files: Collection[str] = ()
+    jobs: int = 0
     # Not a context variable: threads that a node starts itself would not inherit one.
     recording: Recording = field(default_factory=Recording)
     words: Sequence[str] = ()
@@ -159,6 +165,7 @@ class Environment:
     loaded: bool = False
     closed: bool = False
     after_load: list[Callable[[], None]] = field(default_factory=list)
+    after_fork: list[Callable[[], None]] = field(default_factory=list)
     before_run: list[Callable[[], None]] = field(default_factory=list)
     after_error: list[Callable[[BaseException], None]] = field(default_factory=list)
     on_connection: Callable[[], None] = lambda: None
@@ -178,6 +185,16 @@ class Environment:
             # context variable while it is being reset leaves Python's cache of it stale.
             or current_call.get() is not None
         )
+
+    @property
+    def last_resort_seconds(self) -> float:
+        """The limit from outside is for what no exception can stop, so it comes later."""
+        return 3 * self.options.timeout + 10
+
+    def rest(self) -> None:
+        """The audit is waiting for work of its own, which no time limit is meant for."""
+        self.guard.rest()
+        heartbeat.restart_clock(self.last_resort_seconds)
 
     def wait(self, what: str, *, awaited: bool = False) -> None:
         """Here a real run would wait for something slow."""

@@ -1,6 +1,7 @@
 """One audit: run cases, put each history to the laws, and shrink what breaks one."""
 
 import contextlib
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,30 +15,31 @@ from properties.audit.core.case_supply import CaseSupply
 from properties.audit.core.events import Answer, Connection, Edit
 from properties.audit.core.findings import Evidence, Findings
 from properties.audit.core.history import History
-from properties.audit.core.law import Seen, Unchecked, Violation
+from properties.audit.core.law import Seen, Unchecked
 from properties.audit.core.lives import Lives
 from properties.audit.core.obstacles import Obstacles
 from properties.audit.core.results import AuditResult
 from properties.audit.core.runner import Rerun, Runner
-from properties.audit.core.shrinking import fewest_turns, share_of_work, shrunk
+from properties.audit.core.scouts import Scouts
+from properties.audit.core.shrink_all import shrink_all
 from properties.audit.generate.calibration import calibrate, is_telling, learn
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.completion import completes
 from properties.compat.hypothesis import Sample
-from properties.compat.langgraph.supersteps import is_endless
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
 from properties.safe_values import safe_repr
 
 DEFAULT_EXAMPLES = 100
 
+_EXAMPLES, _COMPLETED = "examples", "completed"
+_MOST_AHEAD = 100
 _EXTRA_ROUNDS = 3
 _FIRST_HISTORIES = 30
 _REPEATS = 10
 _FURTHEST = 4
 _LAST_RESORTS = 5
-_FOR_A_NOTE = 0.2
 _NODE_CALLS = 2_000
 _FEWEST_EXAMPLES = 30
 _BLOCKED_IN_A_ROW = 8
@@ -55,12 +57,20 @@ class Search:
         self._wanted = DEFAULT_EXAMPLES if options.examples is None else options.examples
         self._cases = CaseSupply(runner.graph, seen.space, options, self._wanted)
         self._found = Findings([law for law in seen.laws if law.id not in options.ignore], runner)
-        self._examples = self._completed = self._blocked = 0
+        self._scouts, self._blocked = Scouts(runner, self._found), 0
         self._obstacles, self._gates = Obstacles(), seen.space.code.gates
         self._features: set[object] = set()
         self._reached: set[str] = set()
         self._has_dialogue = self._has_parallel = False
-        self._lives = Lives(runner, budget, self._judge, self._wanted)
+        self._lives = Lives(runner, budget, self._scouts, self._judge, self._reached, self._wanted)
+
+    @property
+    def _examples(self) -> int:
+        return self._scouts.counts[_EXAMPLES]
+
+    @property
+    def _completed(self) -> int:
+        return self._scouts.counts[_COMPLETED]
 
     def work(self) -> None:
         self._check_graph(describing=False)  # now too, since a hang would end the audit
@@ -77,7 +87,7 @@ class Search:
             self._live()
         self._check_graph(describing=True)
         self._found.confirm(self._confirmed)
-        self._shrink_all()
+        shrink_all(self._found.causes(), self._runner, self._on_progress, late=self._budget.ran_out)
 
     def result(self, name: str, hang: Hang | None) -> AuditResult:
         found, seen = self._found, self._seen
@@ -175,32 +185,50 @@ class Search:
         affordable = self._runner.node_calls < _NODE_CALLS or self._unreached()
         return bool(self._cases.steering and affordable)
 
-    def _has_done_enough(self) -> bool:
+    def _calls_left(self) -> float:
         """A large graph gets fewer runs. Work is counted, so that the machine has no say."""
         if self._options.examples is not None or self._examples < _FEWEST_EXAMPLES:
-            return False
-        return self._runner.node_calls > _NODE_CALLS * (3 if self._unreached() else 2)
+            return math.inf
+        return _NODE_CALLS * (3 if self._unreached() else 2) - self._runner.node_calls
 
     def _may_go_on(self, total: int) -> bool:
         walled_in = not self._completed and self._blocked >= _BLOCKED_IN_A_ROW
         wanted = self._examples - len(self._options.inputs) < total and not walled_in
-        return wanted and not self._has_done_enough() and self._budget.may_search()
+        return wanted and self._calls_left() >= 0 and self._budget.may_search()
 
     def _generate(self, total: int) -> None:
-        while self._may_go_on(total) and self._generate_one():
-            pass
+        while self._may_go_on(total):
+            self._send_scouts(total - self._examples + len(self._options.inputs))
+            if not self._generate_one():
+                break
+
+    def _send_scouts(self, left: int) -> None:
+        """Once every node has run, few cases change which should come next."""
+        count = min(left, _MOST_AHEAD)
+        is_settled = (
+            self._examples >= _FIRST_HISTORIES and self._completed and not self._unreached()
+        )
+        if is_settled and not self._cases.has_looked_ahead and self._scouts.would_pay(count):
+            cases = self._cases.look_ahead(count)
+            self._scouts.send(cases, self._run_example, self._learned, self._calls_left())
+
+    def _learned(self) -> set[object]:
+        return {*self._features, *self._reached, self._cases.draws}
 
     def _generate_one(self) -> bool:
         if case := self._cases.next_new():
-            history = self._runner.run(case)
-            if self._options.strategy is None and learn(self._space, history):
-                self._cases.redraw()
-                if is_telling(self._space, history):
-                    self._found.check(history, self._seen)
-            else:
-                self._examine(history)
-                self._answer_otherwise(history)
+            self._scouts.take(case, self._run_example)
         return case is not None
+
+    def _run_example(self, case: Case) -> None:
+        history = self._runner.run(case)
+        if self._options.strategy is None and learn(self._space, history):
+            self._cases.redraw()
+            if is_telling(self._space, history):
+                self._found.check(history, self._seen)
+        else:
+            self._examine(history)
+            self._answer_otherwise(history)
 
     def _answer_otherwise(self, history: History) -> None:
         """A rule is often about a rare input and one answer at once, which chance seldom joins."""
@@ -233,8 +261,7 @@ class Search:
             self._cases.steering.reached(history.nodes, history.case)
 
     def _note(self, history: History) -> None:
-        self._examples += 1
-        self._completed += history.finished
+        self._scouts.counts.update({_EXAMPLES: 1, _COMPLETED: history.finished})
         self._blocked = (self._blocked + 1) * bool(history.error and history.of(Connection))
         self._obstacles.note(history)
         self._has_dialogue |= bool(history.guesses or history.conversation or history.of(Answer))
@@ -266,38 +293,6 @@ class Search:
             history, Rerun(self._runner, history), self._seen
         )
 
-    def _shrink_all(self) -> None:
-        causes, before = self._found.causes(), self._runner.node_calls
-        left = sum(each.severity != "note" and bool(each.history) for each in causes)
-        for place, evidence in enumerate(causes):
-            if evidence.history and evidence.law.severity != "note" and not evidence.is_in_package:
-                self._on_progress(f"shrinking a finding of {evidence.law.id}")
-                share = share_of_work(self._runner.node_calls - before, max(1, left - place))
-                self._shrink(evidence, evidence.history, share)
-
-    def _shrink(self, evidence: Evidence, history: History, share: float) -> None:
-        def find(history: History, *, thorough: bool = False) -> Violation | None:
-            key = None if thorough else evidence.violation.key
-            rerun = Rerun(self._runner, history, thorough=thorough, key=key)
-            for each in (
-                evidence.law.check(history, rerun) if evidence.law.applies_to(history) else ()
-            ):
-                again = isinstance(each, Violation) and Evidence(evidence.law, each, history)
-                if again and (again.id, again.weight) == (evidence.id, evidence.weight):
-                    return again.violation
-            return None
-
-        effort = _FOR_A_NOTE if evidence.severity == "note" or self._options.is_upgrade else 1
-        smallest = fewest_turns(history.case, self._runner, lambda each: bool(find(each)))
-        if not (evidence.is_hardening and evidence.severity == "note"):
-            smallest = shrunk(smallest, self._runner, lambda each: bool(find(each)), effort, share)
-        elif smallest is history.case:
-            return
-        if is_endless(history.error):  # the smaller case has to prove it too
-            self._runner.endless.clear()
-        if violation := find(history := self._runner.run(smallest), thorough=True):
-            evidence.violation, evidence.history = violation, history
-
     def _unreached(self) -> list[str]:
         graph = self._runner.graph
         return [path for path in graph.paths(handlers=False) if path not in self._reached]
@@ -309,7 +304,7 @@ def _features(history: History) -> set[object]:
     for visit, step in history.trace.steps():
         for task in step.tasks:
             writes = [write for write in step.writes if write.task is task and task.node != START]
-            kinds = tuple((write.key, type(write.value)) for write in writes)
+            kinds = tuple((write.key, type(write.value).__name__) for write in writes)
             features.append((visit.path(task.node), task.wakes, kinds))
     features += [(call.title, "raised") for call in history.trace.calls if call.error]
     features += {

@@ -1,7 +1,7 @@
 """Have Hypothesis shrink a whole case at once: its input, and every later decision."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from properties.audit.core.case import Case, Site, is_input, series_of
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
 from properties.audit.generate.parts import all_of, choices_of_all
-from properties.compat.hypothesis import OutOfBudget, Sample, Sampled, shrink_from
+from properties.compat.hypothesis import OutOfBudget, Sample, Sampled, redrawn, shrink_from
 
 _RUNS = 250
 _CALLS = 1_500
@@ -35,9 +35,9 @@ def fewest_turns(case: Case, runner: Runner, fails: Callable[[History], bool]) -
     return case
 
 
-def share_of_work(spent: int, findings_left: int) -> float:
-    """How much of the usual work a finding gets, when shrinking has `spent` that many calls."""
-    return min(1, max(_LEAST_SHARE, (_CALLS_FOR_ALL - spent) / findings_left / _CALLS))
+def share_of_work(findings: int) -> float:
+    """How much of the usual work each of them gets."""
+    return min(1, max(_LEAST_SHARE, _CALLS_FOR_ALL / max(findings, 1) / _CALLS))
 
 
 def shrunk(
@@ -46,27 +46,8 @@ def shrunk(
     fails: Callable[[History], bool],
     effort: float = 1,
     share: float = 1,
-) -> Case:
-    """The smallest case that still fails, within a budget of work. A real input stays as it is.
-
-    A decision that is left out takes its simplest value, and the later ones of its series move
-    up, so that a failure in a loop's tenth round can come in its first.
-    """
-    starts = {site: each for site, each in case.decisions.items() if is_input(site)}
-    free = {
-        site: each
-        for site, each in case.decisions.items()
-        if site not in starts and (each.choices or site in case.mishaps)
-    }
-    series = defaultdict(list)
-    for site in free:
-        series[series_of(site)].append(site)
-
-    def assembled(drawn: tuple[tuple[Sample, ...], list[tuple[Site, Sample]]]) -> Case:
-        places = {name: iter(sites) for name, sites in series.items()}
-        moved = {next(places[series_of(site)]): each for site, each in drawn[1]}
-        return replace(case, decisions=dict(zip(starts, drawn[0], strict=True)) | moved)
-
+) -> Sample:
+    """The smallest case that still fails, within a budget of work. A real input stays as it is."""
     verdicts: list[tuple[dict[Site, str], bool]] = []
     most = runner.node_calls + min(effort, share) * _CALLS  # the reruns of a law count too
 
@@ -86,13 +67,43 @@ def shrunk(
         verdicts.append((consulted, fails(history)))
         return verdicts[-1][1]
 
+    whole, choices = _as_strategy(case)
+    found = shrink_from(whole, choices, judged, int(effort * _RUNS * _TRIES_FOR_A_RUN))
+    return found or Sample(case, whole, choices)
+
+
+def rebuilt(case: Case, choices: Sequence[Any]) -> Case:
+    """What `shrunk` has made of the case in another process."""
+    return redrawn(_as_strategy(case)[0], choices) or case
+
+
+def _as_strategy(case: Case) -> tuple[st.SearchStrategy[Case], tuple[Any, ...]]:
+    """With the choices that give the case itself.
+
+    A decision that is left out takes its simplest value, and the later ones of its series move
+    up, so that a failure in a loop's tenth round can come in its first.
+    """
+    starts = {site: each for site, each in case.decisions.items() if is_input(site)}
+    free = {
+        site: each
+        for site, each in case.decisions.items()
+        if site not in starts and (each.choices or site in case.mishaps)
+    }
+    series = defaultdict(list)
+    for site in free:
+        series[series_of(site)].append(site)
+
+    def assembled(drawn: tuple[tuple[Sample, ...], list[tuple[Site, Sample]]]) -> Case:
+        places = {name: iter(sites) for name, sites in series.items()}
+        moved = {next(places[series_of(site)]): each for site, each in drawn[1]}
+        return replace(case, decisions=dict(zip(starts, drawn[0], strict=True)) | moved)
+
     rest = all_of([st.tuples(st.just(site), _again(each)) for site, each in free.items()])
-    choices = [
+    choices = (
         *(c for each in starts.values() for c in each.choices),
         *choices_of_all(list(free.values())),
-    ]
-    whole = st.tuples(st.tuples(*map(_again, starts.values())), rest).map(assembled)
-    return shrink_from(whole, choices, judged, int(effort * _RUNS * _TRIES_FOR_A_RUN)) or case
+    )
+    return st.tuples(st.tuples(*map(_again, starts.values())), rest).map(assembled), choices
 
 
 def _again(decision: Sample) -> st.SearchStrategy[Any]:

@@ -193,5 +193,4 @@ class Thread:
 
     def _pulse(self) -> None:
         self.environment.guard.pulse()
-        # The worker's own limit is for what no exception can stop, so it comes later.
-        heartbeat.go_on(3 * self.environment.options.timeout + 10)
+        heartbeat.go_on(self.environment.last_resort_seconds)

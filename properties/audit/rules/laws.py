@@ -70,7 +70,7 @@ class _Use:
         self._rule, self._options, self._scopes = rule, options, scopes
         self._shown = self._tried = False
         self._unseen_effects = _effects_named_in(rule)
-        self.law = Law(rule.id, "fault", _HINT, self._check)
+        self.law = Law(rule.id, "fault", _HINT, self._check, progress=self._progress)
 
     def untried(self) -> str:
         name = self._rule.id
@@ -91,6 +91,9 @@ class _Use:
         """A name that never came up may be misspelt, or may be just what must never happen."""
         if self._unseen_effects and self._tried and not self.untried():
             yield Skip(self.law.id, f"No run had an effect named {listed(self._unseen_effects)}.")
+
+    def _progress(self) -> list[object]:
+        return [(self._shown, self._tried, *self._unseen_effects)]
 
     def _check(self, history: History, rerun: Rerun) -> Iterator[Violation]:
         names = {each.name for each in history.events if _is_effect(each)}

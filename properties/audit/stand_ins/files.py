@@ -23,6 +23,7 @@ from properties.compat.hypothesis import cache_folder
 from properties.isolation.overlay import Overlay
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+_TEMPORARY = "temporary"
 _READERS = ("stat", "access", "chdir", "listxattr", "getxattr", "statvfs")
 _CHANGERS = ("chmod", "chown", "utime", "truncate", "setxattr", "removexattr")
 
@@ -49,15 +50,21 @@ def installed(environment: Environment) -> Iterator[None]:
     if environment.options.allow_writes:
         yield
         return
-    (temporary := environment.scratch / "temporary").mkdir()
+    (temporary := environment.scratch / _TEMPORARY).mkdir()
     overlay = Overlay(environment.scratch, [cache_folder(), *environment.own_folders])
     databases = Databases(environment, overlay, _direct)
     environment.before_run.append(databases.rewind)
     environment.after_load.append(databases.mark)
 
     def temporary_folder(_: object) -> str:
-        return str(temporary)
+        return str(environment.scratch / _TEMPORARY)
 
+    def branch() -> None:
+        with _direct():
+            shutil.copytree(temporary, environment.scratch / _TEMPORARY, symlinks=True)
+            overlay.branch(environment.scratch.resolve())
+
+    environment.after_fork.append(branch)
     stand_ins = _Files(environment, overlay).stand_ins() | databases.stand_ins()
     stand_ins[tempfile, "_gettempdir"] = temporary_folder
     with (

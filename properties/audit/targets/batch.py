@@ -41,6 +41,7 @@ class Task(NamedTuple):
     """An audit, with the folder and the environment in which a worker does it.
 
     An upgrade also has its `earlier` version, and perhaps a copy of a file of `checkpoints`.
+    `jobs` is its share of the cores.
     """
 
     audit: Audit
@@ -49,6 +50,7 @@ class Task(NamedTuple):
     variables: dict[str, str]
     earlier: Earlier | None = None
     checkpoints: Path | None = None
+    jobs: int = 1
 
 
 def audit_of(target: Target, options: Options, findings: Sequence[Finding]) -> Audit:
@@ -75,13 +77,15 @@ def audit_each(
             tasks.append(Task(audit, status, Path.cwd(), _variables(target, options), *extras))
     if not tasks:
         return
+    cores = jobs or available_cores()
+    tasks = [task._replace(jobs=max(1, cores // len(tasks))) for task in tasks]
     work = "properties.audit.targets.worker"
     todo = [Job(f"{work}:run", task, task.audit.options.timeout, memory=_MEMORY) for task in tasks]
     # LangGraph reads these as it is imported, which is before any worker starts.
     early = {
         k: v for task in tasks for k, v in task.variables.items() if k.startswith("LANGGRAPH_")
     }
-    pool = Pool(min(len(todo), jobs or available_cores()), preload=[work], variables=early)
+    pool = Pool(min(len(todo), cores), preload=[work], variables=early)
     for job, outcome in stack.enter_context(pool).run(todo):
         yield job.argument.audit.target.name, _result(job.argument.audit, outcome)
 

@@ -153,7 +153,7 @@ def test_a_late_failure_shrinks_to_one_small_reply(client):
 
     with running(tool_loop(client, [search, divide])) as runner:
         late = next(filter(fails_late, (runner.run(case(seed=seed)) for seed in range(200))))
-        smallest = runner.run(shrunk(late.case, runner, fails))
+        smallest = runner.run(shrunk(late.case, runner, fails).value)
     assert [call.arguments for call in smallest.of(ToolCall)] == [{"a": 0, "b": -1}]
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from properties.audit.core.search import Search
+from properties.audit.core import search
 
 
 @pytest.fixture
 def unshrunk(monkeypatch):
     """For a test of the verdict alone, since shrinking takes as long as the search."""
-    monkeypatch.setattr(Search, "_shrink", lambda *_: None)
+    monkeypatch.setattr(search, "shrink_all", lambda *_, late: None)

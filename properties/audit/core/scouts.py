@@ -1,0 +1,98 @@
+"""Try cases on other cores first, and run here only those that showed something new.
+
+So every finding comes from a run in the audit's own process, and none from what a fork lacks.
+"""
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from properties.audit.core import forking
+from properties.audit.core.case import Case
+from properties.audit.core.findings import Findings
+from properties.audit.core.runner import Runner
+
+Step = Callable[[Case], None]
+"""Runs a case, and judges it."""
+
+_CALLS_FOR_A_SCOUT = 250
+
+
+class _Report(NamedTuple):
+    """What a step added: to what is known, to the counts, and to the calls of nodes."""
+
+    news: set[object]
+    counts: Counter[object]
+    calls: int
+
+
+class Scouts:
+    """Steps count in `counts` whatever has to add up, wherever they run."""
+
+    def __init__(self, runner: Runner, found: Findings) -> None:
+        self.counts = Counter[object]()
+        self._runner, self._found = runner, found
+        self._learned: Callable[[], set[object]] = set
+        self._reports: list[tuple[Case, int, _Report]] = []
+        self._steps = self._calls = 0
+
+    def would_pay(self, cases: int) -> bool:
+        return self._scouts_for(cases) > 1 and forking.can_fork(self._runner)
+
+    def send(
+        self,
+        cases: Sequence[Case],
+        step: Step,
+        learned: Callable[[], set[object]],
+        most_calls: float,
+    ) -> None:
+        """`learned` is what steps have taught so far, beside findings, as plain data."""
+
+        def is_enough(done: list[list[_Report]]) -> bool:
+            return sum(each.calls for reports in done for each in reports) > most_calls
+
+        self._learned, self._reports = learned, []
+        if not self.would_pay(len(cases)):
+            return
+        size = math.ceil(len(cases) / self._scouts_for(len(cases)))
+        shares = [cases[at : at + size] for at in range(0, len(cases), size)]
+        pieces = [functools.partial(self._scout, share, step) for share in shares]
+        for scout, reports in enumerate(forking.in_forks(self._runner, pieces, is_enough)):
+            self._reports += zip(shares[scout], [scout] * size, reports, strict=False)
+
+    def take(self, case: Case, step: Step) -> None:
+        """Take the step, or only count it if a scout has met nothing new there."""
+        before = self._runner.node_calls
+        scout, report = next((each[1:] for each in self._reports if each[0] is case), (0, None))
+        if report is None:
+            step(case)
+        elif report.news and not report.news <= self._known():
+            with self._found.expecting(report.news):
+                step(case)
+            if not report.news <= self._known():  # its fork differs, so the rest may be wrong too
+                self._reports = [each for each in self._reports if each[1] != scout]
+        else:
+            self.counts.update(report.counts)
+            self._runner.node_calls += report.calls
+        self._steps += 1
+        self._calls += self._runner.node_calls - before
+
+    def _scouts_for(self, cases: int) -> int:
+        """An even number, since cores come in pairs."""
+        calls = cases * self._calls / max(self._steps, 1)
+        return min(cases, 2 * round(calls / _CALLS_FOR_A_SCOUT / 2))
+
+    def _known(self) -> set[object]:
+        return self._found.known() | self._learned()
+
+    def _scout(self, cases: Sequence[Case], step: Step) -> list[_Report]:
+        reports, known = [], self._known()
+        for case in cases:
+            counts, calls = self.counts.copy(), self._runner.node_calls
+            step(case)
+            news = self._known() - known
+            known |= news
+            reports.append(_Report(news, self.counts - counts, self._runner.node_calls - calls))
+        return reports
