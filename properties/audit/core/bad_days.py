@@ -33,12 +33,12 @@ _Cases = Callable[[], list[Case]]
 class BadDays:
     """A queue of cases, in which the kinds of mishap take turns, so that each gets its share.
 
-    `counts` gains the sites at which an error has ended a run.
+    `tally` gains the sites at which an error has ended a run.
     """
 
-    def __init__(self, words: Collection[str], counts: Counter[object]) -> None:
+    def __init__(self, words: Collection[str], tally: Counter[object]) -> None:
         self.planned: set[object] = set()
-        self._words, self._counts = words, counts
+        self._words, self._tally = words, tally
         self._queue: list[tuple[int, int, _Cases]] = []
         self._of_kind, self._order = Counter[str](), itertools.count()
 
@@ -57,7 +57,7 @@ class BadDays:
         """Repeats may reach a guard."""
         for mishap in history.of(Mishap):
             if mishap.name == mishaps.RATE_LIMIT and history.error is mishap.error:
-                self._counts[_FATAL, mishap.site] += 1
+                self._tally[_FATAL, mishap.site] += 1
             if mishap.name == mishaps.STUBBORN and history.finished:
                 self.plan(history, only=[mishaps.BLOCKS])
             if mishap.name == mishaps.FENCED and len(history.mishaps) == 1:
@@ -66,7 +66,7 @@ class BadDays:
     def is_needless(self, case: Case) -> bool:
         """An outage tells no more than an error that ended the run."""
         outages = (site for site, name in case.mishaps.items() if name == mishaps.OUTAGE)
-        return any(self._counts[_FATAL, site] for site in outages)
+        return any(self._tally[_FATAL, site] for site in outages)
 
     def upcoming(self) -> list[Case]:
         return [case for *_, cases in sorted(self._queue) for case in cases()]

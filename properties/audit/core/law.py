@@ -61,7 +61,7 @@ class Unchecked:
 
 @dataclass(kw_only=True, eq=False)
 class Seen:
-    """What the audit has met so far. `shapes` has every graph, and `tally` is for laws to count.
+    """What the audit has met so far. `shapes` has every graph, and `tally` counts plain data.
 
     `histories` has the first few and one of each path. The latest is `novel` if its path was new.
     `found` has the findings' ids, and `settled` those that no other history could make graver.

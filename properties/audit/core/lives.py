@@ -39,11 +39,11 @@ class Lives:
         self.threads = 0
         self._runner, self._budget, self._scouts = runner, budget, scouts
         self._judge, self._reached, self._examples = judge, reached, examples
-        self._queue = BadDays(runner.environment.words, scouts.counts)
+        self._queue = BadDays(runner.environment.words, scouts.tally)
 
     @property
     def bad_days(self) -> int:
-        return self._scouts.counts[_BAD_DAYS]
+        return self._scouts.tally[_BAD_DAYS]
 
     def go_on(self, first_turns: Sequence[History]) -> None:
         runner, pool = self._runner, sorted(first_turns, key=lambda history: history.case.size)
@@ -64,7 +64,7 @@ class Lives:
                 self._scouts.take(case, self._run_bad_day)
 
     def _left(self) -> int:
-        return _CALLS_FOR_AN_EXAMPLE * max(self._examples, _THOROUGH) - self._scouts.counts[_WORK]
+        return _CALLS_FOR_AN_EXAMPLE * max(self._examples, _THOROUGH) - self._scouts.tally[_WORK]
 
     def _may_go_on(self) -> bool:
         return self._left() >= 0 and self._budget.may_search()
@@ -73,16 +73,16 @@ class Lives:
         return {*self._queue.planned, *self._reached}
 
     def _run_bad_day(self, case: Case) -> None:
-        runner, counts = self._runner, self._scouts.counts
+        runner, tally = self._runner, self._scouts.tally
         if self._queue.is_needless(case):
             return
-        counts[_BAD_DAYS] += 1
+        tally[_BAD_DAYS] += 1
         before, history = runner.node_calls, runner.run(case)
         for turn in history.turns:
             if turn.mishaps:
                 self._queue.learn(turn)
                 self._judge(turn)
-        counts[_WORK] += runner.node_calls - before + _weight_of_prompts(history)
+        tally[_WORK] += runner.node_calls - before + _weight_of_prompts(history)
 
     def _run_threads(self, threads: Threads) -> None:
         for case in threads.short(max(2, self._examples // _EXAMPLES_FOR_A_THREAD)):

@@ -4,8 +4,8 @@ So every finding comes from a run in the audit's own process, and none from what
 """
 
 import functools
-import math
-from collections import Counter
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -21,18 +21,18 @@ _CALLS_FOR_A_SCOUT = 250
 
 
 class _Report(NamedTuple):
-    """What a step added: to what is known, to the counts, and to the calls of nodes."""
+    """What a step added: to what is known, to the tally, and to the calls of nodes."""
 
     news: set[object]
-    counts: Counter[object]
+    tally: Counter[object]
     calls: int
 
 
 class Scouts:
-    """Steps count in `counts` whatever has to add up, wherever they run."""
+    """What steps count in the `tally` adds up, wherever they run."""
 
-    def __init__(self, runner: Runner, found: Findings) -> None:
-        self.counts = Counter[object]()
+    def __init__(self, runner: Runner, found: Findings, tally: Counter[object]) -> None:
+        self.tally = tally
         self._runner, self._found = runner, found
         self._learned: Callable[[], set[object]] = set
         self._reports: list[tuple[Case, int, _Report]] = []
@@ -56,11 +56,10 @@ class Scouts:
         self._learned, self._reports = learned, []
         if not self.would_pay(len(cases)):
             return
-        size = math.ceil(len(cases) / self._scouts_for(len(cases)))
-        shares = [cases[at : at + size] for at in range(0, len(cases), size)]
+        shares = self._shares(cases)
         pieces = [functools.partial(self._scout, share, step) for share in shares]
         for scout, reports in enumerate(forking.in_forks(self._runner, pieces, is_enough)):
-            self._reports += zip(shares[scout], [scout] * size, reports, strict=False)
+            self._reports += zip(shares[scout], itertools.repeat(scout), reports)
 
     def take(self, case: Case, step: Step) -> None:
         """Take the step, or only count it if a scout has met nothing new there."""
@@ -74,15 +73,23 @@ class Scouts:
             if not report.news <= self._known():  # its fork differs, so the rest may be wrong too
                 self._reports = [each for each in self._reports if each[1] != scout]
         else:
-            self.counts.update(report.counts)
+            self.tally.update(report.tally)
             self._runner.node_calls += report.calls
         self._steps += 1
         self._calls += self._runner.node_calls - before
 
-    def _scouts_for(self, cases: int) -> int:
+    def _scouts_for(self, turns: int) -> int:
         """An even number, since cores come in pairs."""
-        calls = cases * self._calls / max(self._steps, 1)
-        return min(cases, 2 * round(calls / _CALLS_FOR_A_SCOUT / 2))
+        calls = turns * self._calls / max(self._steps, 1)
+        return min(turns, 2 * round(calls / _CALLS_FOR_A_SCOUT / 2))
+
+    def _shares(self, cases: Sequence[Case]) -> list[list[Case]]:
+        """In order, and with about as many turns in each."""
+        *before, turns = itertools.accumulate((len(each.turns) for each in cases), initial=0)
+        scouts, shares = self._scouts_for(turns), defaultdict(list)
+        for case, place in zip(cases, before, strict=True):
+            shares[place * scouts // turns].append(case)
+        return list(shares.values())
 
     def _known(self) -> set[object]:
         return self._found.known() | self._learned()
@@ -90,9 +97,9 @@ class Scouts:
     def _scout(self, cases: Sequence[Case], step: Step) -> list[_Report]:
         reports, known = [], self._known()
         for case in cases:
-            counts, calls = self.counts.copy(), self._runner.node_calls
+            tally, calls = self.tally.copy(), self._runner.node_calls
             step(case)
             news = self._known() - known
             known |= news
-            reports.append(_Report(news, self.counts - counts, self._runner.node_calls - calls))
+            reports.append(_Report(news, self.tally - tally, self._runner.node_calls - calls))
         return reports

@@ -57,7 +57,7 @@ class Search:
         self._wanted = DEFAULT_EXAMPLES if options.examples is None else options.examples
         self._cases = CaseSupply(runner.graph, seen.space, options, self._wanted)
         self._found = Findings([law for law in seen.laws if law.id not in options.ignore], runner)
-        self._scouts, self._blocked = Scouts(runner, self._found), 0
+        self._scouts, self._blocked = Scouts(runner, self._found, seen.tally), 0
         self._obstacles, self._gates = Obstacles(), seen.space.code.gates
         self._features: set[object] = set()
         self._reached: set[str] = set()
@@ -66,11 +66,11 @@ class Search:
 
     @property
     def _examples(self) -> int:
-        return self._scouts.counts[_EXAMPLES]
+        return self._seen.tally[_EXAMPLES]
 
     @property
     def _completed(self) -> int:
-        return self._scouts.counts[_COMPLETED]
+        return self._seen.tally[_COMPLETED]
 
     def work(self) -> None:
         self._check_graph(describing=False)  # now too, since a hang would end the audit
@@ -261,7 +261,7 @@ class Search:
             self._cases.steering.reached(history.nodes, history.case)
 
     def _note(self, history: History) -> None:
-        self._scouts.counts.update({_EXAMPLES: 1, _COMPLETED: history.finished})
+        self._seen.tally.update({_EXAMPLES: 1, _COMPLETED: history.finished})
         self._blocked = (self._blocked + 1) * bool(history.error and history.of(Connection))
         self._obstacles.note(history)
         self._has_dialogue |= bool(history.guesses or history.conversation or history.of(Answer))

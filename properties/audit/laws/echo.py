@@ -6,6 +6,7 @@ run again on a larger value, and it echoes only if its write grows along.
 
 import contextlib
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from properties.audit.core.events import ModelCall, ToolCall
+from properties.audit.core.events import Mishap, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law, shared
 from properties.audit.core.runner import Rerun
@@ -30,6 +31,7 @@ from properties.sameness import same, snapshot
 _OFFSET = 1009
 _TURNS = 3
 _CHECKS = 8
+_CHECKS_ON_BAD_DAYS = 2
 _AGAIN = {
     "system": (
         "the system message {} on every turn",
@@ -51,9 +53,12 @@ def _not_yet_settled(history: History, seen: Seen) -> bool:
     """Each check costs a run, and the same suspects seldom give another answer."""
     if seen.is_routine(history) and len(history.turns) != 2:
         return False
-    suspects = {("echo", each.call.path, each.write.key) for each in _suspects(history)}
+    troubled = [each.call for each in history.of(Mishap)]
+    suspects = {("echo", e.call.path, e.write.key, e.call in troubled) for e in _suspects(history)}
     seen.tally.update(suspects)
-    unsettled = any(seen.novel or seen.tally[each] <= _CHECKS for each in suspects)
+    # Nearly every bad day has a path of its own, which says nothing about its writes.
+    most = _CHECKS_ON_BAD_DAYS if history.mishaps else math.inf if seen.novel else _CHECKS
+    unsettled = any(seen.tally[each] <= most for each in suspects)
     return unsettled or any(_added_again(history))
 
 
