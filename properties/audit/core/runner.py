@@ -96,7 +96,7 @@ class Runner:
             history = self._attempt(case, **how)
             if not self._async and error_texts.wants_async(history.error):
                 self._async = True
-            elif history.paused and not self._pauses:
+            elif history.paused and self.tracer.setup.saver is None and not self._pauses:
                 self._pauses = True
             elif not self.environment.adapted:
                 break

@@ -129,10 +129,9 @@ class Thread:
         return self.history(**outcome)
 
     def _saver(self, remembers: bool) -> Any:
-        resumed = remembers and (self.case.turns[1:] or mishaps.CRASH in self.case.mishaps.values())
         if self.stored:
             return storage.saver_like(self.tracer.root.graph)
-        return storage.lossless_saver() if self.pauses or resumed else None
+        return storage.lossless_saver() if self.pauses or remembers else None
 
     def _begin(self, turn: str, shared: RunSetup, setup: dict[str, Any]) -> Recording:
         recording = self.environment.recording = Recording(
