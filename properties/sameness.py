@@ -129,6 +129,8 @@ def _parts_to_compare(left: Any, right: Any, exact: bool) -> Iterable[tuple[Any,
     """The pairs of parts on which it depends, or the verdict."""
     if type(left) in _ATOMS and type(right) in _ATOMS:
         return bool(left == right or (left != left and right != right))
+    if not exact and not _PILING_UP.isdisjoint(type(left).__mro__) and _is_copy(right, left):
+        return True
     if isinstance(left, list | tuple | deque) and isinstance(right, list | tuple | deque):
         if exact and getattr(left, "maxlen", None) != getattr(right, "maxlen", None):
             return False
@@ -144,8 +146,6 @@ def _parts_to_compare(left: Any, right: Any, exact: bool) -> Iterable[tuple[Any,
             if not exact and mine == theirs:
                 return True
         return [(mine, theirs)]
-    if type(left) is Document and not exact and _is_copy(right, left):
-        return True
     if alike and isinstance(left, BaseException):
         return [(left.args, right.args)]
     if alike and (isinstance(left, BaseModel) or is_dataclass(type(left))) and not callable(left):

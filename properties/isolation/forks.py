@@ -1,6 +1,7 @@
 """Do pieces of work in forks of this process, several at a time."""
 
 import faulthandler
+import gc
 import os
 import shutil
 import signal
@@ -29,6 +30,7 @@ def would_be_whole(own_files: Collection[str]) -> bool:
 
     It can do without the main thread and asyncio's, and can share `own_files`.
     """
+    gc.collect()  # a file that nothing refers to must not count
     others = set(threading.enumerate()) - {threading.current_thread(), threading.main_thread()}
     return (
         all(each.name.startswith("asyncio_") for each in others)

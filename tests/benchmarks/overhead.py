@@ -1,10 +1,12 @@
 """An audit's CPU time, against its runs with plain `invoke`: python -m tests.benchmarks.overhead
 
 A run is one turn of one thread. The plain runs get the same inputs, and their model looks the same
-replies up in a table. Where the audit made a run fail, the table runs out.
+replies up in a table. Where the audit made a run fail, the table runs out. Both sides share one
+core at the same time, so that a slow minute weighs on them alike. It needs Linux.
 """
 
 import contextlib
+import multiprocessing
 import os
 import statistics
 import time
@@ -42,7 +44,7 @@ def scripts_kept(graph, scripts):
 
 def plain_seconds(graph, scripts):
     def reply(_):
-        return replies[get_config()["metadata"]["langgraph_node"]].pop(0)
+        return replies.get(get_config()["metadata"]["langgraph_node"], []).pop(0)
 
     began = time.process_time()
     with models_answered_by(reply), mock.patch.object(agent.search, "func", lambda words: "text"):
@@ -53,19 +55,37 @@ def plain_seconds(graph, scripts):
     return time.process_time() - began
 
 
+def repeat_plainly(graph, seed, pipe):
+    """Tells how many runs the audit makes, and at the end what they take, on average."""
+    with scripts_kept(graph, scripts := []):
+        audit_graph(graph, seed=seed)
+    pipe.send(len(scripts))
+    taken = []
+    while not pipe.poll():
+        taken.append(plain_seconds(graph, snapshot([(v, dict(r)) for v, r in scripts])))
+    pipe.send(statistics.mean(taken))
+
+
+def ratio_and_runs(graph, seed):
+    forks = multiprocessing.get_context("fork")
+    pipe, theirs = forks.Pipe()
+    forks.Process(target=repeat_plainly, args=(graph, seed, theirs), daemon=True).start()
+    runs, began = pipe.recv(), time.process_time()
+    result = audit_graph(graph, seed=seed)
+    audit = time.process_time() - began
+    pipe.send("stop")
+    assert result.passed() and not result.nodes_not_reached
+    return audit / pipe.recv(), runs
+
+
 def main():
     os.environ["OPENAI_API_KEY"] = "unused"
-    graph, ratios, runs = agent.build(), [], 0
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    graph = agent.build()
     audit_graph(graph, seed=0, examples=2)  # for what is imported late
     for seed in (1, 2, 3):
-        began = time.process_time()
-        with scripts_kept(graph, scripts := []):
-            result = audit_graph(graph, seed=seed)
-        audit, runs = time.process_time() - began, runs + len(scripts)
-        assert result.passed() and not result.nodes_not_reached
-        ratios.append(audit / plain_seconds(graph, scripts))
-    work = f"audit of an agent of 8 nodes, {runs // len(ratios)} runs"
-    row(work, statistics.median(ratios), "the same runs", 2)
+        ratio, runs = ratio_and_runs(graph, seed)
+        row(f"audit of an agent of 8 nodes, seed {seed}", ratio, f"its {runs} runs", 2)
 
 
 if __name__ == "__main__":

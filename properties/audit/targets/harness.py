@@ -60,6 +60,7 @@ from properties.audit.targets import factories
 from properties.audit.targets.self_check import check_probes
 from properties.compat.hypothesis import isolated_generation
 from properties.compat.langchain.schemas import schemas_built_once
+from properties.compat.langchain.signatures import signatures_read_once
 from properties.compat.langgraph import graphs, storage
 from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.tracer import Tracer
@@ -76,6 +77,7 @@ _STAND_INS = (
 OnUnknown = Callable[[Sequence[str], Options], None]
 
 _MOST_LOADS = 25
+_OBJECTS_TO_COLLECT = 20_000
 # What an audit patches is shared by the whole process.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -166,6 +168,7 @@ def stand_ins(options: Options, host: Host | None = None) -> Iterator[Environmen
         stack.callback(setattr, environment, "closed", True)
         stack.enter_context(isolated_generation())
         stack.enter_context(schemas_built_once())
+        stack.enter_context(signatures_read_once())
         for each in _STAND_INS:
             stack.enter_context(each.installed(environment))
         yield environment
@@ -210,7 +213,7 @@ def prepared(
             source.count_as_own(sources)
         functions.replace(scopes)
         on_unknown(functions.unknown(), options)
-        with Tracer(graph) as tracer, _imports_unscanned():
+        with Tracer(graph) as tracer, _little_collecting():
             options = replace(options, inputs=each_input(tracer.root, options.inputs))
             space = InputSpace(tracer.root, with_context=options.context is None)
             environment.options, environment.words = options, space.code.words
@@ -230,13 +233,15 @@ def prepared(
 
 
 @contextlib.contextmanager
-def _imports_unscanned() -> Iterator[None]:
-    """Or each full garbage collection would go through all that the target has imported."""
-    was_frozen = gc.get_freeze_count()
+def _little_collecting() -> Iterator[None]:
+    """Or the garbage collector would go through the imports and the histories again and again."""
+    was_frozen, thresholds = gc.get_freeze_count(), gc.get_threshold()
     gc.freeze()
+    gc.set_threshold(_OBJECTS_TO_COLLECT)
     try:
         yield
     finally:
+        gc.set_threshold(*thresholds)
         if not was_frozen:
             gc.unfreeze()
 
