@@ -83,6 +83,16 @@ class Indexed(_Unchecked[T]):
     def do_draw(self, data: ConjectureData) -> T:
         return self._build(lambda count: data.draw_integer(0, count - 1))
 
+    def sample(self, seed: int | None) -> Sample:
+        """Without the engine, whose bookkeeping would take longer than a model's reply."""
+        chance, choices = Random(seed or 0), list[int]()
+
+        def index_below(count: int) -> int:
+            choices.append(0 if seed is None else chance.randrange(count))
+            return choices[-1]
+
+        return Sample(self._build(index_below), self, tuple(choices))
+
 
 class _Scripted(ConjectureData):
     """Makes the given choices where they fit, then random ones or, with no seed, the simplest."""
@@ -105,6 +115,8 @@ def sample(
     strategy: SearchStrategy[Any], seed: int | None = None, choices: Sequence[Any] = ()
 ) -> Sample:
     """One value, in any thread. It begins with `choices`, and is the simplest if it has no seed."""
+    if isinstance(strategy, Indexed) and not choices:
+        return strategy.sample(seed)
     for attempt in range(_ATTEMPTS):
         data = _Scripted((seed or 0) + attempt if attempt else seed, choices)
         with contextlib.suppress(StopTest, UnsatisfiedAssumption):

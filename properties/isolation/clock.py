@@ -81,6 +81,8 @@ class Clock:
         return None
 
     def _read_cpu(self) -> float:
+        if self._watcher:
+            return time.process_time()
         times = self._process.cpu_times()
         return times.user + times.system
 

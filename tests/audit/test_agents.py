@@ -49,7 +49,7 @@ def test_case(case):
 def test_the_finding_shows_the_smallest_conversation():
     [case] = [case for case in AGENTS if case.target.endswith("first_call_only")]
     result = audited(load(case))
-    finding = only(result, "survives-model")
+    [finding] = result.failures()
     assert finding.input == {"messages": [{"role": "user", "content": ""}]}
     assert len(finding.conversation[0]["tool_calls"]) == 2
     assert "(stub) gave" in audits.render("text", [result], "warning")
@@ -88,12 +88,12 @@ def calculator(**options):
 def test_a_tool_crashes_only_when_it_is_real():
     graph = calculator(handle_tool_errors=False)
     assert audited(graph).passed()
-    [crash] = audited(graph, real_tools=["divide"]).failures()
+    [crash] = audited(graph, real_tools=["divide"], examples=50).failures()
     assert crash.law == "survives-model" and "ZeroDivision" in crash.message
 
 
 def test_a_tools_error_that_the_graph_handles_is_a_note():
-    result = audited(calculator(handle_tool_errors=True), real_tools=["divide"])
+    result = audited(calculator(handle_tool_errors=True), real_tools=["divide"], examples=50)
     assert only(result, "survives-model").severity == "note"
 
 

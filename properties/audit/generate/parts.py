@@ -36,6 +36,11 @@ def picked(build: Callable[[Pick], T]) -> st.SearchStrategy[T]:
     return Indexed(built)
 
 
+def one_of(options: Sequence[T]) -> st.SearchStrategy[T]:
+    """Like `sampled_from`, and quicker to draw by itself."""
+    return Indexed(lambda index_below: options[index_below(len(options))])
+
+
 def sweeping(turn: int) -> Pick:
     """Picks that go through every option as turns pass, so that a loop meets its exit.
 

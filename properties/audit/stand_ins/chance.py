@@ -4,13 +4,12 @@ import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hypothesis import strategies as st
-
 from properties.audit.core.recording import Environment
+from properties.audit.generate.parts import one_of
 from properties.compat.langgraph.scheduling import before_each_task
 from properties.compat.langgraph.trace import current_call
 
-_SEEDS = st.integers(0, 9_999)
+_SEEDS = one_of(range(10_000))
 
 
 @contextmanager

@@ -13,7 +13,6 @@ from typing import Any
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
 from langchain_core.messages.tool import tool_call
-from langsmith import tracing_context
 
 from properties.audit.core.case import OTHER, Site
 from properties.audit.core.events import ModelCall
@@ -22,11 +21,12 @@ from properties.audit.core.recording import Environment, Recording
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
 from properties.audit.generate.marking import MARK, is_marked
-from properties.audit.generate.parts import Pick, digest, first, picked, sweeping, within
+from properties.audit.generate.parts import Pick, digest, first, one_of, picked, sweeping, within
 from properties.audit.generate.uses import Use, fitted
 from properties.audit.generate.validators import forget_classes
 from properties.audit.stand_ins import failures, odd_replies, prompts, services
 from properties.compat.langchain.chat_models import NamedSchema, Request, models_answered_by
+from properties.compat.langchain.tracing import without_tracing
 from properties.compat.langgraph.trace import Call, current_call
 
 Reply = dict[str, Any]
@@ -36,8 +36,8 @@ _STUBBORN_ROUNDS = 6
 _FREE_CALLS_IN_A_NODE = 100
 _MOST_CALLS_AT_IMPORT = 300
 _LONGEST_QUOTE = 8_000
-_MOSTLY = st.sampled_from([True, True, False])
-_NOW_AND_THEN = st.sampled_from([False] * 4 + [True])
+_MOSTLY = one_of([True, True, False])
+_NOW_AND_THEN = one_of([False] * 4 + [True])
 
 
 @contextmanager
@@ -48,7 +48,7 @@ def installed(environment: Environment) -> Iterator[None]:
         message = answer(environment, request)
         return odd_replies.in_providers_form(environment.recording, request, message)
 
-    with tracing_context(enabled=False), models_answered_by(reply):
+    with without_tracing(), models_answered_by(reply):
         yield
 
 
@@ -156,7 +156,7 @@ def _options(
                 return st.just(_as_reply(last))
     if rounds < free:
         return picked(lambda pick: _reply(request, _some_tools(request, pick), pick, words, use))
-    return st.builds(lambda: _reply(request, *_closing_tools(request, rounds - free), words, use))
+    return picked(lambda _: _reply(request, *_closing_tools(request, rounds - free), words, use))
 
 
 def _quotes(environment: Environment, request: Request, call: Call | None, use: Use) -> bool:

@@ -34,7 +34,7 @@ def _remembering(read: Callable[[Any], Any]) -> Callable[[Any], Any]:
     @functools.wraps(read)
     def call(target: Any) -> Any:
         function = getattr(target, "__func__", target)
-        if type(function) not in (FunctionType, type):
+        if type(function) not in (FunctionType, functools.partial, type):
             return read(target)
         if (answer := known.get(key := (function, function is target))) is None:
             if len(known) >= _KEPT:
