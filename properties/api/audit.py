@@ -88,9 +88,9 @@ def audit_graph(
     """Audit a compiled graph, a `StateGraph`, or a function that returns one.
 
     As `inputs`, a Hypothesis strategy takes the place of the schema's, and a list adds real
-    inputs to the generated ones. The other options are those of `graphlaws audit`, in which
-    `jobs` counts graphs that are audited at once, so here it changes nothing. `name` is what the
-    report calls the graph, and which graph of a `baseline` it is if that has several.
+    inputs to the generated ones. The other options are those of `graphlaws audit`. `jobs` changes
+    nothing, since the caller's process is never forked. `name` is what the report calls the
+    graph, and which graph of a `baseline` it is if that has several.
     """
     if isinstance(graph, str):
         raise UsageError(f"Give the graph itself, and not its name {graph!r}.")

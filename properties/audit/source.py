@@ -61,6 +61,11 @@ def package_of(file: str) -> str:
     return next((inner for outer, inner in pairwise(Path(file).parts) if outer in _PACKAGES), "")
 
 
+def beside(file: str) -> list[str]:
+    """The Python files in its folder, itself among them."""
+    return sorted(map(str, Path(file).parent.glob("*.py")))
+
+
 def own_frames() -> list[FrameType]:
     """The user's frames in this thread, innermost first, as far out as the audit's own."""
     frames, frame = [], inspect.currentframe()

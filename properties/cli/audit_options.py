@@ -119,7 +119,12 @@ def run(
         float | None, typer.Option(metavar="SECONDS", help="For one graph. Then it reports.")
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, help="Graphs to audit at once.", show_default="the cores")
+        int | None,
+        typer.Option(
+            min=1,
+            help="Cores to use. The report is the same for any number.",
+            show_default="the cores",
+        ),
     ] = None,
     verbose: Annotated[
         bool | None,

@@ -22,8 +22,8 @@ def can_fork(runner: Runner) -> bool:
     """Once it cannot, the rest of the audit stays in one process."""
     environment = runner.environment
     if environment.jobs and (
-        asyncio.all_tasks(runner.loop.get_loop())
-        or Path.cwd().is_relative_to(environment.scratch.resolve())
+        runner.has_open_tasks
+        or Path("/proc/self/cwd").readlink().is_relative_to(environment.scratch.resolve())
         or not forks.would_be_whole(environment.own_files)
     ):
         environment.jobs = 0

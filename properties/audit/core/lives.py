@@ -53,21 +53,18 @@ class Lives:
             self._run_threads(Threads(pool, runner.home, runner.environment.words))
         if runner.options.is_upgrade:
             return
-        if self._may_go_on() and self._scouts.would_pay(len(self._queue)):
+        if self._left() >= 0 and self._scouts.would_pay(len(self._queue)):
             self._scouts.send(
                 self._queue.upcoming(), self._run_bad_day, self._learned, self._left()
             )
         for case in self._queue:
-            if not self._may_go_on():
+            if self._left() < 0:
                 break
             if not self._queue.is_needless(case):
                 self._scouts.take(case, self._run_bad_day)
 
     def _left(self) -> int:
         return _CALLS_FOR_AN_EXAMPLE * max(self._examples, _THOROUGH) - self._scouts.tally[_WORK]
-
-    def _may_go_on(self) -> bool:
-        return self._left() >= 0 and self._budget.may_search()
 
     def _learned(self) -> set[object]:
         return {*self._queue.planned, *self._reached}

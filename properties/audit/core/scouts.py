@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from properties.audit.core import forking
+from properties.audit.core.budget import Budget
 from properties.audit.core.case import Case
 from properties.audit.core.findings import Findings
 from properties.audit.core.runner import Runner
@@ -31,15 +32,21 @@ class _Report(NamedTuple):
 class Scouts:
     """What steps count in the `tally` adds up, wherever they run."""
 
-    def __init__(self, runner: Runner, found: Findings, tally: Counter[object]) -> None:
+    def __init__(
+        self, runner: Runner, budget: Budget, found: Findings, tally: Counter[object]
+    ) -> None:
         self.tally = tally
-        self._runner, self._found = runner, found
+        self._runner, self._budget, self._found = runner, budget, found
         self._learned: Callable[[], set[object]] = set
         self._reports: list[tuple[Case, int, _Report]] = []
         self._steps = self._calls = 0
 
     def would_pay(self, cases: int) -> bool:
-        return self._scouts_for(cases) > 1 and forking.can_fork(self._runner)
+        return (
+            self._scouts_for(cases) > 1
+            and self._budget.may_search()
+            and forking.can_fork(self._runner)
+        )
 
     def send(
         self,
@@ -51,7 +58,8 @@ class Scouts:
         """`learned` is what steps have taught so far, beside findings, as plain data."""
 
         def is_enough(done: list[list[_Report]]) -> bool:
-            return sum(each.calls for reports in done for each in reports) > most_calls
+            calls = sum(each.calls for reports in done for each in reports)
+            return calls > most_calls or not self._budget.may_search()
 
         self._learned, self._reports = learned, []
         if not self.would_pay(len(cases)):
@@ -62,11 +70,15 @@ class Scouts:
             self._reports += zip(shares[scout], itertools.repeat(scout), reports)
 
     def take(self, case: Case, step: Step) -> None:
-        """Take the step, or only count it if a scout has met nothing new there."""
+        """Take the step, or only count it if a scout has met nothing new there.
+
+        Once the time to search is over, only what the scouts have done is still taken.
+        """
         before = self._runner.node_calls
         scout, report = next((each[1:] for each in self._reports if each[0] is case), (0, None))
         if report is None:
-            step(case)
+            if self._budget.may_search():
+                step(case)
         elif report.news and not report.news <= self._known():
             with self._found.expecting(report.news):
                 step(case)
@@ -96,7 +108,7 @@ class Scouts:
 
     def _scout(self, cases: Sequence[Case], step: Step) -> list[_Report]:
         reports, known = [], self._known()
-        for case in cases:
+        for case in itertools.takewhile(lambda _: self._budget.may_search(), cases):
             tally, calls = self.tally.copy(), self._runner.node_calls
             step(case)
             news = self._known() - known

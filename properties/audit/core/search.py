@@ -57,7 +57,7 @@ class Search:
         self._wanted = DEFAULT_EXAMPLES if options.examples is None else options.examples
         self._cases = CaseSupply(runner.graph, seen.space, options, self._wanted)
         self._found = Findings([law for law in seen.laws if law.id not in options.ignore], runner)
-        self._scouts, self._blocked = Scouts(runner, self._found, seen.tally), 0
+        self._scouts, self._blocked = Scouts(runner, budget, self._found, seen.tally), 0
         self._obstacles, self._gates = Obstacles(), seen.space.code.gates
         self._features: set[object] = set()
         self._reached: set[str] = set()
@@ -191,13 +191,14 @@ class Search:
             return math.inf
         return _NODE_CALLS * (3 if self._unreached() else 2) - self._runner.node_calls
 
-    def _may_go_on(self, total: int) -> bool:
+    def _may_go_on(self, total: int, *, or_scouted: bool = False) -> bool:
         walled_in = not self._completed and self._blocked >= _BLOCKED_IN_A_ROW
         wanted = self._examples - len(self._options.inputs) < total and not walled_in
-        return wanted and self._calls_left() >= 0 and self._budget.may_search()
+        in_time = self._budget.may_search() or (or_scouted and self._cases.has_looked_ahead)
+        return wanted and self._calls_left() >= 0 and in_time
 
     def _generate(self, total: int) -> None:
-        while self._may_go_on(total):
+        while self._may_go_on(total, or_scouted=True):
             self._send_scouts(total - self._examples + len(self._options.inputs))
             if not self._generate_one():
                 break

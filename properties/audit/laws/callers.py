@@ -19,7 +19,7 @@ def keys_passed(shape: Shape) -> frozenset[str]:
     That is looked for in the graph's files, and in those beside them that import one and run it.
     """
     own = places.files_of(shape)
-    beside = {str(each) for file in own for each in Path(file).parent.glob("*.py")} - {*own}
+    beside = {each for file in own for each in source.beside(file)} - {*own}
     modules = {Path(file).stem for file in own}
     callers = (tree for tree in map(source.syntax, beside) if _runs(tree, modules))
     trees = [*map(source.syntax, own), *callers]

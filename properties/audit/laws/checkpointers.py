@@ -12,10 +12,9 @@ def is_supplied_later(compiled: str) -> bool:
     """A server's file may import the builder to compile it anew, or the graph to set one on it."""
     if not compiled:
         return False
-    home, words = Path(source.file_at(compiled)), set(re.findall(r"\w+", source.line_at(compiled)))
-    beside = (source.syntax(str(file)) for file in home.parent.glob("*.py"))
-    return source.assigns(source.file_at(compiled), "checkpointer") or any(
-        words & _supplied(tree, home.stem) for tree in beside
+    home, words = source.file_at(compiled), set(re.findall(r"\w+", source.line_at(compiled)))
+    return source.assigns(home, "checkpointer") or any(
+        words & _supplied(source.syntax(file), Path(home).stem) for file in source.beside(home)
     )
 
 

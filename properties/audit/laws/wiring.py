@@ -36,8 +36,9 @@ def wired(history: History, _: Rerun) -> Iterator[Violation]:
     yield from _overruled_choices(history)
     yield from _unrunnable_tools(history)
     yield from uninjected_arguments(history)
-    yield from hidden_keys(history)
-    yield from _unwritten_key(history)
+    yield from (hidden := list(hidden_keys(history)))
+    if history.unset_key not in [each.key for each in hidden]:
+        yield from _unwritten_key(history)
     if history.finished:
         yield from _dropped_handoffs(history)
         yield from _dead_ends(history)
@@ -173,8 +174,6 @@ def _unwritten_key(history: History) -> Iterator[Violation]:
     if not (call and key) or history.undecided or call.node == START:
         return
     shape = call.shape
-    if any(each.key == key for each in hidden_keys(history)):
-        return
     facts = {node: literals.read([runnable]) for node, runnable in shape.nodes.items()}
     ran = {each.node for each in history.trace.calls if each.shape is shape and each is not call}
     writers = [node for node, f in facts.items() if key in f.returned and key not in f.looked_up]
