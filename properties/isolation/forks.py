@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import psutil
 
-from properties.isolation import heartbeat, processes, worker
+from properties.isolation import heartbeat, processes, threads, worker
 from properties.isolation.jobs import MEGABYTE
 from properties.isolation.mailbox import Mailbox
 
@@ -34,6 +34,8 @@ def would_be_whole(own_files: Collection[str]) -> bool:
     others = set(threading.enumerate()) - {threading.current_thread(), threading.main_thread()}
     return (
         all(each.name.startswith("asyncio_") for each in others)
+        # Rust's runtime, as in Chroma, would wait for its workers. Most C pools start afresh.
+        and not any(name.startswith("tokio") for name in threads.names())
         and all(file in own_files for file in open_files())
         and signal.getsignal(signal.SIGCHLD) == signal.SIG_DFL  # or its end would go unseen
     )

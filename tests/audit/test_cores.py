@@ -50,6 +50,18 @@ for number, node in enumerate([log, check, second, *[lambda state: None] * 9]):
 graph = builder.compile()
 """
 
+NATIVE_THREAD = """
+    import _thread, ctypes
+
+    def work(named):
+        ctypes.CDLL(None).prctl(15, b"tokio-worker", 0, 0, 0)  # PR_SET_NAME
+        named.set()
+        threading.Event().wait()
+
+    _thread.start_new_thread(work, (named := threading.Event(),))
+    named.wait()
+"""
+
 
 class Audit:
     """`here` and `elsewhere` count the inputs that ran in the audit's process and in its forks."""
@@ -182,6 +194,7 @@ def test_each_scout_has_files_and_an_event_loop_of_its_own():
     [
         ("database = sqlite3.connect('shop.db')", []),
         ("threading.Thread(target=threading.Event().wait, daemon=True).start()", []),
+        (NATIVE_THREAD, []),
         ("", ["--allow-writes"]),
     ],
 )
