@@ -103,3 +103,24 @@ def test_a_loop_that_no_reply_ends_is_set_aside():
     builder.add_conditional_edges("n0", lambda s: END if hash(s["reply"]) == 1 else "n0")
     result = audited(builder, examples=1)
     assert not broken(result) and "ended a loop" in reasons(result, "completes")
+
+
+@pytest.mark.parametrize("helper_has_limit", [False, True])
+def test_a_model_that_never_gives_way_within_a_node_does_not_end_the_audit(helper_has_limit):
+    model = ChatOpenAI().bind_tools([divide])
+
+    def ask(state):
+        return {"messages": model.invoke(state["messages"])}
+
+    def ask_thrice(state):
+        return ask(state) if len(state["messages"]) < 6 else {"messages": ("ai", "Done.")}
+
+    builder = chain(MessagesState, ask_thrice if helper_has_limit else ask)
+    builder.add_node("tools", ToolNode([divide])).add_edge("tools", "n0")
+    builder.add_conditional_edges("n0", tools_condition)
+    helper = builder.compile().with_config(recursion_limit=9_999)  # as `create_agent` sets it
+    graph = chain(keys(flag=bool), lambda state: helper.invoke({"messages": "Go."}) and None)
+    result = audited(graph)
+    assert result.passed() and "stopped early" not in reasons(result, "completes")
+    unlimited = [each for each in result.findings if each.law == "loop-bounded"]
+    assert [each.hardening for each in unlimited] == ([] if helper_has_limit else [True])

@@ -12,7 +12,7 @@ from properties.audit.core.events import Mishap, ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.mishaps import STUBBORN
 from properties.audit.core.recording import Environment
-from properties.audit.core.thread import Thread
+from properties.audit.core.thread import MOST_DETAILED_STEPS, Thread
 from properties.audit.stand_ins.memory import Memory
 from properties.compat.langgraph import error_texts
 from properties.compat.langgraph.supersteps import Exploding, is_endless
@@ -20,7 +20,6 @@ from properties.compat.langgraph.trace import Call
 from properties.compat.langgraph.tracer import Tracer
 from properties.isolation.guard import Hang
 
-_MAX_DETAILED_STEPS = 400
 _MAX_RESTARTS = 20
 _MAX_TRIALS = 10
 
@@ -69,7 +68,7 @@ class Runner:
             limit = cycles.steps_to_follow(history)
             long = self.attempt(case, limit=limit, detailed=False)
             if not is_endless(long.error):
-                brief = len(long.trace.calls) <= _MAX_DETAILED_STEPS
+                brief = len(long.trace.calls) <= MOST_DETAILED_STEPS
                 return self.attempt(case, limit=limit) if brief else long
             if cycles.has_large_input(history):
                 why = f"a large number kept a loop going for {limit} supersteps"
@@ -129,7 +128,7 @@ class Runner:
         return history
 
     def _limit(self, case: Case) -> int:
-        if (own := self.graph.recursion_limit) and own <= _MAX_DETAILED_STEPS:
+        if (own := self.graph.recursion_limit) and own <= MOST_DETAILED_STEPS:
             return own
         nodes = max(len(shape.nodes) for _, shape in self.graph.walk())
         # A few rounds show that a loop goes on. Its law follows it further if it tests a count.

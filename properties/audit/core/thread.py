@@ -27,6 +27,8 @@ from properties.isolation import heartbeat
 from properties.isolation.guard import Stop
 from properties.sameness import snapshot
 
+MOST_DETAILED_STEPS = 400
+
 
 @dataclass(kw_only=True, eq=False)
 class Thread:
@@ -70,6 +72,8 @@ class Thread:
             heartbeat.amend(cases.to_json(replace(self.case, decisions=first), self.tracer.root))
         self._decisions |= first
         self._shared.caches = {} if input_of(OTHER) in self.case.decisions else None
+        if mishaps.STUBBORN in self.case.mishaps.values():  # or it would pass for a hang
+            self._shared.longest_inner = MOST_DETAILED_STEPS
         self.environment.begin(Recording())
         with self.memory.fresh() if apart else contextlib.nullcontext():
             for turn in self.case.turns[self.skipped :]:

@@ -7,6 +7,7 @@ has to get its own graph and checkpointer, and a grader has no time for a snapsh
 
 import copy
 import logging
+import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -35,10 +36,12 @@ class RunSetup:
     `pause_depth` is how many levels of graphs stop before every node. `prepare` may replace the
     state that a call is about to get. A setup that is not `detailed` records no state. `savers`,
     `stores` and `caches` stand in for the graphs' own. With no `caches`, nodes are never cached.
+    A graph within a node whose recursion limit is above `longest_inner` takes its caller's.
     """
 
     saver: Any = None
     pause_depth: int = 0
+    longest_inner: float = math.inf
     detailed: bool = True
     prepare: Callable[[Call, Any], Any] | None = None
     on_progress: Callable[[], None] = lambda: None
@@ -96,6 +99,8 @@ class Tracer:
         twin = copy.copy(graph)
         vars(twin).update({_COPY: True, "debug": False, "cache": None})
         twin.config = {**graph.config, "callbacks": None} if graph.config else None
+        if caller and twin.config and twin.config.get("recursion_limit", 0) > setup.longest_inner:
+            del twin.config["recursion_limit"]
         top = caller is None and graph is self.root.graph
         if top:
             twin.checkpointer = setup.saver
