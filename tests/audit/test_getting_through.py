@@ -313,3 +313,8 @@ def test_a_key_named_like_an_address_gets_one():
         return {"open": bool(urllib.parse.urlsplit(state["website_url"]).netloc)}
 
     assert_reached(behind(gate, keys(website_url=str)))
+
+
+def test_a_single_run_is_counted_as_a_number():
+    result = quick(chain(keys(flag=bool), lambda state: None), examples=1, turns=1)
+    assert (repr(result.examples), repr(result.finished)) == ("1", "1")

@@ -262,7 +262,7 @@ class Search:
             self._cases.steering.reached(history.nodes, history.case)
 
     def _note(self, history: History) -> None:
-        self._seen.tally.update({_EXAMPLES: 1, _COMPLETED: history.finished})
+        self._seen.tally.update({_EXAMPLES: 1, _COMPLETED: int(history.finished)})
         self._blocked = (self._blocked + 1) * bool(history.error and history.of(Connection))
         self._obstacles.note(history)
         self._has_dialogue |= bool(history.guesses or history.conversation or history.of(Answer))
