@@ -2,14 +2,15 @@
 
 import copy
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from types import FunctionType
 from typing import Any
-from unittest.mock import patch
 
 from langchain_core.tools import base, structured
 from langchain_core.utils import function_calling
+
+from properties.compat.langchain.internals import wrapped_where_present
 
 _KEPT = 256
 _BUILDERS = (
@@ -20,12 +21,8 @@ _BUILDERS = (
 )
 
 
-@contextmanager
-def schemas_built_once() -> Iterator[None]:
-    with ExitStack() as undo:
-        for module, name in (each for each in _BUILDERS if hasattr(*each)):
-            undo.enter_context(patch.object(module, name, _remembering(getattr(module, name))))
-        yield
+def schemas_built_once() -> AbstractContextManager[None]:
+    return wrapped_where_present(_BUILDERS, _remembering)
 
 
 def _remembering(build: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,15 +1,16 @@
 """Read each signature once. LangChain does at every call, and Pydantic for a message's `repr`."""
 
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from types import FunctionType
 from typing import Any
-from unittest.mock import patch
 
 from langchain_core.language_models import chat_models
 from langchain_core.runnables import utils
 from pydantic._internal import _fields
+
+from properties.compat.langchain.internals import wrapped_where_present
 
 _KEPT = 512
 # Their callers look only at the names and kinds of the parameters, which do not change.
@@ -20,12 +21,8 @@ _READERS = (
 )
 
 
-@contextmanager
-def signatures_read_once() -> Iterator[None]:
-    with ExitStack() as undo:
-        for module, name in (each for each in _READERS if hasattr(*each)):
-            undo.enter_context(patch.object(module, name, _remembering(getattr(module, name))))
-        yield
+def signatures_read_once() -> AbstractContextManager[None]:
+    return wrapped_where_present(_READERS, _remembering)
 
 
 def _remembering(read: Callable[[Any], Any]) -> Callable[[Any], Any]:
