@@ -55,14 +55,17 @@ class Scouts:
         learned: Callable[[], set[object]],
         most_calls: float,
     ) -> None:
-        """`learned` is what steps have taught so far, beside findings, as plain data."""
+        """`learned` is what steps have taught so far, beside findings, as plain data.
+
+        Call it only where it `would_pay`.
+        """
 
         def is_enough(done: list[list[_Report]]) -> bool:
             calls = sum(each.calls for reports in done for each in reports)
             return calls > most_calls or not self._budget.may_search()
 
         self._learned, self._reports = learned, []
-        if not self.would_pay(len(cases)):
+        if self._scouts_for(len(cases)) < 2:  # the supply had fewer than were asked for
             return
         shares = self._shares(cases)
         pieces = [functools.partial(self._scout, share, step) for share in shares]
