@@ -48,7 +48,7 @@ def render(results: Sequence[AuditResult], fail_on: FailOn) -> str:
 
 def _fields(result: AuditResult) -> dict[str, Any]:
     fields = asdict(replace(result, rule_functions=()))
-    del fields["rule_functions"]
+    del fields["rule_functions"], fields["completed"]
     return fields
 
 
@@ -62,7 +62,9 @@ def read_cases(path: Path) -> tuple[list[AuditResult], FailOn]:
     from pydantic import TypeAdapter
 
     with reading(path, "an audit's report"):
-        report = validated(path, json.loads(read_text(path)), _Report, _FORMAT)
+        document = json.loads(read_text(path))
+        _count_finished_runs(document)
+        report = validated(path, document, _Report, _FORMAT)
         for result in report.results:
             TypeAdapter(Options).validate_python({**result.options, "seed": result.seed})
             for finding in result.findings:
@@ -73,6 +75,15 @@ def read_cases(path: Path) -> tuple[list[AuditResult], FailOn]:
         why = "It was written by an earlier version: audit again." if old else "It has no finding."
         raise UsageError(f"{path} has no cases to replay. {why}")
     return results, report.fail_on
+
+
+def _count_finished_runs(document: Any) -> None:
+    """What a report calls `finished` is a result's `completed`."""
+    results = document.get("results") if isinstance(document, dict) else None
+    if isinstance(results, list):
+        for result in results:
+            if isinstance(result, dict) and "finished" in result:
+                result.setdefault("completed", result["finished"])
 
 
 @contextmanager
