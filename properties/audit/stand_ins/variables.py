@@ -1,12 +1,15 @@
 """Stand in for environment variables that are not set: keys that code asks for, and its gates."""
 
+import builtins
 import contextlib
+import io
 import os
 import re
 import sys
 import traceback
 from collections.abc import Iterator
 from importlib.util import find_spec
+from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 from unittest import mock
@@ -14,11 +17,11 @@ from unittest import mock
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from properties.audit import source
+from properties.audit import masking, source
 from properties.audit.core.recording import Environment
 from properties.audit.generate.formats import texts_wanted
 from properties.audit.generate.switches import is_switch
-from properties.audit.stand_ins.patching import method_replaced
+from properties.audit.stand_ins.patching import functions_replaced, method_replaced
 from properties.audit.targets.secrets import PLACEHOLDER, is_secret
 from properties.compat.langgraph.trace import FIRST_TURN, current_call
 
@@ -93,11 +96,25 @@ def installed(environment: Environment) -> Iterator[None]:
 
     environment.before_run.append(missed.clear)
     environment.after_error.append(supply_what_was_missed)
+    opening = dict.fromkeys([(builtins, "open"), (io, "open")], _noting_the_file)
     with (
         mock.patch.dict(os.environ),
+        functions_replaced(environment, opening, aliases_in=lambda file: False),
         method_replaced(environment, type(os.environ), "__getitem__", read),
     ):
-        yield
+        try:
+            yield
+        finally:
+            masking.sources().add_variables(os.environ.items())
+
+
+def _noting_the_file(original: Any, file: Any, *args: Any, **options: Any) -> Any:
+    """Open a file. It may hold variables, whose values no report is to show."""
+    opened = original(file, *args, **options)
+    if isinstance(file, str | os.PathLike):
+        path, encoding = Path(os.fsdecode(file)).absolute(), getattr(opened, "encoding", None)
+        masking.note_file(path, encoding, written=opened.writable())
+    return opened
 
 
 def _suspects(error: BaseException, missed: dict[str, _Line | None], *, loading: bool) -> list[str]:

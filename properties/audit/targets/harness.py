@@ -16,7 +16,7 @@ from typing import Any
 
 from langgraph.graph import StateGraph
 
-from properties.audit import source
+from properties.audit import masking, source
 from properties.audit.core import baseline, outline
 from properties.audit.core.budget import Budget
 from properties.audit.core.events import Connection, ModelCall, ToolCall
@@ -32,6 +32,7 @@ from properties.audit.generate.json_form import each_input
 from properties.audit.generate.watching import Watch
 from properties.audit.laws import LAWS, advice
 from properties.audit.laws.wording import show
+from properties.audit.masking.cases import explained, replayable, with_secrets
 from properties.audit.rules.laws import RuleBook
 from properties.audit.stand_ins import (
     chance,
@@ -121,7 +122,7 @@ def audit_target(
         seen.laws = sorted([*rules.laws, *LAWS], key=lambda law: SEVERITIES.index(law.severity))
         require_laws(options.ignore, [law.id for law in seen.laws])
         result, _ = examined(name, runner, seen, replaying, budget, on_progress)
-        return result if replaying else rules.accounted_for(result)
+        return masking.masked(result if replaying else rules.accounted_for(result))
 
 
 def examined(
@@ -135,10 +136,10 @@ def examined(
     """Put a graph to `seen.laws`, on the cases of `replaying` or else on known and new ones."""
     guard, known = runner.environment.guard, runner.options.known
     if replaying:
-        replay = Replay(runner, seen, replaying)
+        replay = Replay(runner, seen, replayable(replaying))
         hang = guard.run(replay.work, budget.is_spent)
-        return replay.result(name, hang), hang
-    replay = Replay(runner, seen, known)
+        return explained(replay.result(name, hang), replaying), hang
+    replay = Replay(runner, seen, replayable(known))
     search = Search(runner, seen, budget, on_progress)
 
     def work() -> None:
@@ -146,7 +147,7 @@ def examined(
         search.work()
 
     hang = guard.run(work, budget.is_spent)
-    replayed = replay.result(name, hang)
+    replayed = explained(replay.result(name, hang), known)
     result = baseline.compared(search.result(name, hang), known, replayed)
     return replace(result, outline=outline.of(runner.graph, seen.histories)), hang
 
@@ -186,7 +187,8 @@ def prepared(
     with (
         _ONE_AT_A_TIME,
         warnings.catch_warnings(action="ignore"),
-        stand_ins(options, host) as environment,
+        masking.watching() as secrets,
+        stand_ins(options := with_secrets(options), host) as environment,
         Functions(environment) as functions,
         _event_loop(environment.guard) as (loop, resources),
     ):
@@ -211,6 +213,8 @@ def prepared(
         sources = [each["__file__"] for each in scopes if each.get("__file__")]
         if not host and all(map(source.is_installed, sources)):
             source.count_as_own(sources)
+        secrets.add_code([loaded.namespace, *scopes])
+        secrets.add_public([name, *Shape(graph).paths()])
         functions.replace(scopes)
         on_unknown(functions.unknown(), options)
         with Tracer(graph) as tracer, _little_collecting():

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from properties.audit import masking
 from properties.audit.core import baseline
 from properties.audit.core.budget import Budget
 from properties.audit.core.law import Seen
@@ -39,7 +40,7 @@ def upgrade_target(
         seen.laws = deploy.laws
         result, hang = examined(name, runner, seen, replaying, budget, on_progress)
         if replaying:
-            return _unless_unjudged(result, deploy)
+            return masking.masked(_unless_unjudged(result, deploy))
         obstacles = [f"The old graph {hang.what}."] if hang else []
         if checkpoints and seen.histories and not runner.environment.guard.has_stopped:
             real, usual = RealThreads(deploy, checkpoints, budget), seen.histories[0].case
@@ -50,7 +51,8 @@ def upgrade_target(
                 obstacles.append("No stored thread could be checked.")
         if checkpoints and budget.ran_out:
             obstacles.append("The time ran out before every stored thread was checked.")
-        return _accounted_for(replace(result, interrupted=budget.ran_out), deploy, obstacles)
+        result = replace(result, interrupted=budget.ran_out)
+        return masking.masked(_accounted_for(result, deploy, obstacles))
 
 
 def _deploy(name: str, runner: Runner, seen: Seen, other: Successor, unknown: list[str]) -> Deploy:
