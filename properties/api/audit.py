@@ -30,6 +30,7 @@ class ReplayOptions(TypedDict, total=False):
     real_tools: Sequence[str]
     allow_network: bool
     allow_writes: bool
+    trust: Sequence[str]
     served: bool
     strict: bool
     ignore: Sequence[str]
@@ -51,7 +52,6 @@ class AuditOptions(ReplayOptions, total=False):
     examples: int | None
     min_reach: float
     max_time: float | None
-    jobs: int | None
     turns: int | None
     baseline: str | PathLike[str] | None
     update_baseline: bool
@@ -74,10 +74,10 @@ def audit_graph(
     examples: int | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     allow_writes: bool = False,
+    trust: Sequence[str] = (),
     served: bool = False,
     min_reach: float = DEFAULT_MIN_REACH,
     max_time: float | None = None,
-    jobs: int | None = None,
     strict: bool = False,
     turns: int | None = None,
     rules: Rules = (),
@@ -88,9 +88,8 @@ def audit_graph(
     """Audit a compiled graph, a `StateGraph`, or a function that returns one.
 
     As `inputs`, a Hypothesis strategy takes the place of the schema's, and a list adds real
-    inputs to the generated ones. The other options are those of `graphlaws audit`. `jobs` changes
-    nothing, since the caller's process is never forked. `name` is what the report calls the
-    graph, and which graph of a `baseline` it is if that has several.
+    inputs to the generated ones. The other options are those of `graphlaws audit`. `name` is what
+    the report calls the graph, and which graph of a `baseline` it is if that has several.
     """
     if isinstance(graph, str):
         raise UsageError(f"Give the graph itself, and not its name {graph!r}.")
@@ -101,7 +100,6 @@ def searched(graph: Any, **given: Any) -> AuditResult:
     """An audit or an upgrade, with any of the keywords of `audit_graph` and of `Options`."""
     inputs, baseline = given.pop("inputs", ()), given.pop("baseline", None)
     update_baseline, name = given.pop("update_baseline", False), given.pop("name", None)
-    given.pop("jobs", None)
     if isinstance(inputs, str | Mapping):
         raise UsageError("inputs takes a list of inputs or a Hypothesis strategy, not one input.")
     if update_baseline and baseline is None:

@@ -81,6 +81,10 @@ def run(
     allow_writes: Annotated[
         bool | None, _switch("allow-writes", "Let the graph change files and run programs.")
     ] = None,
+    trust: Annotated[
+        list[str] | None,
+        _repeated("--trust", "LIBRARY", "A native library to run where it cannot be confined."),
+    ] = None,
     served: Annotated[
         bool | None, _switch("served", "A server supplies the checkpointer and the store.")
     ] = None,
@@ -139,6 +143,7 @@ def run(
     typed: dict[str, Any] = {
         "allow_network": allow_network,
         "allow_writes": allow_writes,
+        "trust": trust,
         "served": served,
         "strict": strict,
         "inputs": inputs,

@@ -27,7 +27,7 @@ _NO_TARGET = (
     f"[{_TABLE}] of {FILE}, or run this beside a {_SERVERS_FILE}."
 )
 _LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,20})(\.[0-9]+)?", re.IGNORECASE | re.ASCII)
-_ADDED_UP = ("effects", "private", "real_tools", "ignore", "rules")
+_ADDED_UP = ("effects", "private", "real_tools", "ignore", "rules", "trust")
 _CHECKED_BY_OPTIONS = ("timeout", "min_reach", "max_time")
 
 Values = dict[str, Any]

@@ -21,6 +21,9 @@ from properties.grading.registry import LABS
 
 pytestmark = pytest.mark.any_langgraph
 
+# Each has its upgrade step in the changelog.
+REMOVED = ("properties.audit_graph, jobs:",)
+
 
 def parameters(value):
     """Each parameter, with the ways in which a caller may pass it."""
@@ -108,7 +111,7 @@ def breaks(then, now):
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_release_is_still_offered(release):
     then = json.loads((Path(__file__).parent / release / "api.json").read_text("utf-8"))
-    assert list(breaks(then, offered())) == []
+    assert [lost for lost in breaks(then, offered()) if not lost.startswith(REMOVED)] == []
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ DEFAULT_MIN_REACH = 50
 _RECORDED = (
     *("context", "answers", "effects", "private", "stubs", "real_tools"),
     *("allow_network", "allow_writes", "ignore", "timeout", "served", "strict", "fail_on"),
-    *("rules", "old", "since"),
+    *("rules", "old", "since", "trust"),
 )
 """The options that a report keeps, because a replay needs them."""
 
@@ -25,7 +25,8 @@ class Options:
     the fields that it searches. `turns` is the most that a thread has. `reproduce` repeats the
     audit. `fail_on` is set where one graph differs from the others in a report. `baseline` has the
     graph's entries there, and `others` the ids of findings that a replay is not about.
-    `rules` are files, and `rule_functions` the rules that were given from Python.
+    `rules` are files, and `rule_functions` the rules that were given from Python. `trust` has
+    the native libraries that may run where the kernel cannot confine them.
 
     In an upgrade, the earlier version is the target `old`, or the same target at the revision
     `since`. `checkpoints` is a file of its real threads.
@@ -44,6 +45,7 @@ class Options:
     real_tools: Sequence[str] = ()
     allow_network: bool = False
     allow_writes: bool = False
+    trust: Sequence[str] = ()
     min_reach: float = DEFAULT_MIN_REACH
     max_time: float | None = None
     ignore: Sequence[str] = ()
@@ -62,7 +64,7 @@ class Options:
     checkpoints: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("answers", "effects", "private", "real_tools", "ignore"):
+        for name in ("answers", "effects", "private", "real_tools", "ignore", "trust"):
             if isinstance(given := getattr(self, name), str):
                 raise UsageError(f"{name} takes a list, such as [{given!r}].")
         if not 0 < self.timeout < float("inf"):
