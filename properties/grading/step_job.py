@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from properties.authoring.lab import Step
@@ -37,6 +38,11 @@ class StepJob:
     draws: Mapping[str, bytes]
     keep_going: bool
     author_file: str
+
+    def files_to_read(self) -> list[Path]:
+        """The files that the step rests on. If one vanishes, the step is an error."""
+        spec = [Path(self.author_file)] if self.author_file else []
+        return [*self.upload.files.values(), *spec]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import psutil
 
 from properties.isolation import disk, processes
 from properties.isolation.jobs import Accident, Job, Unjudged
-from properties.isolation.mailbox import STOP, Mailbox
+from properties.isolation.mailbox import SUBMITTED, Mailbox
 from properties.isolation.watchdog import Watchdog
 
 MAX_WAITING = 8
@@ -92,7 +92,13 @@ class _Host:
         return min(_INSPECT_EVERY, max(_POLL, youngest / 100))
 
     def _is_told_to_stop(self) -> bool:
-        return (self._folder / STOP).exists() or not self._folder.exists()
+        return not (self._folder / SUBMITTED).exists()
+
+    def _has_waiting_job(self) -> bool:
+        try:
+            return self._next < (self._folder / SUBMITTED).stat().st_size
+        except FileNotFoundError:
+            return False
 
     def _free_bytes(self) -> int:
         try:
@@ -105,12 +111,12 @@ class _Host:
         return len(self._running) < self._jobs + min(waiting, MAX_WAITING)
 
     def _admit(self) -> None:
-        while self._has_room():
+        while self._has_room() and self._has_waiting_job():
             mailbox = Mailbox(self._folder / str(self._next))
-            if not mailbox.has("terms"):
-                return
-            terms: Job = mailbox.get("terms")
-            if terms.group in self._doomed:
+            terms: Job | None = mailbox.get("terms") if mailbox.has("terms") else None
+            if terms is None:
+                self._report(mailbox, Unjudged("Its temporary files were removed."))
+            elif terms.group in self._doomed:
                 self._report(mailbox, self._doomed[terms.group])
             else:
                 try:

@@ -1,7 +1,8 @@
 """A piece of work for a worker, and the ways in which it can end."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, Protocol, runtime_checkable
 
 MEGABYTE = 1 << 20
 PATIENCE = 60.0
@@ -11,6 +12,13 @@ PATIENCE = 60.0
 def wall_limit(cpu_limit: float) -> float:
     """Code that waits uses no CPU time, so the clock has to stop it."""
     return min(5 * cpu_limit, cpu_limit + 8)
+
+
+@runtime_checkable
+class ReadsFiles(Protocol):
+    """A job's argument that names files. The job has no verdict once one of them is gone."""
+
+    def files_to_read(self) -> list[Path]: ...
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-STOP = "stop"
-"""The file, beside the jobs' folders, that tells the host to end."""
+SUBMITTED = "submitted"
+"""The file, beside the jobs' folders, whose size is the number of jobs. The host ends with it."""
 
 _KEPT_OUTPUT = 4_000
 

@@ -13,8 +13,8 @@ from typing import Self
 from properties.errors import UsageError
 from properties.isolation import heartbeat, processes
 from properties.isolation.host import MAX_WAITING
-from properties.isolation.jobs import Done, Job, Outcome, Unjudged
-from properties.isolation.mailbox import STOP, Mailbox
+from properties.isolation.jobs import Done, Job, Outcome, ReadsFiles, Unjudged
+from properties.isolation.mailbox import SUBMITTED, Mailbox
 
 # A list of what is kept, because no list of what is secret could be complete.
 _KEPT_VARIABLES = frozenset(
@@ -52,6 +52,7 @@ class Pool:
         self._used = False
         try:
             self._folder = Path(tempfile.mkdtemp(prefix="graphlaws-")).resolve()
+            (self._folder / SUBMITTED).touch()
         except OSError as error:
             raise UsageError(f"Cannot make a temporary folder: {error.strerror}.") from error
         kept = {name: value for name, value in os.environ.items() if name in _KEPT_VARIABLES}
@@ -94,16 +95,15 @@ class Pool:
                 raise UsageError(_HOST_ENDED)
             outcome = _take_outcome(Mailbox(self._folder / name), doubt)
             if name in pending:  # otherwise left over from a run that was abandoned
-                yield pending.pop(name), outcome
+                job = pending.pop(name)
+                yield job, _vanished(job) or outcome
 
     def close(self) -> None:
         if not self._used:
             self._host.kill()
         else:
-            try:
-                (self._folder / STOP).touch()
-            except OSError:  # a full disk; the host also ends when its folder is gone
-                shutil.rmtree(self._folder, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                (self._folder / SUBMITTED).unlink()
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._host.wait(timeout=10)
@@ -120,6 +120,7 @@ class Pool:
         mailbox = Mailbox(self._folder / str(self._submitted))
         try:
             _store(job, mailbox)
+            os.truncate(self._folder / SUBMITTED, self._submitted + 1)
         except OSError:
             shutil.rmtree(mailbox.folder, ignore_errors=True)
             raise
@@ -134,11 +135,20 @@ def _store(job: Job, mailbox: Mailbox) -> None:
     with mailbox.heartbeat.open("wb") as file:
         file.truncate(heartbeat.SIZE)
     mailbox.put("job", job)
-    # Written last, and without the argument, which the host has no need to load.
+    # Without the argument, which the host has no need to load.
     mailbox.put("terms", dataclasses.replace(job, argument=None))
 
 
+def _vanished(job: Job) -> Unjudged | None:
+    files = job.argument.files_to_read() if isinstance(job.argument, ReadsFiles) else []
+    for file in files:
+        if not os.path.exists(file):  # noqa: PTH110 (it never raises)
+            return Unjudged(f"The file {file} has vanished.")
+    return None
+
+
 def _take_outcome(mailbox: Mailbox, doubt: str) -> Outcome:
-    outcome: Outcome = mailbox.get("outcome") if mailbox.has("outcome") else Unjudged(doubt)
+    lost = doubt or "Its temporary files were removed."
+    outcome: Outcome = mailbox.get("outcome") if mailbox.has("outcome") else Unjudged(lost)
     shutil.rmtree(mailbox.folder, ignore_errors=True)
     return Done(outcome.value, doubt) if isinstance(outcome, Done) else outcome

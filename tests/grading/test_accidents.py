@@ -10,6 +10,7 @@ import pytest
 
 from properties.grading import grader
 from properties.grading.options import start_pool
+from properties.grading.plan import Plan
 from properties.isolation.jobs import Done
 from tests.support import COMMAND, ROOT, at_import, edited, grade, in_keep_max, statuses
 
@@ -232,3 +233,13 @@ def test_stopping_the_command_leaves_nothing_behind(sign, tmp_path):
         assert command.returncode == 130
         assert "class/a,state,1,1" in printed and "class/b" not in printed
         assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("name", ["state.py", "state_report.md"])
+def test_a_file_that_vanishes_is_an_error(name, grading_pool, tmp_path):
+    folder, plan = edited(tmp_path / "work", "state"), Plan(steps={5})
+    uploads = grader.collect([folder], tmp_path / "zips", plan)
+    (folder / name).unlink()
+    (result,) = grader.grade(uploads, plan, grading_pool)
+    assert (statuses(result), result.score) == ("e", None)
+    assert f"{name} has vanished" in result.first_failure.message

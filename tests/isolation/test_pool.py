@@ -4,8 +4,9 @@ import psutil
 import pytest
 
 from properties import UsageError
-from properties.isolation.jobs import Bug, Done, Job
+from properties.isolation.jobs import Bug, Done, Job, Unjudged
 from properties.isolation.pool import Pool
+from tests.isolation.support import job
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -35,3 +36,10 @@ def test_unused_pool_leaves_no_process():
     before = psutil.Process(os.getpid()).children()
     Pool(1).close()
     assert psutil.Process(os.getpid()).children() == before
+
+
+def test_a_job_whose_files_are_removed_while_it_waits_is_unjudged():
+    remove_the_next = "import shutil\ntime.sleep(0.2)\nshutil.rmtree('../../1')"
+    with Pool(1) as pool:
+        outcomes = [outcome for _, outcome in pool.run([job(remove_the_next), job(""), job("")])]
+    assert outcomes == [Done(None), Unjudged("Its temporary files were removed."), Done(None)]
