@@ -157,15 +157,6 @@ def shrink_from(
     return Sample(failing[smallest], strategy, smallest)
 
 
-def redrawn(strategy: SearchStrategy[T], choices: Sequence[Any]) -> T | None:
-    """The value that `shrink_from` had for these choices, or None if they give none."""
-    data: Any = ConjectureData.for_choices(choices)
-    data.shrinking = True
-    with contextlib.suppress(Exception, StopTest):
-        return _drawn(data, strategy)
-    return None
-
-
 def _drawn(data: ConjectureData, strategy: SearchStrategy[T]) -> T:
     with BuildContext(data, wrapped_test=_drawn):
         return data.draw(strategy)

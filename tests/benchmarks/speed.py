@@ -147,20 +147,6 @@ def audit(_):
     )
 
 
-def cores(_):
-    """With --allow-writes an audit stays in one process, and this agent writes nothing."""
-    command = [script("graphlaws"), "audit", "tests/benchmarks/agent.py:build", "--seed", 1]
-    taken = medians(
-        {
-            "unforked": Command([*command, "--allow-writes"], folder=ROOT),
-            "one": Command([*command, "--jobs", 1], folder=ROOT),
-            "all": Command([*command, "--jobs", JOBS], folder=ROOT),
-        }
-    )
-    row("audit of an agent of 8 nodes, 1 job", taken["one"] / taken["unforked"], "no forks")
-    row(f"audit of an agent of 8 nodes, {JOBS} jobs", taken["all"] / taken["unforked"], "no forks")
-
-
 def upgrade(_):
     """Each is against an audit of the new graph, with the same seed and the default effort."""
     for module, later, exit_code in UPGRADES:
@@ -183,7 +169,7 @@ PARTS = {
     "class": class_,
     "scale": scale,
     "audit": audit,
-    "cores": cores,
+    "cores":
     "upgrade": upgrade,
 }
 

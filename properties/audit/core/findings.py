@@ -1,7 +1,6 @@
 """Put histories to the laws, keep one violation for each cause, and turn those into findings."""
 
-import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -76,12 +75,6 @@ class Evidence:
         )
 
 
-@dataclass(frozen=True)
-class _Told:
-    law: str
-    what: object
-
-
 class Findings:
     def __init__(self, laws: Sequence[Law], runner: Runner) -> None:
         self.laws = laws
@@ -89,33 +82,15 @@ class Findings:
         self._evidence: dict[tuple[str, int], Evidence] = {}
         self._tentative: dict[tuple[str, int], Evidence] = {}
         self._skips: dict[Skip, None] = {}
-        self._expected: set[str] = set()
 
     def check(self, history: History, seen: Seen | None = None) -> None:
         """With `seen`, a law may pass over a history that would tell it nothing new."""
         for law in self.laws:
-            if law.applies_to(history) and (
-                seen is None or law.worth_checking(history, seen) or law.id in self._expected
-            ):
+            if law.applies_to(history) and (seen is None or law.worth_checking(history, seen)):
                 self.add(law, law.check(history, Rerun(self._runner, history)), history)
         if seen:
             seen.found.update(id for id, _ in self._evidence)
             seen.settled.update(id for id, weight in self._evidence if weight == _FULL_WEIGHT)
-
-    def known(self) -> set[object]:
-        """All that the laws have told so far, as plain data."""
-        told = [_Told(each.law.id, key) for key, each in self._evidence.items()]
-        for key, first in self._tentative.items():
-            told += (_Told(first.law.id, (key, place)) for place in range(len(first.others)))
-        told += (_Told(skip.law, skip.reason) for skip in self._skips)
-        return {*told, *(_Told(law.id, each) for law in self.laws for each in law.progress())}
-
-    @contextlib.contextmanager
-    def expecting(self, news: Iterable[object]) -> Iterator[None]:
-        """Meanwhile the laws that have told this elsewhere pass over no history."""
-        self._expected = {each.law for each in news if isinstance(each, _Told)}
-        yield
-        self._expected = set()
 
     def add(
         self, law: Law, found: Iterable[Violation | Unchecked], history: History | None = None

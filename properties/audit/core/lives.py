@@ -1,6 +1,7 @@
 """Take first turns that finished on to later turns, and then to bad days."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 from properties.audit.core.bad_days import BadDays
 from properties.audit.core.budget import Budget
@@ -9,7 +10,6 @@ from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.long_threads import Threads, has_threads, was_trimmed
 from properties.audit.core.runner import Runner
-from properties.audit.core.scouts import Scouts
 from properties.audit.generate.conversation import conversation_key
 
 _BAD_DAYS, _WORK = "bad days", "work of bad days"
@@ -31,19 +31,18 @@ class Lives:
         self,
         runner: Runner,
         budget: Budget,
-        scouts: Scouts,
+        tally: Counter[object],
         judge: Callable[[History], None],
-        reached: Collection[str],
         examples: int,
     ) -> None:
         self.threads = 0
-        self._runner, self._budget, self._scouts = runner, budget, scouts
-        self._judge, self._reached, self._examples = judge, reached, examples
-        self._queue = BadDays(runner.environment.words, scouts.tally)
+        self._runner, self._budget, self._tally = runner, budget, tally
+        self._judge, self._examples = judge, examples
+        self._queue = BadDays(runner.environment.words, tally)
 
     @property
     def bad_days(self) -> int:
-        return self._scouts.tally[_BAD_DAYS]
+        return self._tally[_BAD_DAYS]
 
     def go_on(self, first_turns: Sequence[History]) -> None:
         runner, pool = self._runner, sorted(first_turns, key=lambda history: history.case.size)
@@ -53,24 +52,16 @@ class Lives:
             self._run_threads(Threads(pool, runner.home, runner.environment.words))
         if runner.options.is_upgrade:
             return
-        if self._left() >= 0 and self._scouts.would_pay(len(self._queue)):
-            self._scouts.send(
-                self._queue.upcoming(), self._run_bad_day, self._learned, self._left()
-            )
         for case in self._queue:
-            if self._left() < 0:
+            if self._left() < 0 or not self._budget.may_search():
                 break
-            if not self._queue.is_needless(case):
-                self._scouts.take(case, self._run_bad_day)
+            self._run_bad_day(case)
 
     def _left(self) -> int:
-        return _CALLS_FOR_AN_EXAMPLE * max(self._examples, _THOROUGH) - self._scouts.tally[_WORK]
-
-    def _learned(self) -> set[object]:
-        return {*self._queue.planned, *self._reached}
+        return _CALLS_FOR_AN_EXAMPLE * max(self._examples, _THOROUGH) - self._tally[_WORK]
 
     def _run_bad_day(self, case: Case) -> None:
-        runner, tally = self._runner, self._scouts.tally
+        runner, tally = self._runner, self._tally
         if self._queue.is_needless(case):
             return
         tally[_BAD_DAYS] += 1

@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -139,9 +139,6 @@ class Environment:
 
     `before_invoke` may replace the input of a start or a resume, and change its options.
     `known_answer` has what a person has said to that question in another run.
-
-    So many `jobs` may run at once in forks. With none, the audit stays in this process.
-    `own_files` were open before the graph was loaded.
     """
 
     options: Options
@@ -149,8 +146,6 @@ class Environment:
     scratch: Path
     owns_process: bool = False
     own_folders: Sequence[Path] = ()
-    own_files: Collection[str] = ()
-    jobs: int = 0
     # Not a context variable: threads that a node starts itself would not inherit one.
     recording: Recording = field(default_factory=Recording)
     words: Sequence[str] = ()

@@ -47,11 +47,6 @@ class Runner:
         self._memory = Memory(self.graph)
         self._thread: Thread | None = None
 
-    @property
-    def has_open_tasks(self) -> bool:
-        """Whether a factory or a node has left something running on the event loop."""
-        return self._async and bool(asyncio.all_tasks(self.loop.get_loop()))
-
     def run(self, case: Case) -> History:
         """The run that the laws judge. A loop is followed far enough to tell whether it ends."""
         history = self.informed(case)

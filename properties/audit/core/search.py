@@ -20,7 +20,6 @@ from properties.audit.core.lives import Lives
 from properties.audit.core.obstacles import Obstacles
 from properties.audit.core.results import AuditResult
 from properties.audit.core.runner import Rerun, Runner
-from properties.audit.core.scouts import Scouts
 from properties.audit.core.shrink_all import shrink_all
 from properties.audit.generate.calibration import calibrate, is_telling, learn
 from properties.audit.generate.input_space import Start
@@ -34,7 +33,6 @@ from properties.safe_values import safe_repr
 DEFAULT_EXAMPLES = 100
 
 _EXAMPLES, _COMPLETED = "examples", "completed"
-_MOST_AHEAD = 100
 _EXTRA_ROUNDS = 3
 _FIRST_HISTORIES = 30
 _REPEATS = 10
@@ -57,12 +55,12 @@ class Search:
         self._wanted = DEFAULT_EXAMPLES if options.examples is None else options.examples
         self._cases = CaseSupply(runner.graph, seen.space, options, self._wanted)
         self._found = Findings([law for law in seen.laws if law.id not in options.ignore], runner)
-        self._scouts, self._blocked = Scouts(runner, budget, self._found, seen.tally), 0
+        self._blocked = 0
         self._obstacles, self._gates = Obstacles(), seen.space.code.gates
         self._features: set[object] = set()
         self._reached: set[str] = set()
         self._has_dialogue = self._has_parallel = False
-        self._lives = Lives(runner, budget, self._scouts, self._judge, self._reached, self._wanted)
+        self._lives = Lives(runner, budget, seen.tally, self._judge, self._wanted)
 
     @property
     def _examples(self) -> int:
@@ -87,7 +85,7 @@ class Search:
             self._live()
         self._check_graph(describing=True)
         self._found.confirm(self._confirmed)
-        shrink_all(self._found.causes(), self._runner, self._on_progress, late=self._budget.ran_out)
+        shrink_all(self._found.causes(), self._runner, self._on_progress)
 
     def result(self, name: str, hang: Hang | None) -> AuditResult:
         found, seen = self._found, self._seen
@@ -191,34 +189,18 @@ class Search:
             return math.inf
         return _NODE_CALLS * (3 if self._unreached() else 2) - self._runner.node_calls
 
-    def _may_go_on(self, total: int, *, or_scouted: bool = False) -> bool:
+    def _may_go_on(self, total: int) -> bool:
         walled_in = not self._completed and self._blocked >= _BLOCKED_IN_A_ROW
         wanted = self._examples - len(self._options.inputs) < total and not walled_in
-        in_time = self._budget.may_search() or (or_scouted and self._cases.has_looked_ahead)
-        return wanted and self._calls_left() >= 0 and in_time
+        return wanted and self._calls_left() >= 0 and self._budget.may_search()
 
     def _generate(self, total: int) -> None:
-        while self._may_go_on(total, or_scouted=True):
-            self._send_scouts(total - self._examples + len(self._options.inputs))
-            if not self._generate_one():
-                break
-
-    def _send_scouts(self, left: int) -> None:
-        """Once every node has run, few cases change which should come next."""
-        count = min(left, _MOST_AHEAD)
-        is_settled = (
-            self._examples >= _FIRST_HISTORIES and self._completed and not self._unreached()
-        )
-        if is_settled and not self._cases.has_looked_ahead and self._scouts.would_pay(count):
-            cases = self._cases.look_ahead(count)
-            self._scouts.send(cases, self._run_example, self._learned, self._calls_left())
-
-    def _learned(self) -> set[object]:
-        return {*self._features, *self._reached, self._cases.draws}
+        while self._may_go_on(total) and self._generate_one():
+            pass
 
     def _generate_one(self) -> bool:
         if case := self._cases.next_new():
-            self._scouts.take(case, self._run_example)
+            self._run_example(case)
         return case is not None
 
     def _run_example(self, case: Case) -> None:

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from properties.audit.core import forking, shrinking
+from properties.audit.core import shrinking
 from properties.audit.core.case import Case
 from properties.audit.core.findings import Evidence
 from properties.audit.core.history import History
@@ -17,26 +16,14 @@ _FOR_A_NOTE = 0.2
 
 
 def shrink_all(
-    causes: Sequence[Evidence], runner: Runner, on_progress: Callable[[str], None], *, late: bool
+    causes: Sequence[Evidence], runner: Runner, on_progress: Callable[[str], None]
 ) -> None:
-    """If it is `late`, one is finished before the next begins."""
     share = shrinking.share_of_work(sum(e.severity != "note" and bool(e.history) for e in causes))
     shrinks = [
         _Shrink(each, each.history.case, runner, share)
         for each in causes
         if each.history and each.law.severity != "note" and not each.is_in_package
     ]
-    costly = [each for each in shrinks if not each.only_turns]
-    if costly[1:] and not late and forking.can_fork(runner):
-        on_progress(f"shrinking a finding of {costly[0].evidence.law.id}, and others")
-        for each in costly:
-            each.drop_turns()
-        found = forking.in_forks(
-            runner, [each.smallest_choices for each in costly], lambda _: False
-        )
-        for each, choices in zip(costly, found, strict=False):
-            if each.adopt(shrinking.rebuilt(each.case, choices)):
-                shrinks.remove(each)
     for each in shrinks:
         on_progress(f"shrinking a finding of {each.evidence.law.id}")
         each.finish()
@@ -55,9 +42,6 @@ class _Shrink:
 
     def drop_turns(self) -> None:
         self.case = shrinking.fewest_turns(self.case, self.runner, self._fails)
-
-    def smallest_choices(self) -> tuple[Any, ...]:
-        return self._shrunk().choices
 
     def finish(self) -> None:
         before = self.case

@@ -1,7 +1,7 @@
 """Have Hypothesis shrink a whole case at once: its input, and every later decision."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from properties.audit.core.case import Case, Site, is_input, series_of
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
 from properties.audit.generate.parts import all_of, choices_of_all
-from properties.compat.hypothesis import OutOfBudget, Sample, Sampled, redrawn, shrink_from
+from properties.compat.hypothesis import OutOfBudget, Sample, Sampled, shrink_from
 
 _RUNS = 250
 _CALLS = 1_500
@@ -70,11 +70,6 @@ def shrunk(
     whole, choices = _as_strategy(case)
     found = shrink_from(whole, choices, judged, int(effort * _RUNS * _TRIES_FOR_A_RUN))
     return found or Sample(case, whole, choices)
-
-
-def rebuilt(case: Case, choices: Sequence[Any]) -> Case:
-    """What `shrunk` has made of the case in another process."""
-    return redrawn(_as_strategy(case)[0], choices) or case
 
 
 def _as_strategy(case: Case) -> tuple[st.SearchStrategy[Case], tuple[Any, ...]]:

@@ -66,7 +66,6 @@ from properties.compat.langgraph import graphs, storage
 from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.tracer import Tracer
 from properties.errors import UsageError
-from properties.isolation import forks
 from properties.isolation.guard import Guard, Hang
 
 # A later one wraps an earlier one, so a node is seeded once its turn has come.
@@ -103,7 +102,7 @@ class Host:
     scratch: Path
     own_folders: Sequence[Path]
     before_load: Callable[[], None]
-    jobs: int
+    jobs: int = 1
 
 
 def audit_target(
@@ -158,10 +157,6 @@ def stand_ins(options: Options, host: Host | None = None) -> Iterator[Environmen
         if host:
             environment = Environment(options, Guard(options.timeout), host.scratch, True)
             environment.own_folders = host.own_folders
-            # Runs that reach the real world, or another version's process, have to take turns.
-            takes_turns = options.allow_network or options.allow_writes or options.is_upgrade
-            if forks.are_possible() and not takes_turns:
-                environment.jobs, environment.own_files = host.jobs, forks.open_files()
         else:
             folder = tempfile.TemporaryDirectory(prefix="graphlaws-", ignore_cleanup_errors=True)
             scratch = Path(stack.enter_context(folder))
