@@ -1,21 +1,24 @@
-"""Where each node, subgraph and edge of a graph goes. Graphviz decides, and sees no user's text."""
+"""Where each node, subgraph and edge of a graph goes on the page."""
 
-import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
-
-import pygraphviz
+from itertools import pairwise
+from typing import Literal
 
 from properties.audit.core.results import Outline
+from properties.reports.audit_page.layers import Arrangement, Point, arranged
 from properties.reports.views import one_line
 
 _START, _END = "__start__", "__end__"
-_POINTS_PER_INCH = 72
 _LETTER = 7.3  # of the page's 12 px monospace
 _LONGEST_LABEL = 36
 _MARGIN = 8
+_DOT = 12
+_NODE_HEIGHT = 28
+_TITLE_HEIGHT = 24
+_LOOP = 20
+_HEAD = 7
 
 Kind = Literal["node", "subgraph", "start", "end"]
 
@@ -52,75 +55,91 @@ class Layout:
 
 
 def laid_out(outlines: Sequence[Outline]) -> Layout:
-    plan = _Plan(outlines)
-    drawn = json.loads(plan.dot.draw(format="json", prog="dot"))
-    _, _, width, top = _numbers(drawn["bb"])
-
-    def points(operations: list[dict[str, Any]]) -> list[str]:
-        listed = (point for each in operations for point in each.get("points", ()))
-        return [f"{x + _MARGIN:.1f},{top - y + _MARGIN:.1f}" for x, y in listed]
-
-    boxes = []
-    for each in drawn["objects"]:
-        left, bottom, right, upper = _bounds(each)
-        sizes = left + _MARGIN, top - upper + _MARGIN, right - left, upper - bottom
-        boxes.append(Box(*plan.things[each["name"]], *(round(size, 1) for size in sizes)))
-    arrows = []
-    for each in (each for each in drawn.get("edges", ()) if "_draw_" in each):
-        first, *rest = points(each["_draw_"])
-        head = " ".join(points(each.get("_hdraw_", [])))
-        arrows.append(Arrow(f"M{first} C{' '.join(rest)}", head, *plan.edges[int(each["id"])]))
-    return Layout(round(width + 2 * _MARGIN), round(top + 2 * _MARGIN), boxes, arrows)
+    top = _Plan({outline.within: outline for outline in outlines}, "")
+    drawn = list(top.drawn(_MARGIN, _MARGIN))
+    return Layout(
+        round(top.arrangement.width + 2 * _MARGIN),
+        round(top.arrangement.height + 2 * _MARGIN),
+        [thing for thing in drawn if isinstance(thing, Box)],
+        [thing for thing in drawn if isinstance(thing, Arrow)],
+    )
 
 
 class _Plan:
-    """The graph for Graphviz, in which every box has a number for a name and a fixed size."""
+    """One graph. A subgraph is arranged first, and then counts as a box of its size."""
 
-    def __init__(self, outlines: Sequence[Outline]) -> None:
-        self._outlines = {each.within: each for each in outlines}
-        self.things: dict[str, tuple[Kind, str, str]] = {}
-        self.edges: list[tuple[bool, str]] = []
-        self.dot = pygraphviz.AGraph(
-            directed=True, strict=False, compound="true", nodesep="0.25", ranksep="0.3"
-        )
-        self._add(self.dot, self._outlines[""])
-
-    def _add(self, holder: Any, outline: Outline) -> tuple[str, str]:
-        """Gives the graph's start and its end."""
-        start, end = (self._box(holder, kind, "", "") for kind in ("start", "end"))
-        ends = {_START: (start, start, ""), _END: (end, end, "")}
-        for node in outline.nodes:
-            path = f"{outline.within}/{node}" if outline.within else node
-            if path and (inner := self._outlines.get(path)):
-                name = self._name("subgraph", path, _label(node), "cluster")
-                cell = f'<td width="{round(_width(_label(node)))}" height="12"></td>'
-                room = f'<<table border="0"><tr>{cell}</tr></table>>'
-                ends[node] = *self._add(holder.add_subgraph(name=name, label=room), inner), name
-            else:
-                name = self._box(holder, "node", path, _label(node))
-                ends[node] = name, name, ""
+    def __init__(self, outlines: Mapping[str, Outline], within: str) -> None:
+        self._outline = outline = outlines[within]
+        self._paths = {node: f"{within}/{node}" if within else node for node in outline.nodes}
+        self._inner = {
+            node: _Plan(outlines, path)
+            for node, path in self._paths.items()
+            if path and path in outlines
+        }
+        self._sizes = {_START: (_DOT, _DOT), **{node: self._size(node) for node in outline.nodes}}
+        self._sizes[_END] = _DOT, _DOT
+        room = dict(self._sizes)
+        links: dict[tuple[str, str], None] = {}
         for edge in outline.edges:
-            (_, tail, outer_tail), (head, _, outer_head) = ends[edge.source], ends[edge.target]
-            clip = {"ltail": outer_tail, "lhead": outer_head} if edge.source != edge.target else {}
-            # An arrow that stops at a subgraph's border needs room outside it.
-            room_for = "2" if clip and outer_head else "1"
-            self.dot.add_edge(
-                tail, head, id=len(self.edges), arrowsize=0.7, minlen=room_for, **clip
-            )
-            self.edges.append((edge.conditional, f"{edge.source} → {edge.target}"))
-        return start, end
+            if edge.source == edge.target:
+                width, height = self._sizes[edge.source]
+                room[edge.source] = width + 2 * _LOOP, height
+            else:
+                links[edge.source, edge.target] = None
+        self.arrangement: Arrangement = arranged(room, list(links))
 
-    def _box(self, holder: Any, kind: Kind, path: str, label: str) -> str:
-        name = self._name(kind, path, label, "box")
-        width, height = (_width(label) + 16, 28) if kind == "node" else (12, 12)
-        inches = {"width": width / _POINTS_PER_INCH, "height": height / _POINTS_PER_INCH}
-        shape = "box" if kind == "node" else "circle"
-        holder.add_node(name, label="", shape=shape, fixedsize="true", **inches)
-        return name
+    def drawn(self, left: float, top: float) -> Iterator[Box | Arrow]:
+        """Its boxes and arrows, with its corner at that point."""
+        boxes = {}
+        for name, slot in self.arrangement.slots.items():
+            width, height = self._sizes[name]
+            x, y = left + slot.x - width / 2, top + slot.top
+            bounds = (round(number, 1) for number in (x, y, width, height))
+            boxes[name] = Box(*self._named(name), *bounds)
+            yield boxes[name]
+            if inner := self._inner.get(name):
+                yield from inner.drawn(x + (width - inner.arrangement.width) / 2, y + _TITLE_HEIGHT)
+        for edge in self._outline.edges:
+            if edge.source == edge.target:
+                shape = _loop(boxes[edge.source])
+            else:
+                route = self.arrangement.routes[edge.source, edge.target]
+                shape = _along([(left + x, top + y) for x, y in route])
+            yield Arrow(*shape, edge.conditional, f"{edge.source} → {edge.target}")
 
-    def _name(self, kind: Kind, path: str, label: str, prefix: str) -> str:
-        self.things[name := f"{prefix}{len(self.things)}"] = kind, path, label
-        return name
+    def _size(self, node: str) -> Point:
+        width = _width(_label(node)) + 2 * _MARGIN
+        if node not in self._inner:
+            return width, _NODE_HEIGHT
+        inner = self._inner[node].arrangement
+        return max(width, inner.width + 2 * _MARGIN), _TITLE_HEIGHT + inner.height + _MARGIN
+
+    def _named(self, name: str) -> tuple[Kind, str, str]:
+        if name in (_START, _END):
+            return "start" if name == _START else "end", "", ""
+        return "subgraph" if name in self._inner else "node", self._paths[name], _label(name)
+
+
+def _along(route: list[Point]) -> tuple[str, str]:
+    """A curve that is upright at each of the points, and its head."""
+    *before, (x, y) = route
+    base = y - _HEAD if y > before[-1][1] else y + _HEAD
+    curve = f"M{_points(route[0])}"
+    for (x0, y0), (x1, y1) in pairwise([*before, (x, base)]):
+        curve += f" C{_points((x0, (y0 + y1) / 2), (x1, (y0 + y1) / 2), (x1, y1))}"
+    return curve, _points((x, y), (x - _HEAD / 2, base), (x + _HEAD / 2, base))
+
+
+def _loop(box: Box) -> tuple[str, str]:
+    """A curve from the box's right side back to it, and its head."""
+    x, middle = box.x + box.width, box.y + box.height / 2
+    out, back, far, base = middle - 7, middle + 7, x + 1.2 * _LOOP, x + _HEAD
+    curve = f"M{_points((x, out))} C{_points((far, out), (far, back), (base, back))}"
+    return curve, _points((x, back), (base, back - _HEAD / 2), (base, back + _HEAD / 2))
+
+
+def _points(*points: Point) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
 
 
 def _label(name: str) -> str:
@@ -129,16 +148,4 @@ def _label(name: str) -> str:
 
 
 def _width(label: str) -> float:
-    return _LETTER * sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in label)
-
-
-def _bounds(thing: dict[str, Any]) -> list[float]:
-    if "pos" not in thing:
-        return _numbers(thing["bb"])
-    x, y = _numbers(thing["pos"])
-    across, up = (float(thing[size]) * _POINTS_PER_INCH / 2 for size in ("width", "height"))
-    return [x - across, y - up, x + across, y + up]
-
-
-def _numbers(text: str) -> list[float]:
-    return list(map(float, text.split(",")))
+    return _LETTER * sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in label)
