@@ -43,9 +43,20 @@ def test_findings_become_results_and_descriptions_do_not():
     known = replace(FAULT, id="a-2", severity="warning", known=True, node="pay")
     run = run_of(FAULT, known, replace(FAULT, law="shape", severity="note"))
     told = [(each["level"], len(each["suppressions"])) for each in run["results"]]
-    assert told == [("error", 0), ("warning", 1)]
+    assert told == [("error", 0), ("note", 1)]
     assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == ["a"]
     assert run["invocations"][0]["executionSuccessful"]
+
+
+def test_a_rule_and_a_region_have_all_that_github_requires(tmp_path):
+    (tmp_path / "service/app.py").write_text("first = 1\nsecond = 2\n")
+    run = run_of(replace(FAULT, location="app.py:2", hint="Declare the key."))
+    [rule] = run["tool"]["driver"]["rules"]
+    for name in ("shortDescription", "fullDescription", "help"):
+        assert 0 < len(rule[name]["text"]) <= 1024
+    assert "Declare the key." in rule["help"]["text"]
+    region = run["results"][0]["locations"][0]["physicalLocation"]["region"]
+    assert region == {"startLine": 2, "startColumn": 1, "endLine": 2, "endColumn": 11}
 
 
 @pytest.mark.parametrize(
