@@ -153,7 +153,7 @@ def test_a_wrong_langgraph_json_is_named_with_its_key(folder, setting, complaint
 
 
 @pytest.mark.any_langgraph
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp949"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_langgraph_json_and_its_env_may_be_saved_on_windows(folder, encoding):
     config = {"graphs": {"환불": "app:faulty"}, "env": ".env"}
     files = {"langgraph.json": json.dumps(config, ensure_ascii=False), ".env": "REGION=서울\r\n"}

@@ -197,7 +197,7 @@ def test_a_file_of_rules_keeps_its_findings_however_it_is_saved(tmp_path, monkey
     Path("rules.py").write_text(code, "utf-8")
     first = quick(counter(), rules=["rules.py"], examples=1)
     formatted = "# Moved\n" + code.replace("h.nodes==[]", "(\n h.nodes == []  # why\n)")
-    Path("rules.py").write_bytes(formatted.replace("\n", "\r\n").encode("utf-16"))
+    Path("rules.py").write_bytes(formatted.replace("\n", "\r\n").encode("utf-8-sig"))
     second = quick(counter(), rules=[Path("rules.py"), "./rules.py"], examples=1)
     [one], [other] = first.failures(), second.failures()
     assert (one.id, one.message) == (other.id, "작다") and one.location != other.location

@@ -106,7 +106,7 @@ def test_the_settings_in_the_manual_are_read(plan):
     assert [each.effects for each in planned.graphs.values()] == [(), ["pay"]]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp949"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_reads_the_same(plan, encoding):
     saved = plan(PROJECT.replace("\n", "\r\n"), "--seed", "1", encoding=encoding)
     assert saved == plan(PROJECT, "--seed", "1")

@@ -5,6 +5,7 @@ import linecache
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 from typing import overload
@@ -13,7 +14,7 @@ from unittest import mock
 from properties.audit import source
 from properties.audit.laws.wording import describe
 from properties.audit.rules.history import History
-from properties.decoding import read_text
+from properties.decoding import read_bytes
 from properties.errors import UsageError
 from properties.safe_values import safe_repr
 
@@ -69,9 +70,11 @@ def rule(
 
 def in_file(path: Path) -> list[Rule]:
     """Those that it defines or imports. It can import its neighbours, and the graph's modules."""
-    text, file = read_text(path), str(path.resolve())
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    # Whatever its encoding, a finding quotes its lines as they were read here.
+    try:
+        text, file = decode_source(read_bytes(path)), str(path.resolve())
+    except (SyntaxError, UnicodeDecodeError) as error:
+        raise UsageError(f"Python cannot decode {path}: {error}. Save it again as UTF-8.") from None
+    # A finding quotes its lines as they were read here, whatever becomes of the file.
     linecache.cache[file] = len(text), None, [f"{row}\n" for row in text.split("\n")], file
     module = ModuleType(f"graphlaws_rules_{path.stem.replace('.', '_')}")
     module.__file__, sys.modules[module.__name__] = file, module

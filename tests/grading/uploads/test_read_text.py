@@ -8,7 +8,7 @@ from properties.grading.uploads import limits, read_text
 
 pytestmark = pytest.mark.any_langgraph
 
-UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
 SAVED_AS = [(encoding, form) for encoding in UNICODE for form in ("NFC", "NFD")] + [
     ("cp949", "NFC")
 ]
@@ -25,12 +25,27 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, form, line
 
 
 @pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("I don’t think that the reducer merges.\n", "cp1252"),
+        ("A naïve “last write wins” loses the café’s order.\n", "cp1252"),
+        ("20 °C ±5\n", "utf-8"),
+        ("a→b ✓ 😀\n", "utf-8"),
+    ],
+)
+def test_western_text_is_not_taken_for_korean(tmp_path, text, encoding):
+    (path := tmp_path / "report.md").write_bytes(text.encode(encoding))
+    assert read_text(path) == text
+
+
+@pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"caf\xe9\n", "is not UTF-8, UTF-16 or CP949"),
-        (codecs.BOM_UTF16_LE + b"a\0b", "is not UTF-8"),
-        (b"PK\x03\x04\0\0\0\0", "is not UTF-8"),
-        (b"plain text and one\0.", "is not UTF-8"),
+        (b"caf\x81\n", "is not text in UTF-8, UTF-16 with a BOM, CP949 or Windows-1252"),
+        ("No BOM".encode("utf-16-le"), "is not text"),
+        (codecs.BOM_UTF16_LE + b"a\0b", "is not text"),
+        (b"PK\x03\x04\0\0\0\0", "is not text"),
+        (b"plain text and one\0.", "is not text"),
     ],
 )
 def test_what_is_not_text_names_the_cause(tmp_path, data, cause):
