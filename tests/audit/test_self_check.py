@@ -1,5 +1,8 @@
 """If LangGraph moves an internal, the audit refuses to judge."""
 
+import subprocess
+import sys
+
 import pytest
 
 from properties.compat.langgraph import probes, supersteps, tracer
@@ -7,6 +10,7 @@ from properties.compat.langgraph.internals import module
 from properties.compat.langgraph.scheduling import Scheduler
 from properties.errors import UsageError
 from tests.audit.support import chain, keys, quick
+from tests.support import ROOT
 
 GRAPH = chain(keys(flag=bool), lambda state: {"typo": 1})
 
@@ -35,3 +39,14 @@ def test_an_internal_that_is_gone_is_named(monkeypatch):
         quick(GRAPH)
     with pytest.raises(UsageError, match="has no module"):
         module("moved")
+
+
+@pytest.mark.any_langgraph
+def test_a_langgraph_whose_prebuilt_package_does_not_import_is_still_audited():
+    """A plain install of 0.4.3 or 1.0.10 brings such a package."""
+    code = (
+        "import sys; sys.modules['langgraph.prebuilt'] = None\n"
+        "from tests.audit.support import acting, quick\n"
+        "assert quick(acting(lambda: None), examples=2).finished"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)

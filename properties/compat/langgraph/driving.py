@@ -12,7 +12,9 @@ from langgraph.types import Command, Interrupt
 from properties.compat.langgraph.trace import Call, Visit
 
 TAKES_CONTEXT = "context" in inspect.signature(Pregel.invoke).parameters
-RESUMES_BY_ID = hasattr(Interrupt(value=None), "id")
+# From 0.4 a pause has an id, under another name until 0.6.
+_ID = "id" if hasattr(Interrupt(value=None), "id") else "interrupt_id"
+RESUMES_BY_ID = hasattr(Interrupt(value=None), _ID)
 USUAL_RECURSION_LIMIT: int = getattr(
     sys.modules.get("langgraph._internal._config"), "DEFAULT_RECURSION_LIMIT", 25
 )
@@ -64,12 +66,17 @@ def can_send(answer: Any) -> bool:
     return RESUMES_BY_ID or bool(answer)
 
 
+def id_of(pause: Any) -> str:
+    """What a resume calls a pause, in the versions that resume by id."""
+    return str(getattr(pause, _ID))
+
+
 def resume_with(answers: Sequence[tuple[Call, Any, Any]]) -> Any:
     """The input that continues a run, from each open pause with its call and its answer."""
     if not answers:
         return None
     if RESUMES_BY_ID:
-        return Command(resume={pause.id: answer for _, pause, answer in answers})
+        return Command(resume={id_of(pause): answer for _, pause, answer in answers})
     if all(call.parent is None for call, _, _ in answers):
         return Command(resume={call.task: answer for call, _, answer in answers})
     return Command(resume=answers[0][2] or "no")

@@ -15,10 +15,17 @@ from unittest import mock
 from langchain_core.runnables import base, utils
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 from langgraph.errors import GraphBubbleUp
-from langgraph.prebuilt import tool_node
 
 from properties.compat.langgraph.internals import module, wrapped
 from properties.compat.langgraph.trace import current_call
+
+# Some releases of langgraph accept a langgraph-prebuilt that they cannot import. No graph has a
+# ToolNode there, and the others can still be audited.
+_TOOL_NODE_MODULES: list[types.ModuleType] = []
+with contextlib.suppress(ImportError):
+    from langgraph.prebuilt import tool_node
+
+    _TOOL_NODE_MODULES.append(tool_node)
 
 
 class _Turn:
@@ -86,8 +93,8 @@ class Scheduler:
                 patches.enter_context(wrapped(runner.PregelRunner, name, self._superstep))
             patches.enter_context(wrapped(runner, "run_with_retry", self._task))
             patches.enter_context(wrapped(runner, "arun_with_retry", self._atask))
-            for owner in (tool_node, base, utils):
-                order = self._order_tools if owner is tool_node else range
+            for owner in (*_TOOL_NODE_MODULES, base, utils):
+                order = self._order_tools if owner in _TOOL_NODE_MODULES else range
                 own = {**vars(asyncio), "gather": self._gather(order)}
                 patches.enter_context(
                     mock.patch.object(owner, "asyncio", types.SimpleNamespace(**own))

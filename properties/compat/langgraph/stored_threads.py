@@ -75,7 +75,7 @@ for _name in (name for name in dir(SqliteSaver) if name.startswith(("get", "put"
 def open_questions(state: Any) -> dict[str, Any]:
     """The pauses of a `StateSnapshot`, by what a resume calls each."""
     return {
-        pause.id if driving.RESUMES_BY_ID else task.id: pause
+        driving.id_of(pause) if driving.RESUMES_BY_ID else task.id: pause
         for task in _due(state)
         for pause in task.interrupts
     }

@@ -5,10 +5,10 @@ import operator
 from typing import Annotated, Any, TypedDict
 
 import langgraph.checkpoint.sqlite  # noqa: F401 (imported once, not in every worker)
-import langsmith
 from langgraph.checkpoint.memory import MemorySaver
 from langgraph.graph import START, StateGraph
 
+from properties.compat.langchain.tracing import switch_off_tracing
 from properties.compat.langgraph import watch
 
 
@@ -20,7 +20,7 @@ class _State(TypedDict):
 def warm_up() -> None:
     """LangGraph imports and caches a good deal on its first run, which workers then inherit."""
     # Stronger than the environment, which a learner's load_dotenv() could change.
-    langsmith.configure(enabled=False)
+    switch_off_tracing()
     watch.install()
     builder = StateGraph(_State)
     for name in "ab":

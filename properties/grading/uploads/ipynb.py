@@ -1,6 +1,7 @@
 """Read a notebook as the module that its cells make, and the files that they write."""
 
 import ast
+import json
 import re
 import shlex
 from collections.abc import Iterator
@@ -49,14 +50,19 @@ def read(text: str) -> tuple[Script, dict[str, Script]]:
 
 
 def _code_cells(text: str) -> Iterator[tuple[int, str]]:
-    import nbformat  # slow to load, and most classes hand in none
-
-    notebook = nbformat.convert(nbformat.reader.reads(text), 4)  # type: ignore[no-untyped-call]
-    for number, cell in enumerate(notebook.cells, start=1):
-        if cell.cell_type == "code":
-            yield number, re.sub("\r\n?", "\n", cell.source)
-        elif cell.cell_type not in ("markdown", "raw"):
-            raise ValueError(f"cell {number} has the unknown type {cell.cell_type!r}")
+    """Each with its number among all cells. Format 3 has worksheets of cells."""
+    match json.loads(text):
+        case {"nbformat": 4, "cells": list(cells)}:
+            key = "source"
+        case {"nbformat": 3, "worksheets": list(sheets)}:
+            cells, key = [cell for sheet in sheets for cell in sheet["cells"]], "input"
+        case _:
+            raise ValueError("it has no cells in a known format")
+    for number, cell in enumerate(cells, start=1):
+        if (kind := cell.get("cell_type")) == "code":
+            yield number, re.sub("\r\n?", "\n", "".join(cell.get(key, "")))
+        elif kind not in ("markdown", "raw", "heading"):
+            raise ValueError(f"cell {number} has the unknown type {kind!r}")
 
 
 def _as_python(lines: list[str], showing: set[str]) -> list[str]:
