@@ -73,6 +73,14 @@ class Comparison:
         at = listed(self.waiting or self.left.place[0])
         return f"A thread that {'died before' if self.left.by_crash else 'waits at'} {at}"
 
+    def show(self, value: object) -> str:
+        """A value as it stands in a sentence. Of a real thread's, only the type is told."""
+        return f"<{type(value).__name__}>" if self.left.is_real else show(value)
+
+    def within(self, way: str) -> str:
+        """The way into a value, such as `['a'][0]`. In a real thread, a key may be data too."""
+        return "[...]" if way and self.left.is_real else way
+
     def violation(
         self, about: tuple[object, ...], what: str, *lines: str | None, **more: Any
     ) -> Violation:
@@ -82,7 +90,7 @@ class Comparison:
             message=f"{self.thread} {what}{self.change}",
             location=self.change.new.place(*lines),
             node=next(iter(self.waiting), None),
-            story=self._story(),
+            story=() if self.left.is_real else self._story(),
             **{"hardening": self.left.by_crash, **more},
         )
 

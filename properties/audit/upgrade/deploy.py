@@ -84,6 +84,8 @@ class Deploy:
         if kept is None and _ends_as_ever(left, upgraded):
             return {}
         kept = kept or self.old.resumed(left.rest, repeat)
+        if left.is_real:
+            kept, upgraded = kept.without_values(), upgraded.without_values()
         if not kept.went_on:
             return Unchecked(f"The old graph cannot go on with it either: {kept.why}")
         if upgraded.ending == "undecided":
@@ -91,6 +93,8 @@ class Deploy:
         if upgraded == kept:
             return {}
         fresh: Outcome = self._successor.call("started_anew", left.rest, repeat)
+        if left.is_real:
+            fresh = fresh.without_values()
         if not fresh.went_on:
             if fresh.crash and upgraded.crash and fresh.crash.anchor == upgraded.crash.anchor:
                 return {}

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from properties.audit.core.law import Violation
-from properties.audit.laws.wording import show
 from properties.audit.stand_ins.people import options_in
 from properties.audit.upgrade.comparison import Comparison
 from properties.audit.upgrade.questions import Exchange, is_rather, is_same
@@ -45,14 +44,14 @@ def _misled(c: Comparison, given: Exchange, taken: Exchange) -> Iterator[Violati
     old, new, offered = given.question, taken.question, options_in(taken.question)
     is_later = any(is_rather(old, e.question, than=new) for e in beside(taken, c.upgraded.asked))
     is_another = any(is_rather(new, e.question, than=old) for e in beside(given, c.kept.asked))
-    said, line = f"has the answer {show(given.answer)} to {show(old)}", c.change.new.nodes.get
+    said, line = f"has the answer {c.show(given.answer)} to {c.show(old)}", c.change.new.nodes.get
     if is_later or is_another:
-        what = f"{said}, which is taken for the answer to {show(new)}."
+        what = f"{said}, which is taken for the answer to {c.show(new)}."
         yield c.violation(("question", given.node), what, line(taken.node))
     elif c.lost and offered and given.answer in options_in(old) and given.answer not in offered:
         yield c.violation(
             ("options", given.node),
-            f"{said}, which {show(new)} does not offer, so the thread goes another way.",
+            f"{said}, which {c.show(new)} does not offer, so the thread goes another way.",
             line(taken.node),
             hint="Take the old answers too, until no thread has been asked the old question.",
         )
@@ -68,7 +67,7 @@ def _unheard(c: Comparison, given: Exchange) -> Iterator[Violation]:
         end = "is asked again" if again else f"goes on unasked, since {moved.node!r} is past"
         yield c.violation(
             ("unheard", given.node),
-            f"loses the answer {show(given.answer)} to {show(given.question)}, and {end}.",
+            f"loses the answer {c.show(given.answer)} to {c.show(given.question)}, and {end}.",
             c.change.new.nodes.get(moved.node),
             hint=f"Keep the interrupt() in {given.node!r} until no thread waits there.",
             hardening=bool(again),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from properties.audit.core.law import Violation
 from properties.audit.generate.from_schema import is_valid
-from properties.audit.laws.wording import listed, show
+from properties.audit.laws.wording import listed
 from properties.audit.upgrade.comparison import Comparison
 from properties.audit.upgrade.outcome import leaves
 from properties.compat.langchain.chat_models import NamedSchema
@@ -33,12 +33,14 @@ def unexplained(c: Comparison) -> Violation | None:
     """What is lost for none of the known causes, as when a value has changed its meaning."""
     order = ("node", "effect", "value", "prompt")
     for fact in sorted(c.lost, key=lambda fact: order.index(fact.kind))[:1]:
-        detail, keys = show(json.loads(fact.detail or "null")), c.change.new.keys
+        detail, keys = c.show(json.loads(fact.detail or "null")), c.change.new.keys
+        # The path of a URL may hold a real thread's values.
+        effect = "/".join(fact.name.split("/")[:3]) if c.left.is_real else fact.name
         what = {
             "node": f"never runs {fact.name!r}",
-            "effect": f"never calls {fact.name} with {detail}",
-            "value": f"ends with {fact.name!r} = {show(c.upgraded.state.get(fact.name))}, and so "
-            f"without {detail}{f' at {fact.within}' * bool(fact.within)}",
+            "effect": f"never calls {effect} with {detail}",
+            "value": f"ends with {fact.name!r} = {c.show(c.upgraded.state.get(fact.name))}, and so "
+            f"without {detail}{f' at {c.within(fact.within)}' * bool(fact.within)}",
             "prompt": f"does not show the model in {fact.name!r} the message {detail}",
         }[fact.kind]
         is_key = fact.kind == "value"
@@ -50,6 +52,13 @@ def unexplained(c: Comparison) -> Violation | None:
             key=fact.name if is_key else None,
         )
     return None
+
+
+def keep_the_node(node: str) -> str:
+    return (
+        f"Keep {node!r} as a forwarder, with its old name, its code and its edges out, "
+        "until no thread waits there."
+    )
 
 
 def keep_the_key(gone: str, added: str) -> str:
@@ -64,7 +73,10 @@ def classes_lost(c: Comparison) -> list[tuple[str, str]]:
     lacking = c.kept.restored.keys() - c.upgraded.restored.keys() if c.upgraded.restored else ()
     gone = {(key, ""): "" for key in lacking if "/" not in key}
     return [
-        (key, f"stored {key!r}{within} is no longer a {kind}: that is gone, or refuses it.")
+        (
+            key,
+            f"stored {key!r}{c.within(within)} is no longer a {kind}: that is gone, or refuses it.",
+        )
         for (key, within), kind in c.kept.objects.items()
         if kind and key in c.kept.restored and c.fresh.objects.get((key, within))
         if (c.upgraded.objects | gone).get((key, within)) == ""
@@ -79,10 +91,7 @@ def _waiting_nodes(c: Comparison) -> Iterator[Violation]:
             hint = f"Keep the node or the edge that led to {node!r} until no thread waits there."
         else:
             why = f"there is no node {node!r} to wake"
-            hint = (
-                f"Keep {node!r} as a forwarder, with its old name, its code and its edges out, "
-                "until no thread waits there."
-            )
+            hint = keep_the_node(node)
         yield c.violation(
             ("waiting", node),
             f"is dropped with no error: {why}, so it never runs {_some(c.never_run)}.",
@@ -124,7 +133,7 @@ def _tool_calls(c: Comparison) -> Iterator[Violation]:
             hint = f"Keep a tool named {name!r}, guarded as before, until no call of it waits."
         else:
             continue
-        what = f"never runs its stored call of {name} with {show(arguments)}: {why}."
+        what = f"never runs its stored call of {name} with {c.show(arguments)}: {why}."
         yield c.violation(("tool", name), what, *map(c.change.new.nodes.get, c.waiting), hint=hint)
 
 
@@ -142,7 +151,7 @@ def _renamed_keys(c: Comparison) -> Iterator[Violation]:
         if (is_lost and is_needed) or (c.lost and not key.users.isdisjoint(c.upgraded.nodes)):
             yield c.violation(
                 ("key", gone),
-                f"loses its stored {gone!r} = {show(stored)}, which the new graph looks for "
+                f"loses its stored {gone!r} = {c.show(stored)}, which the new graph looks for "
                 f"under {added!r}.",
                 key.location,
                 key=gone,

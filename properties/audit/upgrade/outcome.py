@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, is_dataclass
+from dataclasses import dataclass, field, is_dataclass, replace
 from enum import Enum
 from typing import Any, Literal, NamedTuple
 
@@ -37,10 +37,14 @@ class Fact(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Crash:
-    """`anchor` names its place however lines move, and `keys` are those that the error names."""
+    """`anchor` names its place however lines move, and `keys` are those that the error names.
+
+    `outline` is its `text` with no value in it.
+    """
 
     kind: str
     text: str
+    outline: str
     keys: tuple[str, ...]
     who: str
     location: str
@@ -102,6 +106,14 @@ class Outcome:
             story=story(history),
         )
 
+    def without_values(self) -> "Outcome":
+        """With no error's own words, which may hold any part of a real thread, in any form."""
+        if not self.crash:
+            return replace(self, why=self.why and "the run came to no end that can be judged")
+        at = f" at {self.crash.location}" if self.crash.location else ""
+        crash = replace(self.crash, text=self.crash.outline)
+        return replace(self, why=f"{crash.text}{at}", crash=crash)
+
     @property
     def went_on(self) -> bool:
         return self.ending in ("finished", "stuck")
@@ -158,14 +170,19 @@ def _crash(history: History) -> Crash | None:
     if not (error := history.error):
         return None
     text, keys = describe(error), error.args[:1] if isinstance(error, KeyError) else ()
+    declared = {key for _, shape in history.graph.walk() for key in shape.keys}
+    outline = type(error).__name__ + "".join(f": {key!r}" for key in keys if str(key) in declared)
     if isinstance(error, ValidationError):
         first, keys = error.errors()[0], tuple(k for e in error.errors() for k in e["loc"][:1])
         field = ".".join([error.title, *map(str, first["loc"])])
         given = f", not {show(first['input'])}" * (first["type"] != "missing" and bool(keys))
         text = f"ValidationError at {field}: {first['msg']}{given}"
+        place = [error.title, *(str(key) for key in first["loc"][:1] if key in declared)]
+        outline = f"ValidationError at {'.'.join(place)} ({first['type']})"
     return Crash(
         kind=type(error).__name__,
         text=text,
+        outline=outline,
         keys=tuple(map(str, keys)),
         who=history.crashed.title if history.crashed else "the run",
         location=history.location,

@@ -46,6 +46,7 @@ class Left:
     """A rest, with what the old graph knows of it: its `state`, and the `history` around it.
 
     It came after so many `calls` and `events`. One that is `by_crash` is between two pauses.
+    The thread of one that `is_real` is a user's, so no report may show its values.
     """
 
     rest: Rest
@@ -55,6 +56,7 @@ class Left:
     calls: int
     events: int
     by_crash: bool = False
+    is_real: bool = False
 
     @cached_property
     def before(self) -> Outcome:

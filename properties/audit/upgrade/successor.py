@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
-from properties.audit import source
+from properties.audit import masking, source
 from properties.audit.core.law import Seen
 from properties.audit.core.runner import Runner
 from properties.audit.upgrade.version import Version
@@ -44,7 +44,9 @@ class Successor:
                 self.while_waiting()
                 if not processes.can_fork():  # only a fork can reach the worker's heartbeat
                     heartbeat.restart_clock()
-            answer = Gone(self._gone) if self._gone else self._pipe.recv()
+            answer, variables = (Gone(self._gone), ()) if self._gone else self._pipe.recv()
+            if variables:
+                masking.sources().add_variables(variables)
         except (EOFError, OSError):
             answer = Gone("ended its process")
         if isinstance(answer, Gone):
@@ -90,15 +92,19 @@ def _serve(prepare: Prepare, pipe: Connection, other_end: Connection) -> None:
         try:
             with prepare(note) as (runner, seen):
                 version = Version(runner, seen.space)
-                pipe.send((version.parts, unknown))
+                answer, told = (version.parts, unknown), 0
                 while True:
-                    pipe.send(_answer(version, *pipe.recv()))
+                    # The other process writes the report, so it has to know this one's secrets.
+                    variables = masking.sources().variables()
+                    pipe.send((answer, variables[told:]))
+                    answer, told = _answer(version, *pipe.recv()), len(variables)
         except (EOFError, ConnectionError):
             raise
         except UsageError as error:
-            pipe.send(UsageError(str(error)))
+            pipe.send((UsageError(str(error)), ()))
         except Exception:
-            pipe.send(RuntimeError(f"In the new graph's process:\n{traceback.format_exc()}"))
+            failure = RuntimeError(f"In the new graph's process:\n{traceback.format_exc()}")
+            pipe.send((failure, ()))
 
 
 def _answer(version: Version, method: str, arguments: tuple[Any, ...]) -> Any:

@@ -2,12 +2,16 @@
 
 import sqlite3
 from contextlib import closing
+from itertools import pairwise
+from typing import TypedDict
 
 import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.types import Command
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
 
 from properties import UsageError, audit_upgrade
+from properties.cli.settings import FORMATS
 from properties.reports import audits
 from tests.graphs.schemas import RENAMED
 from tests.graphs.upgrades import loan, parcel, release
@@ -61,7 +65,90 @@ def test_a_real_value_breaks_where_no_generated_one_does(store, unshrunk):
     result = checked(parcel.old, parcel.build(Sturdy), store(parcel.old, threads), turns=1)
     assert fates(result) == {"anvil": (("send",), "breaks"), "book": (("send",), "survives")}
     [finding] = result.failures()
-    assert "not 9000" in finding.message and finding.case is None
+    assert "weight (less_than_equal)" in finding.message and finding.case is None
+    assert "Stored thread: 'anvil'." in finding.message and "9000" not in finding.message
+
+
+class Claim(TypedDict):
+    patient: str
+
+
+def claims(*names, check=lambda state: None, state=Claim, breakpoint=False):
+    """The nodes in a row. The last one waits, and then checks."""
+
+    def wait(state):
+        if not breakpoint:
+            interrupt("Pay? (yes/no)")
+        check(state)
+
+    builder = StateGraph(state)
+    for before, name in pairwise([START, *names]):
+        builder.add_node(name, wait if name == names[-1] else lambda state: {"patient": "x"})
+        builder.add_edge(before, name)
+    return builder.compile(interrupt_before=list(names[-1:]) if breakpoint else None)
+
+
+def refuse_long_names(state):
+    if state["patient"].count(" ") > 5 and state["patient"][-1:].isdigit():
+        raise ValueError(f"no file for {state['patient'].upper()}")
+
+
+@pytest.mark.parametrize("also_the_old", [False, True])
+def test_no_output_has_a_stored_value(store, tmp_path, also_the_old, unshrunk):
+    file = store(claims("pay"), {"claim-7": [{"patient": "Kim Haneul of Jeju, born in 1984"}]})
+    # As on a server that prunes, only the last checkpoint has the value.
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("DELETE FROM checkpoints WHERE parent_checkpoint_id IS NULL")
+    new = claims("pay", check=refuse_long_names)
+    baseline = tmp_path / "baseline.json"
+    old = new if also_the_old else claims("pay")
+    result = checked(old, new, file, turns=1, baseline=baseline, update_baseline=True)
+    [thread] = result.real_threads
+    assert thread.outcome == ("unchecked" if also_the_old else "breaks")
+    written = [audits.render(name, [result], "warning") for name in FORMATS]
+    assert "haneul" not in "".join([*written, baseline.read_text("utf-8")]).lower()
+
+
+def test_a_renamed_key_is_told_without_its_stored_value(store, unshrunk):
+    class Renamed(TypedDict):
+        person: str
+
+    old = claims("pay", check=lambda state: state.get("patient"))
+    new = claims("pay", check=lambda state: state.get("person"), state=Renamed)
+    file = store(old, {"claim-7": [{"patient": "Kim Haneul"}]})
+    result = checked(old, new, file, turns=1, inputs=[{"patient": ""}])
+    assert fates(result) == {"claim-7": (("pay",), "breaks")}
+    assert "Haneul" not in audits.render("json", [result], "warning")
+
+
+def within(subgraph):
+    return StateGraph(Claim).add_node("review", subgraph).add_edge(START, "review").compile()
+
+
+@pytest.mark.parametrize("wrap", [lambda graph: graph, within])
+@pytest.mark.parametrize("breakpoint", [False, True])
+def test_a_thread_at_a_node_of_neither_version_breaks(store, wrap, breakpoint, unshrunk):
+    older, now = (wrap(claims(name, breakpoint=breakpoint)) for name in ("manager", "pay"))
+    store(older, {"left behind": [{"patient": "a"}]})
+    result = checked(now, now, store(now, {"recent": [{"patient": "b"}]}), turns=1)
+    [stranded, recent] = result.real_threads
+    assert (stranded.outcome, recent.outcome) == ("breaks", "survives")
+    assert stranded.waiting[0].endswith("manager")
+    [finding] = result.failures()
+    assert finding.law == "upgrade-keeps-work" and "'left behind'" in finding.message
+
+
+def test_a_thread_after_a_plain_edge_to_a_node_of_neither_version_breaks(store, unshrunk):
+    file = store(claims("intake", "manager"), {"old": [{"patient": "a"}]})
+    now = claims("pay")
+    assert checked(now, now, file, turns=1).real_threads[0].outcome == "breaks"
+
+
+def test_a_thread_that_only_the_new_version_or_another_graph_knows_is_unchecked(store, unshrunk):
+    store(loan.old, {"a loan": [{"amount": 900}]})
+    file = store(claims("manager"), {"rolled back": [{"patient": "a"}]})
+    result = checked(claims("pay"), claims("manager"), file, turns=1)
+    assert [thread.outcome for thread in result.real_threads] == ["unchecked"] * 2
 
 
 @pytest.mark.parametrize(
