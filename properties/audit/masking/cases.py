@@ -33,10 +33,9 @@ def replayable(findings: Sequence[Finding]) -> list[Finding]:
 
 def explained(replay: AuditResult, findings: Sequence[Finding]) -> AuditResult:
     """The replay of `findings`, in which each that lost its case says which variable it needs."""
-    reasons = {finding.id: _restored_case(finding)[1] for finding in findings}
     outcomes = [
-        replace(outcome, reason=reasons.get(outcome.id) or outcome.reason)
-        for outcome in replay.replayed
+        replace(outcome, reason=_restored_case(finding)[1] or outcome.reason)
+        for finding, outcome in zip(findings, replay.replayed, strict=True)
     ]
     return replace(replay, replayed=tuple(outcomes))
 

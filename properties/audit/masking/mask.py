@@ -15,6 +15,7 @@ from properties.errors import UsageError
 T = TypeVar("T")
 
 SHORTEST_SECRET = 4
+NEEDS_A_VARIABLE = "It needs the value of the variable"
 _SHORTEST_PIECE = 8
 _NUMBER = "int"
 _REFERENCE = re.compile(
@@ -108,7 +109,8 @@ class Mask:
         return "".join([*parts, self._masked_text(value[done:])])
 
     def _masked_text(self, text: str) -> str:
-        matches = [*self._long_runs(text), *self._short_words(text), *self._cut_ends(text)]
+        ends = filter(self._gives_away, self._cut_ends(text))
+        matches = [*self._long_runs(text), *self._short_words(text), *ends]
         parts, done = [], 0
         for start, length, secret, offset in sorted(matches, key=lambda m: (m.start, -m.length)):
             if start + length <= done:
@@ -130,7 +132,7 @@ class Mask:
             if telling:
                 longest = max(telling, key=lambda run: (run.length, run.length == len(run.secret)))
                 yield longest
-                start += longest.length
+                start += longest.length - _SHORTEST_PIECE + 1  # the next may overlap it
             else:
                 start += 1
 
@@ -148,13 +150,9 @@ class Mask:
             for secret in self._labels:
                 for length in range(SHORTEST_SECRET, min(len(secret), _SHORTEST_PIECE)):
                     if text.endswith(secret[:length], 0, cut.start()):
-                        match = _Match(cut.start() - length, length, secret)
-                    elif text.startswith(secret[-length:], cut.end()):
-                        match = _Match(cut.end(), length, secret, len(secret) - length)
-                    else:
-                        continue
-                    if self._gives_away(match):
-                        yield match
+                        yield _Match(cut.start() - length, length, secret)
+                    if text.startswith(secret[-length:], cut.end()):
+                        yield _Match(cut.end(), length, secret, len(secret) - length)
 
     def _gives_away(self, match: _Match) -> bool:
         piece = match.secret[match.offset : match.offset + match.length]
@@ -171,7 +169,7 @@ class Mask:
     def _referred_to(self, reference: re.Match[str]) -> str:
         name = reference["name"]
         if name not in self._variables:
-            raise UsageError(f"It needs the value of the variable {name}, which is not set.")
+            raise UsageError(f"{NEEDS_A_VARIABLE} {name}, which is not set.")
         text = _FORMS.get(reference["form"], str)(self._variables[name])
         return text[int(reference["start"]) : int(reference["end"])] if reference["end"] else text
 
