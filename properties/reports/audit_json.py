@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
+from properties.audit.core import baseline
 from properties.audit.core.options import Options
 from properties.audit.core.results import CASE_FORMAT, AuditResult, FailOn
 from properties.decoding import read_text
@@ -47,7 +48,8 @@ def render(results: Sequence[AuditResult], fail_on: FailOn) -> str:
 
 
 def _fields(result: AuditResult) -> dict[str, Any]:
-    fields = asdict(replace(result, rule_functions=()))
+    findings = tuple(baseline.with_passing(finding, []) for finding in result.findings)
+    fields = asdict(replace(result, findings=findings, rule_functions=()))
     del fields["rule_functions"], fields["completed"]
     return fields
 

@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from dataclasses import asdict, dataclass, field
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ from properties.audit.targets.naming import Target
 from properties.decoding import read_text
 from properties.errors import UsageError
 from properties.reports import audit_json, views
+from properties.reports.locking import locked
 
 _FORMAT = 1
 _SHARED = ("id", "law", "severity", "message", "node", "key", "also", "case")
@@ -22,7 +24,10 @@ _A_LINE = re.compile(r"(?<=\.py):\d+")
 
 @dataclass(kw_only=True)
 class _Entry:
-    """It has no line number and no seed. `why` is the team's, to say why it is accepted."""
+    """It has no line number and no seed. `why` is the team's, to say why it is accepted.
+
+    The entry of a rule has cases that were `passing` when it was accepted.
+    """
 
     id: str
     status: Literal["known", "mended"]
@@ -34,6 +39,7 @@ class _Entry:
     key: str | None = None
     also: tuple[str, ...] = ()
     case: dict[str, Any] | None = None
+    passing: tuple[dict[str, Any], ...] = ()
 
 
 @dataclass
@@ -44,8 +50,11 @@ class _Document:
 
 @dataclass
 class Baseline:
+    """`_changes` has each entry that was updated since it was read, or None if it was dropped."""
+
     path: Path
     graphs: dict[str, list[_Entry]] = field(default_factory=dict)
+    _changes: dict[tuple[str, str], _Entry | None] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: Path, *, updating: bool) -> "Baseline":
@@ -61,7 +70,8 @@ class Baseline:
         with audit_json.reading(path, "a baseline"):
             document = audit_json.validated(path, json.loads(text), _Document, _FORMAT)
             for entry in (each for entries in document.graphs.values() for each in entries):
-                audit_json.check_case(path, entry.case)
+                for case in (entry.case, *entry.passing):
+                    audit_json.check_case(path, case)
         return cls(path, document.graphs)
 
     def name_of(self, target: Target) -> str:
@@ -72,30 +82,60 @@ class Baseline:
         return f"{Path(file).as_posix()}:{target.attribute}"
 
     def findings(self, graph: str) -> list[Finding]:
-        return [
-            Finding(**{name: getattr(each, name) for name in _SHARED}, known=each.status == "known")
-            for each in self.graphs.get(graph, ())
-        ]
+        """What an audit of the graph replays."""
+        findings = []
+        for entry in self.graphs.get(graph, ()):
+            findings.append(Finding(**_shared(entry), known=entry.status == "known"))
+            if entry.status == "known":
+                passing = baseline.PassingCase(**_shared(entry))
+                findings += [replace(passing, case=case) for case in entry.passing]
+        return findings
 
     def update(self, graph: str, result: AuditResult) -> AuditResult:
         """Accept the result's findings, and give it as it then stands."""
-        whys = {entry.id: entry.why for entry in self.graphs.get(graph, ())}
-        findings = baseline.updated(self.findings(graph), result)
-        self.graphs[graph] = [_entry(each, whys.get(each.id, "")) for each in findings]
+        before = {entry.id: entry for entry in self.graphs.get(graph, ())}
+        whys = {entry.id: entry.why for entry in before.values()}
+        findings = baseline.updated(list(map(_finding, before.values())), result)
+        after = {finding.id: _entry(finding, whys.get(finding.id, "")) for finding in findings}
+        for id in before.keys() | after.keys():
+            if before.get(id) != after.get(id):
+                self._changes[graph, id] = after.get(id)
+        self.graphs[graph] = list(after.values())
         return baseline.accepted(result)
 
     def write(self) -> None:
-        kept = sorted(self.graphs.items())
-        graphs = {name: list(map(asdict, entries)) for name, entries in kept if entries}
-        text = views.json_text({"format": _FORMAT, "graphs": graphs})
+        """Make the changes in the file as it is now, which another run may have updated too."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            files.replace(self.path, text.encode())
+            with locked(self.path):
+                files.replace(self.path, self._merged().encode())
         except OSError as error:
             raise UsageError(f"Cannot write {self.path}: {error.strerror}.") from error
+        self._changes.clear()
+
+    def _merged(self) -> str:
+        stored = Baseline.read(self.path, updating=True).graphs
+        entries = {(graph, entry.id): entry for graph in stored for entry in stored[graph]}
+        graphs = defaultdict(list)
+        for (graph, _), entry in sorted((entries | self._changes).items()):
+            if entry:
+                graphs[graph].append(fields := asdict(entry))
+                if not entry.passing:
+                    del fields["passing"]
+        return views.json_text({"format": _FORMAT, "graphs": dict(graphs)})
+
+
+def _shared(source: _Entry | Finding) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in _SHARED}
+
+
+def _finding(entry: _Entry) -> Finding:
+    finding = Finding(**_shared(entry), known=entry.status == "known")
+    return baseline.with_passing(finding, list(entry.passing))
 
 
 def _entry(finding: Finding, why: str) -> _Entry:
-    values = {name: getattr(finding, name) for name in _SHARED}
+    values = _shared(baseline.with_passing(finding, []))
+    values["passing"] = tuple(baseline.passing_of(finding))
     values["message"] = _A_LINE.sub("", finding.message)
     return _Entry(**values, why=why, status="known" if finding.known else "mended")

@@ -1,12 +1,14 @@
 """Known findings fail nothing, new ones do, and mended ones stay mended."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import pytest
 
-from properties import UsageError, assert_sound, audit_graph, replay
-from properties.reports import audits
+from properties import UsageError, assert_sound, audit_graph, replay, rule
+from properties.reports import audits, locking
+from properties.reports.baselines import Baseline
 from tests.audit.support import chain, keys
 
 RARE = {"code": "7c1f"}
@@ -138,3 +140,74 @@ def test_a_file_that_is_no_baseline_is_refused_and_kept(tmp_path, text, complain
     with pytest.raises(UsageError, match=complaint):
         quick(shop("old"), baseline=file, update_baseline=True)
     assert file.read_text() == text
+
+
+@rule
+def heavy_parcels_go_by_freight(history):
+    """A parcel of 30 kg or more goes by freight."""
+    result = history.turns[-1].result
+    assert result["freight"] or result["kg"] < 30
+
+
+def depot(by_freight):
+    return chain(
+        keys(kg=int, freight=bool),
+        lambda state: {"freight": by_freight(state["kg"])},
+        inputs=keys(kg=int),
+    )
+
+
+def ruled(by_freight, file, **options):
+    options = {"examples": 40, "rules": [heavy_parcels_go_by_freight], **options}
+    return quick(depot(by_freight), baseline=file, **options)
+
+
+@pytest.mark.any_langgraph
+@pytest.mark.parametrize(
+    ("later", "standing"),
+    [(lambda kg: 30 <= kg <= 900, "mended"), (lambda kg: 60 < kg <= 900, "known")],
+    ids=["the accepted bug is fixed", "the accepted bug is still there"],
+)
+def test_an_accepted_violation_of_a_rule_hides_no_later_bug(file, later, standing):
+    ruled(lambda kg: kg > 60, file, update_baseline=True)
+    for seed in (1, 2):
+        assert ruled(lambda kg: kg > 60, file, seed=seed).passed()
+    result = ruled(later, file, seed=3)
+    [finding] = result.failures()
+    assert finding.input["kg"] > 900 and standings(result) == [standing]
+    assert "passing" not in audits.render("json", [result], "warning")
+    assert ruled(later, file, update_baseline=True).passed() and ruled(later, file).passed()
+
+
+@pytest.mark.any_langgraph
+def test_an_entry_with_no_passing_cases_stays_known_and_gains_some_once(file):
+    ruled(lambda kg: kg > 60, file, update_baseline=True)
+    document = json.loads(file.read_text("utf-8"))
+    del document["graphs"]["graph"][0]["passing"]
+    file.write_text(json.dumps(document), "utf-8")
+    assert ruled(lambda kg: kg > 60, file, seed=1).passed()
+    ruled(lambda kg: kg > 60, file, update_baseline=True, inputs=[{"kg": 7654321}])
+    text = file.read_text("utf-8")
+    assert entries(file)[0]["passing"] and "7654321" not in text
+    ruled(lambda kg: kg > 60, file, update_baseline=True, seed=2)
+    assert file.read_text("utf-8") == text
+
+
+@pytest.mark.any_langgraph
+def test_updates_at_the_same_time_keep_every_graphs_entries(file):
+    result, names = quick(shop("old")), [f"graph {number}" for number in range(8)]
+    baselines = [Baseline.read(file, updating=True) for _ in names]
+    for baseline, name in zip(baselines, names, strict=True):
+        baseline.update(name, result)
+    with ThreadPoolExecutor(len(names)) as pool:
+        list(pool.map(Baseline.write, baselines))
+    assert list(json.loads(file.read_text("utf-8"))["graphs"]) == names
+    assert list(file.parent.iterdir()) == [file]
+
+
+@pytest.mark.any_langgraph
+def test_the_lock_of_a_process_that_died_is_taken_over(file, monkeypatch):
+    monkeypatch.setattr(locking, "_STALE_SECONDS", 0.05)
+    file.with_name(f".{file.name}.lock").mkdir(parents=True)
+    quick(shop("old"), baseline=file, update_baseline=True)
+    assert list(file.parent.iterdir()) == [file]

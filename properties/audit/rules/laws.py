@@ -12,7 +12,7 @@ from typing import Any, TypeGuard
 from hypothesis.errors import UnsatisfiedAssumption
 
 from properties.audit import source
-from properties.audit.core import events
+from properties.audit.core import baseline, events
 from properties.audit.core.history import History
 from properties.audit.core.law import Law, Violation
 from properties.audit.core.options import Options
@@ -21,6 +21,7 @@ from properties.audit.core.runner import Rerun
 from properties.audit.laws import LAWS
 from properties.audit.laws.wording import describe, listed
 from properties.audit.rules import history as public
+from properties.audit.rules import passing
 from properties.audit.rules.rule import Rule, in_file
 from properties.errors import UsageError
 from properties.isolation.guard import Stop
@@ -29,6 +30,7 @@ from properties.sameness import snapshot
 _HINT = "Change the graph so that the rule holds, or leave this case out of the rule with assume()."
 _BUG_HINT = "Mend the rule, or leave this case out of it with assume()."
 _TOOLS = ("stub", "real", "control")
+_MOST_PASSING = 200
 
 
 class RuleBook:
@@ -51,12 +53,22 @@ class RuleBook:
         self.laws = [each.law for each in self._uses]
 
     def accounted_for(self, result: AuditResult) -> AuditResult:
-        """With the rules that had no chance to fail, and why. Such an audit does not pass."""
+        """With the rules that had no chance to fail, and why. Such an audit does not pass.
+
+        The finding of a broken rule gains cases that keep it, for a baseline to store.
+        """
         broken = {finding.law for finding in result.findings}
         uses = [use for use in self._uses if use.law.id not in broken]
         untried = {use.law.id: why for use in uses if (why := use.untried())}
+        findings = list(result.findings)
+        for use in self._uses:
+            cases = use.passing_cases() if use.law.id in broken else []
+            for place, finding in enumerate(findings):
+                if finding.law == use.law.id:
+                    findings[place] = baseline.with_passing(finding, cases)
         return replace(
             result,
+            findings=tuple(findings),
             untried=tuple(untried),
             obstacles=(*result.obstacles, *untried.values()),
             skipped=(*result.skipped, *(skip for use in uses for skip in use.skips())),
@@ -68,7 +80,8 @@ class _Use:
 
     def __init__(self, rule: Rule, options: Options, scopes: Sequence[Mapping[str, Any]]) -> None:
         self._rule, self._options, self._scopes = rule, options, scopes
-        self._shown = self._tried = False
+        self._shown = self._tried = self._looked_around = False
+        self._passing: list[History] = []
         self._unseen_effects = _effects_named_in(rule)
         self.law = Law(rule.id, "fault", _HINT, self._check, progress=self._progress)
 
@@ -87,6 +100,9 @@ class _Use:
         advice = " Give such a run with --inputs, --answer or --stub." if self._shown else ""
         return "" if self._tried else f"The rule {name} was never tried: {why}.{advice}"
 
+    def passing_cases(self) -> list[dict[str, Any]]:
+        return passing.varied(self._passing, self._options.inputs)
+
     def skips(self) -> Iterator[Skip]:
         """A name that never came up may be misspelt, or may be just what must never happen."""
         if self._unseen_effects and self._tried and not self.untried():
@@ -96,6 +112,16 @@ class _Use:
         return [(self._shown, self._tried, *self._unseen_effects)]
 
     def _check(self, history: History, rerun: Rerun) -> Iterator[Violation]:
+        violations = list(self._violations(history))
+        yield from violations
+        may_vary = self._options.strategy is None and self._options.examples != 0
+        if violations and may_vary and not (self._looked_around or history.case.real):
+            self._looked_around = True
+            # Only to note those that pass. The search finds the others.
+            for neighbour in passing.neighbours(history, rerun.other_case):
+                list(self._violations(neighbour))
+
+    def _violations(self, history: History) -> Iterator[Violation]:
         names = {each.name for each in history.events if _is_effect(each)}
         self._unseen_effects = [each for each in self._unseen_effects if each not in names]
         if not (self._rule.unfinished or all(turn.finished for turn in history.turns)):
@@ -114,6 +140,13 @@ class _Use:
             self._tried = True
             if outcome is False:
                 yield self._violation(None)
+            else:
+                self._note_passing(history)
+
+    def _note_passing(self, history: History) -> None:
+        """There is room for as many after the first violation as before it."""
+        if len(self._passing) < _MOST_PASSING * (2 if self._looked_around else 1):
+            self._passing.append(history)
 
     def _violation(self, error: BaseException | None) -> Violation:
         function = inspect.unwrap(self._rule.function)
