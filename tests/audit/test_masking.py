@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from properties import UsageError, audit_graph, audit_upgrade, replay
-from properties.audit.masking import masked, restored
+from properties.audit.masking import masked, restored, without_withheld
 from properties.cli.settings import FORMATS
 from properties.reports import audits
 from tests.audit.support import graphlaws
@@ -204,3 +204,9 @@ def test_a_password_is_masked_out_of_its_url_in_a_header_and_as_a_number(monkeyp
     assert restored(masked([number])) == [number]
     for user in ("a", "ab", "abc"):
         assert "secret:RELAY" in masked(base64.b64encode(f"{user}:{WORD}".encode()).decode())
+
+
+def test_a_key_that_a_worker_never_saw_is_masked_by_its_caller():
+    variables = {"SHOP_API_KEY": WORD, "REGION": "jeju-south"}
+    told = without_withheld([f"--context {WORD} in jeju-south"], variables)
+    assert told == ["--context ${secret:SHOP_API_KEY} in jeju-south"]

@@ -7,11 +7,11 @@ process and of the `.env` files around its working folder.
 
 import contextlib
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from properties.audit.masking.sources import Sources
+from properties.audit.masking.sources import Sources, mask_of_withheld
 from properties.errors import UsageError
 
 T = TypeVar("T")
@@ -33,6 +33,11 @@ def note_file(path: Path, encoding: str | None, *, written: bool) -> None:
 def masked(value: T) -> T:
     """A copy of a JSON value, or of dataclasses that hold some, with no secret in it."""
     return sources().mask().apply(value)
+
+
+def without_withheld(value: T, variables: Mapping[str, str]) -> T:
+    """As `masked`, for the keys that a worker got a placeholder for, and so could not mask."""
+    return mask_of_withheld(variables).apply(value)
 
 
 def restored(value: T) -> T:

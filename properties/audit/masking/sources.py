@@ -17,7 +17,7 @@ from dotenv.parser import parse_stream
 
 from properties.audit import source
 from properties.audit.masking.mask import SHORTEST_SECRET, Mask
-from properties.audit.targets.secrets import is_secret
+from properties.audit.targets.secrets import hidden, is_secret
 
 _LARGEST_FILE = 256_000
 _MOST_FOLDERS = 200
@@ -66,17 +66,17 @@ class Sources:
                 self._unread[path] = encoding
 
     def add_project(self, folder: Path) -> None:
-        """Its `.env` files, which may have been read before the audit began."""
-        within = [folder]
-        for current in within:
-            if len(within) < _MOST_FOLDERS:
-                within += filter(_is_project_folder, _listed(current))
-        for current in [folder, *folder.parents, *within[1:_MOST_FOLDERS]]:
-            if current not in self._seen_folders:
-                self._seen_folders.add(current)
-                for path in _listed(current):
-                    if _ENV_FILE.fullmatch(path.name):
-                        self.add_file(path)
+        """The `.env` files above and within it, which may have been read before the audit began."""
+        waiting = [folder, *folder.parents]
+        for current in waiting:
+            if current in self._seen_folders:
+                continue
+            self._seen_folders.add(current)
+            for entry in _listed(current):
+                if _ENV_FILE.fullmatch(entry.name):
+                    self.add_file(current / entry.name)
+                elif len(waiting) < _MOST_FOLDERS and _is_within(entry, folder):
+                    waiting.append(current / entry.name)
 
     def add_code(self, scopes: Iterable[Mapping[str, Any]]) -> None:
         """The modules with these globals, and those of the user's that they import from.
@@ -113,6 +113,12 @@ class Sources:
             is_public = functools.cache(lambda text: text in theirs or _is_our_wording(text))
             self._mask = Mask(variables, names, is_public)
         return self._mask
+
+
+def mask_of_withheld(variables: Mapping[str, str]) -> Mask:
+    withheld = {name: value for name, value in variables.items() if hidden(name, value) != value}
+    names = [name for name, value in withheld.items() if _is_private(name, value, "")]
+    return Mask(withheld, names, _is_our_wording)
 
 
 def _is_private(name: str, value: str, public: str) -> bool:
@@ -193,16 +199,17 @@ def _text_of(path: Path, encoding: str | None = None) -> str:
     return ""
 
 
-def _listed(folder: Path) -> list[Path]:
+def _listed(folder: Path) -> list[os.DirEntry[str]]:
     try:
-        return sorted(folder.iterdir())
+        with os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
     except OSError:
         return []
 
 
-def _is_project_folder(path: Path) -> bool:
-    if path.name.startswith((".", "__")) or path.name == "node_modules" or path.suffix:
+def _is_within(entry: os.DirEntry[str], project: Path) -> bool:
+    """Whether it is one of the project's own folders."""
+    if entry.name.startswith((".", "__", "node_modules")) or not entry.is_dir():
         return False
-    with contextlib.suppress(OSError):
-        return path.is_dir() and not path.is_symlink() and not (path / "pyvenv.cfg").exists()
-    return False
+    is_environment = os.path.exists(Path(entry, "pyvenv.cfg"))  # noqa: PTH110 (it never raises)
+    return project in Path(entry).parents and not is_environment and not entry.is_symlink()
