@@ -29,6 +29,6 @@ def read_text(path: Path, title: str = "") -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(
-            f"{title or path} is not {error.encoding.upper()} text: line {line} has the byte "
-            f"0x{error.object[error.start]:02X}. Save it again as UTF-8."
+            f"{title or path} is not {error.encoding.upper()} "
+            f"(byte 0x{error.object[error.start]:02X} in line {line}). Save it as UTF-8."
         ) from None

@@ -18,7 +18,7 @@ def test_inputs_may_be_any_unicode(tmp_path, encoding):
 
 def test_inputs_in_a_windows_code_page_are_refused_with_the_line(tmp_path):
     (path := tmp_path / "inputs.jsonl").write_bytes(INPUTS.encode("cp1252"))
-    with pytest.raises(UsageError, match="is not UTF-8 text: line 2 has the byte 0x92"):
+    with pytest.raises(UsageError, match=r"is not UTF-8 \(byte 0x92 in line 2\)"):
         real_inputs.read(path)
 
 

@@ -3,7 +3,7 @@
 `get_state` lists only the tasks of the graph's own nodes. This reads the checkpoint itself.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,7 @@ def stranded_in(
     saver: Any, config: Any, state: Any, nodes: Collection[str], keys: Collection[str]
 ) -> Stranded | None:
     """`state` is the graph's `StateSnapshot`, with subgraphs. `nodes` and `keys` are its paths."""
-    found = [*_in_each_graph(saver, config, state, nodes, "")]
+    found = [*_in_each_graph(saver, config, state.tasks, nodes, "")]
     if not found:
         return None
     checkpoint = saver.get_tuple(config).checkpoint
@@ -40,18 +40,20 @@ def stranded_in(
 
 
 def _in_each_graph(
-    saver: Any, config: Any, state: Any, nodes: Collection[str], prefix: str
+    saver: Any, config: Any, tasks: Sequence[Any] | None, nodes: Collection[str], prefix: str
 ) -> Iterator[Stranded]:
+    """`tasks` are those that the graph sees. Old versions do not tell them of a subgraph."""
     if not (stored := saver.get_tuple(config)):
         return
+    is_idle = tasks is not None and not tasks
     # A deferred node of the graph's own is due, and is no task while another runs.
     unseen = [
         prefix + node
         for node in _due_nodes(stored.checkpoint)
-        if prefix + node not in nodes or not state.tasks
+        if prefix + node not in nodes or is_idle
     ]
     asking = {task for task, channel, _ in stored.pending_writes if channel == "__interrupt__"}
-    has_question = bool(asking - {task.id for task in state.tasks})
+    has_question = tasks is not None and bool(asking - {task.id for task in tasks})
     # Before 0.3, a plain edge is a channel with its source's name, and its target is not stored.
     values = stored.checkpoint["channel_values"]
     last_run = [
@@ -59,13 +61,23 @@ def _in_each_graph(
         for name in stored.checkpoint["versions_seen"]
         if isinstance(values.get(name), str) and values[name] == name
     ]
-    follows_a_stranger = not state.tasks and any(prefix + name not in nodes for name in last_run)
+    follows_a_stranger = not tasks and any(prefix + name not in nodes for name in last_run)
     if unseen or has_question or follows_a_stranger:
         yield Stranded(tuple(unseen), has_question)
-    for task in state.tasks:
+    for task in tasks or ():
         inner = f"{prefix}{task.name}/"
-        if hasattr(task.state, "tasks") and any(path.startswith(inner) for path in nodes):
-            yield from _in_each_graph(saver, task.state.config, task.state, nodes, inner)
+        if any(path.startswith(inner) for path in nodes):
+            inner_tasks = getattr(task.state, "tasks", None)
+            yield from _in_each_graph(saver, _config_of(task, config), inner_tasks, nodes, inner)
+
+
+def _config_of(task: Any, outer: Any) -> Any:
+    """That of the latest checkpoint of the task's subgraph."""
+    if hasattr(task.state, "tasks"):
+        return task.state.config
+    names = outer["configurable"]
+    namespace = "|".join(filter(None, [names["checkpoint_ns"], f"{task.name}:{task.id}"]))
+    return {"configurable": {"thread_id": names["thread_id"], "checkpoint_ns": namespace}}
 
 
 def _due_nodes(checkpoint: Any) -> Iterator[str]:
