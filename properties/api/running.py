@@ -1,6 +1,7 @@
-"""Carry out an audit for Python: a graph in this process, and a target in a worker."""
+"""Carry out an audit for Python: a graph in a confined fork, and a target in a worker."""
 
 import contextlib
+import functools
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,13 +12,14 @@ from properties.audit import source
 from properties.audit.core.budget import Budget
 from properties.audit.core.options import Options
 from properties.audit.core.results import AuditResult, Finding
-from properties.audit.targets import batch, naming
+from properties.audit.targets import batch, naming, worker
 from properties.audit.targets.earlier import Sources
 from properties.audit.targets.harness import Loaded, audit_target, prepared
 from properties.audit.targets.status import Status
 from properties.audit.targets.upgrading import upgrade_target
 from properties.errors import UsageError
-from properties.isolation import processes
+from properties.isolation import forked, processes
+from properties.isolation.mailbox import Mailbox
 
 
 def result_of(
@@ -30,13 +32,30 @@ def result_of(
         return _in_a_worker(graph, options, cases)
     if options.is_upgrade:
         return _upgraded(name, old, graph, options, cases)
-    result = audit_target(name, _loader(graph), options, cases)
+    load = _loader(graph)
+    result = _confined(name, options, lambda: audit_target(name, load, options, cases))
     return replace(result, rule_functions=tuple(options.rule_functions))
 
 
 def name_of(graph: Any) -> str:
     own = graph if isinstance(graph, str) else getattr(graph, "__name__", None)
     return own or getattr(graph, "name", None) or "graph"
+
+
+def _confined(name: str, options: Options, audit: Callable[[], AuditResult]) -> AuditResult:
+    """Without a fork, the stand-ins alone protect the calling program."""
+    if not processes.can_fork() or (options.allow_writes and options.allow_network):
+        return audit()
+
+    def work(mailbox: Mailbox) -> AuditResult:
+        worker.confine(options, mailbox.work, [mailbox.folder])
+        return audit()
+
+    keeping = {"keep_files": options.allow_writes, "keep_connections": options.allow_network}
+    result = batch.result_from(name, options, forked.call(work, options.timeout, **keeping))
+    if isinstance(result, BaseException):
+        raise result
+    return result
 
 
 def _in_a_worker(spec: str, options: Options, cases: Sequence[Finding]) -> AuditResult:
@@ -64,7 +83,8 @@ def _upgraded(
         raise UsageError('This system cannot fork. Give targets, such as "agent.py:graph".')
     load_old, load_new, no_inputs = _loader(old), _loader(new), replace(options, inputs=())
     with contextlib.ExitStack() as stack:
-        return upgrade_target(
+        upgrade = functools.partial(
+            upgrade_target,
             name,
             lambda on_unknown: prepared(name_of(old), load_old, options, None, on_unknown),
             lambda on_unknown: prepared(name, load_new, no_inputs, None, on_unknown),
@@ -72,6 +92,7 @@ def _upgraded(
             Budget(options.max_time),
             checkpoints=Sources(stack).checkpoints(options),
         )
+        return _confined(name, options, upgrade)
 
 
 def _loader(graph: Any) -> Callable[[], Loaded]:

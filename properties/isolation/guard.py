@@ -22,6 +22,7 @@ from properties.isolation.jobs import PATIENCE, wall_limit
 _POLL = 0.05
 _OWN_WORK_SECONDS = 60.0
 _IMPORT_SECONDS = 60.0
+Stack = tuple[tuple[str, int], ...]
 _Family = weakref.WeakSet[threading.Thread]
 
 
@@ -34,7 +35,7 @@ class Hang:
     """`what` completes "The graph ...". `stack` has (file, line) pairs, innermost first."""
 
     what: str
-    stack: tuple[tuple[str, int], ...]
+    stack: Stack
 
 
 @dataclass
@@ -47,10 +48,15 @@ class _Allowance:
 
 
 class Guard:
-    """`on_waiting` is called, from the caller's thread, while the work mostly sleeps."""
+    """`on_waiting` is called, from the caller's thread, while the work mostly sleeps.
+
+    `doubt_about_waiting` gets the stack of work that waits for too long, and may say why that need
+    not be its own fault.
+    """
 
     def __init__(self, timeout: float) -> None:
         self.on_waiting: Callable[[], None] = lambda: None
+        self.doubt_about_waiting: Callable[[Stack], str] = lambda stack: ""
         self._timeout = timeout
         self._stopped = False
         self._threads = _Family()
@@ -134,6 +140,8 @@ class Guard:
             clock.restart()
             return None
         if overrun == "wait":
+            if doubt := self.doubt_about_waiting(_stack(_living(family))):
+                raise UsageError(f"The graph could not be judged. {doubt}")
             return f"was still waiting after {wall_limit(limit):g} s"
         return f"was still computing after {limit:g} s"
 
@@ -201,7 +209,7 @@ def _living(family: _Family) -> list[threading.Thread]:
     return [each for each in reversed(threading.enumerate()) if each in family and each.is_alive()]
 
 
-def _stack(threads: list[threading.Thread]) -> tuple[tuple[str, int], ...]:
+def _stack(threads: list[threading.Thread]) -> Stack:
     tops = sys._current_frames()
     return tuple(
         (frame.f_code.co_filename, line)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, NoReturn
 
 from properties.errors import UsageError
 from properties.isolation.jobs import Unjudged
-from properties.isolation.mailbox import Mailbox
+from properties.isolation.mailbox import HEARTBEAT_SIZE, Mailbox
 
-SIZE = 1 << 20
+SIZE = HEARTBEAT_SIZE
 _HEADER = struct.Struct("Qd?")
 _NOTHING = pickle.dumps(None)
 

@@ -27,7 +27,7 @@ class Job:
 
     `timeout` is the CPU time allowed from one `heartbeat.announce` to the next.
     Jobs of one `group` share the fate of a start that they have in common: see `announce`.
-    `disk` is how many bytes of files it may keep in its folder, or put in one file anywhere.
+    `disk` is how many bytes of files it may keep in its folder. With that, it writes nowhere else.
     `copies` is how many more it needs for the files that it is given.
     """
 

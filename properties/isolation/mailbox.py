@@ -8,8 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from properties.isolation.hooks import direct
+
 SUBMITTED = "submitted"
 """The file, beside the jobs' folders, whose size is the number of jobs. The host ends with it."""
+
+HEARTBEAT_SIZE = 1 << 20
 
 _KEPT_OUTPUT = 4_000
 
@@ -18,11 +22,21 @@ _KEPT_OUTPUT = 4_000
 class Mailbox:
     folder: Path
 
+    def create(self) -> None:
+        self.work.mkdir(parents=True)
+        self.measured.mkdir()
+        self.output.touch()
+        self.stack.touch()
+        with self.heartbeat.open("wb") as file:
+            file.truncate(HEARTBEAT_SIZE)
+
     def put(self, name: str, value: object) -> None:
         """Store a value so that a reader finds all of it or none."""
         draft = self.folder / f"{name}.draft"
-        draft.write_bytes(pickle.dumps(value))
-        draft.replace(self.folder / name)
+        content = pickle.dumps(value)
+        with direct():
+            draft.write_bytes(content)
+            draft.replace(self.folder / name)
 
     def has(self, name: str) -> bool:
         return (self.folder / name).exists()
@@ -46,9 +60,14 @@ class Mailbox:
     def work(self) -> Path:
         return self.folder / "work"
 
+    @property
+    def measured(self) -> Path:
+        """The folder for coverage.py's data."""
+        return self.folder / "measured"
+
     def printed(self) -> str:
         """What the worker has printed since its last announcement: the end of it, if long."""
-        with self.output.open("rb") as file:
+        with direct(), self.output.open("rb") as file:
             left_out = max(0, file.seek(0, 2) - _KEPT_OUTPUT)
             file.seek(left_out)
             text = file.read(_KEPT_OUTPUT).decode("utf-8", "replace")

@@ -1,6 +1,8 @@
 """A copy-on-write view of the file system: a file is copied to a scratch folder to be changed."""
 
+import contextlib
 import errno
+import gc
 import os
 import shutil
 import stat
@@ -9,7 +11,7 @@ from pathlib import Path
 
 _Signature = tuple[int, int, int, int]
 
-_DEVICES = ("/dev/null", "/dev/zero", "/dev/tty", "/dev/std", "/dev/fd/", "/dev/shm/", "/proc/")
+_DEVICES = ("/dev/null", "/dev/zero", "/dev/tty", "/dev/std", "/dev/fd/", "/proc/")
 _MOST_LINKS = 40
 _A_SECOND = 10**9
 
@@ -27,10 +29,10 @@ class Overlay:
         self._removed_at_mark: set[Path] = set()
         self._unchanged: dict[Path, _Signature] = {}
         self._dirty = False
-        self.in_use = False
+        self.in_use = self._upper.exists()
 
-    def covers(self, path: str) -> bool:
-        return self._named(path, follow=False) is not None
+    def covers(self, path: str, *, follow: bool = False) -> bool:
+        return self._named(path, follow=follow) is not None
 
     def reading(self, path: str, *, follow: bool = True) -> str:
         if not self.in_use or not (real := self._named(path, follow=follow)):
@@ -92,29 +94,25 @@ class Overlay:
             return
         if folder and Path(new).is_dir() and self._names_in(target):
             raise _error(errno.ENOTEMPTY)
-        Path(old).replace(new)
+        _replace(Path(old), Path(new))
         if covered:
             self._unchanged.pop(Path(old), None)
             self._removed |= set(filter(None, [self._named(source, follow=False)]))
 
-    def mark(self) -> None:
-        """Make the present state the one that `rewind` returns to."""
+    def mark(self, *, without: Collection[str] = ()) -> None:
+        """Make the present state, `without` some copies, the one that `rewind` returns to."""
+
+        def left_out(folder: str, names: list[str]) -> list[str]:
+            return [name for name in names if str(Path(folder, name)) in without]
+
         _delete(self._saved)
         if self._upper.exists():
-            shutil.copytree(self._upper, self._saved, symlinks=True)
+            shutil.copytree(self._upper, self._saved, symlinks=True, ignore=left_out)
         self._unchanged = {copy: _settled(copy) for copy in _entries(self._upper)}
         self._removed_at_mark, self._dirty = set(self._removed), False
 
-    def branch(self, scratch: Path) -> None:
-        """Go on from the mark in another folder, and leave the first to the process that has it."""
-        saved, self._upper, self._saved = self._saved, scratch / "files", scratch / "saved"
-        if saved.exists():
-            shutil.copytree(saved, self._saved, symlinks=True)
-            self._upper.mkdir()
-        self._unchanged, self._dirty = {}, True
-
-    def rewind(self, *, spare: tuple[str, ...] = ()) -> None:
-        """Undo all since the mark, but not in copies whose paths start with one of `spare`."""
+    def rewind(self, *, spare: Collection[str] = ()) -> None:
+        """Undo all since the mark, but not in the copies that `spare` names."""
         if not self._dirty:
             return
         # Deepest first. A folder that still holds an unchanged copy stays, to save copying again.
@@ -123,10 +121,9 @@ class Overlay:
             if _is_folder(copy):
                 stays = _is_folder(saved) or any(copy.iterdir())
             else:
-                stays = str(copy).startswith(spare) or self._unchanged.get(copy) == _signature(copy)
+                stays = str(copy) in spare or self.is_unchanged(copy)
             if not stays:
-                _delete(copy)
-                self._unchanged.pop(copy, None)
+                self._discard(copy)
         for saved_copy in _entries(self._saved):
             if not _exists(copy := self._upper / saved_copy.relative_to(self._saved)):
                 if _is_folder(saved_copy):
@@ -135,6 +132,36 @@ class Overlay:
                     shutil.copy2(saved_copy, copy, follow_symlinks=False)
                 self._unchanged[copy] = _settled(copy)
         self._removed, self._dirty = set(self._removed_at_mark), False
+
+    def is_unchanged(self, copy: Path) -> bool:
+        """Whether a copy is still as each run has to find it."""
+        return _exists(copy) and self._unchanged.get(copy) == _signature(copy)
+
+    def mirrors_the_real_file(self, copy: Path) -> bool:
+        return self.is_unchanged(copy) and not self.first_state(copy).is_relative_to(self._saved)
+
+    def accept(self, copy: Path) -> None:
+        """Let a copy count as unchanged, as it is now."""
+        self._unchanged[copy] = _settled(copy)
+
+    def first_state(self, copy: Path) -> Path:
+        """The file that has the content to which a copy is rewound. It may not exist."""
+        inner = copy.relative_to(self._upper)
+        return self._saved / inner if _exists(self._saved / inner) else Path(copy.anchor, inner)
+
+    def _discard(self, copy: Path) -> None:
+        """Windows cannot remove a file that is open, but lets its content be put back."""
+        self._unchanged.pop(copy, None)
+        try:
+            _delete(copy)
+        except PermissionError:
+            gc.collect()  # a SQLite connection that was let go is closed only now
+            with contextlib.suppress(PermissionError):
+                _delete(copy)
+            if copy.is_file():
+                copy.write_bytes(b"")
+                if self.first_state(copy).is_file():
+                    shutil.copyfile(self.first_state(copy), copy)
 
     def _named(self, path: str, *, follow: bool) -> Path | None:
         """The real path that `path` stands for, or None if it is used as it is."""
@@ -196,6 +223,19 @@ def _delete(path: Path) -> None:
         shutil.rmtree(path)
     elif _exists(path):
         path.unlink()
+
+
+def _replace(old: Path, new: Path) -> None:
+    """Landlock's first version refuses every move between folders, as if they were two disks."""
+    try:
+        old.replace(new)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        if _exists(new) and _is_folder(new) != _is_folder(old):
+            raise _error(errno.EISDIR if _is_folder(new) else errno.ENOTDIR) from None
+        _delete(new)
+        shutil.move(old, new)
 
 
 def _signature(path: Path) -> _Signature:

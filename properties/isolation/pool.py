@@ -10,8 +10,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
+from properties.compat import coverage
 from properties.errors import UsageError
-from properties.isolation import heartbeat, processes
+from properties.isolation import processes
 from properties.isolation.host import MAX_WAITING
 from properties.isolation.jobs import Done, Job, Outcome, ReadsFiles, Unjudged
 from properties.isolation.mailbox import SUBMITTED, Mailbox
@@ -24,6 +25,7 @@ _KEPT_VARIABLES = frozenset(
         *("SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE", "USERNAME", "APPDATA"),
         *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE", "PYTHONPYCACHEPREFIX"),
         *("COVERAGE_PROCESS_CONFIG", "COVERAGE_FILE", "GRAPHLAWS_NO_FORK"),
+        *("GRAPHLAWS_NO_KERNEL", "GRAPHLAWS_TRUST"),
     }
 )
 _SET_VARIABLES = {
@@ -129,11 +131,7 @@ class Pool:
 
 
 def _store(job: Job, mailbox: Mailbox) -> None:
-    mailbox.work.mkdir(parents=True)
-    mailbox.output.touch()
-    mailbox.stack.touch()
-    with mailbox.heartbeat.open("wb") as file:
-        file.truncate(heartbeat.SIZE)
+    mailbox.create()
     mailbox.put("job", job)
     # Without the argument, which the host has no need to load.
     mailbox.put("terms", dataclasses.replace(job, argument=None))
@@ -150,5 +148,6 @@ def _vanished(job: Job) -> Unjudged | None:
 def _take_outcome(mailbox: Mailbox, doubt: str) -> Outcome:
     lost = doubt or "Its temporary files were removed."
     outcome: Outcome = mailbox.get("outcome") if mailbox.has("outcome") else Unjudged(lost)
+    coverage.gather(mailbox.measured)
     shutil.rmtree(mailbox.folder, ignore_errors=True)
-    return Done(outcome.value, doubt) if isinstance(outcome, Done) else outcome
+    return Done(outcome.value, doubt or outcome.doubt) if isinstance(outcome, Done) else outcome

@@ -9,9 +9,14 @@ import sys
 import traceback
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import psutil
+
+from properties.isolation import hooks
+
+start_through: tuple[str, ...] = ()
+"""A function and its first arguments, by which a process that is no fork begins."""
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
@@ -27,17 +32,10 @@ class Child(Protocol):
     def wait(self) -> int: ...
 
 
-class Usage(NamedTuple):
-    """In bytes: the most memory that a process held, and what it sent to a disk."""
-
-    memory: int = 0
-    written: int = 0
-
-
 class _Fork:
     def __init__(self, function: Callable[..., None], arguments: tuple[str, ...]) -> None:
         self._code: int | None = None
-        self.usage = Usage()
+        self.peak_memory = 0
         self.pid = os.fork()
         if self.pid == 0:
             try:
@@ -56,26 +54,29 @@ class _Fork:
     def _reap(self, options: int) -> int | None:
         if self._code is None:
             pid, status, used = os.wait4(self.pid, options)
-            unit = 1 if sys.platform == "darwin" else 1024
-            self.usage = Usage(used.ru_maxrss * unit, used.ru_oublock * 512)
+            self.peak_memory = used.ru_maxrss * 1024
             self._code = os.waitstatus_to_exitcode(status) if pid else None
         return self._code
 
 
 def can_fork() -> bool:
-    return hasattr(os, "fork") and not os.environ.get("GRAPHLAWS_NO_FORK")
+    """On macOS, the system's libraries may crash in a fork, as when a client asks for proxies."""
+    is_safe = hasattr(os, "fork") and sys.platform != "darwin"
+    return is_safe and not os.environ.get("GRAPHLAWS_NO_FORK")
 
 
 def start(function: Callable[..., None], *arguments: str) -> Child:
     """Call a module-level function in a new process."""
     if can_fork():
         return _Fork(function, arguments)
-    return subprocess.Popen(command(f"{function.__module__}:{function.__name__}", *arguments))
+    name = f"{function.__module__}:{function.__name__}"
+    with hooks.direct():
+        return subprocess.Popen(command(*start_through, name, *arguments))
 
 
-def usage(child: Child) -> Usage:
-    """What a child that has ended used. Zero where that is not known."""
-    return child.usage if isinstance(child, _Fork) else Usage()
+def peak_memory(child: Child) -> int:
+    """The most bytes that a child held, once it has ended. Zero where that is not known."""
+    return child.peak_memory if isinstance(child, _Fork) else 0
 
 
 def bytes_written(process: psutil.Process) -> int:

@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 import time
+from collections.abc import Callable
 
 import psutil
 
@@ -25,10 +26,12 @@ _FLOOD: _Breach = "flood", f"printed more than {_MAX_OUTPUT // MEGABYTE} MB"
 
 
 class Watchdog:
-    def __init__(self, mailbox: Mailbox, job: Job) -> None:
+    def __init__(
+        self, mailbox: Mailbox, job: Job, work: Callable[[str], None] = worker.work
+    ) -> None:
         self.mailbox = mailbox
         self.job = job
-        self.child = processes.start(worker.work, str(mailbox.folder))
+        self.child = processes.start(work, str(mailbox.folder))
         self.saw_full_disk = False
         self._process = psutil.Process(self.child.pid)
         self._clock: Clock | None = None
@@ -101,7 +104,7 @@ class Watchdog:
     def _check_files(self, free: int) -> _Breach | None:
         if self.job.disk is None:
             return None
-        # For files outside its folder. Generous, since prints and rewrites count here too.
+        # For files that no folder shows. Generous, since prints and rewrites count here too.
         if self._written - self._written_at_beat > 2 * (self.job.disk + _MAX_OUTPUT):
             return "disk", disk.too_much(self.job.disk)
         now = time.monotonic()
@@ -122,15 +125,13 @@ class Watchdog:
         return "memory", f"used more than {self.job.memory // MEGABYTE} MB of memory"
 
     def _cause_of_death(self) -> _Breach | Unjudged:
-        code, usage = self.child.wait(), processes.usage(self.child)
+        code, memory = self.child.wait(), processes.peak_memory(self.child)
         if self.job.disk and processes.ended_by(code, "SIGXFSZ"):
             if self._has_flooded():
                 return _FLOOD
-            if max(self._written, usage.written) > self.job.disk // 8:
-                return "disk", disk.too_much(self.job.disk)
-            return Unjudged("A file outside the step's folder was too large to be written to.")
+            return "disk", disk.too_much(self.job.disk)
         if outside := killed_from_outside(code):
-            return self._too_much_memory() if usage.memory > self.job.memory else outside
+            return self._too_much_memory() if memory > self.job.memory else outside
         return describe_exit(code)
 
 

@@ -1,5 +1,6 @@
 """The process that does one job and ends."""
 
+import contextlib
 import faulthandler
 import os
 import pkgutil
@@ -7,27 +8,26 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import psutil
 
-from properties.isolation import heartbeat, processes
-from properties.isolation.jobs import Bug, Done, Job, Outcome
+from properties.compat import coverage
+from properties.isolation import confinement, heartbeat, processes
+from properties.isolation.jobs import Bug, Done, Job
 from properties.isolation.mailbox import Mailbox
 
 _MANY_THREADS = 100
 
 
 def work(folder: str) -> None:
+    """Do the job that the mailbox in `folder` holds."""
     mailbox = Mailbox(Path(folder))
-    processes.lead_own_group()
-    processes.adopt_orphans()
     redirect_output(mailbox.output)
-    stack = os.open(mailbox.stack, os.O_WRONLY)
-    _dump_stack_on_request(stack)
-    pid, leave = os.getpid(), os._exit
-    outcome: Outcome
-    try:
+
+    def call(stack: int) -> Any:
         job: Job = mailbox.get("job")
         function = pkgutil.resolve_name(job.function)
         limit_memory(job.memory)
@@ -35,14 +35,32 @@ def work(folder: str) -> None:
         _give_up_without_threads()
         os.chdir(mailbox.work)
         heartbeat.connect(mailbox, job.timeout)
-        outcome = Done(function(job.argument))
+        if job.disk is not None:
+            confinement.keep_to(mailbox)
+        return function(job.argument)
+
+    do(mailbox, call)
+
+
+def do(mailbox: Mailbox, call: Callable[[int], Any]) -> None:
+    """Store the outcome of `call`, and end. It gets the descriptor to which stacks are dumped."""
+    processes.lead_own_group()
+    processes.adopt_orphans()
+    stack = os.open(mailbox.stack, os.O_WRONLY)
+    _dump_stack_on_request(stack)
+    coverage.divert(mailbox.measured)
+    pid, leave = os.getpid(), os._exit
+    try:
+        value = call(stack)
         if os.getpid() == pid:  # not a copy that the user's code forked
-            mailbox.put("outcome", outcome)
+            mailbox.put("outcome", Done(value, confinement.doubt_about(value)))
     except Exception:
         try:
             mailbox.put("outcome", Bug(traceback.format_exc()))
         except OSError as error:
             heartbeat.give_up(f"The worker could not store its result: {error.strerror}.")
+    with contextlib.suppress(Exception):
+        coverage.save()
     # A normal exit would wait for any thread that the user's code left behind.
     leave(0)
 

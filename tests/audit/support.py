@@ -9,12 +9,15 @@ import sys
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from langgraph.graph import START
 from typing_extensions import TypedDict
 
 from properties import audit_graph
+from properties.api import running
+from properties.isolation import kernel
 from tests.graphs.schemas import RENAMED, state_graph
 
 current_only = pytest.mark.skipif(not RENAMED, reason="needs a current LangGraph")
@@ -43,13 +46,32 @@ def side_by_side(state, *nodes, inputs=None):
     return builder
 
 
-def quick(graph, **options):
+def confined(graph, **options):
+    """A short audit, as a user's call makes it."""
     return audit_graph(graph, **{"seed": 0, "examples": 8, **options})
 
 
-def single_turns(graph, **options):
+@contextmanager
+def in_this_process():
+    """Audits make no fork, so that a test can read what the graph has left in memory.
+
+    The stand-ins hold, but native libraries are left alone, as if the kernel confined them.
+    """
+    with (
+        mock.patch.object(running, "_confined", lambda name, options, audit: audit()),
+        mock.patch.object(kernel, "refusing", {"writes", "connections"}),
+    ):
+        yield
+
+
+def quick(graph, **options):
+    with in_this_process():
+        return confined(graph, **options)
+
+
+def single_turns(graph, audit=quick, **options):
     """For a node that makes assertions about the world as a first turn finds it."""
-    return quick(graph, turns=1, ignore=["isolated", "survives-failure"], **options)
+    return audit(graph, turns=1, ignore=["isolated", "survives-failure"], **options)
 
 
 def broken(result):

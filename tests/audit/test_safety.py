@@ -18,7 +18,7 @@ from langgraph.store.memory import InMemoryStore
 
 from properties.errors import UsageError
 from properties.isolation import guard, threads
-from tests.audit.support import broken, chain, keys, listening, only, quick
+from tests.audit.support import broken, chain, confined, keys, listening, only, quick
 from tests.isolation.support import crowded_core
 
 Flag = keys(flag=bool)
@@ -71,7 +71,7 @@ def test_a_connection_is_blocked_and_is_no_fault():
         assert not listener.was_reached()
         assert not broken(result) and not result.passed()
         assert f"127.0.0.1:{listener.port}" in only(result, "completes").message
-        assert quick(chain(Flag, node), allow_network=True).passed() and listener.was_reached()
+        assert confined(chain(Flag, node), allow_network=True).passed() and listener.was_reached()
 
 
 def test_a_fallback_for_a_failed_connection_is_audited():
@@ -102,7 +102,7 @@ async def wait(state):
 
 @pytest.mark.parametrize("node", [spin, wait, lambda state: threading.Event().wait(3)])
 def test_a_hang_is_a_finding(node):
-    result = quick(chain(Flag, lambda state: None, node), timeout=0.4)
+    result = confined(chain(Flag, lambda state: None, node), timeout=0.4)
     finding = only(result, "completes")
     assert (finding.severity, finding.node) == ("fault", "n1")
     assert "hangs" in finding.message and finding.location.startswith("tests/audit/test_safety.py")
@@ -170,7 +170,7 @@ def test_it_works_within_a_running_event_loop():
         return {"typo": 1}
 
     async def main():
-        return quick(chain(Flag, node))
+        return confined(chain(Flag, node))
 
     assert broken(asyncio.run(main())) == ["keys-declared"]
 

@@ -110,15 +110,15 @@ def test_loop_in_a_parallel_node_names_its_line(grading_pool, tmp_path):
 
 
 def test_death_during_import_is_met_once_and_explained_once(tmp_path):
-    log = tmp_path / "imports"
-    code = f"import os\nopen({str(log)!r}, 'a').write('x')\nprint('bye')\nos._exit(3)"
+    code = "import os, time\nprint('bye', time.time_ns())\nos._exit(3)"
     with start_pool(1) as pool:
         result = grade(pool, edited(tmp_path / "work", "state", at_import(code)))
     assert statuses(result) == "f" * 8
     assert (
         result.reason == "state.py does not import. Your code ended the process with exit code 3."
     )
-    assert (log.read_text(), result.first_failure.output) == ("x", "bye\n")
+    (output,) = {step.failures[0].output for step in result.steps}
+    assert output.startswith("bye")
 
 
 def test_death_in_the_second_process_fails_that_step(grading_pool, tmp_path):
@@ -208,10 +208,10 @@ def has_ended(process):
 
 @pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_the_command_leaves_nothing_behind(sign, tmp_path):
-    marker, scratch = tmp_path / "reached", tmp_path / "scratch"
+    scratch = tmp_path / "scratch"
     scratch.mkdir()
     daemon = SLEEPER.format("import time; time.sleep(60)", "start_new_session=True")
-    stuck = f"{daemon}\nopen({str(marker)!r}, 'w').close()\nwhile True: pass"
+    stuck = f"{daemon}\nopen('reached', 'w').close()\nwhile True: pass"
     edited(tmp_path / "class" / "a", "state")
     edited(tmp_path / "class" / "b", "state", in_keep_max(stuck))
     options = ["--steps", "5", "--jobs", "1", "--timeout", "60", "--format", "csv"]
@@ -223,7 +223,7 @@ def test_stopping_the_command_leaves_nothing_behind(sign, tmp_path):
         # A job in the background, as CI may be, starts with Ctrl-C ignored.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    wait_for(marker.exists)
+    wait_for(lambda: any("reached" in names for _, _, names in os.walk(scratch)))
     family = psutil.Process(command.pid).children(recursive=True)
     command.send_signal(sign)
     printed = command.communicate()[0].decode()
@@ -243,3 +243,54 @@ def test_a_file_that_vanishes_is_an_error(name, grading_pool, tmp_path):
     (result,) = grader.grade(uploads, plan, grading_pool)
     assert (statuses(result), result.score) == ("e", None)
     assert f"{name} has vanished" in result.first_failure.message
+
+
+@pytest.fixture(scope="module", params=["with the kernel", "without it"])
+def any_pool(request):
+    with pytest.MonkeyPatch.context() as patches:
+        if request.param == "without it":
+            patches.setenv("GRAPHLAWS_NO_KERNEL", "1")
+        pool = start_pool(1)
+    with pool:
+        yield pool
+
+
+@pytest.mark.parametrize(
+    ("code", "status"),
+    [
+        ("shutil.rmtree(CLASS)", "p"),
+        ("shutil.rmtree(os.path.abspath('../../..'))", "p"),
+        ("open(FILE, 'a').write('!'); assert open(FILE).read().startswith('marks!')", "p"),
+        ("sqlite3.connect(CLASS + '/made.db').execute('CREATE TABLE IF NOT EXISTS t (n)')", "p"),
+        ("os.system(f'rm {FILE}')", "p"),
+        ("io.FileIO(FILE, 'w')", "f"),
+        ("subprocess.run(['rm', FILE], check=True)", "fe"),
+        ("import pyarrow; pyarrow.OSFile(FILE, 'w')", "fe"),
+    ],
+)
+def test_a_step_writes_only_within_its_own_folder(code, status, any_pool, tmp_path, request):
+    """Of two statuses, the second is where the kernel cannot confine."""
+    (marks := tmp_path / "marks.txt").write_text("marks")
+    if "pyarrow" in code:
+        pytest.importorskip("pyarrow")
+    start = "import io, os, shutil, sqlite3, subprocess\n"
+    start += f"CLASS, FILE = {str(tmp_path)!r}, {str(marks)!r}"
+    once = f"{start}\nif os.path.exists(FILE) and os.path.exists('../../../submitted'):\n    {code}"
+    careless = edited(tmp_path / "careless", "state", at_import(once))
+    right = edited(tmp_path / "right", "state")
+    expected = status[-1] if "without it" in request.node.name else status[0]
+    assert statuses(grade(any_pool, careless, steps={5})) == expected
+    assert grade(any_pool, right, steps={5}).passed
+    assert marks.read_text() == "marks" and not (tmp_path / "made.db").exists()
+
+
+@pytest.mark.usefixtures("light_processes")
+def test_a_second_process_that_is_no_fork_is_confined_too(monkeypatch, tmp_path):
+    for name in ("GRAPHLAWS_NO_FORK", "GRAPHLAWS_NO_KERNEL"):
+        monkeypatch.setenv(name, "1")
+    folder = edited(tmp_path / "work", "resume")
+    with (folder / "resume.py").open("a") as module:
+        module.write(f"\nopen({str(tmp_path / 'made')!r}, 'w').close()\n")
+    with start_pool(1) as pool:
+        assert grade(pool, folder, steps={4}, examples=1).passed
+    assert not (tmp_path / "made").exists()

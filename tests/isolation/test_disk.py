@@ -7,7 +7,7 @@ import time
 import pytest
 
 from properties.isolation import disk
-from properties.isolation.jobs import MEGABYTE, Done, Unjudged
+from properties.isolation.jobs import MEGABYTE, Done
 from tests.isolation.support import job, outcome
 
 pytestmark = pytest.mark.any_langgraph
@@ -50,24 +50,24 @@ def test_given_files_and_links_do_not_count(pool, tmp_path):
     assert outcome(pool, code, disk=LIMIT, copies=MEGABYTE) == Done(None)
 
 
-def test_the_space_is_freed_before_the_outcome_is_read(pool, tmp_path):
-    where = tmp_path / "where"
-    tell = f"os.symlink(os.getcwd(), {str(where)!r})\ntime.sleep(0.5)\n"
-    outcomes = pool.run([job(""), job(tell + WRITERS["one write"], disk=LIMIT)])
+def test_the_space_is_freed_before_the_outcome_is_read(pool):
+    outcomes = pool.run(
+        [job("time.sleep(0.5)"), job(f"time.sleep(1)\n{WRITERS['one write']}", disk=LIMIT)]
+    )
     next(outcomes)
+    waiting = pool._folder / str(pool._submitted - 1) / "work"
     deadline = time.monotonic() + 30
-    while not where.is_symlink() or where.exists():
+    while waiting.exists():
         assert time.monotonic() < deadline
         time.sleep(0.02)
     list(outcomes)
 
 
-def test_an_outside_file_is_the_fault_of_the_job_that_filled_it(pool, tmp_path):
-    write = f"open({str(tmp_path / 'log')!r}, 'ab', 0).write"
-    slowly = f"while True: {write}(bytes(2**19)), time.sleep(0.2)"
-    assert outcome(pool, slowly, disk=LIMIT).what == TOO_MUCH
-    assert (tmp_path / "log").stat().st_size == LIMIT
-    assert isinstance(outcome(pool, f"{write}(b'x')", disk=LIMIT), Unjudged)
+def test_what_is_written_elsewhere_is_a_copy_and_counts(pool, tmp_path):
+    write = f"open({str(tmp_path / 'log')!r}, 'ab', 0).write(bytes(2**19))"
+    assert outcome(pool, f"while True: {write}", disk=LIMIT).what == TOO_MUCH
+    assert outcome(pool, write, disk=LIMIT) == Done(None)
+    assert not (tmp_path / "log").exists()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs the count of bytes written")

@@ -6,7 +6,7 @@ import ssl
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NoReturn
 from unittest import mock
 
 from properties.audit import source
@@ -31,20 +31,13 @@ def installed(environment: Environment) -> Iterator[None]:
     def blocked(owner: Any, name: str, address_in: Callable[..., Any]) -> Any:
         original = getattr(owner, name)
 
-        def refuse(*args: Any, **kwargs: Any) -> Any:
+        def stand_in(*args: Any, **kwargs: Any) -> Any:
             # Where the system has no socket pairs, an event loop makes one by connecting to itself.
             if sys._getframe(1).f_code.co_name.endswith("socketpair"):
                 return original(*args, **kwargs)
-            environment.on_connection()
-            call, recording = current_call.get(), environment.recording
-            address = _readable(address_in(*args, **kwargs))
-            recording.record(Connection(call, address, source.called_from(), _caller()))
-            insistent = len(recording.so_far(Connection)) > _MAX_RETRIES
-            if call and (call.path in environment.offline or insistent):
-                raise BlockedForGood
-            raise Blocked(f"graphlaws blocked a connection to {address}")
+            refuse(environment, address_in(*args, **kwargs))
 
-        return mock.patch.object(owner, name, refuse)
+        return mock.patch.object(owner, name, stand_in)
 
     with ExitStack() as patches:
         if not environment.options.allow_network:
@@ -66,13 +59,24 @@ def installed(environment: Environment) -> Iterator[None]:
         yield
 
 
+def refuse(environment: Environment, address: Any) -> NoReturn:
+    """Record an attempt to reach a socket's address, and let it fail."""
+    environment.on_connection()
+    call, recording, shown = current_call.get(), environment.recording, readable(address)
+    recording.record(Connection(call, shown, source.called_from(), _caller()))
+    insistent = len(recording.so_far(Connection)) > _MAX_RETRIES
+    if call and (call.path in environment.offline or insistent):
+        raise BlockedForGood
+    raise Blocked(f"graphlaws blocked a connection to {shown}")
+
+
 def _caller() -> str:
     """The name by which `--stub` knows the user's function that connects."""
     named = (f"{f.f_globals['__name__']}.{f.f_code.co_qualname}" for f in source.own_frames())
     return next((name for name in named if "<" not in name), "socket.create_connection")
 
 
-def _readable(address: Any) -> str:
+def readable(address: Any) -> str:
     parts = address[:2] if isinstance(address, tuple) else [address]
     texts = (part.decode(errors="replace") if isinstance(part, bytes) else part for part in parts)
     return ":".join(str(text) for text in texts if text is not None)

@@ -6,18 +6,32 @@ ends, and rolled back after each run.
 
 import contextlib
 import functools
-import gc
 import sqlite3
 from collections.abc import Iterator
 
 from properties.audit.core.recording import Environment
+from properties.audit.stand_ins import open_handles
 from properties.audit.stand_ins.databases import record_statement
+from properties.compat.sqlite import in_any_thread
+from properties.isolation import inherited
+from properties.isolation.instances import instances_of
 
 _HARMLESS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION}
 
 
 @contextlib.contextmanager
 def installed(environment: Environment) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        if not environment.owns_process:
+            stack.enter_context(_connections_held(environment))
+            stack.enter_context(open_handles.installed(environment))
+            # A fork has no other work, once what it has inherited is looked after.
+            environment.owns_process = inherited.copy is not None
+        yield
+
+
+@contextlib.contextmanager
+def _connections_held(environment: Environment) -> Iterator[None]:
     wanted: set[sqlite3.Connection] = set()
     held: set[sqlite3.Connection] = set()
 
@@ -30,31 +44,47 @@ def installed(environment: Environment) -> Iterator[None]:
         environment.adapted = True
         return sqlite3.SQLITE_DENY
 
+    def on_statement(connection: sqlite3.Connection, statement: str) -> None:
+        """A conflict under `OR ROLLBACK` ends the transaction, and the next write would last."""
+        if not connection.in_transaction and not inherited.copy:
+            environment.recording.gave_up = "SQLite ended the transaction that undoes the run"
+            connection.interrupt()
+        record_statement(environment, statement)
+
     def rewind() -> None:
         for connection in wanted:
             with contextlib.suppress(sqlite3.Error):  # the graph has closed it
-                again = connection in held
+                again = connection in held and connection.in_transaction
                 held.add(connection)
+                connection.set_trace_callback(None)
                 connection.execute("ROLLBACK TO audit" if again else "SAVEPOINT audit")
-                connection.set_trace_callback(functools.partial(record_statement, environment))
+                connection.set_trace_callback(functools.partial(on_statement, connection))
 
-    found = [] if environment.owns_process or environment.options.allow_writes else _connections()
-    for connection in found:
-        with contextlib.suppress(sqlite3.Error):  # closed, or of another thread
-            connection.set_authorizer(functools.partial(authorize, connection))
+    def release(connection: sqlite3.Connection) -> None:
+        with contextlib.suppress(sqlite3.Error):
+            connection.set_authorizer(None)
+            if connection in held:
+                connection.set_trace_callback(None)
+                connection.execute("ROLLBACK TO audit")
+                connection.execute("RELEASE audit")
+
     environment.before_run.append(rewind)
-    try:
+    with contextlib.ExitStack() as stack:
+        for connection in instances_of(sqlite3.Connection):
+            with contextlib.suppress(sqlite3.Error):  # it is closed, or another thread's
+                connection.cursor().close()
+                stack.enter_context(in_any_thread(connection))
+                if not environment.options.allow_writes:
+                    _keep_journal_in_memory(connection)
+                    connection.set_authorizer(functools.partial(authorize, connection))
+                    stack.callback(release, connection)
         yield
-    finally:
-        for connection in found:
-            with contextlib.suppress(sqlite3.Error):
-                connection.set_authorizer(None)
-                if connection in held:
-                    connection.set_trace_callback(None)
-                    connection.execute("ROLLBACK TO audit")
-                    connection.execute("RELEASE audit")
 
 
-def _connections() -> list[sqlite3.Connection]:
-    kinds = {sqlite3.Connection, *sqlite3.Connection.__subclasses__()}
-    return [each for each in gc.get_referrers(*kinds) if type(each) in kinds]
+def _keep_journal_in_memory(connection: sqlite3.Connection) -> None:
+    """In a fork the open file is a copy, but a new journal would be made beside the real one."""
+    if inherited.copy:
+        with contextlib.suppress(sqlite3.Error):
+            cursor = sqlite3.Cursor(connection)
+            if cursor.execute("PRAGMA journal_mode").fetchone()[0] not in ("wal", b"wal"):
+                cursor.execute("PRAGMA journal_mode = MEMORY").fetchall()

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from properties.audit import source
 from properties.audit.core.recording import Environment
-from properties.audit.stand_ins import services
+from properties.audit.stand_ins import native_code, services
 from properties.audit.stand_ins.patching import StandIn, functions_replaced, method_replaced
 
 PREFIX = "program:"
@@ -65,6 +65,7 @@ def installed(environment: Environment) -> Iterator[None]:
     with (
         method_replaced(environment, subprocess.Popen, "__init__", start),
         functions_replaced(environment, stand_ins, source.is_users),
+        native_code.installed(environment),
     ):
         yield
 

@@ -87,13 +87,14 @@ def audit_each(
     }
     pool = Pool(min(len(todo), cores), preload=[work], variables=early)
     for job, outcome in stack.enter_context(pool).run(todo):
-        yield job.argument.audit.target.name, _result(job.argument.audit, outcome)
+        target, options, _ = job.argument.audit
+        yield target.name, result_from(target.name, options, outcome)
 
 
 def unfinished(audit: Audit) -> AuditResult:
     """What stands in a report for a graph whose audit never ended. It is not a pass."""
     reason = "Interrupted: the run ended before this graph was audited."
-    return replace(_cut_short(audit, reason), interrupted=True)
+    return replace(_cut_short(audit.target.name, audit.options, reason), interrupted=True)
 
 
 def _variables(target: Target, options: Options) -> dict[str, str]:
@@ -105,20 +106,20 @@ def _variables(target: Target, options: Options) -> dict[str, str]:
     }
 
 
-def _result(audit: Audit, outcome: Outcome) -> AuditResult | UsageError:
-    target = audit.target
+def result_from(name: str, options: Options, outcome: Outcome) -> AuditResult | UsageError:
+    """What came of the process that audited the graph `name`."""
     if isinstance(outcome, Bug):
-        return UsageError(f"The audit of {target.name} went wrong.\n{outcome.traceback}")
+        return UsageError(f"The audit of {name} went wrong.\n{outcome.traceback}")
     if not isinstance(outcome, Accident):
         value: AuditResult | UsageError = outcome.value
         return value
     location = innermost(outcome.stack)
     if outcome.note is None:
         at = f", at {location}" if location else ""
-        return UsageError(f"{target.name} does not load: it {outcome.what}{at}.")
+        return UsageError(f"{name} does not load: it {outcome.what}{at}.")
     reason = f"The audit was cut short, because the graph {outcome.what}."
-    if audit.options.is_upgrade:  # it may be either version, and with any thread
-        return _cut_short(audit, reason)
+    if options.is_upgrade:  # it may be either version, and with any thread
+        return _cut_short(name, options, reason)
     finding = Finding(
         id=finding_id("completes", ("process",)),
         law="completes",
@@ -127,21 +128,21 @@ def _result(audit: Audit, outcome: Outcome) -> AuditResult | UsageError:
         input=outcome.note["decisions"]["turn 0/input"],
         case=outcome.note,
         hint="Let every node return, or raise an ordinary exception.",
-        location=location or target.name,
-        reproduce=audit.options.reproduce,
+        location=location or name,
+        reproduce=options.reproduce,
     )
-    return baseline.compared(_cut_short(audit, reason, finding), audit.options.known)
+    return baseline.compared(_cut_short(name, options, reason, finding), options.known)
 
 
-def _cut_short(audit: Audit, reason: str, *findings: Finding) -> AuditResult:
+def _cut_short(name: str, options: Options, reason: str, *findings: Finding) -> AuditResult:
     return AuditResult(
-        graph=audit.target.name,
-        seed=audit.options.seed,
+        graph=name,
+        seed=options.seed,
         examples=len(findings),
         completed=0,
         findings=findings,
         skipped=(Skip("completes", reason),),
         obstacles=(reason,),
         laws={"completes": "fault"},
-        options=jsonable(audit.options.recorded(), whole=True),
+        options=jsonable(options.recorded(), whole=True),
     )

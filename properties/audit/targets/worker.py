@@ -3,7 +3,6 @@
 import importlib.machinery
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -22,10 +21,9 @@ from properties.audit.targets.naming import Target
 from properties.audit.targets.upgrading import upgrade_target
 from properties.compat.hypothesis import cache_folder
 from properties.errors import UsageError
-from properties.isolation import heartbeat, kernel
+from properties.isolation import confinement, heartbeat, kernel
 
 _IMPORT_SECONDS = 30.0
-_DEVICES = [Path("/dev", name) for name in ("null", "zero", "tty", "shm")]
 
 
 def run(task: Task) -> AuditResult | UsageError:
@@ -75,7 +73,7 @@ def _moved_in(task: Task, target: Target, folder: Path, scratch: Path) -> Iterat
     os.environ.update(task.variables)
     importing.extend_path(target, folder)
     importing.claim_package(target)
-    _confine(options, scratch, [scratch.parents[bool(task.earlier)], task.status.folder])
+    confine(options, scratch, [scratch.parents[bool(task.earlier)], task.status.folder])
     loaded = set(sys.modules)
 
     def start_afresh() -> None:
@@ -86,22 +84,14 @@ def _moved_in(task: Task, target: Target, folder: Path, scratch: Path) -> Iterat
         yield Host(scratch, [task.status.folder], start_afresh, task.jobs)
 
 
-def _confine(options: Options, scratch: Path, ours: list[Path]) -> None:
-    """`ours` are the folders that take the result and the progress."""
+def confine(options: Options, scratch: Path, ours: list[Path]) -> None:
+    """Have the kernel confine this process. `ours` are the folders for the result and progress."""
     if not options.allow_network:
         kernel.refuse_connections()
     if not options.allow_writes:
-        tempfile.tempdir = os.environ["TMPDIR"] = str(scratch)
         with suppress(OSError):
             cache_folder().mkdir(parents=True, exist_ok=True)
-        allowed = [*ours, cache_folder(), *_DEVICES, *_coverage_folder()]
-        kernel.refuse_writes(except_in=allowed)
-
-
-def _coverage_folder() -> list[Path]:
-    """Where coverage.py, if it measures this process, has to store its data at the end."""
-    measuring = "coverage" in sys.modules and sys.modules["coverage"].Coverage.current()
-    return [Path(measuring.config.data_file).absolute().parent] if measuring else []
+        confinement.refuse_writes(scratch, [*ours, cache_folder()])
 
 
 @contextmanager

@@ -1,17 +1,23 @@
 """SQLite: each run sees its own changes, and none lasts."""
 
 import functools
+import itertools
+import shutil
 import sqlite3
+import statistics
+import sys
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from langgraph.checkpoint.memory import MemorySaver
 from langgraph.types import interrupt
 
 from properties.audit.core.recording import Recording
 from properties.audit.stand_ins.databases import record_statement
-from tests.audit.support import acting, broken, flawless, quick, single_turns
+from tests.audit.support import acting, broken, confined, flawless, quick, single_turns
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -68,10 +74,11 @@ def test_a_connection_that_the_first_call_opens_keeps_its_tables(shop):
     assert flawless(quick(acting(lambda: connection().execute("INSERT INTO visits VALUES (1)"))))
 
 
-def test_a_connection_that_was_open_before_keeps_its_own_transaction(shop):
+@pytest.mark.parametrize("audit", [quick, confined])
+def test_a_connection_that_was_open_before_keeps_its_own_transaction(shop, audit):
     with closing(sqlite3.connect(shop, check_same_thread=False)) as connection:
         connection.execute("UPDATE t SET n = 0 WHERE n = 1")
-        assert flawless(single_turns(acting(lambda: sell_one(connection))))
+        assert flawless(single_turns(acting(lambda: sell_one(connection)), audit))
         assert connection.execute("SELECT n FROM t ORDER BY n").fetchall() == [(0,), (2,), (3,)]
         assert connection.in_transaction
 
@@ -90,3 +97,93 @@ def test_a_statement_before_a_pause(shop, statement, laws):
         interrupt("Go on?")
 
     assert broken(quick(acting(act).compile(MemorySaver()))) == laws
+
+
+@pytest.mark.parametrize("keeps_it_open", [False, True])
+def test_a_copy_that_is_open_cannot_be_removed_on_windows(shop, keeps_it_open, monkeypatch):
+    unlink, kept = Path.unlink, []
+
+    def like_windows(path):
+        if str(path) in (file.path for file in psutil.Process().open_files()):
+            raise PermissionError(f"{path} is being used by another process")
+        unlink(path)
+
+    def sell():
+        connection = sqlite3.connect(shop)
+        sell_one(connection)
+        if keeps_it_open and next(calls):  # from the second call on, so it is not taken to last
+            kept[:] = [connection]
+        elif keeps_it_open:
+            connection.close()
+
+    calls = itertools.count()
+    monkeypatch.setattr(Path, "unlink", like_windows)
+    assert flawless(single_turns(acting(sell)))
+
+
+@pytest.fixture(params=["delete", "wal"])
+def large_shop(request, tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "large.db")) as connection:
+        connection.executescript(
+            f"PRAGMA journal_mode = {request.param};"
+            "CREATE TABLE t (n UNIQUE); INSERT INTO t VALUES (1), (2), (3);"
+            "CREATE TABLE photos AS SELECT zeroblob(4000000)"
+        )
+    before = path.read_bytes()
+    yield path
+    assert path.read_bytes() == before and [*tmp_path.iterdir()] == [path]
+
+
+def bytes_moved():
+    counters = psutil.Process().io_counters()
+    return counters.read_chars + counters.write_chars
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the count of bytes moved")
+@pytest.mark.parametrize("lasts", [False, True])
+def test_a_run_costs_what_it_changes(large_shop, lasts):
+    marks = []
+
+    def build():
+        lasting = sqlite3.connect(large_shop) if lasts else None
+        unfinished = []
+
+        def sell():
+            connection = lasting or sqlite3.connect(large_shop)
+            connection.execute("PRAGMA journal_mode = DELETE")
+            sell_one(connection)
+            if lasts:
+                unfinished[:] = [connection.execute("SELECT n FROM t")]
+            marks.append(bytes_moved())
+
+        return acting(sell)
+
+    assert flawless(single_turns(build))
+    costs = [later - earlier for earlier, later in itertools.pairwise(marks)]
+    assert statistics.median(costs) < large_shop.stat().st_size / 10
+
+
+@pytest.mark.parametrize("lasts", [False, True])
+def test_a_large_database_can_be_copied_as_a_file(large_shop, lasts):
+    def build():
+        lasting = sqlite3.connect(large_shop) if lasts else None
+
+        def back_up():
+            sell_one(lasting or sqlite3.connect(large_shop))
+            with closing(sqlite3.connect(shutil.copy(large_shop, f"{large_shop}.bak"))) as backup:
+                assert backup.execute("SELECT count(*) FROM t").fetchone() == (2,)
+
+        return acting(back_up)
+
+    assert flawless(single_turns(build))
+
+
+def test_a_large_database_can_be_made_anew(large_shop):
+    def start_over():
+        with closing(sqlite3.connect(large_shop)) as connection:
+            sell_one(connection)
+        large_shop.unlink()
+        with closing(sqlite3.connect(large_shop)) as connection:
+            connection.execute("CREATE TABLE t (n)")
+
+    assert flawless(single_turns(acting(start_over), confined))

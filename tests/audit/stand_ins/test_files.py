@@ -1,5 +1,6 @@
 """Within an audit, files behave as real ones do, and none changes."""
 
+import ctypes
 import os
 import shutil
 import tempfile
@@ -16,8 +17,19 @@ from langgraph.types import interrupt
 from properties.audit.core.options import Options
 from properties.audit.core.recording import Environment, Recording
 from properties.audit.stand_ins import files
+from properties.isolation import kernel
 from properties.isolation.guard import Guard
-from tests.audit.support import acting, broken, chain, flawless, keys, only, quick
+from tests.audit.support import (
+    acting,
+    broken,
+    chain,
+    confined,
+    flawless,
+    keys,
+    only,
+    quick,
+    single_turns,
+)
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -114,12 +126,12 @@ def test_no_way_of_writing_reaches_a_file(tmp_path):
         assert set(os.listdir(tmp_path)) == names  # noqa: PTH208
         assert zipfile.ZipFile(tmp_path / "z").read("moved") == b"through a link"
 
-    assert flawless(quick(acting(write)))
+    assert flawless(confined(acting(write)))
     assert contents(tmp_path) == before and (tmp_path / "d/e/c").stat().st_mode & 0o200
 
 
 def test_allow_writes_lets_them_happen(tmp_path):
-    assert quick(acting((tmp_path / "made").touch), allow_writes=True).passed()
+    assert confined(acting((tmp_path / "made").touch), allow_writes=True).passed()
     assert (tmp_path / "made").exists()
 
 
@@ -154,3 +166,39 @@ def test_an_error_names_the_file_that_was_asked_for(tmp_path):
     result = quick(acting(lambda: (tmp_path / "absent/x").write_text("")))
     assert "absent/x'" in only(result, "completes").message
     assert "graphlaws-" not in only(result, "completes").message
+
+
+def test_a_move_between_folders_works_on_landlocks_first_version(tmp_path, monkeypatch):
+    if not kernel.can_refuse_writes():
+        pytest.skip("needs Landlock")
+    monkeypatch.setattr(kernel, "_landlock_version", lambda: 1)
+    before = contents(seeded(tmp_path))
+
+    def move():
+        (tmp_path / "a").replace(tmp_path / "d/b")
+        (tmp_path / "d/e").rename(tmp_path / "e")
+        os.truncate(tmp_path / "e/c", 1)
+        assert contents(tmp_path) == {"d": False, "d/b": "a", "e": False, "e/c": "d", "link": False}
+        assert ctypes.CDLL(None).truncate(bytes(tmp_path / "a"), 0) == -1
+
+    assert flawless(single_turns(acting(move), confined))
+    assert contents(tmp_path) == before
+
+
+def test_a_folders_descriptor_needs_no_proc(tmp_path, monkeypatch):
+    before, readlink = contents(seeded(tmp_path)), Path.readlink
+    monkeypatch.setattr(
+        Path, "readlink", lambda path: readlink(Path(str(path).removeprefix("/proc")))
+    )
+    earlier = os.open(tmp_path, os.O_RDONLY)
+
+    def remove():
+        os.unlink("a", dir_fd=earlier)
+        folder = os.open("d", os.O_RDONLY, dir_fd=earlier)
+        os.unlink("b", dir_fd=folder)
+        os.close(folder)
+        assert not (tmp_path / "a").exists() and not (tmp_path / "d/b").exists()
+
+    assert flawless(single_turns(acting(remove)))
+    os.close(earlier)
+    assert contents(tmp_path) == before
