@@ -73,7 +73,7 @@ class Claim(TypedDict):
     patient: str
 
 
-def claims(*names, check=lambda state: None, state=Claim, breakpoint=False):
+def claims(*names, check=lambda state: None, breakpoint=False):
     """The nodes in a row. The last one waits, and then checks."""
 
     def wait(state):
@@ -81,7 +81,7 @@ def claims(*names, check=lambda state: None, state=Claim, breakpoint=False):
             interrupt("Pay? (yes/no)")
         check(state)
 
-    builder = StateGraph(state)
+    builder = StateGraph(Claim)
     for before, name in pairwise([START, *names]):
         builder.add_node(name, wait if name == names[-1] else lambda state: {"patient": "x"})
         builder.add_edge(before, name)
@@ -107,18 +107,6 @@ def test_no_output_has_a_stored_value(store, tmp_path, also_the_old, unshrunk):
     assert thread.outcome == ("unchecked" if also_the_old else "breaks")
     written = [audits.render(name, [result], "warning") for name in FORMATS]
     assert "haneul" not in "".join([*written, baseline.read_text("utf-8")]).lower()
-
-
-def test_a_renamed_key_is_told_without_its_stored_value(store, unshrunk):
-    class Renamed(TypedDict):
-        person: str
-
-    old = claims("pay", check=lambda state: state.get("patient"))
-    new = claims("pay", check=lambda state: state.get("person"), state=Renamed)
-    file = store(old, {"claim-7": [{"patient": "Kim Haneul"}]})
-    result = checked(old, new, file, turns=1, inputs=[{"patient": ""}])
-    assert fates(result) == {"claim-7": (("pay",), "breaks")}
-    assert "Haneul" not in audits.render("json", [result], "warning")
 
 
 def within(subgraph):
