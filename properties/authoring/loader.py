@@ -17,6 +17,7 @@ from pathlib import Path
 from types import ModuleType
 
 from properties.authoring import course_paths
+from properties.authoring.corrections import CorrectedNames, Corrections
 
 IMPORT_SECONDS = 8.0
 """The CPU time for an import, which may bring in large libraries or run a demo."""
@@ -40,6 +41,7 @@ class HandIn:
     read: Callable[[Path], str] = field(default=Path.read_text)
     is_notebook: bool = False
     written: dict[str, str | ValueError] = field(default_factory=dict)
+    corrections: Corrections | None = None
 
 
 def load(hand_in: HandIn, folder: Path) -> ModuleType:
@@ -63,13 +65,10 @@ def _import(hand_in: HandIn, folder: Path, clean_texts: Mapping[str, str]) -> Mo
     sys.argv = [path.name]
     sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
     spec = importlib.util.spec_from_file_location(hand_in.module, path)
-    assert spec is not None and spec.loader is not None
+    assert spec is not None
     known = len(sys.modules)
     module = sys.modules[hand_in.module] = importlib.util.module_from_spec(spec)
-    if hand_in.is_notebook:
-        _run_cells(path, module)
-    else:
-        spec.loader.exec_module(module)
+    _run(path, module, hand_in)
     newest = islice(reversed(sys.modules.values()), max(0, len(sys.modules) - known))
     _flush_open_files([module, *newest])
     hand_in.written.clear()
@@ -79,10 +78,12 @@ def _import(hand_in: HandIn, folder: Path, clean_texts: Mapping[str, str]) -> Mo
     return module
 
 
-def _run_cells(path: Path, module: ModuleType) -> None:
+def _run(path: Path, module: ModuleType, hand_in: HandIn) -> None:
     """Unlike a module, a notebook may await at its top level."""
-    code = compile(path.read_bytes(), path, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-    if (waiting := eval(code, vars(module))) is not None:
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if hand_in.is_notebook else 0
+    code = compile(path.read_bytes(), path, "exec", flags)
+    names = CorrectedNames(module, hand_in.corrections) if hand_in.corrections else vars(module)
+    if (waiting := eval(code, vars(module), names)) is not None:
         import asyncio
 
         asyncio.run(waiting)

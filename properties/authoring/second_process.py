@@ -31,7 +31,9 @@ def in_new_process(lab: Submission, function: Callable[..., Any], *arguments: An
         if outside := killed_from_outside(code):
             heartbeat.give_up(outside.traceback)
         raise Broken(f"Your code {describe_exit(code)[1]}.")
-    value, failure = mailbox.get("reply")
+    value, failure, corrected = mailbox.get("reply")
+    if lab.hand_in.corrections:
+        lab.hand_in.corrections.used |= corrected
     shutil.rmtree(mailbox.folder, ignore_errors=True)  # our copies are not the learner's writes
     if failure:
         raise Broken(**failure)
@@ -41,7 +43,9 @@ def in_new_process(lab: Submission, function: Callable[..., Any], *arguments: An
 def _serve(folder: str) -> None:
     mailbox = Mailbox(Path(folder))
     hand_in, function, arguments = mailbox.get("request")
+    value = failure = None
     try:
-        mailbox.put("reply", (function(Submission(hand_in, mailbox.folder, []), *arguments), None))
+        value = function(Submission(hand_in, mailbox.folder, []), *arguments)
     except BaseException as error:
-        mailbox.put("reply", (None, vars(blame.explain(error, mailbox.folder / FOLDER, {}))))
+        failure = vars(blame.explain(error, mailbox.folder / FOLDER, {}))
+    mailbox.put("reply", (value, failure, hand_in.corrections and hand_in.corrections.used))

@@ -74,6 +74,10 @@ class Submission:
         if text not in self._advice:
             self._advice.append(text)
 
+    def excuses(self, step: int, name: str) -> bool:
+        """Whether this is a retrial, in which a wrong result of `name` is charged to `step`."""
+        return bool(self.hand_in.corrections and self.hand_in.corrections.excuses(step, name))
+
     def new_name(self) -> str:
         """A name for a case or thread that no earlier example has used."""
         return f"Trial {next(self._serials)}번"

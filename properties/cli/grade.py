@@ -66,6 +66,13 @@ def grade(
     feedback: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write each learner's own page here.")
     ] = None,
+    follow_through: Annotated[
+        bool,
+        typer.Option(
+            "--follow-through",
+            help="A step that fails only by an earlier mistake earns its points.",
+        ),
+    ] = False,
 ) -> None:
     """Judge submissions step by step, and show the smallest input that breaks each."""
     started = time.monotonic()
@@ -81,7 +88,13 @@ def grade(
         from properties.grading.plan import Plan
 
         return Plan(
-            seed=seed, timeout=timeout, examples=examples, steps=chosen, lab=lab, points=weights
+            seed=seed,
+            timeout=timeout,
+            examples=examples,
+            steps=chosen,
+            lab=lab,
+            points=weights,
+            follow_through=follow_through,
         )
 
     def work(stack: ExitStack) -> None:

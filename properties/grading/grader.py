@@ -4,9 +4,9 @@ import contextlib
 import errno
 import re
 import uuid
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from properties.errors import UsageError
 from properties.grading.cell_places import in_cells
 from properties.grading.plan import Plan
 from properties.grading.results import Failure, Report, Result, Status, StepResult
+from properties.grading.retrial_job import Retrial
 from properties.grading.step_job import (
     NO_IMPORT,
     NO_MODULE,
@@ -28,12 +29,22 @@ from properties.grading.step_job import (
     spec_mistake,
 )
 from properties.grading.uploads import Upload, find_uploads
-from properties.isolation.jobs import MEGABYTE, Accident, AccidentKind, Bug, Job, Outcome, Unjudged
+from properties.isolation.jobs import (
+    MEGABYTE,
+    Accident,
+    AccidentKind,
+    Bug,
+    Done,
+    Job,
+    Outcome,
+    Unjudged,
+)
 from properties.isolation.pool import Pool
 from properties.safe_values import jsonable
 from properties.version import __version__
 
 _JUDGE = "properties.grading.step:judge"
+_RETRY = "properties.grading.retrial:judge"
 _DISK = 64 * MEGABYTE
 
 # A disk may be full for too short a time for the host to see it.
@@ -78,33 +89,86 @@ def collect(
     return uploads + [replace(each, due_lab=lab) for each in empty for lab in due or [None]]
 
 
+@dataclass
+class _Marking:
+    """An upload whose steps are being judged. `pending` counts its jobs that are still out."""
+
+    pending: int
+    jobs: dict[int, Job] = field(default_factory=dict)
+    verdicts: dict[int, Verdict] = field(default_factory=dict)
+
+
 def grade(uploads: Iterable[Upload], plan: Plan, pool: Pool) -> Iterator[Result]:
     """A result for each upload, as soon as it is complete."""
-    open_groups: dict[str | None, dict[int, Verdict]] = {}
+    remaining = iter(uploads)
+    markings: dict[str | None, _Marking] = {}
+    retrials: deque[Job] = deque()
     ungradable: list[Result] = []
 
     def jobs() -> Iterator[Job]:
-        for upload in uploads:
+        while True:
+            while retrials:
+                yield retrials.popleft()
+            if (upload := next(remaining, None)) is None:
+                return
             if upload.lab is None or upload.problem:
                 ungradable.append(_ungradable(upload, plan))
                 continue
-            group = uuid.uuid4().hex
-            open_groups[group] = {}
-            copies = 2 * _size(upload)  # a step may start a second process, with its own copy
-            for step in plan.steps_of(upload.lab):
-                draws, file = plan.draws(step), plan.labs[upload.lab].author_file
-                task = StepJob(upload, upload.lab, step.number, draws, plan.keep_going, file)
-                yield Job(_JUDGE, task, plan.timeout, group, disk=_DISK, copies=copies)
+            trials = _first_trials(upload, upload.lab, plan)
+            markings[trials[0].group] = _Marking(len(trials))
+            yield from trials
 
-    for job, outcome in pool.run(jobs()):
+    def outcomes() -> Iterator[tuple[Job, Outcome]]:
+        yield from pool.run(jobs())
+        while retrials:  # of the last uploads, which ended after `jobs` had
+            yield from pool.run(jobs())
+
+    for job, outcome in outcomes():
         while ungradable:
             yield ungradable.pop()
-        task, verdicts = job.argument, open_groups[job.group]
-        verdicts[task.step] = _verdict(plan.labs[task.lab], task, outcome)
-        if len(verdicts) == len(plan.steps_of(task.lab)):
-            del open_groups[job.group]
+        task, marking = job.argument, markings[job.group]
+        marking.pending -= 1
+        if isinstance(task, Retrial):
+            if isinstance(outcome, Done):  # an experiment that goes wrong changes nothing
+                verdict = marking.verdicts[task.step]
+                marking.verdicts[task.step] = replace(verdict, result=outcome.value)
+        else:
+            marking.verdicts[task.step] = _verdict(plan.labs[task.lab], task, outcome)
+            if isinstance(outcome, Done):  # an accident would only happen again
+                marking.jobs[task.step] = job
+            if not marking.pending:
+                marking.pending = len(due := _retrials(marking))
+                retrials.extend(due)
+        if not marking.pending:
+            verdicts = markings.pop(job.group).verdicts
             yield _result(task.upload, [verdicts[number] for number in sorted(verdicts)], plan)
     yield from ungradable
+
+
+def _first_trials(upload: Upload, lab: str, plan: Plan) -> list[Job]:
+    group = uuid.uuid4().hex
+    copies = 2 * _size(upload)  # a step may start a second process, with its own copy
+    file = plan.labs[lab].author_file
+    tasks = [
+        StepJob(upload, lab, step.number, plan.draws(step), plan.keep_going, file)
+        for step in plan.steps_of(lab)
+    ]
+    return [Job(_JUDGE, task, plan.timeout, group, disk=_DISK, copies=copies) for task in tasks]
+
+
+def _retrials(marking: _Marking) -> list[Job]:
+    """A job for each step that failed after another had."""
+    jobs = []
+    failed: list[StepResult] = []
+    for number, verdict in sorted(marking.verdicts.items()):
+        result = verdict.result
+        if result.status != "failed" or result.failures[0].property == NO_IMPORT:
+            continue
+        if failed and (job := marking.jobs.get(number)):
+            task = Retrial(**vars(job.argument), first=result, earlier=tuple(failed))
+            jobs.append(replace(job, function=_RETRY, argument=task))
+        failed.append(result)
+    return jobs
 
 
 def make_report(results: Iterable[Result], plan: Plan, seconds: float, interrupted: bool) -> Report:
@@ -180,8 +244,22 @@ def _after_accident(step: Step, accident: Accident) -> StepResult:
     return progress.tally.result(step)
 
 
+def _marked(results: Sequence[StepResult], plan: Plan) -> tuple[StepResult, ...]:
+    """The steps with their points. Where a blocking step is blocked itself, its cause is named."""
+    marked: dict[int | None, StepResult] = {}
+    for result in results:
+        blocker = marked.get(result.blocked_by)
+        marked[result.step] = replace(
+            result,
+            points=plan.points.get(result.step, 1),
+            blocked_by=(blocker and blocker.blocked_by) or result.blocked_by,
+            follow_through=plan.follow_through,
+        )
+    return tuple(marked.values())
+
+
 def _result(upload: Upload, verdicts: Sequence[Verdict], plan: Plan) -> Result:
-    steps = tuple(replace(v.result, points=plan.points.get(v.result.step, 1)) for v in verdicts)
+    steps = _marked([verdict.result for verdict in verdicts], plan)
     never_imported = all(step.failures and step.failures[0].property == NO_IMPORT for step in steps)
     result = Result(
         submission=upload.submission,

@@ -20,6 +20,7 @@ class Plan:
 
     `lab` (an id or a file), `steps` and `properties` (ids) narrow what is run. `points` weighs
     steps by number. With `keep_going`, a step goes on after a property has failed.
+    With `follow_through`, a step that an earlier mistake blocks earns its points.
     """
 
     seed: int = DEFAULT_SEED
@@ -29,6 +30,7 @@ class Plan:
     steps: Collection[int] | None = None
     properties: Collection[str] | None = None
     keep_going: bool = False
+    follow_through: bool = False
     lab: str | None = None
     points: Mapping[int, float] = field(default_factory=dict)
 

@@ -1,6 +1,5 @@
 """In a worker: try inputs on a submission, confirm a failure, and shrink it."""
 
-import functools
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -154,7 +153,7 @@ class PropertyRunner:
 
         submission.begin_example()
         submission.on_note = lambda: heartbeat.amend(progress())
-        submission.on_call = functools.partial(spec_errors.check_call, self._lab)
+        submission.on_call = self._on_call
         heartbeat.announce(progress())
         error: BaseException | None = None
         runs_before = watch.runs_made()
@@ -172,6 +171,9 @@ class PropertyRunner:
             message = f"Your code printed more than {_MAX_PRINTED // MEGABYTE} MB for one input."
             error = Broken(message, hint="Look for a print inside a long loop.")
         return None if error is None else self._failure(prop, input, error)
+
+    def _on_call(self, name: str, *arguments: Any) -> None:
+        spec_errors.check_call(self._lab, name, *arguments)
 
     def _failure(self, prop: Property, input: Any, error: BaseException) -> Failure:
         broken = blame.explain(error, self._scratch / FOLDER, self._lab.error_hints)

@@ -41,6 +41,8 @@ class StepResult:
     """One step of a lab, worth `points`. `held` has the ids of the properties that passed.
 
     Of the `examples`, `graph_runs` ran a graph, and `histories` were drawn by a state machine.
+    `blocked_by` is the earlier step whose mistake alone makes it fail; `follow_through` then gives
+    it its points. `waits_for` is an earlier step that fails too often for that to be found out.
     """
 
     step: int
@@ -52,10 +54,19 @@ class StepResult:
     failures: tuple[Failure, ...] = ()
     held: tuple[str, ...] = ()
     points: float = 1
+    blocked_by: int | None = None
+    waits_for: int | None = None
+    follow_through: bool = False
+
+    @property
+    def has_own_mistake(self) -> bool:
+        """Whether it failed, and no earlier step is or may be the cause."""
+        return self.status == "failed" and self.blocked_by is None and self.waits_for is None
 
     @property
     def earned(self) -> float:
-        return self.points if self.status == "passed" else 0
+        is_excused = self.follow_through and self.blocked_by is not None
+        return self.points if self.status == "passed" or is_excused else 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,19 +21,24 @@ from properties.grading.uploads import read_text
 from properties.safe_values import jsonable
 
 
-def judge(task: StepJob) -> Verdict:
+def prepare(task: StepJob) -> tuple[Lab, HandIn]:
+    """Ready this process for the learner's code, which is to run under the working folder."""
     warm_up()
     lab = find_lab(task.author_file or task.lab)
-    step = lab.steps[task.step - 1]
-    scratch = Path.cwd()
-    tempfile.tempdir = str(scratch)
+    tempfile.tempdir = str(Path.cwd())
     sys.dont_write_bytecode = True
-    deprecations = _collect_deprecations()
     hand_in = _hand_in(task, lab)
     if lab.course_folder:
         course_paths.install()  # now, or the runner would take it for the learner's patch
+    return lab, hand_in
+
+
+def judge(task: StepJob) -> Verdict:
+    lab, hand_in = prepare(task)
+    step = lab.steps[task.step - 1]
+    deprecations = _collect_deprecations()
     try:
-        runner = PropertyRunner(lab, hand_in, scratch)
+        runner = PropertyRunner(lab, hand_in, Path.cwd())
     except NotImported as error:
         return Verdict(Tally(failures=[error.failure]).result(step))
     if absent := _absent(task, step, vars(runner.submission.module), hand_in.written):

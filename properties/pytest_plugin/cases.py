@@ -15,7 +15,7 @@ from properties.grading.plan import Plan
 from properties.grading.results import Result
 from properties.grading.uploads import Upload
 from properties.isolation.pool import Pool
-from properties.reports.grades.explain import failure_lines
+from properties.reports.grades.explain import blocked_lines, failure_lines
 from properties.reports.views import plain
 
 __all__ = ["pytest_generate_tests", "pytestmark", "result_of", "test_property"]
@@ -83,6 +83,6 @@ def test_property(upload: Upload, step: Step | None, prop: Property, result_of: 
     others = {each.id for each in step.properties} - {prop.id}
     for failure in outcome.failures:
         if failure.property not in others:
-            pytest.fail(plain(failure_lines(failure)), pytrace=False)
+            pytest.fail(plain([*blocked_lines(outcome), *failure_lines(failure)]), pytrace=False)
     if prop.id not in outcome.held:
         pytest.fail("Not reached: another property of this step stopped the worker.", pytrace=False)

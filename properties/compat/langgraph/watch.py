@@ -5,8 +5,8 @@
 
 import functools
 import threading
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -94,6 +94,14 @@ def watch(
             yield _watch.runs
         finally:
             _watch = None
+
+
+@contextmanager
+def new_runs() -> Iterator[Callable[[], list[Run]]]:
+    """Gives a function for the runs that have been made inside the block, also within a `watch`."""
+    with nullcontext(_watch.runs) if _watch else watch() as runs:
+        known = len(runs)
+        yield lambda: runs[known:]
 
 
 class _Recorder(BaseCallbackHandler):

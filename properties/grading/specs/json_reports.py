@@ -21,6 +21,21 @@ from properties.oracles.answers import agrees, nearest, settle
 from properties.safe_values import jsonable
 
 _MEND_FIRST = "The report rests on the earlier steps. Mend those first, then write it again."
+_STATE_STEPS = {
+    "trace": 3,
+    "sources": 4,
+    "used_calls": 5,
+    "peak_ms": 5,
+    "recent_len": 6,
+    "public_keys": 7,
+}
+
+
+def _or_excused(lab: Submission, step: int, name: str, answer: Any, measured: Any) -> Any:
+    """The right answer. A retrial also takes a wrong `measured` one, if `step` has failed."""
+    if not agrees(answer, measured) and lab.excuses(step, name):
+        return one_of(answer, measured)
+    return answer
 
 
 def check_state(lab: Submission) -> None:
@@ -31,8 +46,12 @@ def check_state(lab: Submission) -> None:
     public = lab.run("build_public", question).emitted("invoke")[0]
     measured = {**final, "recent_len": len(final.get("recent", ())), "public_keys": list(public)}
     figures = {key: measured.get(key) for key in state.report()}
-    expect("What the graphs give for the report", figures, state.report(), hint=_MEND_FIRST)
-    documents.expect_entries(report, name, state.report())
+    answers = {
+        key: _or_excused(lab, _STATE_STEPS[key], key, answer, figures[key])
+        for key, answer in state.report().items()
+    }
+    expect("What the graphs give for the report", figures, answers, hint=_MEND_FIRST)
+    documents.expect_entries(report, name, answers)
     attached = graphs.reducers(lab.graph("build_graph"))
     names = {key: _spellings(own, attached.get(key)) for key, own in state.REDUCER_NAMES.items()}
     documents.expect_entries(report, name, {"reducers": names})
@@ -51,9 +70,15 @@ def check_stream(lab: Submission) -> None:
     name = "stream_report.json"
     report, text = documents.json_report(lab, name), lab.text("minutes.txt")
     chunks = lab.call("run_custom", text)
-    expect("The result of run_custom", chunks, stream.run_custom(text), hint=_MEND_FIRST)
-    counts = stream.compare_invoke(text)
+    due_chunks = _or_excused(lab, 6, "run_custom", stream.run_custom(text), chunks)
+    expect("The result of run_custom", chunks, due_chunks, hint=_MEND_FIRST)
     compared = lab.call("compare_invoke", text)
+    counts = {
+        key: _or_excused(lab, 7, "compare_invoke", answer, compared.get(key))
+        if isinstance(compared, Mapping)
+        else answer
+        for key, answer in stream.compare_invoke(text).items()
+    }
     expect("The result of compare_invoke", compared, counts, hint=_MEND_FIRST)
     streamed = (
         stream.MERGED_ORDER
@@ -72,14 +97,14 @@ def check_stream(lab: Submission) -> None:
         report["supersteps"] = numbered(report["supersteps"])
     documents.expect_entries(report, name, answers)
     hint = "Was minutes.txt edited after the report was made? Write the report again."
-    kept = [
-        {key: chunk[key] for key in own}
-        for chunk, own in zip(chunks, stream.run_custom(text), strict=True)
-    ]
+    if isinstance(due_chunks, Open):
+        accepted = [stream.run_custom(text), chunks]
+    else:
+        pairs = zip(chunks, due_chunks, strict=True)
+        accepted = [[{key: chunk[key] for key in due} for chunk, due in pairs]]
     listed = isinstance(report.get("custom_chunks"), list)
-    documents.expect_entries(
-        report, name, {"custom_chunks": kept if listed else len(kept)}, hint=hint
-    )
+    answer = one_of(*(accepted if listed else map(len, accepted)))
+    documents.expect_entries(report, name, {"custom_chunks": answer}, hint=hint)
 
 
 def numbered(steps: Any) -> Any:
@@ -101,11 +126,15 @@ def _forgotten_trace(lab: Submission) -> Any:
 def check_approve(lab: Submission) -> None:
     name = "approve_report.json"
     report = documents.json_report(lab, name)
-    answers = {
+    answers: dict[str, Any] = {
         "auto_limit": approve.AUTO_LIMIT,
         "forgotten": approve.FORGOTTEN | {"trace": _forgotten_trace(lab)},
         "confirm_entered": {"before": 1, "after": 2},
     }
+    if lab.hand_in.corrections:
+        own = lab.call("run_forgotten", approve.AUTO_LIMIT + 1, "")
+        if not agrees(approve.FORGOTTEN, own) and lab.excuses(2, "run_forgotten"):
+            answers["forgotten"] = one_of(approve.FORGOTTEN, own)
     documents.expect_entries(report, name, answers)
     for kind in ("small", "large", "trimmed", "rejected"):
         written = documents.entry(report, name, kind)
@@ -119,6 +148,11 @@ def check_approve(lab: Submission) -> None:
                 )
                 if agrees(possible[-1], written):
                     break
+                edit = keywords.get("amount_override"), keywords.get("decision")
+                right = approve.handled(amount, reason, *edit, kind != "small", risky_words(lab))
+                right = Exactly({key: right[key] for key in possible[-1]})
+                if not agrees(right, possible[-1]) and lab.excuses(7, "handle"):
+                    possible.append(right)
         if not agrees(one_of(*possible), written):
             closest = nearest(one_of(*possible), written)
             message = (

@@ -1,7 +1,10 @@
 """A failure and a score in words, the same in every format."""
 
+from collections.abc import Iterable
+
 from properties.difference import difference
 from properties.grading.results import Failure, Result, StepResult
+from properties.language import tr
 from properties.reports.grades import fold
 from properties.reports.views import Line, block, line, pasteable, plain
 
@@ -34,9 +37,16 @@ def facts(failure: Failure) -> list[tuple[str, str]]:
     ]
 
 
+def _fact_lines(parts: Iterable[tuple[str, str]]) -> list[Line]:
+    return [row for label, text in parts for row in block(label, text, _STYLES.get(label, ""))]
+
+
+def failure_in_brief(failure: Failure) -> list[Line]:
+    return _fact_lines(part for part in facts(failure) if part[0] in ("problem", "at", "hint"))
+
+
 def failure_lines(failure: Failure) -> list[Line]:
-    blocks = (block(label, text, _STYLES.get(label, "")) for label, text in facts(failure))
-    lines = [row for rows in blocks for row in rows]
+    lines = _fact_lines(facts(failure))
     if failure.reproduce:
         lines += [line(), line(("  Reproduce with:", "dim")), *pasteable(failure.reproduce)]
     return lines
@@ -52,7 +62,27 @@ def reason_lines(result: Result) -> list[Line]:
 
 
 def step_text(step: StepResult) -> str:
-    return "\n".join(plain(failure_lines(failure)) for failure in step.failures)
+    failures = [plain(failure_lines(failure)) for failure in step.failures]
+    return plain(blocked_lines(step)) + "\n".join(failures)
+
+
+def blocked(step: StepResult) -> str:
+    """That an earlier step's mistake is why this one fails, or "" if it is not."""
+    if step.blocked_by is None:
+        return ""
+    if step.earned:
+        return tr(
+            "This step fails only through the mistake in step {step}, so it earns its points.",
+            step=step.blocked_by,
+        )
+    return tr(
+        "This step fails only through the mistake in step {step}. Fix that one.",
+        step=step.blocked_by,
+    )
+
+
+def blocked_lines(step: StepResult) -> list[Line]:
+    return block(tr("blocked"), blocked(step), "yellow")
 
 
 def advice_lines(result: Result) -> list[Line]:

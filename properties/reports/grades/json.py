@@ -49,6 +49,7 @@ def _step(step: StepResult) -> dict[str, Any]:
         "title": step.title,
         "status": step.status,
         "points": step.points,
+        "blocked_by": step.blocked_by,
         "examples": step.examples,
         "graph_runs": step.graph_runs,
         "histories": step.histories,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len
 
 from properties.grading.results import Report, Result, StepResult, total
+from properties.language import tr
 from properties.reports.grades import explain
 from properties.reports.grades.summary import LabSummary, summarise
 from properties.reports.views import (
@@ -60,13 +61,18 @@ def _learner(result: Result) -> Iterator[Line]:
     else:
         for step in result.steps:
             status = (f"{step.status:7}", _STYLES[step.status])
-            yield line("  ", status, f" {step.step:2}  {step.title}", (_effort(step), "dim"))
+            remark = _earlier_cause(step) or _effort(step)
+            yield line("  ", status, f" {step.step:2}  {step.title}", (remark, "dim"))
         first = next((step for step in result.steps if step.failures), None)
         for step in result.steps:
             if step is first or (step.status == "error" and step.failures):
                 yield line()
                 yield line((f"Step {step.step}: {step.title}", _STYLES[step.status]))
                 yield from explain.failure_lines(step.failures[0])
+            elif step.has_own_mistake and step.failures:
+                yield line()
+                yield line((f"Step {step.step}: {step.title}", _STYLES[step.status]))
+                yield from explain.failure_in_brief(step.failures[0])
     if result.advice:
         yield line()
         yield from explain.advice_lines(result)
@@ -75,6 +81,14 @@ def _learner(result: Result) -> Iterator[Line]:
         yield line((explain.NO_SCORE, _STYLES["error"]))
     else:
         yield line(("Score: ", "bold"), _score(result))
+
+
+def _earlier_cause(step: StepResult) -> str:
+    if step.blocked_by is not None:
+        return " " + tr("(blocked by step {step})", step=step.blocked_by)
+    if step.waits_for is not None:
+        return " " + tr("(fix step {step} first)", step=step.waits_for)
+    return ""
 
 
 def _effort(step: StepResult) -> str:
