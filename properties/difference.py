@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from properties.language import tr, tr_plural
 from properties.oracles.answers import Exactly, agrees
 from properties.safe_values import safe_repr
 
@@ -50,9 +51,9 @@ def _describe(expected: Any, actual: Any, path: str) -> str:
     if isinstance(expected, str) and isinstance(actual, str):
         first = shared_start(expected, actual)
         start, end = max(0, first - _CONTEXT), first + _CONTEXT
-        both = f"expected {expected[start:end]!r}, not {actual[start:end]!r}"
+        both = _instead(repr(expected[start:end]), repr(actual[start:end]))
         return _at(f"{path}[{start}:{end}]", both)
-    return _at(path, f"expected {_brief(expected)}, not {_brief(actual)}")
+    return _at(path, _instead(_brief(expected), _brief(actual)))
 
 
 def _of_mappings(expected: Mapping[Any, Any], actual: Mapping[Any, Any], path: str) -> str:
@@ -62,7 +63,7 @@ def _of_mappings(expected: Mapping[Any, Any], actual: Mapping[Any, Any], path: s
         for key, part in expected.items():
             if not _same(part, actual[key]):
                 return _describe(part, actual[key], f"{path}[{_brief(key)}]")
-    return _at(path, _missing_and_extra(missing, extra, "key"))
+    return _at(path, _missing_and_extra_keys(missing, extra))
 
 
 def _of_lists(expected: Sequence[Any], actual: Sequence[Any], path: str) -> str:
@@ -70,7 +71,12 @@ def _of_lists(expected: Sequence[Any], actual: Sequence[Any], path: str) -> str:
     pairs = enumerate(zip(expected, actual, strict=False))
     wrong = [at for at, pair in pairs if not _same(*pair)]
     first = wrong[0] if wrong else min(len(expected), len(actual))
-    lengths = f"expected {len(expected):,} item{'s' * (len(expected) != 1)}, not {len(actual):,}"
+    lengths = tr_plural(
+        "expected {count:,} item, not {actual:,}",
+        "expected {count:,} items, not {actual:,}",
+        len(expected),
+        actual=len(actual),
+    )
     if len(actual) > _MOST_COUNTED and len(actual) != len(expected):
         return _at(path, lengths)
     missing, extra = _unmatched(expected[first:], actual[first:])
@@ -78,12 +84,17 @@ def _of_lists(expected: Sequence[Any], actual: Sequence[Any], path: str) -> str:
     if len(expected) != len(actual):
         if both:
             return _at(path, f"{both}: {named}" if expected and actual else both)
-        one = len(missing) + len(extra) == 1 and _slips(expected, actual, first)
-        place = f" at [{first}]" if one else ""
-        return _at(path, f"{lengths}: {named}{place}")
+        if len(missing) + len(extra) == 1 and _slips(expected, actual, first):
+            named = tr("{difference} at [{place}]", difference=named, place=first)
+        return _at(path, f"{lengths}: {named}")
     if not named:
-        swap = f"[{first}] should be {_brief(expected[first])}, not {_brief(actual[first])}"
-        return _at(path, f"only the order differs: {both or swap}")
+        swap = tr(
+            "[{place}] should be {expected}, not {actual}",
+            place=first,
+            expected=_brief(expected[first]),
+            actual=_brief(actual[first]),
+        )
+        return _at(path, tr("only the order differs: {difference}", difference=both or swap))
     if both:
         return _at(path, both if len(wrong) == 1 else f"{both}: {named}")
     if len(wrong) == 1 or isinstance(expected[first], Mapping | list | tuple):
@@ -122,14 +133,37 @@ def _without(items: Sequence[Any], others: Sequence[Any]) -> list[Any]:
     return left
 
 
-def _missing_and_extra(missing: Sequence[Any], extra: Sequence[Any], noun: str = "") -> str:
-    clauses = []
-    for items, state in ((missing, "missing"), (extra, "extra")):
-        if items:
-            plural, verb = ("", "is") if len(items) == 1 else ("s", "are")
-            lead = f"the {noun}{plural} " if noun else ""
-            clauses.append(f"{lead}{_listed(items)} {verb} {state}")
-    return ", and ".join(clauses)
+def _missing_and_extra(missing: Sequence[Any], extra: Sequence[Any]) -> str:
+    lacks = has = ""
+    if missing:
+        lacks = tr_plural(
+            "{items} is missing", "{items} are missing", len(missing), items=_listed(missing)
+        )
+    if extra:
+        has = tr_plural("{items} is extra", "{items} are extra", len(extra), items=_listed(extra))
+    return _together(lacks, has)
+
+
+def _missing_and_extra_keys(missing: Sequence[Any], extra: Sequence[Any]) -> str:
+    lacks = has = ""
+    if missing:
+        lacks = tr_plural(
+            "the key {keys} is missing",
+            "the keys {keys} are missing",
+            len(missing),
+            keys=_listed(missing),
+        )
+    if extra:
+        has = tr_plural(
+            "the key {keys} is extra", "the keys {keys} are extra", len(extra), keys=_listed(extra)
+        )
+    return _together(lacks, has)
+
+
+def _together(first: str, second: str) -> str:
+    if first and second:
+        return tr("{first}, and {second}", first=first, second=second)
+    return first or second
 
 
 def _listed(items: Sequence[Any]) -> str:
@@ -138,15 +172,19 @@ def _listed(items: Sequence[Any]) -> str:
     for name, count in Counter(map(_brief, items)).most_common(_MOST_NAMED):
         if sum(map(len, names)) > _SHORT:
             break
-        names.append(name if count == 1 else f"{name} ({count:,} times)")
+        names.append(name if count == 1 else tr("{item} ({count:,} times)", item=name, count=count))
         left -= count
-    *others, last = [*names, f"{left:,} more"] if left else names
-    return f"{', '.join(others)} and {last}" if others else last
+    *others, last = [*names, tr("{count:,} more", count=left)] if left else names
+    return tr("{items} and {last}", items=", ".join(others), last=last) if others else last
+
+
+def _instead(expected: str, actual: str) -> str:
+    return tr("expected {expected}, not {actual}", expected=expected, actual=actual)
 
 
 def _both(expected: Any, actual: Any) -> str:
     wanted, found = safe_repr(expected), safe_repr(actual)
-    return f"expected {wanted}, not {found}" if len(wanted) + len(found) <= _SHORT else ""
+    return _instead(wanted, found) if len(wanted) + len(found) <= _SHORT else ""
 
 
 def _brief(value: Any) -> str:
@@ -155,4 +193,4 @@ def _brief(value: Any) -> str:
 
 
 def _at(path: str, text: str) -> str:
-    return f"at {path}, {text}" if path else text
+    return tr("at {path}, {difference}", path=path, difference=text) if path else text

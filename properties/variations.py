@@ -6,13 +6,14 @@ LangGraph could give, in every stream mode and in the saved state, so any fair r
 is the code that makes it, and its `str` completes "In this run, ...".
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from properties.compat.langgraph import rewiring
 from properties.compat.langgraph.rewiring import LEFT_OUT
+from properties.language import tr
 
 __all__ = [
     "Reentered",
@@ -60,8 +61,8 @@ class Scripted(Variation):
         return rewiring.scripted(graph, self.supersteps) if ours else graph
 
     def __str__(self) -> str:
-        order = ", then ".join(" beside ".join(superstep) for superstep in self.supersteps)
-        return f"the graph runs {order}, and the checker chooses what they write"
+        order = in_order(self.supersteps)
+        return tr("the graph runs {order}, and the checker chooses what they write", order=order)
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,11 @@ class Written(Variation):
         return rewiring.with_updates(graph, self.nodes, lambda own: _replaced(own, self.values))
 
     def __str__(self) -> str:
-        return f"{' or '.join(self.nodes) or 'each node'} writes {_listed(self.values)}"
+        if not self.nodes:
+            return tr("each node writes {values}", values=_listed(self.values))
+        return tr(
+            "{nodes} writes {values}", nodes="/".join(self.nodes), values=_listed(self.values)
+        )
 
 
 @dataclass(frozen=True)
@@ -89,8 +94,9 @@ class Reported(Variation):
         return _replaced(value, self.values) if mode == self.mode else value
 
     def __str__(self) -> str:
-        source = "invoke" if self.mode == "invoke" else f"the {self.mode} stream"
-        return f"{source} gives {_listed(self.values)}"
+        if self.mode == "invoke":
+            return tr("invoke gives {values}", values=_listed(self.values))
+        return tr("the {mode} stream gives {values}", mode=self.mode, values=_listed(self.values))
 
 
 @dataclass(frozen=True)
@@ -105,7 +111,7 @@ class Withheld(Variation):
         return LEFT_OUT if ours and value["payload"]["name"] == self.node else value
 
     def __str__(self) -> str:
-        return f'{self.node} has no "{self.type}" event'
+        return tr('{node} has no "{type}" event', node=self.node, type=self.type)
 
 
 @dataclass(frozen=True)
@@ -121,9 +127,11 @@ class Reentered(Variation):
         return [input, *[None] * self.after_pause]
 
     def __str__(self) -> str:
-        return (
-            f"the paused node is entered {self.after_pause} more time(s) before the answer "
-            f"and {self.before_resume} more with it"
+        return tr(
+            "the paused node is entered {before} more time(s) before the answer and {after} more "
+            "with it",
+            before=self.after_pause,
+            after=self.before_resume,
         )
 
 
@@ -135,7 +143,7 @@ class Unpaused(Variation):
         return rewiring.without_breakpoints(graph)
 
     def __str__(self) -> str:
-        return "the graph has no breakpoint"
+        return tr("the graph has no breakpoint")
 
 
 @dataclass(frozen=True)
@@ -149,7 +157,7 @@ class Remembered(Variation):
         return rewiring.on_the_one_thread(config)
 
     def __str__(self) -> str:
-        return "the graph has a checkpointer after all"
+        return tr("the graph has a checkpointer after all")
 
 
 @contextmanager
@@ -169,4 +177,9 @@ def _replaced(mapping: Any, values: Mapping[str, Any]) -> Any:
 
 
 def _listed(values: Mapping[str, Any]) -> str:
-    return " and ".join(f"{value!r} as `{key}`" for key, value in values.items())
+    return ", ".join(f"`{key}` = {value!r}" for key, value in values.items())
+
+
+def in_order(supersteps: Iterable[Iterable[str]]) -> str:
+    """Nodes in the order that they run, such as "a → b + c → d" for b and c side by side."""
+    return " → ".join(" + ".join(superstep) for superstep in supersteps)

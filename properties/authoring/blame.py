@@ -11,21 +11,31 @@ from types import ModuleType
 
 from properties.authoring.expect import Broken
 from properties.compat.langgraph.error_texts import wording
+from properties.isolation.jobs import AccidentKind
+from properties.language import tr, tr_case, translatable
 from properties.safe_values import jsonable
 
 _GENERAL_HINTS = {
-    r"^EOFError": "Nobody is there to answer input(). Take the value as an argument, or move the "
-    'call under `if __name__ == "__main__":`.',
-    r"^SystemExit": "Return a value in place of exiting, and start a script only under "
-    '`if __name__ == "__main__":`.',
-    r"^MemoryError": "Look for a value that grows without end.",
-    r"^NotImplementedError": "This part is not written yet.",
-    r"^ModuleNotFoundError": "Hand in every module of your own, and import only libraries that "
-    "the course provides.",
-    r"already being used as a state key": "A node is named like a state key, which langgraph "
-    "0.2.60 refuses. Rename the key.",
-    r"unexpected keyword argument '(in|out)put_schema'": "langgraph 0.2.60 spells these keywords "
-    "input= and output=.",
+    r"^EOFError": translatable(
+        "Nobody is there to answer input(). Take the value as an argument, or move the call under "
+        '`if __name__ == "__main__":`.'
+    ),
+    r"^SystemExit": translatable(
+        "Return a value in place of exiting, and start a script only under `if __name__ == "
+        '"__main__":`.'
+    ),
+    r"^MemoryError": translatable("Look for a value that grows without end."),
+    r"^NotImplementedError": translatable("This part is not written yet."),
+    r"^ModuleNotFoundError": translatable(
+        "Check how the name is spelt. If the module is your own, hand it in too. Of libraries, "
+        "import only those that the course provides."
+    ),
+    r"already being used as a state key": translatable(
+        "A node is named like a state key, which langgraph 0.2.60 refuses. Rename the key."
+    ),
+    r"unexpected keyword argument '(in|out)put_schema'": translatable(
+        "langgraph 0.2.60 spells these keywords input= and output=."
+    ),
 }
 
 
@@ -73,6 +83,20 @@ def explain(error: BaseException, folder: Path, hints: Mapping[str, str]) -> Bro
     return Broken(summary, hint=hint, blame=own_frame(reversed(frames), folder.name))
 
 
+def accident(kind: AccidentKind, what: str) -> str:
+    """The sentence for an accident. `what` is English, so each kind has its own translation."""
+    sentences = {
+        "loop": tr_case("loop", "Your code {what}.", what=what),
+        "wait": tr_case("wait", "Your code {what}.", what=what),
+        "memory": tr_case("memory", "Your code {what}.", what=what),
+        "flood": tr_case("flood", "Your code {what}.", what=what),
+        "disk": tr_case("disk", "Your code {what}.", what=what),
+        "exit": tr_case("exit", "Your code {what}.", what=what),
+        "crash": tr_case("crash", "Your code {what}.", what=what),
+    }
+    return sentences.get(kind) or tr("Your code {what}.", what=what)
+
+
 def _text(error: BaseException) -> str:
     try:
         return wording(error)
@@ -90,8 +114,8 @@ def _undecodable(folder: Path, filename: str | None) -> Broken | None:
             readable = False
         if not readable:
             name = path.relative_to(folder).as_posix()
-            message = f"Python cannot decode {name}: its encoding is not UTF-8."
-            hint = "It may be saved as CP949 or UTF-16. Save it as UTF-8 and hand it in again."
+            message = tr("Python cannot decode {name}: its encoding is not UTF-8.", name=name)
+            hint = tr("It may be saved as CP949 or UTF-16. Save it as UTF-8 and hand it in again.")
             return Broken(message, hint=hint, blame=f"{name}:1")
     return None
 

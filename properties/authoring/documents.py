@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from properties.authoring.expect import Broken, expect, require
 from properties.authoring.submission import Submission
+from properties.language import tr
 
 # A rule under a paragraph is seldom meant as a heading, and HTML must not hide the headings in it.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("lheading")
@@ -16,18 +17,29 @@ _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
 def json_report(lab: Submission, name: str) -> dict[str, Any]:
-    hint = "Write the report with json.dump, as one object."
+    hint = tr("Write the report with json.dump, as one object.")
     try:
         report = json.loads(lab.text(name))
     except (ValueError, RecursionError) as error:
         place = f"{name}:{getattr(error, 'lineno', 1)}"
-        raise Broken(f"{name} is not valid JSON: {error}", hint=hint, blame=place) from None
-    require(isinstance(report, dict), f"{name} does not hold a JSON object.", hint=hint, blame=name)
+        message = tr("{name} is not valid JSON: {error}", name=name, error=error)
+        raise Broken(message, hint=hint, blame=place) from None
+    require(
+        isinstance(report, dict),
+        tr("{name} does not hold a JSON object.", name=name),
+        hint=hint,
+        blame=name,
+    )
     return dict(report)
 
 
 def entry(report: Mapping[str, Any], name: str, key: str) -> Any:
-    require(key in report, f"{name} lacks {key!r}.", hint="Add it from a real run.", blame=name)
+    require(
+        key in report,
+        tr("{name} lacks {key!r}.", name=name, key=key),
+        hint=tr("Add it from a real run."),
+        blame=name,
+    )
     return report[key]
 
 
@@ -35,15 +47,21 @@ def expect_entries(
     report: Mapping[str, Any], name: str, answers: Mapping[str, Any], *, hint: str = ""
 ) -> None:
     for key, answer in answers.items():
-        expect(f"{key!r} in {name}", entry(report, name, key), answer, hint=hint, blame=name)
+        what = tr("{key!r} in {name}", key=key, name=name)
+        expect(what, entry(report, name, key), answer, hint=hint, blame=name)
 
 
 def require_sections(lab: Submission, name: str, headings: Iterable[str]) -> None:
     sections = _sections(lab.text(name))
     for heading in headings:
         bodies = [has_text for title, has_text in sections if title.startswith(heading)]
-        require(bodies, f"{name} lacks the heading '## {heading}'.", blame=name)
-        require(any(bodies), f"{name} has no text under '## {heading}'.", blame=name)
+        require(
+            bodies,
+            tr("{name} lacks the heading '## {heading}'.", name=name, heading=heading),
+            blame=name,
+        )
+        message = tr("{name} has no text under '## {heading}'.", name=name, heading=heading)
+        require(any(bodies), message, hint=tr("Write your answer under this heading."), blame=name)
 
 
 def _sections(markdown: str) -> list[tuple[str, bool]]:

@@ -12,6 +12,7 @@ from properties.authoring import documents, signatures
 from properties.authoring.oracle import Calling, Given, Input, Oracle, Positional
 from properties.authoring.submission import Submission
 from properties.drawing import Scenario, Source
+from properties.language import tr
 
 Check = TypeVar("Check", bound=Callable[..., None])
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -67,7 +68,7 @@ class Step:
 
         if any(step.headings for step in self.earlier):  # an id is used once in a lab
             report_has_its_sections.__name__ += f"_{self.number}"
-        hint = "Copy the headings exactly, with ##, and write something under each."
+        hint = tr("Copy the heading exactly, on a line of its own that starts with ##.")
         self.property(hint=hint)(report_has_its_sections)
 
     def property(

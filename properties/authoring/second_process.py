@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from properties import language
 from properties.authoring import blame
 from properties.authoring.expect import Broken
 from properties.authoring.loader import IMPORT_SECONDS
@@ -19,7 +20,7 @@ from properties.isolation.watchdog import describe_exit, killed_from_outside
 def in_new_process(lab: Submission, function: Callable[..., Any], *arguments: Any) -> Any:
     """Call `function(submission, *arguments)` where nothing of this process's module exists."""
     mailbox = Mailbox(Path(tempfile.mkdtemp(dir=lab.scratch)))
-    mailbox.put("request", (lab.hand_in, function, arguments))
+    mailbox.put("request", (lab.hand_in, function, arguments, language.current()))
     heartbeat.restart_clock(IMPORT_SECONDS if processes.can_fork() else 3 * IMPORT_SECONDS)
     try:
         code = processes.start(_serve, str(mailbox.folder)).wait()
@@ -30,7 +31,7 @@ def in_new_process(lab: Submission, function: Callable[..., Any], *arguments: An
             signal.raise_signal(-code)  # the host words it, as it does for this process
         if outside := killed_from_outside(code):
             heartbeat.give_up(outside.traceback)
-        raise Broken(f"Your code {describe_exit(code)[1]}.")
+        raise Broken(blame.accident(*describe_exit(code)))
     value, failure, corrected = mailbox.get("reply")
     if lab.hand_in.corrections:
         lab.hand_in.corrections.used |= corrected
@@ -42,10 +43,11 @@ def in_new_process(lab: Submission, function: Callable[..., Any], *arguments: An
 
 def _serve(folder: str) -> None:
     mailbox = Mailbox(Path(folder))
-    hand_in, function, arguments = mailbox.get("request")
+    hand_in, function, arguments, spoken = mailbox.get("request")
     value = failure = None
-    try:
-        value = function(Submission(hand_in, mailbox.folder, []), *arguments)
-    except BaseException as error:
-        failure = vars(blame.explain(error, mailbox.folder / FOLDER, {}))
+    with language.speaking(spoken):
+        try:
+            value = function(Submission(hand_in, mailbox.folder, []), *arguments)
+        except BaseException as error:
+            failure = vars(blame.explain(error, mailbox.folder / FOLDER, {}))
     mailbox.put("reply", (value, failure, hand_in.corrections and hand_in.corrections.used))

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from properties.authoring import blame, loader
 from properties.authoring.expect import Broken, require
 from properties.compat.langgraph import graphs
+from properties.language import tr
 from properties.variations import Variation
 
 if TYPE_CHECKING:
@@ -48,7 +49,13 @@ class Submission:
 
     def circumstances(self) -> str:
         """What the checker has varied in this example, as a sentence to put before a failure."""
-        return f"In this run, {'; '.join(self._unusual)}. " if self._unusual else ""
+        if not self._unusual:
+            return ""
+        changes = "; ".join(self._unusual)
+        return (
+            tr("The checker varied this run on purpose. In this run, {changes}.", changes=changes)
+            + " "
+        )
 
     def note(self, line: str, focus: str = "") -> None:
         """Add a line to the program that repeats this example."""
@@ -96,8 +103,10 @@ class Submission:
         if isinstance(written, str):
             return written
         if written is not None:
-            raise Broken(str(written), hint='Write it with encoding="utf-8".', blame=name)
-        raise Broken(self.hand_in.unreadable[name], hint="Hand in one copy, as UTF-8.", blame=name)
+            raise Broken(str(written), hint=tr('Write it with encoding="utf-8".'), blame=name)
+        raise Broken(
+            self.hand_in.unreadable[name], hint=tr("Hand in one copy, as UTF-8."), blame=name
+        )
 
     def call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
         """Call a function on copies of the arguments."""
@@ -116,7 +125,10 @@ class Submission:
         """Give other values to some keys of one of the module's own mappings."""
         own = getattr(self.module, name)
         path, usual = f"{self.hand_in.module}.{name}", {key: own[key] for key in entries}
-        self._unusual += [f"{name}[{key!r}] is {value!r}" for key, value in entries.items()]
+        self._unusual += [
+            tr("{name}[{key!r}] is {value!r}", name=name, key=key, value=value)
+            for key, value in entries.items()
+        ]
         if isinstance(own, MutableMapping):  # in place, for a helper module that holds it too
             self.note(f"{path}.update({entries!r})")
             own.update(entries)
@@ -161,7 +173,9 @@ class Submission:
         from properties.compat.langgraph.watch import watch
 
         if last:
-            self.note(f"# The checker has {last} finish after the node beside it.")
+            self.note(
+                "# " + tr("The checker has {node} finish after the node beside it.", node=last)
+            )
         lead = ""
         if vary:
             self._unusual += map(str, vary)
@@ -176,10 +190,12 @@ class Submission:
                     raise Noticed from None
                 raise
         if inspect.isgenerator(result):
-            hint = "Nothing has run yet. Return list(graph.stream(...)), not the stream itself."
-            raise Broken(f"{name} returned a generator, not a list.", hint=hint)
-        hint = "Build a graph and run it. An answer that is worked out without one does not count."
-        require(runs or not needed, f"{name} ran no graph.", hint=hint)
+            hint = tr("Nothing has run yet. Return list(graph.stream(...)), not the stream itself.")
+            raise Broken(tr("{name} returned a generator, not a list.", name=name), hint=hint)
+        hint = tr(
+            "Build a graph and run it. An answer that is worked out without one does not count."
+        )
+        require(runs or not needed, tr("{name} ran no graph.", name=name), hint=hint)
         return result, runs
 
     def graph(self, builder: str, *, focus: bool = True) -> Any:
@@ -190,11 +206,11 @@ class Submission:
             self.on_call(builder, (), {})
             graph = enter(getattr(self.module, builder), (), {})
             if not graphs.is_compiled(graph):
-                hint = "A StateGraph is only the plan. Return builder.compile()."
+                hint = tr("A StateGraph is only the plan. Return builder.compile().")
                 raise Broken(
-                    f"{builder}() does not return a compiled graph.",
-                    "a compiled graph",
-                    f"an object of type {type(graph).__name__}",
+                    tr("{builder}() does not return a compiled graph.", builder=builder),
+                    tr("a compiled graph"),
+                    tr("an object of type {type}", type=type(graph).__name__),
                     hint if hasattr(graph, "compile") else "",
                 )
             self._lines.pop()
@@ -231,19 +247,32 @@ class Submission:
     def require_keys(self, builder: str, *keys: str) -> None:
         declared = graphs.state_keys(self.graph(builder))
         for key in keys:
-            hint = f"Declare `{key}` in State: a write to an undeclared key is dropped in silence."
-            require(key in declared, f"State lacks the key {key!r}.", hint=hint, blame="State")
+            hint = tr(
+                "Declare `{key}` in State: a write to an undeclared key is dropped in silence.",
+                key=key,
+            )
+            require(
+                key in declared,
+                tr("State lacks the key {key!r}.", key=key),
+                hint=hint,
+                blame="State",
+            )
 
     def reducer(self, builder: str, key: str, reducer: str) -> Callable[[Any, Any], Any]:
         """The reducer in force for a key. `reducer` is the one that the lab asks for."""
         self.require_keys(builder, key)
         attached = graphs.reducers(self.graph(builder))
-        hint = (
-            f"Defining a reducer is not enough, nor is merging or trimming in a node. Attach it in "
-            f"State, outermost: `{key}: Annotated[..., {reducer}]`."
+        hint = tr(
+            "Defining a reducer is not enough, nor is merging or trimming in a node. Attach it in "
+            "State, outermost: `{key}: Annotated[..., {reducer}]`.",
+            key=key,
+            reducer=reducer,
         )
         require(
-            key in attached, f"The key {key!r} has no reducer.", hint=hint, blame=f"State.{key}"
+            key in attached,
+            tr("The key {key!r} has no reducer.", key=key),
+            hint=hint,
+            blame=f"State.{key}",
         )
         return attached[key]
 

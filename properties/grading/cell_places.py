@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from properties.grading.results import Failure, Result
 from properties.grading.uploads import Upload
+from properties.language import tr
 
 _PLACE = re.compile(r"(?<![\w/])(\w+\.\w+)(?::|, line )(\d+)")
 
@@ -15,7 +16,7 @@ def in_cells(result: Result, upload: Upload) -> Result:
         if not (file and file.cells and file.cells.places):
             return found[0]
         cell, line = file.cells.places[min(int(found[2]), len(file.cells.places)) - 1]
-        return f"{file.label}, cell {cell}, line {line}"
+        return tr("{file}, cell {cell}, line {line}", file=file.label, cell=cell, line=line)
 
     def located(failure: Failure) -> Failure:
         program, module = failure.reproduce, f"import {upload.lab}\n"

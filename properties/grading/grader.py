@@ -16,7 +16,7 @@ from properties.authoring.submission import FOLDER
 from properties.errors import UsageError
 from properties.grading.cell_places import in_cells
 from properties.grading.plan import Plan
-from properties.grading.results import Failure, Report, Result, Status, StepResult
+from properties.grading.results import Failure, Report, Result, Status, StepResult, not_imported
 from properties.grading.retrial_job import Retrial
 from properties.grading.step_job import (
     NO_IMPORT,
@@ -40,6 +40,7 @@ from properties.isolation.jobs import (
     Unjudged,
 )
 from properties.isolation.pool import Pool
+from properties.language import tr, translatable
 from properties.safe_values import jsonable
 from properties.version import __version__
 
@@ -54,13 +55,15 @@ _NO_ROOM = re.compile(
 )
 
 _HINTS: dict[AccidentKind, str] = {
-    "loop": "Look for a loop whose condition never changes.",
-    "wait": "Look for a sleep, a lock or a request that never ends.",
-    "memory": "Look for a value that grows without end.",
-    "flood": "Look for a print inside a loop that never ends.",
-    "disk": "Look for a write to a file or a log inside a loop that never ends.",
-    "exit": "Return a value in place of ending the process.",
-    "crash": "Look for a call into native code, or a signal that the code sends to itself.",
+    "loop": translatable("Look for a loop whose condition never changes."),
+    "wait": translatable("Look for a sleep, a lock or a request that never ends."),
+    "memory": translatable("Look for a value that grows without end."),
+    "flood": translatable("Look for a print inside a loop that never ends."),
+    "disk": translatable("Look for a write to a file or a log inside a loop that never ends."),
+    "exit": translatable("Return a value in place of ending the process."),
+    "crash": translatable(
+        "Look for a call into native code, or a signal that the code sends to itself."
+    ),
 }
 
 
@@ -206,7 +209,7 @@ def _verdict(lab: Lab, task: StepJob, outcome: Outcome) -> Verdict:
     if isinstance(outcome, Unjudged):
         return _unjudged(step, outcome.traceback)
     if isinstance(outcome, Bug):
-        hint = "This is the checker's own fault. Please report it, with this text."
+        hint = tr("This is the checker's own fault. Please report it, with this text.")
         return no_verdict(step, outcome.traceback, hint)
     if isinstance(outcome, Accident):
         if place := spec_errors.stuck_at(lab, outcome.stack):
@@ -215,27 +218,29 @@ def _verdict(lab: Lab, task: StepJob, outcome: Outcome) -> Verdict:
     verdict: Verdict = outcome.value
     for failure in verdict.result.failures:
         if _NO_ROOM.search(failure.message):
-            return _unjudged(step, f"The machine ran out of room. {failure.message}")
+            return _unjudged(
+                step, tr("The machine ran out of room. {problem}", problem=failure.message)
+            )
     if outcome.doubt and verdict.result.status == "failed":
         return _unjudged(step, outcome.doubt)
     return verdict
 
 
 def _unjudged(step: Step, reason: str) -> Verdict:
-    hint = "That says nothing about the submission. Grade it again when the machine has room."
-    return no_verdict(step, f"This step could not be judged. {reason}", hint)
+    hint = tr("That says nothing about the submission. Grade it again when the machine has room.")
+    return no_verdict(step, tr("This step could not be judged. {reason}", reason=reason), hint)
 
 
 def _after_accident(step: Step, accident: Accident) -> StepResult:
     progress = accident.note or Progress(step.properties[0].id, None, "", Tally())
-    message = f"Your code {accident.what}."
+    message = blame.accident(accident.kind, accident.what)
     if progress.property == NO_IMPORT:
-        message = f"{step.lab}.py does not import. {message}"
+        message = not_imported(step.lab, message)
     failure = Failure(
         property=progress.property,
         message=message,
         input=jsonable(progress.input),
-        hint=_HINTS[accident.kind],
+        hint=tr(_HINTS[accident.kind]),
         location=blame.own_frame(accident.stack, FOLDER),
         output=accident.output,
         reproduce=jsonable(progress.program),
@@ -251,8 +256,9 @@ def _marked(results: Sequence[StepResult], plan: Plan) -> tuple[StepResult, ...]
         blocker = marked.get(result.blocked_by)
         marked[result.step] = replace(
             result,
+            title=tr(result.title),
             points=plan.points.get(result.step, 1),
-            blocked_by=(blocker and blocker.blocked_by) or result.blocked_by,
+            blocked_by=(blocker and (blocker.blocked_by or blocker.waits_for)) or result.blocked_by,
             follow_through=plan.follow_through,
         )
     return tuple(marked.values())

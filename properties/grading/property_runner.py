@@ -13,11 +13,12 @@ from properties.authoring.loader import IMPORT_SECONDS, HandIn
 from properties.authoring.oracle import Input
 from properties.authoring.submission import FOLDER, Noticed, Submission
 from properties.compat.langgraph import watch
-from properties.grading.results import Failure
+from properties.grading.results import Failure, not_imported
 from properties.grading.step_job import NO_IMPORT, Draw, Progress, Tally
 from properties.isolation import heartbeat
 from properties.isolation.jobs import MEGABYTE
 from properties.isolation.surroundings import Surroundings
+from properties.language import tr, tr_case, translatable
 from properties.safe_values import jsonable
 
 _MAX_WORDS = 100
@@ -27,7 +28,7 @@ _CONFIRMATIONS = 2
 _SHRINK_TRIES = 40, 400
 """The fewest and the most tries. Between them, a property gets as many as it has inputs."""
 
-_KEEP_TO_YOURSELF = (
+_KEEP_TO_YOURSELF = translatable(
     "A function of the lab should only work out its result. Leave the working folder and the "
     "libraries as they are, and wait for any process that you start."
 )
@@ -93,7 +94,7 @@ class PropertyRunner:
 
     def _words_for_stand_ins(self) -> Sequence[str]:
         if not (words := self._words()):
-            what = "its `words` gave none to put in place of STAND_INS. Have it `require` one."
+            what = tr("its `words` gave none to put in place of STAND_INS. Have it `require` one.")
             raise spec_errors.SpecError(Path(self._lab.author_file).name, what)
         return words
 
@@ -139,9 +140,12 @@ class PropertyRunner:
                 return again
         self._always_afresh = True
         self.submission.advise(
-            f"{first.property} failed once and not again on a fresh import, so it does not count. "
-            "A cache explains that. If you keep none, look for something that one call leaves in a "
-            "global for the next, or for a race."
+            tr(
+                "{property} failed once and not again on a fresh import, so it does not count. A "
+                "cache explains that. If you keep none, look for something that one call leaves "
+                "in a global for the next, or for a race.",
+                property=first.property,
+            )
         )
         return None
 
@@ -166,10 +170,16 @@ class PropertyRunner:
             error = caught
         self._ran_a_graph = watch.runs_made() > runs_before
         if changes := self._surroundings.restore():
-            error = Broken(f"Your code {' and '.join(changes)}.", hint=_KEEP_TO_YOURSELF)
+            error = Broken(
+                tr_case("surroundings", "Your code {what}.", what=" and ".join(changes)),
+                hint=_KEEP_TO_YOURSELF,
+            )
         elif heartbeat.bytes_printed() > _MAX_PRINTED:
-            message = f"Your code printed more than {_MAX_PRINTED // MEGABYTE} MB for one input."
-            error = Broken(message, hint="Look for a print inside a long loop.")
+            megabytes = _MAX_PRINTED // MEGABYTE
+            message = tr(
+                "Your code printed more than {megabytes} MB for one input.", megabytes=megabytes
+            )
+            error = Broken(message, hint=tr("Look for a print inside a long loop."))
         return None if error is None else self._failure(prop, input, error)
 
     def _on_call(self, name: str, *arguments: Any) -> None:
@@ -183,7 +193,7 @@ class PropertyRunner:
             input=jsonable(input),
             expected=broken.expected,
             actual=broken.actual,
-            hint=broken.hint or prop.hint,
+            hint=tr(broken.hint or prop.hint),
             location=self.submission.place(broken.blame),
             output=self._printed(),
             reproduce=jsonable(self.submission.program(broken.blame)),
@@ -200,15 +210,18 @@ class PropertyRunner:
             broken = blame.explain(error, self._scratch / FOLDER, self._lab.error_hints)
             failure = Failure(
                 property=NO_IMPORT,
-                message=f"{self._hand_in.module}.py does not import. {broken.message}",
-                hint=broken.hint or "Mend this first: no step can run until the module imports.",
+                message=not_imported(self._hand_in.module, broken.message),
+                hint=tr(broken.hint)
+                or tr("Fix this first: no step can run until the module imports."),
                 location=broken.blame,
                 output=self._printed(),
                 reproduce=program,
             )
             raise NotImported(failure) from None
         for change in self._surroundings.restore():
-            self.submission.advise(f"While it was imported, your code {change}. That was undone.")
+            self.submission.advise(
+                tr("While it was imported, your code {change}. That was undone.", change=change)
+            )
 
     def _printed(self) -> str:
         return heartbeat.printed().replace(f"{self._scratch / FOLDER}/", "")

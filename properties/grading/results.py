@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from properties.language import tr
+
 Status = Literal["passed", "failed", "missing", "error"]
 
 
@@ -125,6 +127,10 @@ class Report:
     results: tuple[Result, ...]
     seconds: float = 0.0
     interrupted: bool = False
+
+
+def not_imported(module: str, problem: str) -> str:
+    return tr("{module}.py does not import. {problem}", module=module, problem=problem)
 
 
 def total(points: Iterable[float]) -> float:

@@ -125,6 +125,8 @@ class _RetrialRunner(PropertyRunner):
             failure = self.check(prop, pickle.loads(self._task.draws[prop.id]))
         except _NothingToJudge:
             failure = None
+        if failure and (step := self._step_with_the_same(failure)):  # no input could be made
+            self.obstacle, failure = step, None
         if self._set_aside and not self._held:
             self.obstacle = self.obstacle or min(self.set_aside_for)
         return failure
@@ -152,10 +154,8 @@ class _RetrialRunner(PropertyRunner):
         self, prop: Property, input: Input, failure: Failure, problem: str
     ) -> Iterator[tuple[int, bool]]:
         """Each earlier step that fails on this input, and whether it does so in the same way."""
-        for result in self._task.earlier:
-            known = result.failures[0]
-            if (known.message, known.location) == (failure.message, failure.location):
-                yield result.step, True
+        if same := self._step_with_the_same(failure):
+            yield same, True
         if self._lab.author_file:
             return
         failed = {
@@ -168,6 +168,13 @@ class _RetrialRunner(PropertyRunner):
                 step, earlier = failed[name]
                 if found := self._attempt(earlier, values):
                     yield step, self._problem(found) == problem
+
+    def _step_with_the_same(self, failure: Failure) -> int | None:
+        for result in self._task.earlier:
+            known = result.failures[0]
+            if (known.message, known.location) == (failure.message, failure.location):
+                return result.step
+        return None
 
     def _problem(self, failure: Failure) -> str:
         """What has just gone wrong, without the numbers that tell one case from another."""

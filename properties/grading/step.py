@@ -18,6 +18,7 @@ from properties.grading.registry import find_lab
 from properties.grading.results import Failure
 from properties.grading.step_job import ABSENT, StepJob, Tally, Verdict, spec_mistake
 from properties.grading.uploads import read_text
+from properties.language import tr
 from properties.safe_values import jsonable
 
 
@@ -69,7 +70,7 @@ def _hand_in(task: StepJob, lab: Lab) -> HandIn:
     documents, unreadable = {}, dict(task.upload.file_problems)
     for name in lab.files[1:]:
         if name not in task.upload.files:  # the import may yet write it
-            unreadable.setdefault(name, f"The submission has no {name}.")
+            unreadable.setdefault(name, tr("The submission has no {name}.", name=name))
         elif name not in unreadable:
             try:
                 documents[name] = read_text(task.upload.files[name])
@@ -85,15 +86,25 @@ def _absent(
     handed_in = {*task.upload.files, *task.upload.file_problems, *written}
     messages = []
     if names := [name for name in step.names if name not in defined]:
-        messages.append(f"{task.lab}.py does not define {', '.join(names)}.")
+        messages.append(
+            tr("{lab}.py does not define {names}.", lab=task.lab, names=", ".join(names))
+        )
     if blank := [name for name in step.names if defined.get(name) is ...]:
-        messages.append(f"{task.lab}.py still has the starter's `...` for {', '.join(blank)}.")
+        messages.append(
+            tr(
+                "{lab}.py still has the starter's `...` for {names}.",
+                lab=task.lab,
+                names=", ".join(blank),
+            )
+        )
     if files := [name for name in step.files if name not in handed_in]:
-        messages.append(f"The submission has no {', '.join(files)}.")
+        messages.append(tr("The submission has no {names}.", names=", ".join(files)))
     if not messages:
         return None
     name = Path(task.author_file).name or task.lab
-    hint = f"`graphlaws labs {name}` lists what each step needs. Spell the names as it does."
+    hint = tr(
+        "`graphlaws labs {name}` lists what each step needs. Spell the names as it does.", name=name
+    )
     return Failure(property=ABSENT, message=" ".join(messages), hint=hint)
 
 

@@ -85,7 +85,7 @@ def test_step_that_is_left_no_input_to_be_judged_on_earns_nothing(grading_pool, 
 def test_graph_that_is_built_at_import_gets_the_corrected_node(grading_pool, tmp_path):
     cached = (
         "\n\ndef start(",
-        "\n\nGRAPH = build_graph()\nbuild_graph = lambda: GRAPH\n\ndef start(",
+        "\n\nG = build_graph()\nbuild_graph = lambda: G\n\ndef start(",
     )
     folder = edited(tmp_path / "work", "stream", ("건 · 할", "건, 할"), cached)
     assert blockers(grade(grading_pool, folder, steps={1, 2})) == [None, 1]

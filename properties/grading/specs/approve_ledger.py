@@ -8,8 +8,11 @@ from hypothesis.stateful import Bundle, consumes, initialize, rule
 
 from properties import strategies
 from properties.authoring import STAND_INS, Broken, Scenario, Submission, expect, require
+from properties.authoring.expect import expect_result
 from properties.compat.langgraph import graphs
+from properties.language import tr, translatable
 from properties.oracles import approve as oracle
+from properties.oracles.answers import agrees
 from properties.safe_values import jsonable
 
 if TYPE_CHECKING:
@@ -20,8 +23,15 @@ HELD_CASES = st.one_of(
     st.fixed_dictionaries({"amount": _OVER_THE_LIMIT, "reason": strategies.reasons(STAND_INS)}),
     st.fixed_dictionaries({"amount": strategies.amounts(), "reason": st.sampled_from(STAND_INS)}),
 )
-SMALL_CASES_RUN_ON = "A small case must run to its end. Put the breakpoint before `settle` alone."
-_TRAP = (
+SMALL_CASES_RUN_ON = translatable(
+    "A small case must run to its end. Put the breakpoint before `settle` alone."
+)
+DECISION_NOT_PASSED = translatable(
+    "The rejection never reaches the graph. Pass `decision` on to update_state, also when an "
+    "amount comes with it."
+)
+_REPORT_THE_RUN = translatable("The graph's state is right. Return its values as they are.")
+_TRAP = translatable(
     "update_state runs the router again, so a lowered amount sends the case to auto_settle, which "
     "pays without reading `decision`. Keep an edited case on its way to settle, or check the "
     "decision in both nodes."
@@ -79,8 +89,10 @@ def risky_words(lab: Submission) -> list[str]:
     is_collection = isinstance(risky, Collection) and not isinstance(risky, str)
     require(
         is_collection and risky and all(isinstance(word, str) for word in risky),
-        "RISKY is not a collection of strings with at least one in it.",
-        hint='A tuple of one needs its comma: ("fraud",).',
+        tr("RISKY is not a collection of strings with at least one in it."),
+        hint=tr('A tuple of one needs its comma: ("fraud",).')
+        if isinstance(risky, str)
+        else tr('List your risky words, as in ("fraud", "chargeback").'),
         blame="RISKY",
     )
     return sorted(risky)
@@ -102,44 +114,91 @@ def payments(runs: "Sequence[Run]") -> list[tuple[str, float]]:
     ]
 
 
-def expect_payments(lab: Submission, runs: "Sequence[Run]", due: int, decision: str | None) -> None:
-    """The nodes pay what is due, once, whatever the function then reports. -1 is not due yet."""
+def expect_payments(
+    lab: Submission, runs: "Sequence[Run]", due: int, edit: Mapping[str, Any]
+) -> None:
+    """The nodes pay what is due, once, whatever the function then reports. -1 is not due yet.
+
+    `edit` is the approver's, if the case had one.
+    """
     made = payments(runs)
     amounts, expected = [paid for _, paid in made], [due] if due > 0 else []
     if amounts == expected:
         return
-    paid = f"paid {' and then '.join(map(str, amounts))} won" if made else "not paid"
-    message, hint = f"A case that is owed {due} won was {paid}.", ""
-    if decision == "reject":
-        message, hint = f"A rejected case was {paid}.", _why_paid(lab, runs, made[0][0])
+    paid = " + ".join(map(str, amounts))
+    if edit.get("decision") == "reject":
+        message, hint = (
+            tr("A rejected case was paid {paid} won.", paid=paid),
+            _why_paid(lab, runs, made[0][0]),
+        )
     elif due < 0:
-        message = f"A case was {paid} before anybody had approved it."
-    elif due == 0:
-        message = f"A case that the approver lowered to 0 won was {paid}."
-        hint = "0 is an edit too. `if amount:` skips it; test `amount is not None`."
+        message, hint = (
+            tr("A case was paid {paid} won before anybody had approved it.", paid=paid),
+            "",
+        )
+    else:
+        message = tr("A case that is owed {due} won was paid {paid} won.", due=due, paid=paid)
+        if not made:
+            message = tr("A case that is owed {due} won was not paid.", due=due)
+        elif due == 0:
+            message = tr(
+                "A case that the approver lowered to 0 won was paid {paid} won.", paid=paid
+            )
+        hint = _why_another_amount(runs, due, edit)
     raise Broken(message, expected, jsonable(amounts), hint, made[0][0] if due <= 0 else "")
+
+
+def _edits(runs: "Sequence[Run]") -> list[Mapping[str, Any]]:
+    """What was given to update_state."""
+    return [edit for run in runs for edit in run.edits if isinstance(edit, Mapping)]
+
+
+def _why_another_amount(runs: "Sequence[Run]", due: int, edit: Mapping[str, Any]) -> str:
+    """Where the amount that is due got lost, as far as the runs show."""
+    if "amount" in edit and not any(due in given.values() for given in _edits(runs)):
+        if due == 0:
+            return tr(
+                "The new amount never reaches update_state. 0 is an edit too: `if amount:` skips "
+                "it, so test `amount is not None`."
+            )
+        return tr(
+            "The new amount never reaches update_state. Pass it on as it is, higher or lower."
+        )
+    end = last_written(runs, "outcome").get("outcome")
+    if end == "rejected":
+        return tr('This case was not rejected. Only its own decision "reject" stops the payment.')
+    started = (run.input.get("amount") for run in runs if isinstance(run.input, Mapping))
+    if end is not None and not edit and all(amount == due for amount in started):
+        return tr("The paying node writes the whole `amount` of its own state as `paid`.")
+    return ""
 
 
 def _why_paid(lab: Submission, runs: "Sequence[Run]", payer: str) -> str:
     """The cause of a paid rejection. Only one whose mending would change the payment is named."""
-    edits = [edit for run in runs for edit in run.edits if isinstance(edit, Mapping)]
+    if last_written(runs, "outcome") == {"outcome": "rejected"}:
+        return tr('A rejected case pays nothing: write 0 as `paid` beside the outcome "rejected".')
+    edits = _edits(runs)
     rejected = {**oracle.blank_case(1, ""), "decision": "reject"}
     if any("decision" in edit for edit in edits):
         node = "settle" if lab.call_on_state("triage", rejected) == "hold" else payer
         update = lab.call_on_state(node, rejected)
         heeded = isinstance(update, Mapping) and update.get("paid") == 0
         if heeded and "decision" not in graphs.state_keys(runs[0].graph):
-            return "State lacks the key 'decision', so the rejection is dropped in silence."
+            return tr("State lacks the key 'decision', so the rejection is dropped in silence.")
     elif not any("reject" in str(edit) for edit in edits):
-        return "The rejection never reaches the graph. Pass `decision` on to update_state."
+        return DECISION_NOT_PASSED
     if payer == "auto_settle":
         return _TRAP
-    return "A rejected case pays nothing: read `decision` before paying."
+    return tr("A rejected case pays nothing: read `decision` before paying.")
 
 
 def require_finished(waiting: Sequence[str], after: str, hint: str) -> None:
     if waiting:
-        message = f"After {after}, the case is still waiting at {', '.join(waiting)}."
+        message = tr(
+            "After {after}, the case is still waiting at {names}.",
+            after=after,
+            names=", ".join(waiting),
+        )
         raise Broken(message, hint=hint)
 
 
@@ -150,7 +209,9 @@ def written_trace(lab: Submission, runs: "Sequence[Run]") -> list[Any]:
         own = node.update.get("trace") or []
         own = list(own) if isinstance(own, list | tuple) else [own]
         if node.update and own != [node.name]:
-            lab.advise(f'{node.name} does not write "trace": ["{node.name}"], as the course does.')
+            lab.advise(
+                tr('{node} does not write "trace": ["{node}"], as the course does.', node=node.name)
+            )
         entries += own
     return entries
 
@@ -159,6 +220,58 @@ def last_written(runs: "Sequence[Run]", *keys: str) -> dict[str, Any]:
     """The nodes' last write to each of these keys that has one."""
     updates = [node.update for run in runs for node in run.nodes]
     return {key: update[key] for update in updates for key in keys if key in update}
+
+
+def _start_hints(runs: "Sequence[Run]", held: bool) -> dict[str, str]:
+    """For each key of start_case's result. The breakpoint is named only if the run shows it."""
+    ran = [node.name for run in runs for node in run.nodes]
+    where = tr("The run stops in the right place. Report list(get_state(config).next) as `next`.")
+    if not held and "auto_settle" not in ran:
+        where = SMALL_CASES_RUN_ON
+    elif held and "auto_settle" in ran:
+        where = tr('A held case went to auto_settle. Route "hold" to settle in this graph too.')
+    elif held and "settle" in ran:
+        where = tr('A held case waits for a person: compile with interrupt_before=["settle"].')
+        if len(runs) > 1:
+            where = tr(
+                "start_case goes on past the pause. Invoke once, and leave a held case waiting."
+            )
+    blank = tr('Until it is settled, a case has the `outcome` "" and the `paid` -1.')
+    return {"next": where, **dict.fromkeys(("outcome", "paid"), blank if held else "")}
+
+
+def _resume_hints(
+    runs: "Sequence[Run]",
+    edit: Mapping[str, Any],
+    stored: Mapping[str, Any],
+    answer: Mapping[str, Any],
+) -> dict[str, str]:
+    """For each key of resume_case's result, by what update_state was given and what was stored."""
+    marks = [given["trace"] for given in _edits(runs) if given.get("trace")]
+    hints = {}
+    if marks and not edit:
+        hints["trace"] = tr('Add "human" to `trace` only when there is an edit.')
+    elif edit and not marks:
+        hints["trace"] = tr('Mark every edit: pass "trace": ["human"] to update_state with it.')
+    elif any(mark != ["human"] for mark in marks):
+        hints["trace"] = tr(
+            "What update_state is given goes through the reducer, which appends. Give it "
+            '["human"] alone.'
+        )
+    payers = [node.name for run in runs for node in run.nodes if "outcome" in node.update]
+    if not payers:
+        hints["outcome"] = tr(
+            "No node settles the case after the edit. With as_node, that node is skipped."
+        )
+    elif edit.get("decision") == "reject":
+        hints["paid"] = tr(
+            'A rejected case pays nothing: write 0 as `paid` beside the outcome "rejected".'
+        )
+        if "reject" not in str(_edits(runs)):
+            hints["outcome"] = DECISION_NOT_PASSED
+        elif "auto_settle" in payers:
+            hints["outcome"] = _TRAP
+    return hints | {key: _REPORT_THE_RUN for key in answer if agrees(answer[key], stored.get(key))}
 
 
 class Ledger:
@@ -174,7 +287,7 @@ class Ledger:
         for action in actions:
             details = {key: value for key, value in action.items() if key != "do"}
             (self.start if action["do"] == "start" else self.resume)(**details)
-        hint = (
+        hint = tr(
             "One case has changed another. Each needs a thread of its own, and no shared variable."
         )
         for case in self._books:
@@ -186,19 +299,16 @@ class Ledger:
         held = is_held(lab, amount, reason)
         name = self._names[case] = lab.new_name()
         result, runs = lab.watch("start_case", [amount, reason, name], nodes=True)
-        hint = (
-            'A held case waits for a person: compile with interrupt_before=["settle"].'
-            if held
-            else SMALL_CASES_RUN_ON
-        )
         answer = oracle.started(amount, held)
-        expect("The result of start_case", result, answer, hint=hint)
-        expect_payments(lab, runs, answer["paid"], None)
+        expect_result("start_case", result, answer, _start_hints(runs, held))
+        expect_payments(lab, runs, answer["paid"], {})
         books = {"next": answer["next"], "amount": amount} if held else answer
         self._books[case] = {**books, "trace": written_trace(lab, runs)}
         if held:
             self._waiting[case] = amount, reason
-        self._expect_stored(case, "Run the case on build_pausing(), with the config thread(name).")
+        self._expect_stored(
+            case, tr("Run the case on build_pausing(), with the config thread(name).")
+        )
         return name
 
     def resume(self, case: int, **edit: Any) -> None:
@@ -206,28 +316,36 @@ class Ledger:
         requested, reason = self._waiting.pop(case)
         decision = edit.get("decision")
         answer = oracle.resumed(requested, reason, edit.get("amount"), decision, risky_words(lab))
-        unfinished = "The case is still waiting. After any edit, go on with invoke(None, config)."
         result, runs = lab.watch("resume_case", [self._names[case]], edit, nodes=True, needed=False)
         again = any(node.name == "intake" for run in runs for node in run.nodes)
-        hint = "An input starts the case over. To go on from the pause, call invoke(None, config)."
-        require(not again, "resume_case ran intake a second time.", hint=hint)
+        hint = tr(
+            "An input starts the case over. To go on from the pause, call invoke(None, config)."
+        )
+        require(not again, tr("resume_case ran intake a second time."), hint=hint)
         if decision == "reject":
-            expect_payments(lab, runs, 0, decision)
-        require_finished(self._stored(case)["next"], "resume_case", unfinished)
-        expect_payments(lab, runs, answer["paid"], decision)
+            expect_payments(lab, runs, 0, edit)
+        stored = self._stored(case)
+        hint = tr("The case is still waiting. After any edit, go on with invoke(None, config).")
+        if any(run.input is None for run in runs):
+            hint = tr(
+                "The case is still waiting after invoke(None, config). See that the config is "
+                "this case's thread(name), and that no second breakpoint stops it."
+            )
+        require_finished(stored["next"], "resume_case", hint)
+        expect_payments(lab, runs, answer["paid"], edit)
         before, after = self._books[case]["trace"], written_trace(lab, runs)
         answer["trace"] = oracle.resumed_trace(
             before, after, requested, edit.get("amount"), decision
         )
         self._books[case] = {"next": [], **answer}
-        slipped = any(
-            node.name == "auto_settle" and node.update.get("outcome") != "rejected"
-            for run in runs
-            for node in run.nodes
-        )
-        hint = _TRAP if slipped and decision == "reject" else ""
-        expect("The result of resume_case", result, answer, hint=hint)
-        self._expect_stored(case, "Write the edit into the thread with update_state.")
+        if not agrees(answer, result):
+            expect_result("resume_case", result, answer, _resume_hints(runs, edit, stored, answer))
+        hint = tr("Write the edit into the thread with update_state.")
+        if _edits(runs) or not edit:
+            hint = tr(
+                "The thread has to keep what resume_case reports. Leave its saved state alone."
+            )
+        self._expect_stored(case, hint)
 
     def _stored(self, case: int) -> dict[str, Any]:
         snapshot = self._lab.graph("build_pausing", focus=False).get_state(
@@ -236,5 +354,5 @@ class Ledger:
         return {"next": snapshot.next, "trace": [], **snapshot.values}
 
     def _expect_stored(self, case: int, hint: str) -> None:
-        what = f"The saved state of {self._names[case]!r}"
+        what = tr("The saved state of {value!r}", value=self._names[case])
         expect(what, self._stored(case), self._books[case], hint=hint)

@@ -16,16 +16,20 @@ from properties.authoring import (
 from properties.compat.langgraph import graphs
 from properties.difference import difference
 from properties.grading.specs.approve_ledger import is_held, risky_words
+from properties.language import tr, translatable
 from properties.oracles import approve, state, stream
 from properties.oracles.answers import agrees, nearest, settle
 from properties.safe_values import jsonable
 
-_MEND_FIRST = "The report rests on the earlier steps. Mend those first, then write it again."
+_FIX_FIRST = translatable(
+    "The report rests on the earlier steps. Fix those first, then write it again."
+)
 _STATE_STEPS = {
     "trace": 3,
     "sources": 4,
     "used_calls": 5,
     "peak_ms": 5,
+    "recent": 6,
     "recent_len": 6,
     "public_keys": 7,
 }
@@ -50,14 +54,20 @@ def check_state(lab: Submission) -> None:
         key: _or_excused(lab, _STATE_STEPS[key], key, answer, figures[key])
         for key, answer in state.report().items()
     }
-    expect("What the graphs give for the report", figures, answers, hint=_MEND_FIRST)
+    expect(tr("What the graphs give for the report"), figures, answers, hint=_FIX_FIRST)
     documents.expect_entries(report, name, answers)
     attached = graphs.reducers(lab.graph("build_graph"))
     names = {key: _spellings(own, attached.get(key)) for key, own in state.REDUCER_NAMES.items()}
     documents.expect_entries(report, name, {"reducers": names})
     for key, claimed in report["reducers"].items():
         invented = key not in attached and claimed in ("add", *state.REDUCER_NAMES.values())
-        require(not invented, f"{name} gives {key!r} a reducer, but it has none.", blame=name)
+        if invented and lab.excuses(_STATE_STEPS.get(key, 0), key):
+            continue
+        require(
+            not invented,
+            tr("{name} gives {key!r} a reducer, but it has none.", name=name, key=key),
+            blame=name,
+        )
 
 
 def _spellings(name: str, attached: object) -> Open:
@@ -71,7 +81,7 @@ def check_stream(lab: Submission) -> None:
     report, text = documents.json_report(lab, name), lab.text("minutes.txt")
     chunks = lab.call("run_custom", text)
     due_chunks = _or_excused(lab, 6, "run_custom", stream.run_custom(text), chunks)
-    expect("The result of run_custom", chunks, due_chunks, hint=_MEND_FIRST)
+    expect(tr("The result of run_custom"), chunks, due_chunks, hint=_FIX_FIRST)
     compared = lab.call("compare_invoke", text)
     counts = {
         key: _or_excused(lab, 7, "compare_invoke", answer, compared.get(key))
@@ -79,7 +89,7 @@ def check_stream(lab: Submission) -> None:
         else answer
         for key, answer in stream.compare_invoke(text).items()
     }
-    expect("The result of compare_invoke", compared, counts, hint=_MEND_FIRST)
+    expect(tr("The result of compare_invoke"), compared, counts, hint=_FIX_FIRST)
     streamed = (
         stream.MERGED_ORDER
         if report.get("stream_order") == stream.MERGED_ORDER
@@ -96,7 +106,7 @@ def check_stream(lab: Submission) -> None:
     if "supersteps" in report:
         report["supersteps"] = numbered(report["supersteps"])
     documents.expect_entries(report, name, answers)
-    hint = "Was minutes.txt edited after the report was made? Write the report again."
+    hint = tr("Was minutes.txt edited after the report was made? Write the report again.")
     if isinstance(due_chunks, Open):
         accepted = [stream.run_custom(text), chunks]
     else:
@@ -155,11 +165,13 @@ def check_approve(lab: Submission) -> None:
                     possible.append(right)
         if not agrees(one_of(*possible), written):
             closest = nearest(one_of(*possible), written)
-            message = (
-                f"{kind!r} in {name} is nothing that handle gives for a {kind} case: "
-                f"{difference(closest, written)}."
+            message = tr(
+                "{kind!r} in {name} is nothing that handle gives for a {kind} case: {value}.",
+                kind=kind,
+                name=name,
+                value=difference(closest, written),
             )
-            hint = (
+            hint = tr(
                 "Copy exactly approval, outcome and paid from a call of your own handle. The "
                 "expected value is one example: the amounts are yours to choose."
             )

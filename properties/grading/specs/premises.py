@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 
 from properties.authoring import Submission
 from properties.authoring.oracle import Input
+from properties.compat.langgraph import graphs
 from properties.grading.specs.approve_ledger import is_held
 from properties.oracles.approve import AUTO_LIMIT
 from properties.oracles.stream import DECISION, TODO
@@ -31,8 +32,10 @@ def _of_state(lab: Submission, name: str, input: Input) -> Premises:
 
 
 def _of_stream(lab: Submission, name: str, input: Input) -> Premises:
-    """Under a script, neither the learner's nodes nor their edges run."""
-    if name not in _RUN_NO_GRAPH and "script" not in input:
+    if "script" in input:  # of the learner's graph, only its reducers have a part in the run
+        if "trace" not in graphs.reducers(lab.graph("build_graph")):
+            yield "two_nodes_run_in_parallel", {}
+    elif name not in _RUN_NO_GRAPH:
         text = {"text": input.get("text", f"{DECISION} {TODO}")}
         yield "two_nodes_run_in_parallel", {}
         yield "nodes_summarise_the_minutes", text

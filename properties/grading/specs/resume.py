@@ -12,6 +12,7 @@ from properties.authoring import Broken, Lab, Submission, require
 from properties.authoring.second_process import in_new_process
 from properties.compat.langgraph import graphs, rewiring
 from properties.grading.specs import offered, starters
+from properties.language import tr, translatable
 from properties.oracles import resume as oracle
 from properties.oracles.answers import agrees
 from properties.safe_values import jsonable
@@ -44,10 +45,10 @@ def _enter(lab: Submission, entries: Sequence[Entry], saver: Any = None) -> list
     builder.add_edge("notify", END)
     graph = builder.compile(checkpointer=saver or MemorySaver())
     for key in _FIRST_INPUT:
-        hint = f"Declare `{key}` in State, so that each thread keeps its own."
+        hint = tr("Declare `{key}` in State, so that each thread keeps its own.", key=key)
         require(
             key in graphs.state_keys(graph),
-            f"State lacks the key {key!r}.",
+            tr("State lacks the key {key!r}.", key=key),
             hint=hint,
             blame="State",
         )
@@ -88,10 +89,21 @@ def _expect_one_each(
         if not agrees(due, result):
             thread = entries[place][0]
             times = sum(own == thread for own, _ in entries[: place + 1])
-            entry = f"Entry {times} into the thread {thread!r}"
-            message = f"{entry} sent {result['sent']} email(s), where it has to send {due['sent']}."
-            if result["sent"] == due["sent"]:
-                message = f"{entry} left `notified` false."
+            sent, owed = result["sent"], due["sent"]
+            message = tr(
+                "Entry {times} into the thread {thread!r} sent {sent} email(s), where it has to "
+                "send {owed}.",
+                times=times,
+                thread=thread,
+                sent=sent,
+                owed=owed,
+            )
+            if sent == owed:
+                message = tr(
+                    "Entry {times} into the thread {thread!r} left `notified` false.",
+                    times=times,
+                    thread=thread,
+                )
             raise Broken(message, jsonable(answer), results, hint, "notify")
 
 
@@ -132,20 +144,29 @@ def _notifying(lab: Submission) -> dict[str, list[int] | None]:
 step = LAB.step("A first run sends one email", names=_NAMES)
 
 
-@step.property(hint="When the flag is false, add one entry to EMAILS.")
+@step.property(
+    hint=translatable(
+        "The module's EMAILS did not grow. Check that a false flag gets past your guard, and that "
+        "no local list hides EMAILS."
+    )
+)
 def first_run_sends_one_email(lab: Submission) -> None:
     """A first run sends one email and leaves notified true."""
     entries = _entries(lab, [1])
     (result,) = _enter(lab, entries)
-    hint = 'The flag is never written. Return {"notified": True} once the email is sent.'
-    _expect_one_each(entries, [result], hint if result["sent"] == 1 else "")
+    hint = tr('The flag is never written. Return {"notified": True} once the email is sent.')
+    if result["sent"] > 1:
+        hint = tr("One email is one entry. Use append: extend and += add a text letter by letter.")
+    _expect_one_each(entries, [result], hint if result["sent"] else "")
 
 
-@step.property(hint="Add notify as a node, and lead an edge from START to it.")
+@step.property(hint=translatable("Add notify as a node, and lead an edge from START to it."))
 def own_graph_runs_notify(lab: Submission) -> None:
     """If the module holds compiled graphs, one of them runs notify."""
     if names := list(_own_graphs(lab)):
-        message = f"No compiled graph of the module sends the email: {', '.join(names)}."
+        message = tr(
+            "No compiled graph of the module sends the email: {names}.", names=", ".join(names)
+        )
         require(_notifying(lab), message, blame=names[0])
 
 
@@ -156,8 +177,10 @@ step = LAB.step("Entering again sends nothing", names=_NAMES)
     {"again": st.integers(1, 5), "step": strategies.words(min_size=0)},
     examples=5,
     edges=[{"again": again, "step": ""} for again in (2, 3, 12)],
-    hint='When state["notified"] is true, return at once and send nothing, whatever else the '
-    "state holds.",
+    hint=translatable(
+        'When state["notified"] is true, return at once and send nothing, whatever else the state '
+        "holds."
+    ),
 )
 def reentry_sends_nothing(lab: Submission, again: int, step: str) -> None:
     """However often a thread is entered again, nothing more is sent and notified stays true."""
@@ -165,15 +188,17 @@ def reentry_sends_nothing(lab: Submission, again: int, step: str) -> None:
     results = _enter(lab, entries)
     hint = ""
     if results[0]["notified"] and not all(result["notified"] for result in results):
-        hint = "The branch that skips the email clears the flag. Leave `notified` true there."
+        hint = tr("The branch that skips the email clears the flag. Leave `notified` true there.")
     elif results[1]["sent"]:
         hint = _why_unguarded(lab)
     _expect_one_each(entries, results, hint)
 
 
 @step.property(
-    hint="Without a checkpointer the flag is forgotten when a run ends. Compile with "
-    "checkpointer=MemorySaver(), or a saver that outlives the process."
+    hint=translatable(
+        "Without a checkpointer the flag is forgotten when a run ends. Compile with "
+        "checkpointer=MemorySaver(), or a saver that outlives the process."
+    )
 )
 def own_graph_remembers(lab: Submission) -> None:
     """If the module holds graphs that run notify, one has a checkpointer and sends no more."""
@@ -181,11 +206,11 @@ def own_graph_remembers(lab: Submission) -> None:
         return
     saving = [name for name in sent if getattr(lab.module, name).checkpointer]
     first = next(iter(saving or sent))
-    message = f"No graph that runs notify has a checkpointer: {', '.join(sent)}."
+    message = tr("No graph that runs notify has a checkpointer: {names}.", names=", ".join(sent))
     require(saving, message, blame=first)
-    hint = "Run the guarded notify in this graph, and let no other node clear `notified`."
+    hint = tr("Run the guarded notify in this graph, and let no other node clear `notified`.")
     guarded = any(counts is None or counts[1] < counts[0] for counts in map(sent.get, saving))
-    message = f"{first} sends the email again when a thread is entered again."
+    message = tr("{first} sends the email again when a thread is entered again.", first=first)
     require(guarded, message, hint=hint, blame=first)
 
 
@@ -205,12 +230,12 @@ def _why_unguarded(lab: Submission) -> str:
     if lab.call_on_state("notify", {"notified": Flag(), "step": ""}) is None:
         return ""
     if not sent_at_read:
-        return (
-            "Nothing guards the email: the flag is written but never read. Return early, "
-            'without sending, `if state["notified"]`.'
+        return tr(
+            "Nothing guards the email: the flag is written but never read. Return early, without "
+            'sending, `if state["notified"]`.'
         )
     late = sent_at_read[0] > before
-    return "The flag is checked after the email has gone. Check it first." if late else ""
+    return tr("The flag is checked after the email has gone. Check it first.") if late else ""
 
 
 step = LAB.step("Each thread gets its own email", names=_NAMES)
@@ -220,8 +245,10 @@ step = LAB.step("Each thread gets its own email", names=_NAMES)
     {"threads": st.lists(st.integers(1, 4), min_size=2, max_size=8)},
     examples=8,
     edges=[{"threads": order} for order in ([1, 2], [1, 2, 1, 2], [1, 1, 2], [*range(1, 13), 1])],
-    hint="A guard in a module-level variable, or in EMAILS itself, is shared by every thread. "
-    "Keep the flag in the state, where each thread has its own.",
+    hint=translatable(
+        "A guard in a module-level variable, or in EMAILS itself, is shared by every thread. Keep "
+        "the flag in the state, where each thread has its own."
+    ),
 )
 def each_thread_sends_once(lab: Submission, threads: list[int]) -> None:
     """In any interleaving of threads, each sends exactly one email."""
@@ -235,8 +262,10 @@ step = LAB.step("A second process sends nothing", names=_NAMES)
 @step.property(
     {"threads": st.integers(1, 3)},
     examples=2,
-    hint="A new process has none of the old one's variables; only the state comes back from the "
-    "checkpoint. Decide from `notified` in the state alone.",
+    hint=translatable(
+        "A new process has none of the old one's variables; only the state comes back from the "
+        "checkpoint. Decide from `notified` in the state alone."
+    ),
 )
 def second_process_sends_nothing(lab: Submission, threads: int) -> None:
     """A second process that enters the thread again, from the same SQLite file, sends nothing."""
