@@ -19,7 +19,7 @@ def bash(script, folder, **options):
 
 
 def write_retry_lab(folder):
-    lab, solution = blocks("adding-a-lab.md", "python")
+    lab, solution = blocks("adding-a-lab.md", "python")[:2]
     (folder / "solutions").mkdir(parents=True)
     (folder / "retry_lab.py").write_text(lab, "utf-8")
     (folder / "solutions" / "right.py").write_text(solution, "utf-8")

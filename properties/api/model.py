@@ -42,6 +42,8 @@ class StandInModel(BaseChatModel):
     """
 
     _script: list[Any] = PrivateAttr()
+    _seed: int | None = PrivateAttr(None)
+    _computed: dict[int, Any] = PrivateAttr(default_factory=dict)
     _calls: list[list[BaseMessage]] = PrivateAttr(default_factory=list)
     _environment: Environment | None = PrivateAttr(None)
 
@@ -53,6 +55,7 @@ class StandInModel(BaseChatModel):
         super().__init__(**{"cache": False, **fields})
         self._script = list(replies or ())
         if seed is not None or replies is None:
+            self._seed = seed or 0
             recording = Recording(Case({}, seed or 0))
             self._environment = Environment(
                 Options(seed=seed or 0), Guard(0), Path(), recording=recording, loaded=True
@@ -61,6 +64,25 @@ class StandInModel(BaseChatModel):
     @property
     def calls(self) -> list[list[BaseMessage]]:
         return list(self._calls)
+
+    def as_code(self) -> str:
+        """Python that makes a model which replies as this one has.
+
+        A function in the script is written as what it gave. One that was never reached ends it.
+        """
+        replies = []
+        for number, scripted in enumerate(self._script, 1):
+            reply = self._computed.get(number, scripted)
+            if isinstance(reply, type):
+                replies.append(reply.__name__)
+            elif isinstance(reply, BaseModel) and not isinstance(reply, AIMessage):
+                replies.append(repr(to_jsonable_python(reply)))
+            elif callable(reply):
+                break
+            else:
+                replies.append(repr(reply))
+        seed = "" if self._seed is None else f", seed={self._seed}"
+        return f"StandInModel([{', '.join(replies)}]{seed})"
 
     def everywhere(self) -> AbstractContextManager[None]:
         """Within it, this model answers for every chat model, so no code has to be handed it."""
@@ -107,7 +129,7 @@ class StandInModel(BaseChatModel):
                     return models.answer(self._environment, request)
         reply = self._script[number - 1]
         if callable(reply) and not isinstance(reply, type):
-            reply = reply(list(request.messages))
+            reply = self._computed[number] = reply(list(request.messages))
         if isinstance(reply, BaseException) or (
             isinstance(reply, type) and issubclass(reply, BaseException)
         ):

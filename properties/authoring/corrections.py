@@ -72,9 +72,11 @@ class Corrections:
                 results.append(function(*args, **keywords))
                 return results[-1]
 
+            arguments = signature.bind(*args, **keywords)
+            arguments.apply_defaults()
             assert correction.correct is not None
             try:
-                right = correction.correct(module, call, *signature.bind(*args, **keywords).args)
+                right = correction.correct(module, call, *arguments.args)
             except Exception:
                 if not results:
                     raise

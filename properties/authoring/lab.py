@@ -1,5 +1,6 @@
 """The shape of a spec: a lab has steps, and a step has properties."""
 
+import builtins
 import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -53,6 +54,10 @@ class Step:
     properties: list[Property] = field(default_factory=list)
     headings: dict[str, Sequence[str]] = field(default_factory=dict)
 
+    @builtins.property
+    def heading(self) -> str:
+        return tr("Step {number}: {title}", number=self.number, title=tr(self.title))
+
     def sections(self, file: str, *headings: str) -> None:
         """Demand that a Markdown file has these second-level headings, each with some text."""
         if file not in self.files:
@@ -68,7 +73,7 @@ class Step:
 
         if any(step.headings for step in self.earlier):  # an id is used once in a lab
             report_has_its_sections.__name__ += f"_{self.number}"
-        hint = tr("Copy the heading exactly, on a line of its own that starts with ##.")
+        hint = "Copy the heading exactly, on a line of its own that starts with ##."
         self.property(hint=hint)(report_has_its_sections)
 
     def property(
@@ -121,6 +126,8 @@ class Lab:
     oracles: dict[str, Oracle] = field(default_factory=dict)
     author_file: str = ""
     """Where it was loaded from, unless it is built in."""
+    translated_starter: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each language, the files that take the place of those in `starter`."""
 
     def __post_init__(self) -> None:
         if not self.id.isidentifier():

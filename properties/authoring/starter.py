@@ -1,10 +1,14 @@
 """The files that a learner starts from. They hold no answer."""
 
+import codecs
 import os
+from collections.abc import Iterable
 from pathlib import Path
+from typing import get_args
 
 from properties.authoring.lab import Lab
 from properties.errors import UsageError
+from properties.language import Language, current, speaking, tr
 
 _UNWRITTEN = "    raise NotImplementedError"
 
@@ -25,15 +29,26 @@ def write(lab: Lab, folder: Path) -> dict[Path, bool]:
     return written
 
 
+def is_untouched(labs: Iterable[Lab], name: str, data: bytes) -> bool:
+    """Whether a file is still as one of the labs' starters has it, in any language."""
+    plain = data.removeprefix(codecs.BOM_UTF8).split()
+    for lab in labs:
+        for language in get_args(Language):
+            with speaking(language):
+                if name in lab.files and _files(lab)[name].encode().split() == plain:
+                    return True
+    return False
+
+
 def _files(lab: Lab) -> dict[str, str]:
     """Each file's text by its name. What the lab gives itself replaces what is generated."""
     module, *documents = lab.files
     generated = {module: _module(lab), _page_name(lab): _page(lab)}
     for name in documents:
         headings = dict.fromkeys(each for step in lab.steps for each in step.headings.get(name, ()))
-        sections = (f"## {each}\n\n<!-- Write here. -->\n" for each in headings)
+        sections = (f"## {heading}\n\n<!-- {tr('Write here.')} -->\n" for heading in headings)
         generated[name] = "\n".join(sections)
-    return {**generated, **lab.starter}
+    return {**generated, **lab.starter, **lab.translated_starter.get(current(), {})}
 
 
 def _page_name(lab: Lab) -> str:
@@ -41,11 +56,12 @@ def _page_name(lab: Lab) -> str:
 
 
 def _module(lab: Lab) -> str:
-    parts, left = [f'"""Lab {lab.id}. {_page_name(lab)} says what each step demands."""'], lab.names
+    summary = tr("Lab {lab}. {page} says what each step demands.", lab=lab.id, page=_page_name(lab))
+    parts, left = [f'"""{summary}"""'], lab.names
     for step in lab.steps:
         stubs = [_stub(lab, name, left.pop(name)) for name in step.names if name in left]
         if stubs:
-            parts.append(f"# Step {step.number}: {' '.join(step.title.split())}\n{stubs[0]}")
+            parts.append(f"# {' '.join(step.heading.split())}\n{stubs[0]}")
             parts += stubs[1:]
     if any("(TypedDict)" in part for part in parts):
         parts[0] += "\n\nfrom typing import TypedDict"
@@ -67,10 +83,12 @@ def _stub(lab: Lab, name: str, parameters: str) -> str:
 
 
 def _page(lab: Lab) -> str:
-    lines = [f"# Lab {lab.id}: {lab.title}", "", f"Hand in {', '.join(lab.files)}."]
+    title = tr("Lab {lab}: {title}", lab=lab.id, title=tr(lab.title))
+    lines = [f"# {title}", "", tr("Hand in {files}.", files=", ".join(lab.files))]
     for step in lab.steps:
         needed = [*(name + lab.names[name] for name in step.names), *step.files]
-        lines += ["", f"## Step {step.number}: {step.title}", ""]
-        lines += [f"Needs {', '.join(f'`{each}`' for each in needed)}.", ""] * bool(needed)
-        lines += [f"- {' '.join(prop.title.split())}" for prop in step.properties]
-    return "\n".join([*lines, "", "All else is open: it is your choice.", ""])
+        lines += ["", f"## {step.heading}", ""]
+        if needed:
+            lines += [tr("Needs {names}.", names=", ".join(f"`{name}`" for name in needed)), ""]
+        lines += [f"- {' '.join(tr(prop.title).split())}" for prop in step.properties]
+    return "\n".join([*lines, "", tr("All else is open: it is your choice."), ""])

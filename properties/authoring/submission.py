@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from properties.authoring import blame, loader
 from properties.authoring.expect import Broken, require
+from properties.authoring.program import Program, copied
 from properties.compat.langgraph import graphs
 from properties.language import tr
 from properties.variations import Variation
@@ -39,12 +40,13 @@ class Submission:
         self._advice = advice
         self._graphs: dict[str, Any] = {}
         self._serials = itertools.count(1)
-        self._lines: list[str] = []
+        self._program = Program()
+        self._in_a_call = False
         self._focus = ""
         self._unusual: list[str] = []
 
     def begin_example(self) -> None:
-        self._lines.clear()
+        self._program = Program()
         self._unusual.clear()
 
     def circumstances(self) -> str:
@@ -59,7 +61,7 @@ class Submission:
 
     def note(self, line: str, focus: str = "") -> None:
         """Add a line to the program that repeats this example."""
-        self._lines.append(line)
+        self._program.lines.append(line)
         self._focus = focus or self._focus
         self.on_note()
 
@@ -68,7 +70,7 @@ class Submission:
         module = self.hand_in.module
         shown = [f"{name}().channels" for name in self._graphs]
         shown = shown or [about] * (about in vars(self.module))
-        lines = self._lines or [f"print({module}.{each})" for each in shown]
+        lines = self._program.text() or [f"print({module}.{each})" for each in shown]
         return "\n".join([f"import {module}", *lines])
 
     def place(self, name: str = "") -> str:
@@ -109,16 +111,36 @@ class Submission:
         )
 
     def call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
-        """Call a function on copies of the arguments."""
+        """Call a function or a `@tool` on copies of the arguments. A model is not copied."""
         return self._call("", name, args, keywords)
 
     def _call(self, lead: str, name: str, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
-        written = ", ".join(
-            [*map(repr, args), *(f"{key}={value!r}" for key, value in keywords.items())]
-        )
-        self.note(f"{lead}print({self.hand_in.module}.{name}({written}))", name)
         self.on_call(name, args, keywords)
-        return enter(getattr(self.module, name), deepcopy(args), deepcopy(keywords))
+        function, path = getattr(self.module, name), f"{self.hand_in.module}.{name}"
+        if hasattr(function, "tool_call_schema"):
+            args, keywords = [dict(zip(function.args, args, strict=False)) | keywords], {}
+            function, path = function.invoke, f"{path}.invoke"
+        code = f"{path}({self._program.arguments(args, keywords)})"
+        self.note(f"{lead}print({code})", name)
+        self._in_a_call = True
+        try:
+            result = enter(function, copied(args), copied(keywords))
+        finally:
+            self._in_a_call = False
+        if not lead and graphs.is_compiled(result):
+            from properties.compat.langgraph.watch import observe
+
+            self._program.lines[-1] = f"{self._program.new_variable('graph', result)} = {code}"
+            observe(self._note_use)
+        return result
+
+    def _note_use(
+        self, graph: Any, method: str, args: Sequence[Any], keywords: dict[str, Any]
+    ) -> None:
+        """Note what a property itself does with a graph that `call` has given it."""
+        if not self._in_a_call and (variable := self._program.variable_of(graph)):
+            code = f"{variable}.{method}({self._program.arguments(args, keywords)})"
+            self.note(f"print(*{code}, sep='\\n')" if method == "stream" else f"print({code})")
 
     @contextmanager
     def varied_data(self, name: str, entries: Mapping[Any, Any]) -> Iterator[None]:
@@ -213,7 +235,7 @@ class Submission:
                     tr("an object of type {type}", type=type(graph).__name__),
                     hint if hasattr(graph, "compile") else "",
                 )
-            self._lines.pop()
+            self._program.lines.pop()
             self._graphs[builder] = graph
         return self._graphs[builder]
 

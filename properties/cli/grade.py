@@ -12,11 +12,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from properties.cli import output, pages
+from properties.cli import output, pages, streams
 from properties.cli.invocation import Invocation
+from properties.cli.lab_argument import LanguageOption
 from properties.errors import UsageError
 from properties.grading.options import DEFAULT_SEED, DEFAULT_TIMEOUT, start_pool
-from properties.grading.results import Result, total
+from properties.grading.results import Report, Result, total
+from properties.isolation.pool import Pool
+from properties.language import speaking, tr
 from properties.reports import grades
 
 if TYPE_CHECKING:
@@ -73,6 +76,14 @@ def grade(
             help="A step that fails only by an earlier mistake earns its points.",
         ),
     ] = False,
+    helpers: Annotated[
+        Path | None,
+        typer.Option("--with", metavar="FOLDER", help="Add the course's files to each submission."),
+    ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Grade again on each save, until Ctrl-C.")
+    ] = False,
+    lang: LanguageOption = None,
 ) -> None:
     """Judge submissions step by step, and show the smallest input that breaks each."""
     started = time.monotonic()
@@ -95,10 +106,10 @@ def grade(
             lab=lab,
             points=weights,
             follow_through=follow_through,
+            helpers=helpers,
         )
 
-    def work(stack: ExitStack) -> None:
-        pool = stack.enter_context(start_pool(jobs))
+    def grade_once(stack: ExitStack, pool: Pool) -> None:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="graphlaws-"))
         # Imported while the pool's host imports LangGraph on another core.
         from properties.cli.protection import protect_uploads
@@ -112,11 +123,46 @@ def grade(
             results.append(result)
             _log_progress(len(results), len(uploads))
 
-    with Invocation() as run:
+    def deliver(since: float, interrupted: bool) -> None:
+        from properties.grading.grader import make_report
+
+        report = make_report(results, plan(), time.monotonic() - since, interrupted)
+        _deliver(report, run, destinations, feedback)
+
+    def grade_on_each_save(pool: Pool) -> None:
+        from properties.cli.watching import saves
+
+        watched = [*(paths or [Path()]), *filter(None, [helpers])]
+        watched += [Path(lab)] if lab and Path(lab).is_file() else []
+        for number, _ in enumerate(
+            saves(watched, [*destinations.files, *filter(None, [feedback])])
+        ):
+            saved = time.monotonic()
+            plan.cache_clear()  # the lab's own file may be what was saved
+            try:
+                with ExitStack() as stack:
+                    grade_once(stack, pool)
+                deliver(saved, interrupted=False)
+            except UsageError as error:
+                if number == 0:
+                    raise
+                streams.complain(error)
+            finally:
+                results.clear()  # an earlier report is worth more than one that was cut short
+            print(f"\n{tr('Waiting for the next save. Ctrl-C stops.')}\n", file=sys.stderr)
+
+    def work(stack: ExitStack) -> None:
+        pool = stack.enter_context(start_pool(jobs))
+        if watch:
+            grade_on_each_save(pool)
+        else:
+            grade_once(stack, pool)
+
+    with speaking(lang), Invocation() as run:
         run.work(work)
         if results:
-            _deliver(results, plan(), time.monotonic() - started, run, destinations, feedback)
-        else:
+            deliver(started, interrupted=not run.finished)
+        elif not watch:
             destinations.withhold(run)
     raise typer.Exit(run.exit_code(_verdict(results)))
 
@@ -166,17 +212,10 @@ def _log_progress(done: int, count: int) -> None:
 
 
 def _deliver(
-    results: Sequence[Result],
-    plan: "Plan",
-    seconds: float,
-    run: Invocation,
-    destinations: output.Destinations,
-    feedback: Path | None,
+    report: Report, run: Invocation, destinations: output.Destinations, feedback: Path | None
 ) -> None:
-    from properties.grading.grader import make_report
     from properties.reports.grades.text import print_report
 
-    report = make_report(results, plan, seconds, interrupted=not run.finished)
     if feedback:
         pages.write(report, feedback, run)
     destinations.deliver(run, partial(grades.render, report), partial(print_report, report))

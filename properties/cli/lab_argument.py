@@ -1,16 +1,21 @@
-"""A lab is named by a command's first argument, or by --lab."""
+"""A lab is named by a command's first argument, or by --lab. Its language is --lang."""
 
 from typing import Annotated
 
 import typer
 
 from properties.errors import UsageError
+from properties.language import Language
 
 LabArgument = Annotated[
     str | None, typer.Argument(metavar="LAB", help="A lab's id, or the FILE.py of your own.")
 ]
 LabOption = Annotated[
     str | None, typer.Option("--lab", metavar="FILE.py", help="The lab, in place of LAB.")
+]
+LanguageOption = Annotated[
+    Language | None,
+    typer.Option(help="The language of what learners read.", show_default="the locale's"),
 ]
 
 

@@ -1,5 +1,6 @@
 """`--feedback`: a folder with each learner's own page."""
 
+import os
 from pathlib import Path
 
 from properties import files
@@ -27,4 +28,14 @@ def write(report: Report, folder: Path, run: Invocation) -> None:
 
     with output.attempt(run, folder):
         for name, text in pages(report):
-            files.replace(folder / name, text.encode())
+            with output.attempt(run, folder / name):  # one page's failure costs no other learner's
+                files.replace(folder / _on_disk(name), text.encode())
+
+
+def _on_disk(name: str) -> str:
+    """A name that the locale cannot encode is written as UTF-8."""
+    try:
+        os.fsencode(name)
+    except UnicodeEncodeError:
+        return os.fsdecode(name.encode())
+    return name

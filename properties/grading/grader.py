@@ -7,14 +7,18 @@ import uuid
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from properties.authoring import blame, spec_errors
+from properties import language
+from properties.authoring import blame, spec_errors, starter
 from properties.authoring.lab import Lab, Step
 from properties.authoring.submission import FOLDER
 from properties.errors import UsageError
 from properties.grading.cell_places import in_cells
+from properties.grading.excerpts import with_excerpts
+from properties.grading.likeness import fingerprint
 from properties.grading.plan import Plan
 from properties.grading.results import Failure, Report, Result, Status, StepResult, not_imported
 from properties.grading.retrial_job import Retrial
@@ -28,7 +32,8 @@ from properties.grading.step_job import (
     no_verdict,
     spec_mistake,
 )
-from properties.grading.uploads import Upload, find_uploads
+from properties.grading.uploads import Upload, find_uploads, read_text
+from properties.grading.uploads.helpers import with_helpers
 from properties.isolation.jobs import (
     MEGABYTE,
     Accident,
@@ -74,8 +79,15 @@ def collect(
     files, only = {each.id: each.files for each in plan.labs.values()}, plan.only
     skipped = [*skipped, Path(only.author_file)] if only and only.author_file else skipped
     found = find_uploads(
-        paths, files, scratch=scratch, only=only.id if only else None, skipped=skipped
+        paths,
+        files,
+        scratch=scratch,
+        only=only.id if only else None,
+        skipped=[*skipped, plan.helpers] if plan.helpers else skipped,
+        is_starter=partial(starter.is_untouched, plan.labs.values()),
     )
+    if plan.helpers:
+        found = with_helpers(found, plan.helpers, files)
     labs = Counter(each.lab for each in found if each.lab) or Counter([only.id] if only else [])
     counts = {lab: len(plan.labs[lab].steps) for lab in labs}
     ranges = ", ".join(f"{lab} has steps 1-{count}" for lab, count in counts.items())
@@ -153,7 +165,9 @@ def _first_trials(upload: Upload, lab: str, plan: Plan) -> list[Job]:
     copies = 2 * _size(upload)  # a step may start a second process, with its own copy
     file = plan.labs[lab].author_file
     tasks = [
-        StepJob(upload, lab, step.number, plan.draws(step), plan.keep_going, file)
+        StepJob(
+            upload, lab, step.number, plan.draws(step), plan.keep_going, file, language.current()
+        )
         for step in plan.steps_of(lab)
     ]
     return [Job(_JUDGE, task, plan.timeout, group, disk=_DISK, copies=copies) for task in tasks]
@@ -249,6 +263,27 @@ def _after_accident(step: Step, accident: Accident) -> StepResult:
     return progress.tally.result(step)
 
 
+def _fingerprint(upload: Upload, lab: Lab) -> str:
+    """Of the module and the learner's helper modules. An untouched starter has none."""
+    module = lab.files[0]
+    helpers = (name for name in upload.files if name.endswith(".py") and name != module)
+    names = [module, *sorted(set(helpers) - upload.supplied)]
+    try:
+        sources = [upload.files[name].read_bytes() for name in names]
+    except OSError:
+        return ""
+    return "" if starter.is_untouched([lab], module, sources[0]) else fingerprint(sources)
+
+
+def _reports(upload: Upload, lab: Lab) -> tuple[tuple[str, str], ...]:
+    reports = []
+    for name in lab.files:
+        if name.endswith(".md") and name in upload.files:
+            with contextlib.suppress(OSError, ValueError):  # its step says why it cannot be read
+                reports.append((name, jsonable(read_text(upload.files[name]))))
+    return tuple(reports)
+
+
 def _marked(results: Sequence[StepResult], plan: Plan) -> tuple[StepResult, ...]:
     """The steps with their points. Where a blocking step is blocked itself, its cause is named."""
     marked: dict[int | None, StepResult] = {}
@@ -278,4 +313,9 @@ def _result(upload: Upload, verdicts: Sequence[Verdict], plan: Plan) -> Result:
         home=upload.home,
         learner=upload.learner,
     )
-    return in_cells(result, upload)
+    if upload.lab and not upload.problem:
+        lab = plan.labs[upload.lab]
+        result = replace(
+            result, fingerprint=_fingerprint(upload, lab), written_reports=_reports(upload, lab)
+        )
+    return in_cells(with_excerpts(result, upload), upload)

@@ -5,6 +5,7 @@ import math
 import pickle
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from properties import drawing
 from properties.authoring import spec_errors
@@ -21,6 +22,7 @@ class Plan:
     `lab` (an id or a file), `steps` and `properties` (ids) narrow what is run. `points` weighs
     steps by number. With `keep_going`, a step goes on after a property has failed.
     With `follow_through`, a step that an earlier mistake blocks earns its points.
+    `helpers` is a folder whose files are added to every submission.
     """
 
     seed: int = DEFAULT_SEED
@@ -31,6 +33,7 @@ class Plan:
     properties: Collection[str] | None = None
     keep_going: bool = False
     follow_through: bool = False
+    helpers: Path | None = None
     lab: str | None = None
     points: Mapping[int, float] = field(default_factory=dict)
 

@@ -21,7 +21,11 @@ class Learner:
 
 @dataclass(frozen=True, kw_only=True)
 class Failure:
-    """One broken property. `input`, `expected` and `actual` hold JSON values only."""
+    """One broken property. `input`, `expected` and `actual` hold JSON values only.
+
+    `excerpt` has the learner's own lines at `location`, numbered. `behaviour` is the same for
+    two submissions that go wrong in the same way on the same input, whatever their own words.
+    """
 
     property: str
     message: str
@@ -32,6 +36,8 @@ class Failure:
     location: str = ""
     output: str = ""
     reproduce: str = ""
+    excerpt: str = ""
+    behaviour: str = ""
 
     def compares(self) -> bool:
         """Whether there is an expected and an actual value to show side by side."""
@@ -78,6 +84,9 @@ class Result:
     `reason` says why no step could run: no module, two candidates for it, or a module that does
     not import. Every step then carries the same failure, which a view shows once. With no module,
     `lab` is the one that was due, or None with no steps. `home` is the learner's own folder.
+
+    `fingerprint` is shared by submissions whose code is the same but for names and comments.
+    `written_reports` has the text of each Markdown report, by its name.
     """
 
     submission: str
@@ -89,6 +98,8 @@ class Result:
     reason: str | None = None
     has_module: bool = True
     learner: Learner | None = None
+    fingerprint: str = ""
+    written_reports: tuple[tuple[str, str], ...] = ()
 
     @property
     def passed(self) -> bool:

@@ -22,7 +22,7 @@ from properties.grading.results import Failure, StepResult
 from properties.grading.retrial_job import Retrial
 from properties.grading.specs.corrections import CORRECTIONS
 from properties.grading.specs.premises import PREMISES
-from properties.language import tr
+from properties.language import speaking, tr
 
 _MOST_SET_ASIDE = 6
 """A property whose first inputs are all set aside, this many of them, is given up."""
@@ -38,6 +38,11 @@ class _NothingToJudge(Exception):
 
 def judge(task: Retrial) -> StepResult:
     """The first result, with what the experiments add. Its status never changes."""
+    with speaking(task.language):
+        return _judge(task)
+
+
+def _judge(task: Retrial) -> StepResult:
     lab, hand_in = first_trial.prepare(task)
     failed_steps = [result.step for result in task.earlier]
     corrections = Corrections(failed_steps, _corrections(lab, task.step))

@@ -18,7 +18,7 @@ from properties.grading.registry import find_lab
 from properties.grading.results import Failure
 from properties.grading.step_job import ABSENT, StepJob, Tally, Verdict, spec_mistake
 from properties.grading.uploads import read_text
-from properties.language import tr
+from properties.language import speaking, tr, tr_case
 from properties.safe_values import jsonable
 
 
@@ -35,6 +35,11 @@ def prepare(task: StepJob) -> tuple[Lab, HandIn]:
 
 
 def judge(task: StepJob) -> Verdict:
+    with speaking(task.language):
+        return _judge(task)
+
+
+def _judge(task: StepJob) -> Verdict:
     lab, hand_in = prepare(task)
     step = lab.steps[task.step - 1]
     deprecations = _collect_deprecations()
@@ -75,7 +80,7 @@ def _hand_in(task: StepJob, lab: Lab) -> HandIn:
             try:
                 documents[name] = read_text(task.upload.files[name])
             except (ValueError, OSError) as error:
-                unreadable[name] = str(error)
+                unreadable[name] = tr_case("unreadable", "{problem}", problem=error)
     files, cells = task.upload.files, task.upload.is_notebook
     return HandIn(lab.id, files, documents, unreadable, lab.course_folder, read_text, cells)
 
@@ -105,6 +110,10 @@ def _absent(
     hint = tr(
         "`graphlaws labs {name}` lists what each step needs. Spell the names as it does.", name=name
     )
+    if blank and not names:
+        hint = tr("Write a value of your own in place of each `...`.")
+    elif not names:
+        hint = tr("Hand the file in beside the module, under exactly that name.")
     return Failure(property=ABSENT, message=" ".join(messages), hint=hint)
 
 

@@ -9,6 +9,7 @@ from properties.authoring.lab import Step
 from properties.authoring.spec_errors import SpecError
 from properties.grading.results import Failure, Status, StepResult
 from properties.grading.uploads import Upload
+from properties.language import Language, tr
 
 # Ids for the failures that belong to no property.
 NO_MODULE = "module-found"
@@ -38,6 +39,7 @@ class StepJob:
     draws: Mapping[str, bytes]
     keep_going: bool
     author_file: str
+    language: Language
 
     def files_to_read(self) -> list[Path]:
         """The files that the step rests on. If one vanishes, the step is an error."""
@@ -84,7 +86,7 @@ class Progress(NamedTuple):
 
 
 def spec_mistake(step: Step, error: SpecError) -> Verdict:
-    hint = (
+    hint = tr(
         "That says nothing about the submission: tell the lab's author. If the line takes a "
         "learner's result apart, it needs an expect or a require before it."
     )

@@ -86,6 +86,9 @@ def assert_vector(vector: Mapping[str, Any], actual: Any) -> None:
         return {key: item for key, item in items.items() if not isinstance(item, Open)}
 
     due, given = marked(expected, ""), to_jsonable_python(actual, fallback=safe_repr)
+    is_command = isinstance(given, dict) and given.keys() >= {"update", "goto"}
+    if is_command and vector.get("call", "node") == "node" and not agrees(due, given):
+        given = given["update"]
     if not agrees(due, given):
         raise AssertionError(difference(nearest(due, given), given))
 

@@ -3,13 +3,14 @@
 import os
 import random
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from properties.grading.options import DEFAULT_SEED, start_pool
 from properties.isolation.pool import Pool
+from properties.language import Language
 
 # A property runs its own number of examples for every hundred in the profile.
 PROFILES = {"quick": 25, "standard": 100, "ci": 100, "thorough": 1000}
@@ -29,6 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("graphlaws")
     group.addoption("--submission", metavar="FOLDER", help="check this work in place of labs/")
     group.addoption("--lab", metavar="ID|FILE.py", help="check only this lab, or your own")
+    group.addoption("--lang", choices=get_args(Language), help="the language of the failures")
     group.addoption("--seed", type=int, help="the seed of the labs' properties")
 
 

@@ -1,7 +1,7 @@
 """One test for each property of each lab that was handed in."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,11 @@ from properties.grading.plan import Plan
 from properties.grading.results import Result
 from properties.grading.uploads import Upload
 from properties.isolation.pool import Pool
+from properties.language import speaking, tr
 from properties.reports.grades.explain import blocked_lines, failure_lines
 from properties.reports.views import plain
 
-__all__ = ["pytest_generate_tests", "pytestmark", "result_of", "test_property"]
+__all__ = ["learners_language", "pytest_generate_tests", "pytestmark", "result_of", "test_property"]
 
 pytestmark = pytest.mark.properties
 ResultOf = Callable[[Upload], tuple[Result, bool]]
@@ -32,7 +33,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         plan = Plan(lab=config.option.lab)
         own = (plan.only and plan.only.author_file) or metafunc.module.__name__ == __name__
         folder = Path(config.option.submission or ("." if own else config.rootpath / "labs"))
-        uploads = grader.collect([folder], Path(scratch.name), plan)
+        with speaking(config.option.lang):
+            uploads = grader.collect([folder], Path(scratch.name), plan)
     except UsageError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     several = len({upload.lab for upload in uploads}) < len(uploads)
@@ -47,6 +49,12 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
                 name = f"{prefix}{upload.lab}-step{step.number}-{prop.check.__name__}"
                 cases.append(pytest.param(upload, step, prop, id=name))
     metafunc.parametrize(("upload", "step", "prop"), cases)
+
+
+@pytest.fixture(autouse=True)
+def learners_language(pytestconfig: pytest.Config) -> Iterator[None]:
+    with speaking(pytestconfig.option.lang):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -78,11 +86,13 @@ def test_property(upload: Upload, step: Step | None, prop: Property, result_of: 
         pytest.fail(upload.problem or "", pytrace=False)
     result, is_first = result_of(upload)
     if result.reason is not None and not is_first:
-        pytest.fail("No step could run: see the first failure of this lab.", pytrace=False)
+        pytest.fail(tr("No step could run: see the first failure of this lab."), pytrace=False)
     (outcome,) = (each for each in result.steps if each.step == step.number)
     others = {each.id for each in step.properties} - {prop.id}
     for failure in outcome.failures:
         if failure.property not in others:
             pytest.fail(plain([*blocked_lines(outcome), *failure_lines(failure)]), pytrace=False)
     if prop.id not in outcome.held:
-        pytest.fail("Not reached: another property of this step stopped the worker.", pytrace=False)
+        pytest.fail(
+            tr("Not reached: another property of this step stopped the worker."), pytrace=False
+        )

@@ -27,6 +27,7 @@ def graphlaws(monkeypatch, capsys, tmp_path, light_processes):
         return Ran(stop.value.code, *capsys.readouterr())
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LANGUAGE", "en")
     handler = signal.getsignal(signal.SIGTERM)
     yield call
     signal.signal(signal.SIGTERM, handler)

@@ -53,7 +53,7 @@ def test_source_that_python_cannot_decode_is_named(encoding, grading_pool, tmp_p
     [
         (b"[]", "not hold a JSON object"),
         (b"{", "not valid JSON"),
-        (b"\x80\xff\0", "state_report.json is not UTF-8"),
+        (b"\x80\xff\0", "state_report.json is not text in UTF-8"),
     ],
 )
 def test_broken_report_is_named(content, message, grading_pool, tmp_path):

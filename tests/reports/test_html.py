@@ -20,7 +20,7 @@ def test_the_markup_holds_every_result_with_learners_text_escaped():
     page = render(samples.report(*samples.whole_class().results, samples.hostile()), "html")
     assert page.count("<script>") == 1
     assert "<img" not in page
-    assert page.count("does not import") == 1
+    assert page.count("does not import") == 2  # among the commonest mistakes, and in its panel
     assert all(word in page for word in ("class/김하나", "No module found.", "no score"))
 
 

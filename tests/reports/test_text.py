@@ -77,9 +77,10 @@ def test_a_class_gets_scores_pass_rates_and_the_commonest_mistakes():
     assert "Lab state: 1 of 5 pass every step, mean 1.2, median 1" in lines
     assert "  step 1   75%  3/4  title 1" in lines
     first = lines.index("  Commonest first mistakes") + 1
-    assert [line.strip() for line in lines[first : first + 3]] == [
+    assert [line.strip() for line in lines[first : first + 4]] == [
         "2 x  step 2, state.sources-keep-order",
-        "A set forgets the order.",
+        "merge_sources lost the order.",
+        "input: {'writes': [['규정', '공지']]}",
         "1 x  step 1, import",
     ]
     assert any("1 with no module, 1 with no score" in line for line in lines)

@@ -73,7 +73,7 @@ FOLLOWED = {
         ),
     ],
     "approve-resumable_is_constant": [
-        ("try invoke(None)", ('"resumable": False', '"resumable": resumable')),
+        ("does not say how it went", ('"resumable": False', '"resumable": resumable')),
     ],
     "state-lambda_captures_last": [
         ("`name=name`", ("name, lambda s:", "name, lambda s, name=name:"))

@@ -277,7 +277,7 @@ def test_every_history_resumes_a_case(machine):
 def test_variation_is_shrunk_and_explained(grading_pool, tmp_path):
     folder = ENTRIES["wrong-stream-debug_beside_a_decoy"].write(tmp_path)
     failure = grade(grading_pool, folder, steps={4}, examples=20).first_failure
-    assert failure.message.startswith("In this run, the graph runs ")
+    assert failure.message.startswith("The checker varied this run on purpose. In this run, the")
     assert sum(map(len, failure.input["script"])) == 4
     assert not any(value for superstep in failure.input["script"] for value in superstep.values())
 

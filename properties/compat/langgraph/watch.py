@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 _PATIENCE = 0.25
 
+Observer = Callable[[Any, str, Sequence[Any], dict[str, Any]], None]
+"""Is told of a graph, the method that is called on it, and the arguments and keywords."""
+
 
 @dataclass
 class NodeRun:
@@ -63,6 +66,7 @@ class _Watch:
 
 
 _watch: _Watch | None = None
+_observer: "Observer | None" = None
 _runs_made = 0
 _inside_invoke = ContextVar("inside_invoke", default=False)
 
@@ -70,6 +74,17 @@ _inside_invoke = ContextVar("inside_invoke", default=False)
 def runs_made() -> int:
     """A count that grows whenever a graph runs, watched or not."""
     return _runs_made
+
+
+def observe(observer: Observer) -> None:
+    """From now on, tell `observer` of each run and edit, whether or not it is watched."""
+    global _observer
+    _observer = observer
+
+
+def _tell(graph: Any, method: str, args: Sequence[Any], keywords: dict[str, Any]) -> None:
+    if _observer and not _inside_invoke.get():
+        _observer(graph, method, args, keywords)
 
 
 def count_runs(count: int) -> None:
@@ -215,8 +230,10 @@ def install() -> None:
     real = {name: getattr(pregel, name) for name in names}
 
     def invoke(graph: Any, input: Any, config: Any = None, **options: Any) -> Any:
+        _tell(graph, "invoke", [input, config], options)
         if not (own := _recorder(graph, input, config, _invoke_modes(options))):
-            return real["invoke"](graph, input, config, **options)
+            with _invoking():
+                return real["invoke"](graph, input, config, **options)
         with _invoking():
             results = [
                 real["invoke"](own.graph, each, own.config, **options) for each in own.inputs
@@ -224,8 +241,10 @@ def install() -> None:
         return own.record_results(results, options)
 
     async def ainvoke(graph: Any, input: Any, config: Any = None, **options: Any) -> Any:
+        _tell(graph, "invoke", [input, config], options)
         if not (own := _recorder(graph, input, config, _invoke_modes(options))):
-            return await real["ainvoke"](graph, input, config, **options)
+            with _invoking():
+                return await real["ainvoke"](graph, input, config, **options)
         with _invoking():
             results = [
                 await real["ainvoke"](own.graph, each, own.config, **options) for each in own.inputs
@@ -233,6 +252,7 @@ def install() -> None:
         return own.record_results(results, options)
 
     def stream(graph: Any, input: Any, config: Any = None, **options: Any) -> Iterator[Any]:
+        _tell(graph, "stream", [input, config], options)
         modes = options.get("stream_mode") or graph.stream_mode
         if not (own := _recorder(graph, input, config, modes)):
             yield from real["stream"](graph, input, config, **options)
@@ -244,6 +264,7 @@ def install() -> None:
     async def astream(
         graph: Any, input: Any, config: Any = None, **options: Any
     ) -> AsyncIterator[Any]:
+        _tell(graph, "stream", [input, config], options)
         modes = options.get("stream_mode") or graph.stream_mode
         if not (own := _recorder(graph, input, config, modes)):
             async for event in real["astream"](graph, input, config, **options):
@@ -255,6 +276,7 @@ def install() -> None:
                     yield kept
 
     def update_state(graph: Any, config: Any, values: Any, *args: Any, **options: Any) -> Any:
+        _tell(graph, "update_state", [config, values, *args], options)
         if _watch is not None:
             _watch.edits.append(_copy(values))
         return real["update_state"](graph, config, values, *args, **options)

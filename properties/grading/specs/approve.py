@@ -11,16 +11,19 @@ from properties.authoring.expect import expect_result, hint_by_key
 from properties.compat.langgraph import graphs
 from properties.grading.specs import approve_asking, json_reports, offered, starters
 from properties.grading.specs.approve_answers import VERDICTS
-from properties.grading.specs.approve_ledger import (
+from properties.grading.specs.approve_hints import (
     DECISION_NOT_PASSED,
-    HELD_CASES,
     SMALL_CASES_RUN_ON,
+    for_run_forgotten,
+    last_written,
+)
+from properties.grading.specs.approve_ledger import (
+    HELD_CASES,
     EditedQueue,
     Ledger,
     Queue,
     expect_payments,
     is_held,
-    last_written,
     require_finished,
     risky_words,
     written_trace,
@@ -64,17 +67,6 @@ _READ_THE_RUN = translatable(
     "Take each value from the state that the run left. Do not work it out from the arguments, and "
     "do not write down what it usually is."
 )
-_FORGOTTEN_HINTS = {
-    "raised": translatable(
-        "`raised` is about the first invoke alone, which stops without an error."
-    ),
-    "trace": translatable("Take `trace` from what the first invoke returns."),
-    "outcome": translatable("Take `outcome` from what the first invoke returns."),
-    "resumable": translatable(
-        "Find `resumable` out: try invoke(None), with no input, and report whether that very call "
-        "went through."
-    ),
-}
 _ONLY_IF_HELD = translatable(
     "Report what the run left. An override or a decision counts only for a held case."
 )
@@ -94,6 +86,7 @@ LAB = Lab(
     "approve",
     "A person decides before money goes out",
     starter=starters.files("approve"),
+    translated_starter={"ko": starters.files("approve", "ko")},
     course_folder="aghitl",
     words=risky_words,
     error_hints={
@@ -297,7 +290,7 @@ def forgotten_case_cannot_resume(lab: Submission, amount: int, reason: str) -> N
         tr("The order of the nodes"), [node.name for node in runs[0].nodes], ["intake"], hint=hint
     )
     answer = oracle.FORGOTTEN | {"trace": written_trace(lab, runs[:1])}
-    expect_result("run_forgotten", result, answer, _FORGOTTEN_HINTS)
+    expect_result("run_forgotten", result, answer, for_run_forgotten(runs))
 
 
 @step.property(
@@ -314,7 +307,7 @@ def forgotten_report_follows_the_run(lab: Submission, given: str) -> None:
     if given == "no breakpoint":
         outcome = last_written(runs[:1], "outcome").get("outcome")
         answer = {"trace": written_trace(lab, runs[:1]), "outcome": oracle.truth(bool(outcome))}
-    expect_result("run_forgotten", result, answer, _FORGOTTEN_HINTS)
+    expect_result("run_forgotten", result, answer, for_run_forgotten(runs))
 
 
 step = LAB.step(

@@ -9,8 +9,8 @@ from hypothesis.stateful import Bundle, consumes, initialize, rule
 from properties import strategies
 from properties.authoring import STAND_INS, Broken, Scenario, Submission, expect, require
 from properties.authoring.expect import expect_result
-from properties.compat.langgraph import graphs
-from properties.language import tr, translatable
+from properties.grading.specs import approve_hints
+from properties.language import tr
 from properties.oracles import approve as oracle
 from properties.oracles.answers import agrees
 from properties.safe_values import jsonable
@@ -22,19 +22,6 @@ _OVER_THE_LIMIT = strategies.amounts(min_value=oracle.AUTO_LIMIT + 1)
 HELD_CASES = st.one_of(
     st.fixed_dictionaries({"amount": _OVER_THE_LIMIT, "reason": strategies.reasons(STAND_INS)}),
     st.fixed_dictionaries({"amount": strategies.amounts(), "reason": st.sampled_from(STAND_INS)}),
-)
-SMALL_CASES_RUN_ON = translatable(
-    "A small case must run to its end. Put the breakpoint before `settle` alone."
-)
-DECISION_NOT_PASSED = translatable(
-    "The rejection never reaches the graph. Pass `decision` on to update_state, also when an "
-    "amount comes with it."
-)
-_REPORT_THE_RUN = translatable("The graph's state is right. Return its values as they are.")
-_TRAP = translatable(
-    "update_state runs the router again, so a lowered amount sends the case to auto_settle, which "
-    "pays without reading `decision`. Keep an edited case on its way to settle, or check the "
-    "decision in both nodes."
 )
 
 
@@ -129,7 +116,7 @@ def expect_payments(
     if edit.get("decision") == "reject":
         message, hint = (
             tr("A rejected case was paid {paid} won.", paid=paid),
-            _why_paid(lab, runs, made[0][0]),
+            approve_hints.why_paid(lab, runs, made[0][0]),
         )
     elif due < 0:
         message, hint = (
@@ -144,52 +131,8 @@ def expect_payments(
             message = tr(
                 "A case that the approver lowered to 0 won was paid {paid} won.", paid=paid
             )
-        hint = _why_another_amount(runs, due, edit)
+        hint = approve_hints.why_another_amount(runs, due, edit)
     raise Broken(message, expected, jsonable(amounts), hint, made[0][0] if due <= 0 else "")
-
-
-def _edits(runs: "Sequence[Run]") -> list[Mapping[str, Any]]:
-    """What was given to update_state."""
-    return [edit for run in runs for edit in run.edits if isinstance(edit, Mapping)]
-
-
-def _why_another_amount(runs: "Sequence[Run]", due: int, edit: Mapping[str, Any]) -> str:
-    """Where the amount that is due got lost, as far as the runs show."""
-    if "amount" in edit and not any(due in given.values() for given in _edits(runs)):
-        if due == 0:
-            return tr(
-                "The new amount never reaches update_state. 0 is an edit too: `if amount:` skips "
-                "it, so test `amount is not None`."
-            )
-        return tr(
-            "The new amount never reaches update_state. Pass it on as it is, higher or lower."
-        )
-    end = last_written(runs, "outcome").get("outcome")
-    if end == "rejected":
-        return tr('This case was not rejected. Only its own decision "reject" stops the payment.')
-    started = (run.input.get("amount") for run in runs if isinstance(run.input, Mapping))
-    if end is not None and not edit and all(amount == due for amount in started):
-        return tr("The paying node writes the whole `amount` of its own state as `paid`.")
-    return ""
-
-
-def _why_paid(lab: Submission, runs: "Sequence[Run]", payer: str) -> str:
-    """The cause of a paid rejection. Only one whose mending would change the payment is named."""
-    if last_written(runs, "outcome") == {"outcome": "rejected"}:
-        return tr('A rejected case pays nothing: write 0 as `paid` beside the outcome "rejected".')
-    edits = _edits(runs)
-    rejected = {**oracle.blank_case(1, ""), "decision": "reject"}
-    if any("decision" in edit for edit in edits):
-        node = "settle" if lab.call_on_state("triage", rejected) == "hold" else payer
-        update = lab.call_on_state(node, rejected)
-        heeded = isinstance(update, Mapping) and update.get("paid") == 0
-        if heeded and "decision" not in graphs.state_keys(runs[0].graph):
-            return tr("State lacks the key 'decision', so the rejection is dropped in silence.")
-    elif not any("reject" in str(edit) for edit in edits):
-        return DECISION_NOT_PASSED
-    if payer == "auto_settle":
-        return _TRAP
-    return tr("A rejected case pays nothing: read `decision` before paying.")
 
 
 def require_finished(waiting: Sequence[str], after: str, hint: str) -> None:
@@ -214,64 +157,6 @@ def written_trace(lab: Submission, runs: "Sequence[Run]") -> list[Any]:
             )
         entries += own
     return entries
-
-
-def last_written(runs: "Sequence[Run]", *keys: str) -> dict[str, Any]:
-    """The nodes' last write to each of these keys that has one."""
-    updates = [node.update for run in runs for node in run.nodes]
-    return {key: update[key] for update in updates for key in keys if key in update}
-
-
-def _start_hints(runs: "Sequence[Run]", held: bool) -> dict[str, str]:
-    """For each key of start_case's result. The breakpoint is named only if the run shows it."""
-    ran = [node.name for run in runs for node in run.nodes]
-    where = tr("The run stops in the right place. Report list(get_state(config).next) as `next`.")
-    if not held and "auto_settle" not in ran:
-        where = SMALL_CASES_RUN_ON
-    elif held and "auto_settle" in ran:
-        where = tr('A held case went to auto_settle. Route "hold" to settle in this graph too.')
-    elif held and "settle" in ran:
-        where = tr('A held case waits for a person: compile with interrupt_before=["settle"].')
-        if len(runs) > 1:
-            where = tr(
-                "start_case goes on past the pause. Invoke once, and leave a held case waiting."
-            )
-    blank = tr('Until it is settled, a case has the `outcome` "" and the `paid` -1.')
-    return {"next": where, **dict.fromkeys(("outcome", "paid"), blank if held else "")}
-
-
-def _resume_hints(
-    runs: "Sequence[Run]",
-    edit: Mapping[str, Any],
-    stored: Mapping[str, Any],
-    answer: Mapping[str, Any],
-) -> dict[str, str]:
-    """For each key of resume_case's result, by what update_state was given and what was stored."""
-    marks = [given["trace"] for given in _edits(runs) if given.get("trace")]
-    hints = {}
-    if marks and not edit:
-        hints["trace"] = tr('Add "human" to `trace` only when there is an edit.')
-    elif edit and not marks:
-        hints["trace"] = tr('Mark every edit: pass "trace": ["human"] to update_state with it.')
-    elif any(mark != ["human"] for mark in marks):
-        hints["trace"] = tr(
-            "What update_state is given goes through the reducer, which appends. Give it "
-            '["human"] alone.'
-        )
-    payers = [node.name for run in runs for node in run.nodes if "outcome" in node.update]
-    if not payers:
-        hints["outcome"] = tr(
-            "No node settles the case after the edit. With as_node, that node is skipped."
-        )
-    elif edit.get("decision") == "reject":
-        hints["paid"] = tr(
-            'A rejected case pays nothing: write 0 as `paid` beside the outcome "rejected".'
-        )
-        if "reject" not in str(_edits(runs)):
-            hints["outcome"] = DECISION_NOT_PASSED
-        elif "auto_settle" in payers:
-            hints["outcome"] = _TRAP
-    return hints | {key: _REPORT_THE_RUN for key in answer if agrees(answer[key], stored.get(key))}
 
 
 class Ledger:
@@ -300,7 +185,7 @@ class Ledger:
         name = self._names[case] = lab.new_name()
         result, runs = lab.watch("start_case", [amount, reason, name], nodes=True)
         answer = oracle.started(amount, held)
-        expect_result("start_case", result, answer, _start_hints(runs, held))
+        expect_result("start_case", result, answer, approve_hints.for_start_case(runs, held))
         expect_payments(lab, runs, answer["paid"], {})
         books = {"next": answer["next"], "amount": amount} if held else answer
         self._books[case] = {**books, "trace": written_trace(lab, runs)}
@@ -339,9 +224,14 @@ class Ledger:
         )
         self._books[case] = {"next": [], **answer}
         if not agrees(answer, result):
-            expect_result("resume_case", result, answer, _resume_hints(runs, edit, stored, answer))
+            expect_result(
+                "resume_case",
+                result,
+                answer,
+                approve_hints.for_resume_case(runs, edit, stored, answer),
+            )
         hint = tr("Write the edit into the thread with update_state.")
-        if _edits(runs) or not edit:
+        if approve_hints.edits_given(runs) or not edit:
             hint = tr(
                 "The thread has to keep what resume_case reports. Leave its saved state alone."
             )

@@ -30,7 +30,12 @@ graph = builder.compile(checkpointer=MemorySaver())"""
 
 Entry = tuple[str, dict[str, Any]]
 
-LAB = Lab("resume", "Resuming without repeating a side effect", starter=starters.files("resume"))
+LAB = Lab(
+    "resume",
+    "Resuming without repeating a side effect",
+    starter=starters.files("resume"),
+    translated_starter={"ko": starters.files("resume", "ko")},
+)
 
 
 def _enter(lab: Submission, entries: Sequence[Entry], saver: Any = None) -> list[dict[str, Any]]:

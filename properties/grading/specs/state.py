@@ -69,6 +69,7 @@ LAB = Lab(
     "state",
     "State is a set of merge rules",
     starter=starters.files("state"),
+    translated_starter={"ko": starters.files("state", "ko")},
     course_folder="agstate",
     words=lambda lab: sorted(_catalog(lab)),
     error_hints={

@@ -119,6 +119,7 @@ LAB = Lab(
     "stream",
     "What comes out, and when",
     starter=starters.files("stream"),
+    translated_starter={"ko": starters.files("stream", "ko")},
     course_folder="agstream",
     error_hints={
         r"InvalidUpdateError: At key 'trace'": translatable(
@@ -233,9 +234,7 @@ def _add_passing_on(step: Step, name: str, *modes: str) -> None:
         _events(lab, name, "", *modes, vary=[Scripted(scripts.updates(script))])
 
     check.__name__ = f"{name}_passes_any_run_on"
-    check.__doc__ = tr(
-        "{name} gives the events of the run that it made, also of an unusual one.", name=name
-    )
+    check.__doc__ = f"{name} gives the events of the run that it made, also of an unusual one."
     step.property(_SCRIPT, examples=2, edges=_SCRIPT_EDGES[1:], hint=_UNPROCESSED)(check)
 
 

@@ -16,11 +16,15 @@ from zipfile import ZipFile, ZipInfo
 
 from properties.grading.uploads import limits, tree
 from properties.grading.uploads.text import decode_name
-from properties.grading.uploads.tree import File, Folder
+from properties.grading.uploads.tree import NAME, File, Folder
+from properties.language import tr, translatable
 
 _ARCHIVE = re.compile(r".+\.(zip|7z|rar|tar|tgz|tar\.\w+|alz|egg)", re.IGNORECASE | re.DOTALL)
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
+_ENTRIES = translatable("{file} holds more than the limit of {limit:,.0f} entries.")
+_ZIPS = translatable("{file} holds more than the limit of {limit:,.0f} zips.")
+_MIB_OF_ZIPS = translatable("{file} holds more than the limit of {limit:,.0f} MiB of zips.")
 
 
 def is_archive(name: str) -> bool:
@@ -36,10 +40,11 @@ class _Budget:
     factor: int
     spent: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
-    def spend(self, amount: float, limit: float, unit: str) -> None:
-        self.spent[unit] += amount
-        if self.spent[unit] > (most := limit * self.factor):
-            raise _OverBudget(f"holds more than the limit of {most:,.0f} {unit}")
+    def spend(self, amount: float, limit: float, complaint: str) -> None:
+        """Each kind of thing that is counted is known by its `complaint`."""
+        self.spent[complaint] += amount
+        if self.spent[complaint] > (most := limit * self.factor):
+            raise _OverBudget(tr(complaint, file=NAME, limit=most))
 
 
 class Archives:
@@ -80,13 +85,19 @@ class Archives:
             archive = ZipFile(file.source)
         except Exception:
             if file.name.lower().endswith(".zip"):
-                return _refused(file.name, "is damaged, cut short or not a zip. Make the zip again")
-            return _refused(file.name, "is a kind of archive that is not read. Hand in a zip")
+                return _refused(
+                    file.name,
+                    tr("{file} is damaged, cut short or not a zip. Make the zip again.", file=NAME),
+                )
+            return _refused(
+                file.name,
+                tr("{file} is a kind of archive that is not read. Hand in a zip.", file=NAME),
+            )
         with archive:
             root = _tree(file, archive.infolist())
             _prune(root)
             for folder in list(root.walk()):
-                budget.spend(len(folder.files) or 1, limits.ZIP_ENTRIES, "entries")
+                budget.spend(len(folder.files) or 1, limits.ZIP_ENTRIES, _ENTRIES)
                 zips = [each for each in folder.files if is_archive(each.name)]
                 folder.files = [each for each in folder.files if not is_archive(each.name)]
                 for each in zips:
@@ -96,14 +107,28 @@ class Archives:
 
     def _inner(self, archive: ZipFile, file: File, depth: int, budget: _Budget) -> Folder:
         if depth > limits.ZIP_DEPTH:
-            return _refused(file.name, f"is past the limit of {limits.ZIP_DEPTH} zips in zips")
+            return _refused(
+                file.name,
+                tr(
+                    "{file} is past the limit of {limit} zips in zips.",
+                    file=NAME,
+                    limit=limits.ZIP_DEPTH,
+                ),
+            )
         assert file.entry
         most = max(limits.FILE_BYTES, limits.INNER_ZIP_RATIO * file.entry.compress_size)
         if file.size > (most := min(most, limits.INNER_ZIP_BYTES)):
-            return _refused(file.name, f"unpacks to more than its limit of {limits.in_mib(most)}")
+            return _refused(
+                file.name,
+                tr(
+                    "{file} unpacks to more than its limit of {limit}.",
+                    file=NAME,
+                    limit=limits.in_mib(most),
+                ),
+            )
         if file.problem is None:
-            budget.spend(1, limits.INNER_ZIPS, "zips")
-            budget.spend(file.size / limits.MIB, limits.INNER_ZIP_BYTES / limits.MIB, "MiB of zips")
+            budget.spend(1, limits.INNER_ZIPS, _ZIPS)
+            budget.spend(file.size / limits.MIB, limits.INNER_ZIP_BYTES / limits.MIB, _MIB_OF_ZIPS)
             file = self._unpack(archive, file)
         return self.open(file, depth=depth) if depth == 1 else self._list(file, depth, budget)
 
@@ -152,9 +177,9 @@ def _prune(folder: Folder) -> bool:
 
 def _problem(info: ZipInfo) -> str | None:
     if info.flag_bits & _ENCRYPTED:
-        return "is encrypted. Make the zip again without a password"
+        return tr("{file} is encrypted. Make the zip again without a password.", file=NAME)
     if stat.S_ISLNK(info.external_attr >> 16):
-        return "is a link, not a file. Put the file itself in the zip"
+        return tr("{file} is a link, not a file. Put the file itself in the zip.", file=NAME)
     return None
 
 
@@ -162,12 +187,14 @@ def _within_limit(file: File) -> File:
     if file.problem or file.size <= limits.FILE_BYTES:
         return file
     size, most = limits.in_mib(file.size), limits.in_mib(limits.FILE_BYTES)
-    return replace(file, problem=f"is {size}, over the limit of {most}")
+    problem = tr("{file} is {size}, over the limit of {limit}.", file=NAME, size=size, limit=most)
+    return replace(file, problem=problem)
 
 
 def _damage(error: Exception) -> str:
-    return f"cannot be unpacked ({str(error) or type(error).__name__}). Make the zip again"
+    why = str(error) or type(error).__name__
+    return tr("{file} cannot be unpacked ({why}). Make the zip again.", file=NAME, why=why)
 
 
 def _refused(name: str, why: str) -> Folder:
-    return Folder(name, kind="zip", problem=f"{name} {why}.")
+    return Folder(name, kind="zip", problem=why.replace(NAME, name))

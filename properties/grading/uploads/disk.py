@@ -10,6 +10,7 @@ from properties.grading.uploads import limits, tree
 from properties.grading.uploads.archives import Archives, is_archive
 from properties.grading.uploads.text import decode_name
 from properties.grading.uploads.tree import File, Folder
+from properties.language import tr
 
 
 def readable_name(name: str) -> str:
@@ -21,12 +22,28 @@ def file_at(path: Path, name: str) -> File:
     try:
         status = path.stat()
     except OSError as error:
-        return File(name, 0, path, problem=f"cannot be read: {error.strerror}")
+        return File(name, 0, path, problem=_unreadable(error.strerror))
     if not stat.S_ISREG(status.st_mode):
-        return File(name, 0, path, problem="is not a regular file")
+        return File(name, 0, path, problem=tr("{file} is not a regular file.", file=tree.NAME))
     if not os.access(path, os.R_OK):
-        return File(name, 0, path, problem="cannot be read: Permission denied")
+        return File(name, 0, path, problem=_unreadable("Permission denied"))
     return File(name, status.st_size, path)
+
+
+def _unreadable(why: str | None, name: str = tree.NAME) -> str:
+    return tr("{file} cannot be read: {why}.", file=name, why=why)
+
+
+def own_files(path: Path, max_depth: int = limits.FOLDER_DEPTH) -> dict[str, Path]:
+    """The files of a folder by their relative names, without junk, installations and zips."""
+
+    def listed(folder: Folder, prefix: str) -> dict[str, Path]:
+        files = {prefix + file.name: file.source for file in folder.files if not file.problem}
+        for name, child in folder.folders.items():
+            files |= listed(child, f"{prefix}{name}/")
+        return files
+
+    return listed(Scanner((), None, max_depth).root(path, path.name), "")
 
 
 @dataclass(frozen=True)
@@ -48,7 +65,7 @@ class Scanner:
             with os.scandir(path) as listing:
                 entries = {entry.name: entry for entry in listing}
         except OSError as error:
-            return Folder(name, problem=f"{name} cannot be read: {error.strerror}.")
+            return Folder(name, problem=_unreadable(error.strerror, name))
         own = entries.keys() - tree.installed(path.name, entries)
         if entries and not own:
             return None
@@ -73,7 +90,9 @@ class Scanner:
             # A grader may link learners into PATH. A link further down could lead anywhere.
             if depth == 0:
                 return self._folder(target, name, depth + 1)
-            return Folder(name, problem=f"{name} is a link to a folder, which is not followed.")
+            return Folder(
+                name, problem=tr("{name} is a link to a folder, which is not followed.", name=name)
+            )
         file = file_at(path, name)
         if not is_archive(name):
             return file

@@ -15,10 +15,11 @@ from properties.grading.uploads.archives import Archives, is_archive
 from properties.grading.uploads.disk import Scanner, file_at, readable_name
 from properties.grading.uploads.layout import Bundle, Layout, join
 from properties.grading.uploads.names import Names
-from properties.grading.uploads.notebooks import is_notebook, unfold
+from properties.grading.uploads.notebooks import IsStarter, is_notebook, set_starters_aside, unfold
 from properties.grading.uploads.platforms import sort_by_learner
 from properties.grading.uploads.tree import File, Folder
 from properties.grading.uploads.upload import Upload, settle, without_helpers
+from properties.language import tr
 
 # A module named outright may lie in a home folder, which is not worth walking.
 _DEPTH_BESIDE_A_MODULE = 4
@@ -33,19 +34,22 @@ def find_uploads(
     scratch: Path,
     only: str | None = None,
     skipped: Sequence[Path] = (),
+    is_starter: IsStarter = lambda name, data: False,
 ) -> list[Upload]:
     """One upload for each submission and lab in `paths`, sorted.
 
     `labs` gives each lab's canonical file names, the module first. `only` is the one lab wanted.
     Zips are unpacked under `scratch`, which has to outlive the uploads. It is passed over in
-    `paths`, and so are the files and folders in `skipped`.
+    `paths`, and so are the files and folders in `skipped`. A file that `is_starter` gives way to a
+    notebook beside it.
     """
     for path in paths:
         if not os.path.lexists(path):
             raise UsageError(f"{_label(path)} does not exist.")
     names = Names(labs)
     archives = Archives(scratch)
-    finder = _Finder(names, only, archives, [each.resolve() for each in (scratch, *skipped)])
+    passed_over = [path.resolve() for path in (scratch, *skipped)]
+    finder = _Finder(names, only, archives, passed_over, is_starter)
     bundles = _distinct(
         [bundle for path in paths for bundle in finder.bundles(path, len(paths) > 1)]
     )
@@ -64,8 +68,14 @@ def find_uploads(
 
 class _Finder:
     def __init__(
-        self, names: Names, only: str | None, archives: Archives, skipped: list[Path]
+        self,
+        names: Names,
+        only: str | None,
+        archives: Archives,
+        skipped: list[Path],
+        is_starter: IsStarter,
     ) -> None:
+        self._is_starter = is_starter
         self._names = names
         self._only = only
         self._archives = archives
@@ -89,7 +99,9 @@ class _Finder:
 
     def _sort(self, root: Folder, with_notebooks: Callable[[], Iterable[Folder]]) -> None:
         sort_by_learner(root, self._names)
-        unfold(list(with_notebooks()), self._names, self._archives)
+        folders = list(with_notebooks())
+        unfold(folders, self._names, self._archives)
+        set_starters_aside(folders, self._names, self._archives, self._is_starter)
         sort_by_affix(root, self._names)
 
     def _modules(self, path: Path, name: str) -> list[Bundle]:
@@ -100,7 +112,9 @@ class _Finder:
         by_lab = {self._lab_of(each[2]): each for each in found}
         if self._only:
             by_lab = {self._only: by_lab.get(self._only, found[-1])}
-        problem = f"{name} is not named after a lab. Rename it, or name its lab with --lab."
+        problem = tr(
+            "{name} is not named after a lab. Rename it, or name its lab with --lab.", name=name
+        )
         return [
             self._layout.claim_module(folder, _label(path.parent / share), lab, file)
             for lab, (folder, share, file) in by_lab.items()

@@ -1,5 +1,6 @@
 """Decide, from names alone, which folders are submissions and which files are theirs."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +10,7 @@ from properties.grading.uploads.names import Names
 from properties.grading.uploads.roles import Roles
 from properties.grading.uploads.support import support_files
 from properties.grading.uploads.tree import File, Folder
+from properties.language import tr
 
 _LISTED = 5
 
@@ -172,14 +174,23 @@ class Layout:
         if problems:
             return Bundle(at, None, problem=" ".join(problems[:_LISTED]))
         labs = [self._only] if self._only else list(self._names.labs)
-        wanted = " or ".join(self._names.labs[lab][0] for lab in labs)
+        modules = [self._names.labs[lab][0] for lab in labs]
+        wanted = functools.reduce(
+            lambda one, other: tr("{one} or {other}", one=one, other=other), modules
+        )
         files = [file for inner in folder.walk() for file in inner.files]
         found = sorted({file.label for file in files})
-        start = f"It holds no files. `graphlaws init {self._only or 'LAB'}` writes a starter."
-        held = f"It holds {listed(found)}." if found else start
+        sentences = [tr("No module found: there is no {wanted}.", wanted=wanted)]
+        if found:
+            sentences.append(tr("It holds {files}.", files=listed(found)))
+        else:
+            lab = self._only or "LAB"
+            sentences.append(
+                tr("It holds no files. `graphlaws init {lab}` writes a starter.", lab=lab)
+            )
         if not self._only and any(naming.could_be_a_module(file.name) for file in files):
-            held += " Rename the module, or name its lab with --lab."
-        return Bundle(at, None, problem=f"No module found: there is no {wanted}. {held}")
+            sentences.append(tr("Rename the module, or name its lab with --lab."))
+        return Bundle(at, None, problem=" ".join(sentences))
 
 
 def _merged(copies: list[Bundle], at: str) -> Bundle:
@@ -197,8 +208,8 @@ def _merged(copies: list[Bundle], at: str) -> Bundle:
 
 
 def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more
+    first, left = ", ".join(names[:_LISTED]), len(names) - _LISTED
+    return tr("{files} and {count} more", files=first, count=left) if left > 0 else first
 
 
 def join(at: str, name: str) -> str:

@@ -10,6 +10,7 @@ from zipfile import ZipInfo
 
 from properties.grading.results import Learner
 from properties.grading.uploads import limits
+from properties.language import tr
 
 _JUNK = re.compile(
     r"\..*|~\$.*|__macosx|__pycache__|node_modules|(site|dist)-packages|venv"
@@ -20,6 +21,10 @@ _JUNK = re.compile(
 _VENV_PARTS = frozenset(
     {"bin", "etc", "include", "lib", "lib64", "scripts", "share", "pyvenv.cfg", "cachedir.tag"}
 )
+
+
+NAME = "{file}"
+"""Stands for a file's name in its problem, since the file may yet be renamed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +45,7 @@ class File:
     source: Path
     entry: ZipInfo | None = None
     problem: str | None = None
-    """Why it cannot be used, worded to follow its name."""
+    """Why it cannot be used, as a sentence with NAME in place of its name."""
     original: str | None = None
     """The name that it was handed in under, where `name` has lost an owner or a version."""
     cells: Cells | None = None
@@ -112,4 +117,8 @@ def installed(folder: str, names: Collection[str]) -> set[str]:
 
 
 def too_deep(name: str) -> str:
-    return f"{name} is nested deeper than the limit of {limits.FOLDER_DEPTH} folders."
+    return tr(
+        "{name} is nested deeper than the limit of {limit} folders.",
+        name=name,
+        limit=limits.FOLDER_DEPTH,
+    )

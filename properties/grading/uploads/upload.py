@@ -10,7 +10,8 @@ from pathlib import Path
 from properties.grading.results import Learner
 from properties.grading.uploads.layout import Bundle, listed
 from properties.grading.uploads.names import Names
-from properties.grading.uploads.tree import File
+from properties.grading.uploads.tree import NAME, File
+from properties.language import tr
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Upload:
     from_notebooks: Mapping[str, File] = field(default_factory=dict)
     due_lab: str | None = None
     """With no module, the lab that it counts toward."""
+    supplied: frozenset[str] = frozenset()
+    """Those of the `files` that the course has added."""
 
     @property
     def is_notebook(self) -> bool:
@@ -116,14 +119,20 @@ def _choose(name: str, candidates: list[File]) -> tuple[File, bytes]:
     versions: dict[bytes, tuple[File, bytes]] = {}
     for file in sorted(candidates, key=lambda file: file.name != name):
         if file.problem or (data := _read(file.source)) is None:
-            raise _Unusable(f"{file.label} {file.problem or 'cannot be read'}.")
+            problem = file.problem or tr("{file} cannot be read.", file=NAME)
+            raise _Unusable(problem.replace(NAME, file.label))
         plain = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").rstrip()
         versions.setdefault(plain, (file, data))
     if len(versions) > 1:
         labels = listed(sorted(file.label for file in candidates))
         raise _Unusable(
-            f"There are {len(candidates)} candidates for {name}, and they differ: {labels}. "
-            "Keep the one to grade."
+            tr(
+                "There are {count} candidates for {name}, and they differ: {labels}. Keep the one "
+                "to grade.",
+                count=len(candidates),
+                name=name,
+                labels=labels,
+            )
         )
     return next(iter(versions.values()))
 

@@ -2,14 +2,23 @@
 
 from collections.abc import Iterable
 
+from rich.cells import cell_len
+
 from properties.difference import difference
 from properties.grading.results import Failure, Result, StepResult
-from properties.language import tr
+from properties.language import tr, tr_plural, translatable
 from properties.reports.grades import fold
 from properties.reports.views import Line, block, line, pasteable, plain
 
-INTERRUPTED = "Interrupted: these are the results so far."
-NO_SCORE = "No score: a step could not be judged."
+INTERRUPTED = translatable("Interrupted: these are the results so far.")
+NO_SCORE = translatable("No score: a step could not be judged.")
+ALIKE = "This says nothing about why: a short task or a shared example gives the same code too."
+WORDS = (
+    *("problem", "input", "expected", "actual", "differs", "at", "code", "printed", "hint"),
+    *("property", "reproduce", "reason", "advice", "blocked"),
+    *("passed", "failed", "missing", "error"),
+)
+"""The labels and statuses, which are translated where they are shown to a learner."""
 
 # Shorter values are compared at a glance.
 _LONG = 60
@@ -37,8 +46,28 @@ def facts(failure: Failure) -> list[tuple[str, str]]:
     ]
 
 
+def page_facts(failure: Failure) -> list[tuple[str, str]]:
+    """A page has room for the learner's own lines too."""
+    parts = facts(failure)
+    parts.insert(parts.index(("at", failure.location)) + 1, ("code", failure.excerpt))
+    return [*parts, ("reproduce", failure.reproduce)]
+
+
+def padded(text: str, width: int) -> str:
+    """By the columns of a terminal, of which a Korean letter takes two."""
+    return text + " " * (width - cell_len(text))
+
+
+def _labelled(label: str, text: str, style: str = "") -> list[Line]:
+    rows = block("", text, style)
+    if rows:
+        (margin, margin_style), first = rows[0]
+        rows[0] = (padded(f"  {tr(label)}", len(margin)), margin_style), first
+    return rows
+
+
 def _fact_lines(parts: Iterable[tuple[str, str]]) -> list[Line]:
-    return [row for label, text in parts for row in block(label, text, _STYLES.get(label, ""))]
+    return [row for label, text in parts for row in _labelled(label, text, _STYLES.get(label, ""))]
 
 
 def failure_in_brief(failure: Failure) -> list[Line]:
@@ -48,7 +77,11 @@ def failure_in_brief(failure: Failure) -> list[Line]:
 def failure_lines(failure: Failure) -> list[Line]:
     lines = _fact_lines(facts(failure))
     if failure.reproduce:
-        lines += [line(), line(("  Reproduce with:", "dim")), *pasteable(failure.reproduce)]
+        lines += [
+            line(),
+            line(("  " + tr("Reproduce with:"), "dim")),
+            *pasteable(failure.reproduce),
+        ]
     return lines
 
 
@@ -56,9 +89,11 @@ def reason_lines(result: Result) -> list[Line]:
     """Why no step could run, with what the steps' shared failure adds to that."""
     failure = result.first_failure
     if failure is None:
-        return block("problem", result.reason or "", "bold")
+        return _labelled("problem", result.reason or "", "bold")
     known = (result.reason or "") in failure.message
-    return ([] if known else block("reason", result.reason or "", "bold")) + failure_lines(failure)
+    return ([] if known else _labelled("reason", result.reason or "", "bold")) + failure_lines(
+        failure
+    )
 
 
 def step_text(step: StepResult) -> str:
@@ -82,20 +117,30 @@ def blocked(step: StepResult) -> str:
 
 
 def blocked_lines(step: StepResult) -> list[Line]:
-    return block(tr("blocked"), blocked(step), "yellow")
+    return _labelled("blocked", blocked(step), "yellow")
 
 
 def advice_lines(result: Result) -> list[Line]:
-    return [row for advice in result.advice for row in block("advice", advice)]
+    return [row for advice in result.advice for row in _labelled("advice", advice)]
 
 
 def title(result: Result) -> str:
-    return f"{result.submission}: lab {result.lab}" if result.lab else result.submission
+    if not result.lab:
+        return result.submission
+    return tr("{submission}: lab {lab}", submission=result.submission, lab=result.lab)
+
+
+def heading(step: StepResult) -> str:
+    return tr("Step {number}: {title}", number=step.step, title=step.title)
+
+
+def inputs(count: int) -> str:
+    return tr_plural("{count:,} input", "{count:,} inputs", count)
 
 
 def score_text(result: Result) -> str:
     if result.score is None:
-        return "no score"
+        return tr("no score")
     return f"{result.score}/{result.max_score}" if result.steps else "0"
 
 

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from properties.difference import shared_start
+from properties.language import tr_plural
 from properties.reports.views import show_value
 
 _WHOLE_LINES = 12
@@ -40,10 +41,12 @@ def text(whole: str) -> str:
     """The start and the end of a text that has many lines, and of each very long line."""
     lines = whole.split("\n")
     if (hidden := len(lines) - _TEXT_LINES) > 1:
-        lines[_TEXT_LINES // 2 : -_TEXT_LINES // 2] = [_gap(hidden, "line")]
+        lines[_TEXT_LINES // 2 : -_TEXT_LINES // 2] = [
+            tr_plural("<{count:,} more line>", "<{count:,} more lines>", hidden)
+        ]
     half = _TEXT_WIDTH // 3
     return "\n".join(
-        f"{line[:half]} {_gap(len(line) - 2 * half, 'character')} {line[-half:]}"
+        f"{line[:half]} {_characters(len(line) - 2 * half)} {line[-half:]}"
         if len(line) > _TEXT_WIDTH
         else line
         for line in lines
@@ -76,7 +79,9 @@ def _fold_mapping(shown: dict[str, Any], beside: dict[str, Any]) -> dict[Any, An
         key: _fold(part, beside.get(key)) for key, part in shown.items() if key in kept
     }
     if hidden := len(shown) - len(kept):
-        folded[_Note(_gap(hidden, "key"))] = _Note("...")
+        folded[_Note(tr_plural("<{count:,} more key>", "<{count:,} more keys>", hidden))] = _Note(
+            "..."
+        )
     return folded
 
 
@@ -88,7 +93,9 @@ def _fold_list(shown: list[Any], beside: list[Any] | None) -> list[Any]:
         if kept:
             folded += [_fold(shown[at], partners[at]) for at in run]
         else:
-            folded.append(_Note(_gap(len(list(run)), "item")))
+            folded.append(
+                _Note(tr_plural("<{count:,} more item>", "<{count:,} more items>", len(list(run))))
+            )
     return folded
 
 
@@ -115,10 +122,10 @@ def _fold_string(shown: str, beside: str | None) -> _Note:
     first = shared_start(shown, beside or "")
     start = max(0, first - _CONTEXT)
     end = start + 2 * _CONTEXT
-    before = f"{_gap(start, 'character')} " if start else ""
-    after = f" {_gap(len(shown) - end, 'character')}" if end < len(shown) else ""
+    before = f"{_characters(start)} " if start else ""
+    after = f" {_characters(len(shown) - end)}" if end < len(shown) else ""
     return _Note(f"{before}{show_value(shown[start:end])}{after}")
 
 
-def _gap(count: int, noun: str) -> str:
-    return f"<{count:,} more {noun}{'s' * (count != 1)}>"
+def _characters(count: int) -> str:
+    return tr_plural("<{count:,} more character>", "<{count:,} more characters>", count)

@@ -5,6 +5,7 @@ from typing import Any
 
 from properties.errors import UsageError
 from properties.grading.results import Report, Result, StepResult, total
+from properties.language import tr, tr_plural
 from properties.reports.grades import explain
 from properties.reports.views import json_text, line, one_line, plain
 
@@ -19,7 +20,10 @@ def render(report: Report) -> str:
         if result.reason is not None:
             lines += explain.reason_lines(result)
         lines += explain.advice_lines(result)
-    lines += [line(f"Not counted, as each lab counts once: {explain.title(r)}") for r in repeats]
+    lines += [
+        line(tr("Not counted, as each lab counts once: {title}", title=explain.title(result)))
+        for result in repeats
+    ]
     return json_text(
         {
             "score": total(result.score or 0 for result in counted),
@@ -64,13 +68,16 @@ def _each_lab_once(results: Sequence[Result]) -> tuple[list[Result], list[Result
 def _test(result: Result, step: StepResult, prefix: str) -> dict[str, Any]:
     passed = step.status == "passed"
     if passed:
-        output = f"Held for {explain.counted(step.examples, 'input')}." if step.examples else ""
+        held = tr_plural("Held for {count:,} input.", "Held for {count:,} inputs.", step.examples)
+        output = held if step.examples else ""
     elif result.reason is not None:
-        output = f"Not run. {one_line(result.reason)}"
+        output = tr("Not run. {reason}", reason=one_line(result.reason))
     else:
         output = explain.step_text(step)
     return {
-        "name": one_line(f"{result.lab} step {step.step}: {step.title}"),
+        "name": one_line(
+            tr("{lab} step {number}: {title}", lab=result.lab, number=step.step, title=step.title)
+        ),
         "number": f"{prefix}{step.step}",
         "score": step.earned,
         "max_score": step.points,

@@ -6,6 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from properties.grading.results import Report, Result
+from properties.language import current, tr
 from properties.reports import pages
 from properties.reports.grades import explain
 from properties.reports.grades.summary import summarise
@@ -22,7 +23,7 @@ def render(report: Report) -> str:
 
 
 def page(template: str, **values: Any) -> str:
-    return pages.render(__package__, template, explain=explain, **values)
+    return pages.render(__package__, template, explain=explain, tr=tr, language=current(), **values)
 
 
 def _step_titles(results: Iterable[Result]) -> dict[int, str]:

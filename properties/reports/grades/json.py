@@ -1,12 +1,15 @@
 """The JSON report. report.schema.json describes it."""
 
-from dataclasses import fields
 from typing import Any
 
-from properties.grading.results import Failure, Report, Result, StepResult
+from properties.grading.results import Report, Result, StepResult
 from properties.reports.views import json_text
 
 FORMAT = 1
+_FAILURE_FIELDS = (
+    *("property", "message", "input", "expected", "actual"),
+    *("hint", "location", "output", "reproduce"),
+)
 
 
 def render(report: Report) -> str:
@@ -54,7 +57,6 @@ def _step(step: StepResult) -> dict[str, Any]:
         "graph_runs": step.graph_runs,
         "histories": step.histories,
         "failures": [
-            {field.name: getattr(failure, field.name) for field in fields(Failure)}
-            for failure in step.failures
+            {name: getattr(failure, name) for name in _FAILURE_FIELDS} for failure in step.failures
         ],
     }

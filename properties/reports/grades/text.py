@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from properties.grading.results import Report, Result, StepResult, total
 from properties.language import tr
 from properties.reports.grades import explain
-from properties.reports.grades.summary import LabSummary, summarise
+from properties.reports.grades.summary import LabSummary, some_of, summarise
 from properties.reports.views import (
     Line,
     Span,
@@ -44,11 +44,11 @@ def _lines(report: Report) -> Iterator[Line]:
             yield from _learner(result)
             yield line()
         if len(results) > 1:
-            yield line(("Total: ", "bold"), _total(results))
+            yield line((tr("Total:") + " ", "bold"), _total(results))
     else:
         yield from _class(results)
     if report.interrupted:
-        yield line((explain.INTERRUPTED, "bold yellow"))
+        yield line((tr(explain.INTERRUPTED), "bold yellow"))
     versions = f"graphlaws {report.graphlaws}, langgraph {report.langgraph}"
     yield line((f"{versions}, seed {report.seed}", "dim"))
 
@@ -56,31 +56,29 @@ def _lines(report: Report) -> Iterator[Line]:
 def _learner(result: Result) -> Iterator[Line]:
     yield line((explain.title(result), "bold"))
     if result.reason is not None:
-        yield line(("  No step could run.", "bold red"))
+        yield line(("  " + tr("No step could run."), "bold red"))
         yield from explain.reason_lines(result)
     else:
         for step in result.steps:
-            status = (f"{step.status:7}", _STYLES[step.status])
+            status = (explain.padded(tr(step.status), 7), _STYLES[step.status])
             remark = _earlier_cause(step) or _effort(step)
             yield line("  ", status, f" {step.step:2}  {step.title}", (remark, "dim"))
         first = next((step for step in result.steps if step.failures), None)
         for step in result.steps:
-            if step is first or (step.status == "error" and step.failures):
+            in_full = step is first or step.status == "error"
+            if step.failures and (in_full or step.has_own_mistake):
+                explained = explain.failure_lines if in_full else explain.failure_in_brief
                 yield line()
-                yield line((f"Step {step.step}: {step.title}", _STYLES[step.status]))
-                yield from explain.failure_lines(step.failures[0])
-            elif step.has_own_mistake and step.failures:
-                yield line()
-                yield line((f"Step {step.step}: {step.title}", _STYLES[step.status]))
-                yield from explain.failure_in_brief(step.failures[0])
+                yield line((explain.heading(step), _STYLES[step.status]))
+                yield from explained(step.failures[0])
     if result.advice:
         yield line()
         yield from explain.advice_lines(result)
     yield line()
     if result.score is None:
-        yield line((explain.NO_SCORE, _STYLES["error"]))
+        yield line((tr(explain.NO_SCORE), _STYLES["error"]))
     else:
-        yield line(("Score: ", "bold"), _score(result))
+        yield line((tr("Score:") + " ", "bold"), _score(result))
 
 
 def _earlier_cause(step: StepResult) -> str:
@@ -92,11 +90,11 @@ def _earlier_cause(step: StepResult) -> str:
 
 
 def _effort(step: StepResult) -> str:
-    parts = [explain.counted(step.examples, "input")]
+    parts = [explain.inputs(step.examples)]
     if step.graph_runs:
-        parts.append(f"{step.graph_runs:,} on a graph")
+        parts.append(tr("{count:,} on a graph", count=step.graph_runs))
     if step.histories:
-        parts.append(f"{step.histories:,} from the state machine")
+        parts.append(tr("{count:,} from the state machine", count=step.histories))
     return f" ({', '.join(parts)})" if step.examples else ""
 
 
@@ -106,7 +104,7 @@ def _score(result: Result, width: int = 0) -> Span:
 
 def _total(results: Sequence[Result]) -> str:
     if any(result.score is None for result in results):
-        return "no score"
+        return tr("no score")
     return f"{total(r.score or 0 for r in results)}/{total(r.max_score for r in results)}"
 
 
@@ -159,5 +157,15 @@ def _lab(summary: LabSummary) -> Iterator[Line]:
         yield line()
         yield line(("  Commonest first mistakes", "bold"))
     for mistake in summary.mistakes:
-        where = f"step {mistake.step}, {mistake.property}"
-        yield from block(f"{mistake.count:,} x".rjust(8), f"{where}\n{mistake.hint}")
+        rows = [
+            f"step {mistake.step}, {mistake.example.property}",
+            mistake.problem,
+        ]
+        rows += [f"input: {mistake.input}"] if mistake.input else []
+        yield from block(f"{mistake.count:,} x".rjust(8), "\n".join(rows))
+    if summary.alike:
+        yield line()
+        yield line(("  The same code but for names and comments", "bold"))
+        yield line((f"  {explain.ALIKE}", "dim"))
+    for group in summary.alike:
+        yield from block(f"{len(group):,} x".rjust(8), some_of(group))

@@ -3,6 +3,8 @@
 from importlib import resources
 
 
-def files(lab: str) -> dict[str, str]:
-    found = (each for each in resources.files(__name__).iterdir() if each.name.startswith(lab))
-    return {each.name: each.read_text("utf-8") for each in found}
+def files(lab: str, language: str = "") -> dict[str, str]:
+    """The English ones, or those that another language has a translation of."""
+    folder = resources.files(__name__).joinpath(language)
+    found = (file for file in folder.iterdir() if file.name.startswith(lab))
+    return {file.name: file.read_text("utf-8") for file in found}
