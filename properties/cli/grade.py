@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -119,7 +120,9 @@ def grade(
             paths or [Path()], Path(scratch), plan(), [feedback] if feedback else []
         )
         protect_uploads(destinations.files, paths or [], uploads, plan().labs)
-        for result in _tracked(grader.grade(uploads, plan(), pool), len(uploads), stack):
+        is_class = len({upload.lab for upload in uploads}) < len(uploads)
+        coming = grader.grade(uploads, replace(plan(), is_class=is_class), pool)
+        for result in _tracked(coming, len(uploads), stack):
             results.append(result)
             _log_progress(len(results), len(uploads))
 

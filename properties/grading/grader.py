@@ -51,6 +51,7 @@ from properties.version import __version__
 
 _JUDGE = "properties.grading.step:judge"
 _RETRY = "properties.grading.retrial:judge"
+_DESCRIBE = "properties.grading.behaviour:describe"
 _DISK = 64 * MEGABYTE
 
 # A disk may be full for too short a time for the host to see it.
@@ -152,7 +153,7 @@ def grade(uploads: Iterable[Upload], plan: Plan, pool: Pool) -> Iterator[Result]
             if isinstance(outcome, Done):  # an accident would only happen again
                 marking.jobs[task.step] = job
             if not marking.pending:
-                marking.pending = len(due := _retrials(marking))
+                marking.pending = len(due := _retrials(marking, plan))
                 retrials.extend(due)
         if not marking.pending:
             verdicts = markings.pop(job.group).verdicts
@@ -173,17 +174,18 @@ def _first_trials(upload: Upload, lab: str, plan: Plan) -> list[Job]:
     return [Job(_JUDGE, task, plan.timeout, group, disk=_DISK, copies=copies) for task in tasks]
 
 
-def _retrials(marking: _Marking) -> list[Job]:
-    """A job for each step that failed after another had."""
+def _retrials(marking: _Marking, plan: Plan) -> list[Job]:
+    """A job for each step that failed after another had, and in a class for the first too."""
     jobs = []
     failed: list[StepResult] = []
     for number, verdict in sorted(marking.verdicts.items()):
         result = verdict.result
         if result.status != "failed" or result.failures[0].property == NO_IMPORT:
             continue
-        if failed and (job := marking.jobs.get(number)):
+        is_to_describe = plan.is_class and result.failures[0].input not in (None, {})
+        if (failed or is_to_describe) and (job := marking.jobs.get(number)):
             task = Retrial(**vars(job.argument), first=result, earlier=tuple(failed))
-            jobs.append(replace(job, function=_RETRY, argument=task))
+            jobs.append(replace(job, function=_RETRY if failed else _DESCRIBE, argument=task))
         failed.append(result)
     return jobs
 
@@ -313,9 +315,8 @@ def _result(upload: Upload, verdicts: Sequence[Verdict], plan: Plan) -> Result:
         home=upload.home,
         learner=upload.learner,
     )
-    if upload.lab and not upload.problem:
-        lab = plan.labs[upload.lab]
-        result = replace(
-            result, fingerprint=_fingerprint(upload, lab), written_reports=_reports(upload, lab)
-        )
+    if plan.is_class and upload.lab and not upload.problem:
+        result = replace(result, fingerprint=_fingerprint(upload, plan.labs[upload.lab]))
+    if upload.lab:
+        result = replace(result, written_reports=_reports(upload, plan.labs[upload.lab]))
     return in_cells(with_excerpts(result, upload), upload)

@@ -8,5 +8,9 @@ DEFAULT_TIMEOUT = 2.0
 
 
 def start_pool(jobs: int | None = None) -> Pool:
-    preload = ("properties.grading.retrial", "properties.compat.langgraph.warm_up:warm_up")
+    preload = (
+        "properties.grading.retrial",
+        "properties.grading.behaviour",
+        "properties.compat.langgraph.warm_up:warm_up",
+    )
     return Pool(jobs or available_cores(), preload)

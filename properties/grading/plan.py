@@ -22,7 +22,8 @@ class Plan:
     `lab` (an id or a file), `steps` and `properties` (ids) narrow what is run. `points` weighs
     steps by number. With `keep_going`, a step goes on after a property has failed.
     With `follow_through`, a step that an earlier mistake blocks earns its points.
-    `helpers` is a folder whose files are added to every submission.
+    `helpers` is a folder whose files are added to every submission. With `is_class`, a result
+    also gets what it takes to compare it with others.
     """
 
     seed: int = DEFAULT_SEED
@@ -33,6 +34,7 @@ class Plan:
     properties: Collection[str] | None = None
     keep_going: bool = False
     follow_through: bool = False
+    is_class: bool = False
     helpers: Path | None = None
     lab: str | None = None
     points: Mapping[int, float] = field(default_factory=dict)

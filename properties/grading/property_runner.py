@@ -1,16 +1,14 @@
 """In a worker: try inputs on a submission, confirm a failure, and shrink it."""
 
-import contextlib
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from properties import drawing
 from properties.authoring import blame, spec_errors
 from properties.authoring.expect import Broken
-from properties.authoring.lab import STAND_INS, Lab, Property, with_own_words
+from properties.authoring.lab import Lab, Property, with_own_words
 from properties.authoring.loader import IMPORT_SECONDS, HandIn
 from properties.authoring.oracle import Input
 from properties.authoring.submission import FOLDER, Noticed, Submission
@@ -71,21 +69,14 @@ class PropertyRunner:
                         drawn = self._shorten(prop, self._own(drawn))
                     elif drawn is not draw.inputs[0]:  # the simplest that the strategy has
                         drawn = self._shrink(prop, draw, drawn)
-                    smallest = self._judge(prop, drawn)
-                    return smallest and replace(smallest, behaviour=self._behaviour(smallest))
+                    return self._judge(prop, drawn)
         except Broken as broken:  # the learner's own words are unusable
             return self._failure(prop, None, broken)
         return None
 
-    def _behaviour(self, failure: Failure) -> str:
-        """The input and what went wrong, with a stand-in for each of the learner's own words."""
-        behaviour = f"{failure.input!r} {failure.message}"
-        with contextlib.suppress(Exception):  # unusable words are no part of it
-            for word in sorted(
-                filter(None, self._lab.words(self.submission)), key=len, reverse=True
-            ):
-                behaviour = behaviour.replace(word, STAND_INS[0])
-        return behaviour
+    def fails_once(self, prop: Property, drawn: Input) -> bool:
+        """Whether one try of an input fails. That is too little for a verdict."""
+        return self._attempt(prop, self._own(drawn)) is not None
 
     def _inputs(self, prop: Property, draw: Draw) -> Iterator[tuple[Input, bool]]:
         yield from ((drawn, True) for drawn in draw.inputs)

@@ -24,7 +24,7 @@ class Failure:
     """One broken property. `input`, `expected` and `actual` hold JSON values only.
 
     `excerpt` has the learner's own lines at `location`, numbered. `behaviour` is the same for
-    two submissions that go wrong in the same way on the same input, whatever their own words.
+    two submissions that go wrong in the same way on the same inputs, whatever their own words.
     """
 
     property: str

@@ -156,7 +156,7 @@ def test_vector_of_a_node_accepts_a_command():
 
 
 def test_class_is_grouped_by_what_the_code_does(grading_pool, tmp_path):
-    """The first two have one mistake in other words, and the third another with the same hint."""
+    """The first two have one mistake in other words, and the rest others with the same hint."""
     start = 'name in state["question"]', 'state["question"].startswith(name)'
     edited(tmp_path / "class" / "a", "state", start)
     renamed = '"사과": 12, "배": 0, "포도": 7', '"pear": 12, "fig": 0, "plum": 7'
@@ -164,7 +164,8 @@ def test_class_is_grouped_by_what_the_code_does(grading_pool, tmp_path):
         tmp_path / "class" / "b", "state", (start[0], 'state["question"].find(name) == 0'), renamed
     )
     edited(tmp_path / "class" / "c", "state", (start[0], 'state["question"].find(name) > 0'))
-    plan = Plan(steps={1})
+    edited(tmp_path / "class" / "d", "state", (start[0], 'name in state["question"].split()'))
+    plan = Plan(steps={1}, is_class=True)
     results = sorted(
         grader.grade(collected(tmp_path / "class"), plan, grading_pool), key=lambda r: r.submission
     )
@@ -174,6 +175,7 @@ def test_class_is_grouped_by_what_the_code_does(grading_pool, tmp_path):
     assert [[name[-1] for name in row.submissions] for row in summary.mistakes] == [
         ["a", "b"],
         ["c"],
+        ["d"],
     ]
     assert "## 무엇을 상태에 두었나" in render(samples.report(*results), "html")
 
@@ -202,7 +204,8 @@ def test_same_submissions_are_told_to_the_teacher_alone(grading_pool, tmp_path):
     edited(tmp_path / "class" / "park", "resume", ('"skipped"', '"done"'))
     for name in ("idle", "absent"):
         starter.write(LABS["resume"], tmp_path / "class" / name)
-    results = list(grader.grade(collected(tmp_path / "class"), Plan(steps={1}), grading_pool))
+    plan = Plan(steps={1}, is_class=True)
+    results = list(grader.grade(collected(tmp_path / "class"), plan, grading_pool))
     [group] = summarise(results)[0].alike
     assert sorted(name.rpartition("/")[2] for name in group) == ["kim", "lee"]
     report = samples.report(*results)

@@ -132,7 +132,10 @@ def expect_payments(
                 "A case that the approver lowered to 0 won was paid {paid} won.", paid=paid
             )
         hint = approve_hints.why_another_amount(runs, due, edit)
-    raise Broken(message, expected, jsonable(amounts), hint, made[0][0] if due <= 0 else "")
+    # The node that paid is not at fault for an edit that it was never given.
+    given = [value for edited in approve_hints.edits_given(runs) for value in edited.values()]
+    is_the_payers = due <= 0 and all(value in given for value in edit.values())
+    raise Broken(message, expected, jsonable(amounts), hint, made[0][0] if is_the_payers else "")
 
 
 def require_finished(waiting: Sequence[str], after: str, hint: str) -> None:

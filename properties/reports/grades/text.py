@@ -119,10 +119,13 @@ def _class(results: Sequence[Result]) -> Iterator[Line]:
             f"{result.submission}{padding}  {result.lab or '-':{lab_width}}  ",
             _score(result, score_width),
             "  ",
-            *((_MARKS[step.status], _STYLES[step.status]) for step in result.steps),
+            *map(_mark, result.steps),
             f"{' ' * (steps_width - len(result.steps))}  {note}" if (note := _note(result)) else "",
         )
-    yield line((", ".join(f"{mark} {status}" for status, mark in _MARKS.items()), "dim"))
+    legend = [f"{mark} {status}" for status, mark in _MARKS.items()]
+    if any(step.blocked_by for result in results for step in result.steps):
+        legend.append("b blocked by an earlier step")
+    yield line((", ".join(legend), "dim"))
     for summary in summarise(results):
         yield line()
         yield from _lab(summary)
@@ -137,6 +140,10 @@ def _class(results: Sequence[Result]) -> Iterator[Line]:
         yield line(
             "To see a failure in full, grade that submission alone or add --output FILE.html."
         )
+
+
+def _mark(step: StepResult) -> Span:
+    return ("b", "red") if step.blocked_by else (_MARKS[step.status], _STYLES[step.status])
 
 
 def _note(result: Result) -> str:
