@@ -10,6 +10,7 @@ from typing import Any, TypedDict, Unpack
 from hypothesis.strategies import SearchStrategy
 
 from properties.api import running
+from properties.api.result import shown
 from properties.audit.core.options import DEFAULT_MIN_REACH, DEFAULT_TIMEOUT, Options
 from properties.audit.core.results import AuditResult, FailOn
 from properties.audit.rules.rule import Check
@@ -108,7 +109,9 @@ def searched(graph: Any, **given: Any) -> AuditResult:
     if kept and isinstance(graph, str):
         name = name or kept.name_of(naming.find_one(graph))
     name = name or _name_in(kept, running.name_of(graph))
-    given = {"seed": secrets.randbelow(1_000_000)} | as_options(**given)
+    given = as_options(**given)
+    if "seed" not in given:
+        given |= {"seed": secrets.randbelow(1_000_000), "uses_cache": True}
     if isinstance(inputs, SearchStrategy):
         given["strategy"] = inputs
     else:
@@ -118,12 +121,13 @@ def searched(graph: Any, **given: Any) -> AuditResult:
         **given,
         reproduce=f"the same call, with seed={given['seed']}",
         baseline=kept.findings(name) if kept else (),
+        accepted_unreached=kept.unreached.get(name, ()) if kept else (),
     )
     result = running.result_of(name, graph, options, old=old)
     if kept and update_baseline:
         result = kept.update(name, result)
         kept.write()
-    return result
+    return shown(result)
 
 
 def assert_sound(
@@ -159,7 +163,7 @@ def replay(
     given = as_options(**options)
     old = given.pop("old", None)
     recorded = Options.to_replay(results[0], **given)
-    return running.result_of(running.name_of(graph), graph, recorded, findings, old)
+    return shown(running.result_of(running.name_of(graph), graph, recorded, findings, old))
 
 
 def as_options(**given: Any) -> dict[str, Any]:
@@ -175,7 +179,7 @@ def as_options(**given: Any) -> dict[str, Any]:
 
 
 def _name_in(baseline: Baseline | None, own: str) -> str:
-    names = list(baseline.graphs) if baseline else []
+    names = list({**baseline.graphs, **baseline.unreached}) if baseline else []
     if baseline and names[1:] and own not in names:
         raise UsageError(f"{baseline.path} has several graphs. Give one as name: {names}.")
     return names[0] if len(names) == 1 else own

@@ -73,7 +73,7 @@ def run(
         list[str] | None, _repeated("--stub", "NAME=JSON", "What a function or tool returns.")
     ] = None,
     real_tools: Annotated[
-        list[str] | None, _repeated("--real-tool", "NAME", "A tool to run for real.")
+        list[str] | None, _repeated("--real-tool", "NAME", "An installed package's tool to run.")
     ] = None,
     allow_network: Annotated[
         bool | None, _switch("allow-network", "Let the graph open connections.")
@@ -111,13 +111,14 @@ def run(
     ] = None,
     examples: Annotated[
         int | None,
-        typer.Option(help="Generated inputs.", show_default="100, or up to 300 to reach branches"),
+        typer.Option(help="Generated inputs.", show_default="100, or up to 600 to reach branches"),
     ] = None,
     timeout: Annotated[
         float | None, _number("SECONDS", "CPU time for one superstep.", DEFAULT_TIMEOUT)
     ] = None,
     min_reach: Annotated[
-        float | None, _number("PERCENT", "The share of nodes that a pass needs.", DEFAULT_MIN_REACH)
+        float | None,
+        _number("PERCENT", "The share of nodes and tools that a pass needs.", DEFAULT_MIN_REACH),
     ] = None,
     max_time: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="For one graph. Then it reports.")
@@ -126,7 +127,7 @@ def run(
         int | None,
         typer.Option(
             min=1,
-            help="Cores to use. The report is the same for any number.",
+            help="How many graphs to audit at once.",
             show_default="the cores",
         ),
     ] = None,
@@ -185,19 +186,22 @@ def run(
     baselines: dict[Path, Baseline] = {}
     to_update: dict[str, tuple[Baseline, str]] = {}
     for graph, words, versions in subjects:
-        values = {"seed": drawn, **project.of(graph, flags), **versions}
+        values = {**project.of(graph, flags), **versions}
+        if "seed" not in values:
+            values |= {"seed": drawn, "uses_cache": True}
         read += [Path(values["checkpoints"])] if values.get("checkpoints") else []
         if values.get("fail_on") == least:
             del values["fail_on"]
         if file := values.pop("inputs", None):
             read.append(Path(file))
-            values["inputs"] = real_inputs.read(Path(file))
+            values["inputs"], values["input_places"] = real_inputs.read(Path(file))
         command = ["graphlaws", *words, *_arguments(typed | {"seed": values["seed"]})]
         if file := values.pop("baseline", None):
             read.append(path := Path(file))
             kept = Baseline.read(path, updating=update_baseline)
             kept = baselines.setdefault(path.resolve(), kept)
             values["baseline"] = kept.findings(kept.name_of(graph))
+            values["accepted_unreached"] = kept.unreached.get(kept.name_of(graph), ())
             to_update |= {graph.name: (kept, kept.name_of(graph))} if update_baseline else {}
         values["served"] = values.get("served", graph.served)
         options = Options(**values, store_index=graph.store_index, reproduce=shlex.join(command))

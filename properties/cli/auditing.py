@@ -1,8 +1,10 @@
 """What `audit`, `upgrade` and `replay` share: run the audits, write the report, and exit."""
 
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -14,6 +16,7 @@ from properties.cli import output, progress
 from properties.cli.invocation import Invocation
 from properties.cli.settings import FormatName
 from properties.errors import UsageError
+from properties.isolation.console import Relay
 
 if TYPE_CHECKING:
     from properties.audit.targets.batch import Audit
@@ -58,10 +61,18 @@ def carry_out(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="graphlaws-")))
         statuses = {each.target.name: Status(folder, n) for n, each in enumerate(audits)}
         invocation.wind_down = Status(folder, 0).cancel_all
-        stack.enter_context(
-            progress.shown(lambda: {k: v.latest() for k, v in statuses.items() if k not in done})
-        )
-        for name, outcome in batch.audit_each(audits, list(statuses.values()), jobs, stack):
+        shown = audits
+        if any(audit.replaying for audit in audits):
+            # Prints go to stderr, which leaves stdout to the report.
+            stack.enter_context(Relay(folder, sys.stderr).pumping())
+            shown = [a._replace(options=replace(a.options, console=str(folder))) for a in audits]
+        else:
+            stack.enter_context(
+                progress.shown(
+                    lambda: {k: v.latest() for k, v in statuses.items() if k not in done}
+                )
+            )
+        for name, outcome in batch.audit_each(shown, list(statuses.values()), jobs, stack):
             done[name] = outcome
 
     with Invocation() as invocation:

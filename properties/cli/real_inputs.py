@@ -13,12 +13,17 @@ _MOST_INPUTS = 100_000
 _SPACE = re.compile(r"\s*")
 
 
-def read(path: Path) -> list[Any]:
-    """A value may take several lines. Only the graph can tell whether a lone array is one input."""
+def read(path: Path) -> tuple[list[Any], list[str]]:
+    """The values, and where each input stands in the file.
+
+    A value may take several lines. Only the graph can tell whether a lone array is one input.
+    """
     text, decoder, inputs = read_text(path), json.JSONDecoder(), []
-    at = 0
+    at, counted, line, places = 0, 0, 1, []
     try:
         while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            line, counted = line + text.count("\n", counted, at), at
+            places.append(f"line {line} of {path}")
             value, at = decoder.raw_decode(text, at)
             inputs.append(value)
     except json.JSONDecodeError as error:
@@ -35,7 +40,9 @@ def read(path: Path) -> list[Any]:
     for number, value in enumerate(listed, start=1):
         if _depth(value) > MAX_WHOLE_DEPTH:
             raise _too_deep(path, number)
-    return inputs
+    if listed is not inputs:
+        places = [f"input {number} of {path}" for number in range(1, len(listed) + 1)]
+    return inputs, places
 
 
 def _depth(value: Any) -> int:

@@ -19,6 +19,7 @@ def replay(
     target: Annotated[
         str | None, typer.Option("--target", metavar="TARGET", help="Replay on another graph.")
     ] = None,
+    pdb: Annotated[bool, typer.Option("--pdb", help="Open the debugger at each failure.")] = False,
     format: auditing.Format = None,
     outputs: auditing.Outputs = None,
 ) -> None:
@@ -32,8 +33,12 @@ def replay(
         names = ", ".join(result.graph for result in results)
         raise UsageError(f"--target takes a report with one graph's findings. This has {names}.")
     audits = [
-        audit_of(naming.find_one(target or each.graph), Options.to_replay(each), each.findings)
+        audit_of(
+            naming.find_one(target or each.graph), Options.to_replay(each, pdb=pdb), each.findings
+        )
         for each in results
     ]
     command = ["graphlaws", "replay", str(report), *(["--target", target] if target else [])]
-    auditing.carry_out(audits, destinations, fail_on, [report], shlex.join(command), verbose=True)
+    auditing.carry_out(
+        audits, destinations, fail_on, [report], shlex.join(command), jobs=1, verbose=True
+    )

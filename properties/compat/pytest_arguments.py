@@ -18,7 +18,7 @@ LABS = ("state", "stream", "approve", "resume")
 _PLUGIN = "properties.pytest_plugin"
 
 
-@pytest.hookimpl(wrapper=True, tryfirst=True)
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
     call = early_config.invocation_params
     given = [str(argument) for argument in call.args]

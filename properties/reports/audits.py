@@ -37,6 +37,7 @@ _ORDER_SITES = ("/order", "/order of tools")
 _UNFIT = "A case that does not fit the graph shows nothing. Audit the graph again."
 _WIDTH = 86
 _STORY_ENDS = 8
+_BARRIERS = 5
 _FLAG = re.compile(r"""(--stub (?:(?:'[^']*'|"'")+|\S+=\S+))""")
 
 
@@ -86,8 +87,10 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str, verbose: bo
         lines += _prose("known", f"{finding.law}: {finding.message} ({finding.location})")
     for entry in (each for each in result.baseline if each.status != "known"):
         lines += _prose(entry.status, standing(entry), _STANDINGS[entry.status][0])
-    for finding in (each for each in brief if not each.known):
+    for finding in (each for each in brief if not (each.known or each.prebuilt)):
         lines += _prose("hardening", f"{finding.law}: {finding.message} ({finding.location})")
+    if stock := dict.fromkeys(each.law for each in brief if each.prebuilt and not each.known):
+        lines += _prose("hardening", f"{', '.join(stock)}: as in any prebuilt agent (--verbose).")
     for finding in descriptive if verbose else ():
         lines += _prose("note", f"{finding.law}: {finding.message}")
     laws_by_reason: dict[str, list[str]] = {}
@@ -99,6 +102,10 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str, verbose: bo
         lines += _prose(thread.outcome, fate(thread), _FATES[thread.outcome])
     lines += _prose("ignored", ", ".join(result.ignored))
     lines += _prose("unreached", ", ".join(result.nodes_not_reached), "yellow")
+    barriers = barriers_in(result)
+    if not verbose and (more := len(barriers) - _BARRIERS) > 1:
+        barriers[_BARRIERS:] = [f"{more} more places (--verbose)"]
+    lines += [row for barrier in barriers for row in _prose("not run", barrier)]
     lines += [row for each in result.obstacles for row in _prose("obstacle", each, "yellow")]
     if lines[-1]:
         lines.append(line())
@@ -107,6 +114,12 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str, verbose: bo
     if result.interrupted:
         lines.append(line((CUT_SHORT, "yellow")))
     return [*lines, summary(result, fail_on, hidden=0 if verbose else len(descriptive))]
+
+
+def barriers_in(result: AuditResult) -> list[str]:
+    """For each stretch of the user's code that did not run, the condition that stood in the way."""
+    barriers = () if result.is_upgrade else result.coverage.barriers
+    return [f"{barrier.location}: `{barrier.code}` {barrier.reason}" for barrier in barriers]
 
 
 def subtitle(result: AuditResult) -> str:
@@ -126,7 +139,6 @@ def standing(entry: Remembered) -> str:
 
 
 def _finding_lines(finding: Finding, replay: str) -> list[Line]:
-    eventful = any(step["turn"] or step["kind"] in ("mishap", "deploy") for step in finding.story)
     also = f" (also breaks {', '.join(finding.also)})" if finding.also else ""
     heading = (
         f"{'known ' * finding.known}{finding.severity} {finding.law}",
@@ -135,9 +147,10 @@ def _finding_lines(finding: Finding, replay: str) -> list[Line]:
     return [
         line(heading, also, (f"  {finding.location}", "dim")),
         *_prose("what", finding.message),
-        *(_story_lines(finding) if eventful else _run_lines(finding)),
+        *_prose("nodes", ", ".join(finding.nodes)),
+        *_story_lines(finding),
         *(row for label, words in circumstances(finding) for row in block(label, words)),
-        *_prose("mend", finding.hint),
+        *_prose("fix", finding.hint),
         *block("reproduce", finding.reproduce, "cyan"),
         *block("replay", replay if finding.case else "", "cyan"),
     ]
@@ -146,6 +159,11 @@ def _finding_lines(finding: Finding, replay: str) -> list[Line]:
 def circumstances(finding: Finding) -> Iterator[tuple[str, str]]:
     """What a case holds beside its steps, each with a label."""
     decisions = _decisions(finding)
+    if finding.origin:
+        yield (
+            "from",
+            f"{finding.origin}{', reduced to what the finding needs' * bool(finding.case)}",
+        )
     if finding.context:
         yield "context", show_value(finding.context)
     variables = {s.rpartition(" ")[2]: v for s, v in decisions.items() if "/variable " in s and v}
@@ -159,35 +177,27 @@ def _decisions(finding: Finding) -> dict[str, Any]:
     return finding.case["decisions"] if finding.case else {}
 
 
-def _run_lines(finding: Finding) -> list[Line]:
-    edits = [each for site, each in _decisions(finding).items() if site.endswith("/edit") and each]
-    return [
-        *block("input", show_value(finding.input) if finding.case or finding.input else ""),
-        *(row for turn in finding.conversation for row in _turn_lines(turn)),
-        *block("answers", show_value(list(finding.answers)) if finding.answers else ""),
-        *(row for edit in edits for row in block("edit", show_value(edit))),
-    ]
-
-
 def _story_lines(finding: Finding) -> list[Line]:
     """A long story is told by its beginning and its end."""
+    steps = [step for step in finding.story if step["kind"] != "node"]
+    has_turns = any(step["turn"] or step["kind"] == "deploy" for step in steps)
     told = []
-    for step in (step for step in finding.story if step["kind"] != "node"):
-        label = {"input": f"turn {step['turn'] + 1}", "mishap": "injected"}.get(step["kind"])
+    for step in steps or [{"kind": "input"}]:
+        if step["kind"] == "input" and not has_turns:
+            told.append(
+                block("input", show_value(finding.input) if finding.case or finding.input else "")
+            )
+            continue
+        labels = {
+            "input": f"turn {step['turn'] + 1}",
+            "mishap": "injected",
+            "earlier run": "before",
+        }
         words = ": ".join(filter(None, [step["node"], step["text"]]))
-        told.append(_prose(label or step["kind"], words))
+        told.append(_prose(labels.get(step["kind"]) or step["kind"], words))
     if (left_out := len(told) - 2 * _STORY_ENDS) > 1:
         told[_STORY_ENDS:-_STORY_ENDS] = [_prose("...", f"{left_out} more steps")]
     return [row for rows in told for row in rows]
-
-
-def _turn_lines(turn: dict[str, Any]) -> list[Line]:
-    if "tool" in turn:
-        outcome = f"raised {turn['raised']}" if "raised" in turn else f"gave {turn['returned']!r}"
-        return _prose("tool", f"{turn['node']}: {turn['tool']} ({turn['mode']}) {outcome}")
-    said = [repr(turn["replied"])] if "replied" in turn else []
-    said += [f"{call['name']}({call['args']!r})" for call in turn.get("tool_calls", ())]
-    return _prose("model", f"{turn['node']}: {' and '.join(said)}")
 
 
 def _prose(label: str, words: str, style: str = "") -> list[Line]:
@@ -227,7 +237,20 @@ def summary(result: AuditResult, fail_on: FailOn, hidden: int = 0) -> Line:
         verdict,
         f": {tally}. {result.finished} of {_counted(result.examples, 'run')} finished, ",
         f"and {len(result.nodes_reached)} of {_counted(nodes, 'node')} ran.",
+        _extent(result),
     )
+
+
+def _extent(result: AuditResult) -> str:
+    """How many of the tools and of the user's statements ran."""
+    parts, tools, coverage = [], Counter(result.tools.values()), result.coverage
+    if tools:
+        parts.append(f"{tools['ran']} of {_counted(tools.total(), 'tool')}")
+    if coverage.statements:
+        parts.append(f"{coverage.run} of {_counted(coverage.statements, 'statement')}")
+    stubbed = f" ({tools['stubbed']} stubbed)" if tools["stubbed"] else ""
+    parts[:1] = [parts[0] + stubbed] if parts else []
+    return f" Covered: {' and '.join(parts)}." if parts else ""
 
 
 def _counted(count: int, noun: str) -> str:

@@ -18,7 +18,7 @@ from properties.reports import audit_json, views
 from properties.reports.locking import locked
 
 _FORMAT = 1
-_SHARED = ("id", "law", "severity", "message", "node", "key", "also", "case")
+_SHARED = ("id", "law", "severity", "message", "node", "key", "nodes", "also", "case")
 _A_LINE = re.compile(r"(?<=\.py):\d+")
 
 
@@ -37,6 +37,7 @@ class _Entry:
     message: str = ""
     node: str | None = None
     key: str | None = None
+    nodes: tuple[str, ...] = ()
     also: tuple[str, ...] = ()
     case: dict[str, Any] | None = None
     passing: tuple[dict[str, Any], ...] = ()
@@ -46,14 +47,20 @@ class _Entry:
 class _Document:
     format: int
     graphs: dict[str, list[_Entry]]
+    unreached: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass
 class Baseline:
-    """`_changes` has each entry that was updated since it was read, or None if it was dropped."""
+    """`unreached` has, for each graph, the nodes and tools that a pass does not need.
+
+    `_changes` has each entry that was updated since it was read, or None if it was dropped.
+    """
 
     path: Path
     graphs: dict[str, list[_Entry]] = field(default_factory=dict)
+    unreached: dict[str, list[str]] = field(default_factory=dict)
+    _accepted: dict[str, list[str]] = field(default_factory=dict)
     _changes: dict[tuple[str, str], _Entry | None] = field(default_factory=dict)
 
     @classmethod
@@ -72,7 +79,7 @@ class Baseline:
             for entry in (each for entries in document.graphs.values() for each in entries):
                 for case in (entry.case, *entry.passing):
                     audit_json.check_case(path, case)
-        return cls(path, document.graphs)
+        return cls(path, document.graphs, document.unreached)
 
     def name_of(self, target: Target) -> str:
         """The same from any folder, and whether or not a langgraph.json leads to the graph."""
@@ -93,6 +100,12 @@ class Baseline:
 
     def update(self, graph: str, result: AuditResult) -> AuditResult:
         """Accept the result's findings, and give it as it then stands."""
+        if result.finished and not result.interrupted:
+            missed = {*result.nodes_not_reached, *result.tools_not_returned}
+            missed.update(self.unreached.get(graph, ()) if result.is_upgrade else ())
+            self._accepted[graph] = self.unreached[graph] = sorted(missed)
+            result = replace(result, accepted_unreached=tuple(sorted(missed)))
+            result = replace(result, obstacles=()) if result.is_conclusive("warning") else result
         before = {entry.id: entry for entry in self.graphs.get(graph, ())}
         whys = {entry.id: entry.why for entry in before.values()}
         findings = baseline.updated(list(map(_finding, before.values())), result)
@@ -114,15 +127,21 @@ class Baseline:
         self._changes.clear()
 
     def _merged(self) -> str:
-        stored = Baseline.read(self.path, updating=True).graphs
+        current = Baseline.read(self.path, updating=True)
+        stored = current.graphs
         entries = {(graph, entry.id): entry for graph in stored for entry in stored[graph]}
         graphs = defaultdict(list)
         for (graph, _), entry in sorted((entries | self._changes).items()):
             if entry:
                 graphs[graph].append(fields := asdict(entry))
-                if not entry.passing:
-                    del fields["passing"]
-        return views.json_text({"format": _FORMAT, "graphs": dict(graphs)})
+                for optional in ("nodes", "passing"):
+                    if not fields[optional]:
+                        del fields[optional]
+        document = {"format": _FORMAT, "graphs": dict(graphs)}
+        listed = sorted((current.unreached | self._accepted).items())
+        if unreached := {graph: names for graph, names in listed if names}:
+            document["unreached"] = unreached
+        return views.json_text(document)
 
 
 def _shared(source: _Entry | Finding) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def test_the_finding_shows_the_smallest_conversation():
     [finding] = result.failures()
     assert finding.input == {"messages": [{"role": "user", "content": ""}]}
     assert len(finding.conversation[0]["tool_calls"]) == 2
-    assert "(stub) gave" in audits.render("text", [result], "warning")
+    assert " gives " in audits.render("text", [result], "warning")
 
 
 def test_a_crash_that_the_input_causes_is_not_put_down_to_the_model():

@@ -4,6 +4,7 @@ import importlib.util
 import json
 import sys
 import threading
+from collections import UserList
 from typing import Literal
 from unittest import mock
 
@@ -143,7 +144,7 @@ def test_a_tool_that_returns_a_message_still_answers_its_call():
         def bind_tools(self, tools):
             return self.bind(tools=tools)
 
-    assert flawless(quick(tool_loop(Model(responses=["unused"]), [erase])))
+    assert flawless(quick(tool_loop(Model(responses=["unused"]), [erase]), effects=["erase"]))
 
 
 def test_free_text_that_is_no_route_is_put_down_to_the_model():
@@ -201,7 +202,7 @@ def test_the_time_limit_gives_what_was_found_so_far():
             threading.Event().wait(60)
         return {"typo": 1}
 
-    calls = []
+    calls = UserList()
     result = quick(chain(keys(size=int), node), examples=100, max_time=7)
     assert result.interrupted and broken(result) == ["keys-declared"]
 
@@ -273,9 +274,9 @@ def test_an_error_that_is_handed_to_a_fallback_is_no_change_of_the_state():
         calls = state["messages"][-1].tool_calls
         return {"messages": [ToolMessage("Failed.", tool_call_id=each["id"]) for each in calls]}
 
-    handled, tools = [], ToolNode([look, book, cancel], handle_tool_errors=False)
+    handled, tools = UserList(), ToolNode([look, book, cancel], handle_tool_errors=False)
     node = tools.with_fallbacks([RunnableLambda(apologise)], exception_key="error")
-    assert quick(agent_with(node)).passed() and handled
+    assert quick(agent_with(node), effects=["book"]).passed() and handled
 
 
 def test_one_short_list_of_tools_is_one_finding():

@@ -7,7 +7,7 @@ import json
 import operator
 import re
 import uuid
-from collections import Counter, deque
+from collections import Counter, UserList, deque
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, NewType, NotRequired
 
@@ -20,6 +20,7 @@ from pydantic import BaseModel, Field, HttpUrl, field_validator
 from typing_extensions import TypedDict
 
 from properties import audit_graph
+from properties.audit.generate.marking import is_marked
 from properties.errors import UsageError
 from tests.audit.support import broken, chain, current_only, keys, only, quick, reasons
 from tests.graphs.schemas import state_graph
@@ -112,9 +113,9 @@ CONDITIONS = {
 @pytest.mark.any_langgraph
 @pytest.mark.parametrize("name", CONDITIONS)
 def test_a_rare_branch_is_reached(name):
-    condition, outcomes = CONDITIONS[name], set()
-    quick(chain(Order, lambda state: outcomes.add(bool(condition(state)))), examples=20)
-    assert outcomes == {True, False}
+    condition, outcomes = CONDITIONS[name], UserList()
+    quick(chain(Order, lambda state: outcomes.append(bool(condition(state)))), examples=20)
+    assert set(outcomes) == {True, False}
 
 
 def test_a_branch_behind_another_is_reached():
@@ -147,10 +148,10 @@ STORAGE = ["storable", "resume-equivalent"]
 
 
 def inputs_of(schema, **options):
-    seen = []
+    seen = UserList()
     result = quick(chain(schema, lambda state: seen.append(state)), ignore=STORAGE, **options)
     assert result.passed(), result.findings
-    return seen
+    return [state for state in seen if not is_marked(state)]
 
 
 class Point(NamedTuple):
@@ -231,7 +232,7 @@ def test_constraints_that_nothing_meets_point_to_inputs():
 
 
 def test_keys_that_nodes_work_out_are_not_passed():
-    seen = []
+    seen = UserList()
 
     def first(state):
         seen.append(set(state))

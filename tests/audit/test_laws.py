@@ -8,7 +8,7 @@ import runpy
 import secrets
 import threading
 import uuid
-from collections import Counter
+from collections import Counter, UserList
 from typing import Annotated, Any
 
 import pytest
@@ -180,7 +180,7 @@ def test_a_return_value_that_langgraph_cannot_use(node):
 
 
 def test_a_value_that_storage_changes_is_not_compared_again_once_reported():
-    calls = []
+    calls = UserList()
 
     def count(state):
         calls.append(state["word"])
@@ -214,7 +214,7 @@ def collecting(is_done, calls):
 
 
 def test_a_loop_whose_rounds_are_alike_is_followed_a_short_way():
-    graph = collecting(lambda state: "last" in state["pages"], calls := [])
+    graph = collecting(lambda state: "last" in state["pages"], calls := UserList())
     finding = only(quick(graph, inputs=[{"wanted": 1}], examples=0), "completes")
     assert finding.severity == "fault" and "after 250 supersteps" in finding.message
     assert max(map(len, calls)) <= 250

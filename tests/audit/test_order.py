@@ -5,6 +5,7 @@ import operator
 import secrets
 import threading
 import time
+from collections import UserList
 from typing import Annotated
 
 import pytest
@@ -59,7 +60,7 @@ def test_the_ids_that_langchain_gives_messages_stay_out_of_a_report():
 
 @both_ways
 def test_a_fault_of_one_order_is_found_and_replays(asynchronous):
-    arrived = []
+    arrived = UserList()
 
     def last(state):
         return {"typo": 1} if arrived[-2:] == ["c", "b"] else None
@@ -78,7 +79,7 @@ def test_a_fault_of_one_order_is_found_and_replays(asynchronous):
 
 @both_ways
 def test_sends_to_subgraphs_take_turns_at_every_depth(asynchronous):
-    ran = []
+    ran = UserList()
     nodes = [unhurried(lambda s, n=n: ran.append((s["item"], n)), asynchronous) for n in "xy"]
     builder = state_graph(Flag).add_node("sub", side_by_side(keys(item=int), *nodes).compile())
     builder.add_conditional_edges(START, lambda _: [Send("sub", {"item": n}) for n in range(9)])

@@ -151,7 +151,7 @@ def asking(options):
 
 
 def test_an_answer_is_stored_as_its_value():
-    result = quick(asking(["now", "later"]))
+    result = quick(asking(["now", "later"]), ignore=["answer-matters"])
     assert outcomes(replay(result, asking(["never", "now", "soon", "later"]))) == ["fails"]
     assert outcomes(replay(result, asking(["now", "never"]))) == ["unfit"]
 
@@ -164,9 +164,9 @@ def test_a_tools_result_is_used_while_it_has_the_tools_form():
 
         return chain(Flag, lambda state: {"typo": 1} if look_up.invoke({}) == "open" else None)
 
-    result = quick(graph(Literal["open", "shut"]))
-    assert outcomes(replay(result, graph(Literal["shut", "open"]))) == ["fails"]
-    assert outcomes(replay(result, graph(int))) == ["unfit"]
+    result = quick(graph(Literal["open", "shut"]), effects=["look_up"])
+    assert outcomes(replay(result, graph(Literal["shut", "open"]), effects=[])) == ["fails"]
+    assert outcomes(replay(result, graph(int), effects=[])) == ["unfit"]
 
 
 def test_an_injected_failure_that_no_longer_fires_is_never_passed_in_silence(model):

@@ -1,6 +1,7 @@
 """Rules of one's own. Those of docs/rules.md are run as the page has them."""
 
 import json
+from collections import UserList
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -113,7 +114,7 @@ def test_the_tool_calls_of_a_reply_are_listed_as_asked_whichever_ran_first():
 
 
 def test_a_history_has_every_turn_in_order_and_is_the_rules_own():
-    shown = []
+    shown = UserList()
 
     def refund(state):
         reply = MODEL.invoke(state["messages"])

@@ -1,6 +1,7 @@
 """Hypothesis shrinks the whole case: a steered input, replies, answers and chance together."""
 
 import random
+from collections import UserList
 
 import pytest
 from hypothesis import strategies as st
@@ -67,7 +68,7 @@ def test_chance_is_part_of_the_case():
 
 
 def test_the_reruns_of_a_law_count_against_the_budget():
-    numbers, judged = (999,) * 60, []
+    numbers, judged = (999,) * 60, UserList()
     starts = st.tuples(*[st.integers()] * len(numbers)).map(lambda drawn: Start({"items": drawn}))
     large = Case({INPUT: Sample(Start({"items": numbers}), starts, numbers)})
 

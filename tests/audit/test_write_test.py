@@ -3,6 +3,7 @@
 import ast
 import json
 import runpy
+from collections import UserList
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,7 +51,7 @@ def test_each_finding_gets_a_test_that_fails_until_it_alone_is_mended(
     result, report, tmp_path, monkeypatch
 ):
     write_test(report(result), output=Path("../elsewhere", tmp_path.name, "test_it.py"))
-    calls = []
+    calls = UserList()
     monkeypatch.setattr(properties, "assert_mended", lambda *a, **k: calls.append((a, k)))
     names = runpy.run_path(f"../elsewhere/{tmp_path.name}/test_it.py")
     for name in (name for name in names if name.startswith("test_")):

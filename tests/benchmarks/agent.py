@@ -34,7 +34,7 @@ class State(MessagesState):
 @tool
 def search(words: str) -> str:
     """Search the web."""
-    raise NotImplementedError
+    return f"Nothing on {words}."
 
 
 def build():

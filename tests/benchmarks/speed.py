@@ -1,6 +1,6 @@
 """Speed and memory, as ratios in one run: python -m tests.benchmarks.speed [PART...]
 
-The parts are one, peers, class, scale, audit, cores and upgrade. With none named, all run.
+The parts are one, peers, class, scale, audit and upgrade. With none named, all run.
 """
 
 import json
@@ -169,7 +169,6 @@ PARTS = {
     "class": class_,
     "scale": scale,
     "audit": audit,
-    "cores":
     "upgrade": upgrade,
 }
 

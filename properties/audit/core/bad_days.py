@@ -5,7 +5,7 @@ import heapq
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from properties.audit import source
@@ -23,7 +23,6 @@ from properties.compat.langgraph import storage
 # These may leave behind what the next turn trips over, or leave alone what the last one wrote.
 _UNTIDY = {mishaps.RATE_LIMIT, mishaps.TOOL_ERROR, mishaps.UNREACHABLE, mishaps.CUT_OFF}
 _UNTIDY |= {mishaps.BLANK, mishaps.BAD_ARGUMENTS, mishaps.NO_CALL}
-_FATAL = "fatal"
 _LATER_ORDINAL = re.compile(r"(?<=#)[1-9]\d*(?=[^#]*$)|(?<= )\d+(?=/mishap)")
 _OUTER_ORDINAL = re.compile(r"#\d+(?=.*#)")
 
@@ -31,14 +30,15 @@ _Cases = Callable[[], list[Case]]
 
 
 class BadDays:
-    """A queue of cases, in which the kinds of mishap take turns, so that each gets its share.
+    """A queue of cases, in which the kinds of fault take turns, so that each gets its share.
 
-    `tally` gains the sites at which an error has ended a run.
+    `words` gives the texts that the graph's code looks for.
     """
 
-    def __init__(self, words: Collection[str], tally: Counter[object]) -> None:
+    def __init__(self, words: Callable[[], Collection[str]]) -> None:
         self.planned: set[object] = set()
-        self._words, self._tally = words, tally
+        self._words = words
+        self._fatal_sites: set[str] = set()
         self._queue: list[tuple[int, int, _Cases]] = []
         self._of_kind, self._order = Counter[str](), itertools.count()
 
@@ -50,14 +50,14 @@ class BadDays:
                 self.planned.add(key)
                 self._of_kind[chance.name] += 1
                 place = (self._of_kind[chance.name], next(self._order))
-                cases: _Cases = functools.cache(functools.partial(self._cases, chance, history))
+                cases: _Cases = functools.partial(self._cases, chance, history)
                 heapq.heappush(self._queue, (*place, cases))
 
     def learn(self, history: History) -> None:
         """Repeats may reach a guard."""
         for mishap in history.of(Mishap):
             if mishap.name == mishaps.RATE_LIMIT and history.error is mishap.error:
-                self._tally[_FATAL, mishap.site] += 1
+                self._fatal_sites.add(mishap.site)
             if mishap.name == mishaps.STUBBORN and history.finished:
                 self.plan(history, only=[mishaps.BLOCKS])
             if mishap.name == mishaps.FENCED and len(history.mishaps) == 1:
@@ -66,24 +66,20 @@ class BadDays:
     def is_needless(self, case: Case) -> bool:
         """An outage tells no more than an error that ended the run."""
         outages = (site for site, name in case.mishaps.items() if name == mishaps.OUTAGE)
-        return any(self._tally[_FATAL, site] for site in outages)
-
-    def upcoming(self) -> list[Case]:
-        return [case for *_, cases in sorted(self._queue) for case in cases()]
+        return not self._fatal_sites.isdisjoint(outages)
 
     def __len__(self) -> int:
         return len(self._queue)
 
-    def __iter__(self) -> Iterator[Case]:
-        while self._queue:
-            yield from heapq.heappop(self._queue)[-1]()
+    def pop(self) -> list[Case]:
+        return heapq.heappop(self._queue)[-1]()
 
     def _cases(self, chance: Chance, history: History) -> list[Case]:
         case, turn, graph = history.case, history.trace.turn, history.graph
         case = case.with_values({chance.site: chance.name})
         if chance.name in mishaps.OTHER_THREAD:
             both = replace(case, decisions={**case.decisions, **history.case.of_turn(turn, OTHER)})
-            starts = marked_starts(graph, history.start, self._words)
+            starts = marked_starts(graph, history.start, self._words())
             wanted = itertools.islice(starts, None if chance.name == mishaps.OTHER_FIRST else 1)
             return [both.with_values({input_of(OTHER): start}) for start in wanted]
         if chance.name in {*_UNTIDY, *mishaps.ABANDONED} and _may_go_on(history):

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 
+_TO_PREPARE = 0.1
 _TO_SEARCH = 0.7
 _TO_WIND_DOWN = 2.0
 
@@ -16,8 +17,20 @@ class Budget:
     ) -> None:
         now, seconds = time.monotonic(), seconds or math.inf
         self._search_until, self._deadline = now + _TO_SEARCH * seconds, now + seconds
+        self._prepare_until = math.inf
         self._is_cancelled = is_cancelled
         self.ran_out = False
+
+    def may_prepare(self) -> bool:
+        """Whether there is time for more trial runs. Their time starts with the first question."""
+        now = time.monotonic()
+        self._prepare_until = min(
+            self._prepare_until, now + _TO_PREPARE * self.seconds_left_to_search()
+        )
+        return now <= self._prepare_until
+
+    def seconds_left_to_search(self) -> float:
+        return self._search_until - time.monotonic()
 
     def may_search(self) -> bool:
         return not self._is_past(lambda: self._search_until)

@@ -2,12 +2,12 @@
 
 A site names a place where a run leaves something to chance, such as `turn 0/input`,
 `turn 0/agent#1/model` (the second run of the node `agent`) or `turn 1/answer#0`. Those of a
-second thread start with `other`.
+second thread start with `other`, and those of an earlier run in the same process with `before 0`.
 """
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -26,6 +26,7 @@ from properties.sameness import same
 Site = str
 
 OTHER = "other"
+BEFORE = "before"
 
 
 def turn_name(number: int) -> str:
@@ -65,6 +66,18 @@ class Case:
         return list(itertools.takewhile(lambda turn: input_of(turn) in self.decisions, names))
 
     @cached_property
+    def earlier_runs(self) -> list[str]:
+        """The runs that the process has made before this thread, each in a thread of its own."""
+        names = (f"{BEFORE} {number}" for number in itertools.count())
+        return list(itertools.takewhile(lambda run: input_of(run) in self.decisions, names))
+
+    @cached_property
+    def origins(self) -> list[int]:
+        """The numbers of the real inputs from which any of its inputs was made."""
+        starts = (each.value for site, each in self.decisions.items() if is_input(site))
+        return sorted({start.origin for start in starts if start.origin is not None})
+
+    @cached_property
     def mishaps(self) -> dict[Site, str]:
         return {site: each.value for site, each in self.decisions.items() if site.endswith(SUFFIX)}
 
@@ -75,8 +88,14 @@ class Case:
 
     def with_turns(self, turns: list[str]) -> "Case":
         kept = [self.of_turn(turn, turn_name(number)) for number, turn in enumerate(turns)]
-        parts = [*kept, self.of_turn(OTHER, OTHER)]
-        return replace(self, decisions={site: part[site] for part in parts for site in part})
+        others = [self.of_turn(name, name) for name in (OTHER, *self.earlier_runs)]
+        return replace(self, decisions=_merged([*kept, *others]))
+
+    def after(self, cases: Sequence["Case"], turn: str = FIRST_TURN) -> "Case":
+        """With that turn of each of these cases as an earlier run, in place of any that it has."""
+        runs = [case.of_turn(turn, f"{BEFORE} {number}") for number, case in enumerate(cases)]
+        own = [self.of_turn(name, name) for name in (*self.turns, OTHER)]
+        return replace(self, decisions=_merged([*own, *runs]))
 
     def with_values(self, values: Mapping[Site, Any]) -> "Case":
         given = {site: Sample(value) for site, value in values.items()}
@@ -89,13 +108,17 @@ class Case:
     def size(self) -> int:
         """A rough one, in which a real input is the smallest: it is the best evidence."""
         values = (safe_repr(each.value) for each in self.decisions.values())
-        rest = 1_000 * (len(self.turns) - 1 + len(self.mishaps))
+        rest = 1_000 * (len(self.turns) - 1 + len(self.mishaps) + len(self.earlier_runs))
         return rest + (0 if self.real else sum(map(len, values)))
 
     def with_replies_of(self, other: "Case") -> "Case":
         mine = {site: each for site, each in self.decisions.items() if not is_reply(site)}
         theirs = {site: each for site, each in other.decisions.items() if is_reply(site)}
         return replace(self, decisions=mine | theirs, seed=other.seed)
+
+
+def _merged(parts: Sequence[Mapping[Site, Sample]]) -> dict[Site, Sample]:
+    return {site: part[site] for part in parts for site in part}
 
 
 def series_of(site: Site) -> str:
@@ -128,7 +151,9 @@ def to_json(case: Case, graph: Shape) -> dict[str, Any]:
         back = from_json(document, graph).decisions
     except UsageError:
         back = {}
-    kept = back and all(same(case.decisions[s].value, back[s].value, exact=True) for s in back)
+    originals = {site: case.decisions[site].value for site in back}
+    originals |= {site: replace(originals[site], origin=None) for site in filter(is_input, back)}
+    kept = back and all(same(originals[site], back[site].value, exact=True) for site in back)
     return {**document, "exact": case.exact and bool(kept)}
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from properties.audit.core.history import History
-from properties.audit.generate import literals
 from properties.audit.generate.json_form import to_json
+from properties.audit.instrument.operands import is_number
 from properties.sameness import changed_keys, same
 
 _LONG_LIMIT = 2_500
@@ -24,10 +24,15 @@ def steps_to_follow(history: History) -> int:
     states = [[call.given for call in calls[-3:]] for calls in rounds.values()]
     if history.events or not all(len(each) == 3 and _repeats(*each) for each in states):
         return _LONG_LIMIT
-    code = literals.read(calls[0].runnable for calls in rounds.values())
-    if code.counts and any(changed_keys(first, last) for first, _, last in states):
+    tests = [test for test in history.conditions if test.call and test.call.path in nodes]
+    tested = [
+        operand.value
+        for test in tests
+        if is_number(test.left.value) and is_number(test.right.value)
+        for operand in (test.left, test.right)
+    ]
+    if tested and any(changed_keys(first, last) for first, _, last in states):
         return _LONG_LIMIT
-    tested = [[*comparison.values] for comparison in code.comparisons]
     numbers = [*_numbers([tested, to_json([states, history.start.context])])]
     if any(type(each) is float for each in _numbers(tested)):  # such as a chance, or a time
         return _LONG_LIMIT

@@ -35,15 +35,21 @@ class ModelCall(Event):
 class ToolCall(Event):
     """One use of a tool that did not end in a pause, or of a service.
 
-    A "control" tool only steers the graph. A service's answer is made up, or "given" by `--stub`.
+    A service's answer is made up, or "given" by `--stub`. A tool that ran `has_acted` if it had
+    `effects` or changed what the user's code keeps in memory. A stub is taken to have acted.
     """
 
     name: str
     arguments: dict[str, Any]
-    mode: Literal["stub", "real", "control", "service", "given"]
+    mode: Literal["stub", "real", "service", "given"]
     result: Any = None
     error: str | None = None
     id: str | None = None
+    site: str = ""
+    is_own: bool = False
+    raised: BaseException | None = None
+    has_acted: bool = False
+    effects: tuple["Effect", ...] = ()
 
 
 @dataclass(eq=False)
@@ -76,7 +82,8 @@ class Question(Event):
 class Answer(Event):
     """What a person said to a pause. Its form is `guessed` if nothing declared one.
 
-    `others` gives the answers that the pause at `site` would have taken as well.
+    `others` gives the answers that the pause at `site` would have taken as well. It `is_choice`
+    if the pause listed them.
     """
 
     value: Any
@@ -84,6 +91,7 @@ class Answer(Event):
     site: str = ""
     question: Any = None
     others: Callable[[], list[Any]] = list
+    is_choice: bool = False
 
     @property
     def is_edit(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from properties.audit import source
 from properties.audit.core import case as cases
+from properties.audit.core.case import Case
 from properties.audit.core.events import Answer, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Law, Seen, Unchecked, Violation
@@ -22,12 +23,21 @@ _FULL_WEIGHT = 2
 
 @dataclass(eq=False)
 class Evidence:
-    """A violation, with the history that shows it if it needs one, and a few more like it."""
+    """A violation, with the history that shows it if it needs one, and a few more like it.
+
+    `is_reduced` says that its real input has lost all that the violation does not need. `nodes`
+    share its cause, and a baseline may have accepted that under a `known_id`. One that `is_cached`
+    was met only on a case of an earlier audit, so no seed repeats it.
+    """
 
     law: Law
     violation: Violation
     history: History | None
     strict: bool = False
+    is_reduced: bool = False
+    is_cached: bool = False
+    nodes: tuple[str, ...] = ()
+    known_id: str = ""
     others: list["Evidence"] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -42,6 +52,13 @@ class Evidence:
     def is_hardening(self) -> bool:
         counts = not self.violation.demoted and self.law.severity != "note"
         return counts and bool(self.violation.hardening)
+
+    @property
+    def is_prebuilt(self) -> bool:
+        """Whether it is about a node that a library has built, and about no line of the user's."""
+        calls = self.history.trace.calls if self.history else []
+        within = [call for call in calls if call.path == self.violation.node and not call.router]
+        return bool(within) and not (self.violation.location or of_call(within[0]))
 
     @property
     def weight(self) -> int:
@@ -108,9 +125,22 @@ class Findings:
             elif history and first.history and history.case.size < first.history.case.size:
                 first.violation, first.history = evidence.violation, history
 
+    def adopt(self, cached: "Findings") -> None:
+        """Take over what only the cases of the cache have shown."""
+        for mine, theirs in (
+            (self._evidence, cached._evidence),
+            (self._tentative, cached._tentative),
+        ):
+            for key, evidence in theirs.items():
+                if mine.setdefault(key, evidence) is evidence:
+                    for witness in (evidence, *evidence.others):
+                        witness.is_cached = True
+
     def confirm(self, holds: Callable[[Evidence], bool]) -> None:
         """Keep each tentative violation that `holds`, and drop what it stands for."""
         for key, first in self._tentative.items():
+            if first.law is completes and self._is_named_otherwise(first):
+                continue
             if evidence := next(filter(holds, first.others), None):
                 self._evidence = {
                     key: other
@@ -119,46 +149,86 @@ class Findings:
                     or other.weight > evidence.weight
                 } | {key: evidence}
 
+    def _is_named_otherwise(self, crash: Evidence) -> bool:
+        """Whether another law tells of the same crash, and so of its cause."""
+        others = (e for e in self._evidence.values() if e.weight and e.law is not completes)
+        about, follows = crash.violation.about, crash.violation.follows
+        return any(e.violation.about == about or any(map(e.is_a, follows)) for e in others)
+
     def causes(self) -> list[Evidence]:
         """The evidence that follows from no other, the gravest first."""
         causes = [
             evidence for evidence in self._evidence.values() if not self._explaining(evidence)
         ]
-        return sorted(causes, key=lambda e: (e.rank, self.laws.index(e.law), e.violation.message))
+        groups: dict[object, list[Evidence]] = {}
+        for evidence in sorted(causes, key=lambda e: (e.violation.node or "", e.id)):
+            groups.setdefault(self._shared_cause(evidence), []).append(evidence)
+        for first, *others in groups.values():
+            nodes = dict.fromkeys(e.violation.node or "" for e in (first, *others))
+            first.nodes = tuple(nodes) if others else ()
+        return sorted(
+            (first for first, *_ in groups.values()),
+            key=lambda e: (e.rank, self.laws.index(e.law), e.violation.message),
+        )
+
+    def _shared_cause(self, evidence: Evidence) -> object:
+        """Nodes share a cause if they do one thing to one key, or run one faulty line.
+
+        What a baseline has accepted stays apart, or it would hide another node that joins in.
+        """
+        violation = evidence.violation
+        node, key = violation.node, violation.key
+        if not (node and (violation.is_habit or violation.location)):
+            return evidence
+        known = [entry for entry in self._runner.options.known if entry.law == evidence.law.id]
+        accepting = (entry.id for entry in known if entry.key == key and node in entry.nodes)
+        evidence.known_id = (
+            evidence.id if evidence.id in (e.id for e in known) else next(accepting, "")
+        )
+        about = [part for part in violation.about if part not in (node, node.rpartition("/")[2])]
+        shared = None if violation.is_habit else (violation.location, repr(about))
+        return evidence.law.id, evidence.weight, key, shared, evidence.known_id
 
     def skips(self) -> tuple[Skip, ...]:
         ids = [law.id for law in self.laws]
         return tuple(sorted(self._skips, key=lambda skip: ids.index(skip.law)))
 
-    def finding(self, evidence: Evidence, any_history: History | None) -> Finding:
-        """A violation that needs no run is shown with `any_history`."""
+    def finding(self, evidence: Evidence, example: Case | None) -> Finding:
+        """A violation that needs no run is shown with the `example`."""
         violation, graph = evidence.violation, self._runner.graph
         symptoms = [each for each in self._evidence.values() if evidence in self._explaining(each)]
         also = {each.law.id for each in symptoms if each.weight >= max(evidence.weight, 1)} - {
             evidence.law.id
         }
-        history = evidence.history or any_history
+        case = evidence.history.case if evidence.history else example
         events = evidence.history.events if evidence.history else ()
-        return Finding(
-            id=evidence.id,
+        finding = Finding(
+            id=evidence.known_id or evidence.id,
             law=evidence.law.id,
             severity=evidence.severity,
             message=violation.message,
-            input=history and to_json(history.case.start.input),
+            input=case and to_json(case.start.input),
             hint=violation.hint or evidence.law.hint,
             location=violation.location
             or of_wiring(graph, ("compile", "add_node"), [])
             or self._runner.home,
-            reproduce=self._runner.options.reproduce,
+            reproduce="" if evidence.is_cached else self._runner.options.reproduce,
             node=violation.node,
             key=violation.key,
             also=tuple(sorted(also)),
-            context=history and to_json(history.case.start.context),
+            context=case and to_json(case.start.context),
             answers=tuple(to_json(each.value) for each in events if isinstance(each, Answer)),
             conversation=tuple(_told(e) for e in events if isinstance(e, ModelCall | ToolCall)),
-            case=cases.to_json(history.case, graph) if history else None,
-            story=violation.story or (story(evidence.history) if evidence.history else ()),
+            case=cases.to_json(case, graph) if case else None,
+            story=violation.story
+            or (story(evidence.history, violation.node) if evidence.history else ()),
             hardening=evidence.is_hardening,
+            nodes=evidence.nodes,
+            prebuilt=evidence.is_prebuilt,
+            origin=self._runner.options.origin_of(case.origins if case else ()),
+        )
+        return (
+            finding if evidence.is_reduced or not finding.origin else _withheld(finding, evidence)
         )
 
     def _explaining(self, evidence: Evidence) -> list[Evidence]:
@@ -173,6 +243,24 @@ class Findings:
 
         others = (each for each in self._evidence.values() if each is not evidence)
         return [other for other in others if other.rank <= evidence.rank and explains(other)]
+
+
+def _withheld(finding: Finding, evidence: Evidence) -> Finding:
+    """A finding on a real input that could not be reduced shows no value at all."""
+    has_hung = bool(evidence.history and evidence.history.hang)
+    return replace(
+        finding,
+        message=finding.message
+        if has_hung
+        else "A real input breaks this law. It could not be reduced in time, so it is not shown.",
+        hint=finding.hint if has_hung else evidence.law.hint,
+        input=None,
+        context=None,
+        answers=(),
+        conversation=(),
+        case=None,
+        story=(),
+    )
 
 
 def _in_users_code(violation: Violation, history: History | None) -> Violation:

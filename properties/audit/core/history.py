@@ -10,6 +10,7 @@ from properties.audit import source
 from properties.audit.core.case import Case, Site
 from properties.audit.core.events import Event, Mishap, ModelCall, ToolCall
 from properties.audit.core.mishaps import Chance
+from properties.audit.core.observations import Condition, Read, Statement
 from properties.audit.core.options import Options
 from properties.audit.generate.conversation import conversation_key, takes_messages
 from properties.audit.generate.input_space import Start
@@ -31,6 +32,8 @@ class History:
 
     `earlier` is the turn before. `chances` are the mishaps that did not happen, and an `abandoned`
     turn was left unfinished by its caller.
+
+    `statements`, `conditions` and `reads` are what the probes in the user's code saw.
     """
 
     graph: Shape
@@ -53,6 +56,10 @@ class History:
     undecided: str | None = None
     parse_errors: tuple[BaseException, ...] = ()
     guesses: frozenset[object] = frozenset()
+    statements: frozenset[Statement] = frozenset()
+    conditions: tuple[Condition, ...] = ()
+    reads: tuple[Read, ...] = ()
+    changed_memory: bool = False
 
     def of(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -121,6 +128,14 @@ class History:
         """Where in the user's code the run's error was raised."""
         raised = source.raised_at(self.error) if self.error else ""
         return raised or (source.defined_at(self.crashed.runnable) if self.crashed else "")
+
+    @property
+    def failed_statement(self) -> Statement | None:
+        """The user's innermost statement that the run's error came from."""
+        file, line = source.file_at(self.location), source.number_at(self.location)
+        earlier = (each for each in self.statements if self.error and each.line <= line)
+        here = (each for each in earlier if source.file_at(source.place(each.file, 0)) == file)
+        return max(here, key=lambda statement: (statement.line, statement.function), default=None)
 
     @property
     def conversation(self) -> list[ModelCall | ToolCall]:

@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from properties.audit.core.events import Connection
 from properties.audit.core.history import History
 from properties.audit.core.mishaps import ORDINARY
+from properties.audit.core.observations import Statement
 from properties.audit.core.options import Options
 from properties.audit.core.results import Severity
 from properties.audit.core.runner import Rerun
@@ -35,7 +36,8 @@ class Violation:
     One that `follows` another is part of it, and one that is `demoted` is only a note. One that
     is `tentative` needs its law's `confirm`, and then stands for all else with the same `about`.
     Unless it says whether it is `hardening`, it is if its history is far-fetched. It has a `story`
-    if its history tells only a part.
+    if its history tells only a part. One that `is_habit` is one cause with its like on the same
+    key, in whichever node.
     """
 
     about: tuple[object, ...]
@@ -46,6 +48,7 @@ class Violation:
     hint: str = ""
     demoted: bool = False
     tentative: bool = False
+    is_habit: bool = False
     hardening: bool | None = None
     follows: tuple[Cause, ...] = ()
     story: tuple[dict[str, Any], ...] = ()
@@ -65,6 +68,7 @@ class Seen:
 
     `histories` has the first few and one of each path. The latest is `novel` if its path was new.
     `found` has the findings' ids, and `settled` those that no other history could make graver.
+    `passed` has the statements that have run without ending a run in an error.
     `import_error` ended the target's import after the graph was made.
     """
 
@@ -79,6 +83,11 @@ class Seen:
     tally: Counter[object] = field(default_factory=Counter)
     found: set[str] = field(default_factory=set)
     settled: set[str] = field(default_factory=set)
+    passed: set[Statement] = field(default_factory=set)
+
+    def note_statements(self, history: History) -> None:
+        failed = history.failed_statement if history.error else None
+        self.passed |= history.statements - {failed}
 
     def is_routine(self, history: History) -> bool:
         """Whether this is a later turn or a bad day on a known path, and so not worth a rerun."""
@@ -94,7 +103,6 @@ class Law:
 
     `worth_checking` spares a costly check. `skip_reason` is why the whole audit did not test it:
     a text if that is routine. A law is shown only the threads whose mishaps are all among its own.
-    `progress` names what it remembers of the histories that it has been shown.
     """
 
     id: str
@@ -106,7 +114,6 @@ class Law:
     confirm: Callable[[History, Rerun, Seen], bool] = lambda history, rerun, seen: True
     skip_reason: Callable[[Seen], str | Unchecked | None] = lambda seen: None
     mishaps: frozenset[str] = ORDINARY
-    progress: Callable[[], Iterable[object]] = lambda: ()
 
     def applies_to(self, history: History) -> bool:
         return all(each.name in self.mishaps for each in history.mishaps)

@@ -8,7 +8,7 @@ from properties.audit.core.results import UPGRADE_LAWS, AuditResult, FailOn, Fin
 from properties.errors import UsageError
 
 DEFAULT_TIMEOUT = 5.0
-DEFAULT_MIN_REACH = 50
+DEFAULT_MIN_REACH = 100
 _RECORDED = (
     *("context", "answers", "effects", "private", "stubs", "real_tools"),
     *("allow_network", "allow_writes", "ignore", "timeout", "served", "strict", "fail_on"),
@@ -28,6 +28,9 @@ class Options:
     `rules` are files, and `rule_functions` the rules that were given from Python. `trust` has
     the native libraries that may run where the kernel cannot confine them.
 
+    An audit whose seed was drawn `uses_cache`. A replay shows its runs on the `console` in that
+    folder, and with `pdb` stops at each failure.
+
     In an upgrade, the earlier version is the target `old`, or the same target at the revision
     `since`. `checkpoints` is a file of its real threads.
     """
@@ -36,6 +39,7 @@ class Options:
     examples: int | None = None
     timeout: float = DEFAULT_TIMEOUT
     inputs: Sequence[Any] = ()
+    input_places: Sequence[str] = ()
     strategy: Any = None
     context: Any = None
     answers: Sequence[Any] = ()
@@ -53,9 +57,13 @@ class Options:
     strict: bool = False
     turns: int | None = None
     store_index: Mapping[str, Any] | None = None
+    uses_cache: bool = False
+    console: str | None = None
+    pdb: bool = False
     reproduce: str = ""
     fail_on: FailOn | None = None
     baseline: Sequence[Finding] = ()
+    accepted_unreached: Sequence[str] = ()
     others: Sequence[str] = ()
     rules: Sequence[str] = ()
     rule_functions: Sequence[Any] = ()
@@ -87,6 +95,14 @@ class Options:
         """The baseline's entries that are for this run. Audits and upgrades can share a file."""
         mine = (each for each in self.baseline if (each.law in UPGRADE_LAWS) == self.is_upgrade)
         return [each for each in mine if each.law not in self.ignore]
+
+    def origin_of(self, numbers: Sequence[int]) -> str:
+        """Where the real inputs with these numbers came from, as a reader would look for them."""
+        places = (
+            self.input_places[n - 1] if self.input_places[n - 1 :] else f"input {n}"
+            for n in numbers
+        )
+        return ", ".join(places)
 
     def recorded(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _RECORDED}

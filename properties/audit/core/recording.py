@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,17 +11,20 @@ from typing import Any, TypeVar
 from hypothesis.strategies import SearchStrategy
 
 from properties.audit import source
-from properties.audit.core.case import OTHER, Case, Site
+from properties.audit.core.case import BEFORE, OTHER, Case, Site
 from properties.audit.core.events import Effect, Event, Mishap
 from properties.audit.core.mishaps import SUFFIX, Chance
+from properties.audit.core.observations import Observed
 from properties.audit.core.options import Options
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.uses import Use
+from properties.audit.generate.vocabulary import Vocabulary
 from properties.audit.generate.watching import Watch
+from properties.audit.instrument.instrumenter import Instrumenter
+from properties.audit.stand_ins.memory import Memory
 from properties.compat.hypothesis import Sample, sample
 from properties.compat.langgraph.trace import Call, Trace, current_call
 from properties.drawing import derive_seed
-from properties.isolation import heartbeat
 from properties.isolation.guard import Guard
 from properties.sameness import snapshot
 
@@ -56,6 +59,7 @@ class Recording:
     moments: list[int] = field(default_factory=list)
     chances: list[Chance] = field(default_factory=list)
     plain: bool = False
+    observed: Observed = field(default_factory=Observed)
     loop: object = None
     run_other_thread: Callable[[], None] = lambda: None
     _of_kind: dict[type, list[Any]] = field(default_factory=lambda: defaultdict(list))
@@ -86,12 +90,18 @@ class Recording:
         value: T = self.decisions[site].value
         return value
 
+    def refine(self, site: Site, value: T) -> T:
+        """The site's value has gained what the code reads of it. The case now holds that."""
+        if value != self.decisions[site].value:
+            self.decisions[site] = Sample(value)
+        return value
+
     def mishap(
         self, site: Site, ordinary: Sequence[str] = (), far_fetched: Sequence[str] = ()
     ) -> Mishap | None:
         """Which of these goes wrong here, if any. Nothing does twice, so a retry gets through."""
         site, names = site + SUFFIX, [*ordinary, *far_fetched]
-        if site in self.decisions or self.trace.turn == OTHER:
+        if site in self.decisions or self.trace.turn.startswith((OTHER, BEFORE)):
             return None
         if (given := self.case.decisions.get(site)) is None or given.value not in names:
             self.chances += [Chance(site, name) for name in names]
@@ -130,9 +140,7 @@ class Recording:
 class Environment:
     """What the stand-ins share through one audit.
 
-    `words` are the texts that the graph's code looks for, and `words_of` puts a node's own first.
-    `compared` has the values that it tests each key for, and `gates` those to try for environment
-    variables. `supplied` has the variables that were given a placeholder, and `offline` the paths
+    `supplied` has the variables that were given a placeholder, and `offline` the paths
     of the nodes that have failed for want of a connection. A stand-in that has `adapted` wants the
     run, or the import, to start again. A node `may_be_awaited` by another that runs beside it. The
     search is `stuck` once its usual replies and answers have left a node unreached.
@@ -148,10 +156,6 @@ class Environment:
     own_folders: Sequence[Path] = ()
     # Not a context variable: threads that a node starts itself would not inherit one.
     recording: Recording = field(default_factory=Recording)
-    words: Sequence[str] = ()
-    words_of: Callable[[str], Sequence[str]] = lambda node: ()
-    compared: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    gates: Mapping[str, Sequence[str]] = field(default_factory=dict)
     supplied: dict[str, str] = field(default_factory=dict)
     offline: set[str] = field(default_factory=set)
     uses: dict[object, Use] = field(default_factory=dict)
@@ -170,6 +174,19 @@ class Environment:
     known_answer: Callable[[Call, Any], Sample | None] = lambda *_: None
     _thread: int = field(default_factory=threading.get_ident)
 
+    def __post_init__(self) -> None:
+        self.memory = Memory()
+        self.instrumenter = Instrumenter(self._on_instrumenting)
+        self.vocabulary = Vocabulary(self.instrumenter.is_written)
+
+    @property
+    def words(self) -> Sequence[str]:
+        return self.vocabulary.words
+
+    def _on_instrumenting(self) -> None:
+        self.memory.follow(self.instrumenter.functions)
+        self.adapted = True
+
     def is_ours(self) -> bool:
         """Whether this thread works for the audit, and not for the program that has called it."""
         return not self.closed and (
@@ -186,11 +203,6 @@ class Environment:
         """The limit from outside is for what no exception can stop, so it comes later."""
         return 3 * self.options.timeout + 10
 
-    def rest(self) -> None:
-        """The audit is waiting for work of its own, which no time limit is meant for."""
-        self.guard.rest()
-        heartbeat.restart_clock(self.last_resort_seconds)
-
     def wait(self, what: str, *, awaited: bool = False) -> None:
         """Here a real run would wait for something slow."""
         for listen in self.on_wait if current_call.get() else ():
@@ -201,6 +213,7 @@ class Environment:
 
     def begin(self, recording: Recording) -> None:
         self.recording = Recording()
+        self.memory.reset()
         for prepare in self.before_run:
             prepare()
         self.recording, self.adapted = recording, False

@@ -1,8 +1,10 @@
 """Run each finding's case once more, with no search, and say whether it still fails."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from properties.audit.core import case as cases
 from properties.audit.core import outline
@@ -16,6 +18,7 @@ from properties.audit.core.runner import Runner
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.completion import completes
 from properties.audit.laws.wording import describe, listed, show
+from properties.audit.stand_ins.debugger import Showing, statement_of
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
 
@@ -24,6 +27,7 @@ class Replay:
     def __init__(self, runner: Runner, seen: Seen, findings: Sequence[Finding]) -> None:
         self._runner, self._seen, self._findings = runner, seen, findings
         self._ids = {finding.id for finding in findings} | set(runner.options.others)
+        self._has_alarm = any(finding.severity != "note" for finding in findings)
         self._outcomes: list[Replayed] = []
         self._failing: dict[str, Finding] = {}
         self._histories: list[History] = []
@@ -37,7 +41,26 @@ class Replay:
                 self._outcomes.append(Replayed.of(finding, "unfit", str(error)))
             else:
                 self.cases.append(case)
-                self._judge(finding, case, self._runner.run(case))
+                self._judge(finding, case, history := self._runner.run(case))
+                self._show(finding, history)
+
+    def _show(self, finding: Finding, history: History) -> None:
+        """Run the case once more for a person to watch. The runs that judge it stay silent."""
+        options = self._runner.options
+        if options.console is None or (finding.severity == "note" and self._has_alarm):
+            return
+        failing = self._failing.get(finding.id) if options.pdb else None
+        error = history.error if failing and history.location == failing.location else None
+        statement = statement_of(failing, history) if failing and not error else None
+        with contextlib.closing(
+            Showing(self._runner.environment, Path(options.console))
+        ) as showing:
+            if failing:
+                showing.announce(failing)
+            with showing.attached(statement, finding.node):
+                shown = self._runner.attempt(history.case, limit=history.limit, detailed=False)
+            if error:
+                showing.examine(shown.error or error)
 
     def result(self, name: str, hang: Hang | None) -> AuditResult:
         left = self._findings[len(self._outcomes) :]
@@ -90,13 +113,14 @@ class Replay:
         )
         for law in () if history.hang else laws:
             found.add(law, law.check_graph(seen))
-        found.confirm(lambda evidence: evidence.violation.node == finding.node)
+        rank = SEVERITIES.index(finding.severity)
+        found.confirm(lambda each: each.violation.node == finding.node and each.rank >= rank)
         failing = list(filter(is_it, found.causes()))
         failing = [evidence for evidence in failing if evidence.id == finding.id] or failing
         self._histories.append(history)
         for evidence in failing:
             known = finding.known and evidence.id == finding.id
-            self._failing[evidence.id] = replace(found.finding(evidence, history), known=known)
+            self._failing[evidence.id] = replace(found.finding(evidence, history.case), known=known)
         skips = [skip.reason for skip in found.skips() if skip.law == finding.law]
         [own] = (law for law in laws if law.id == finding.law)
         checked = own.worth_checking(history, seen)

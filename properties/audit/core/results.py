@@ -12,6 +12,7 @@ Severity = Literal["fault", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("fault", "warning", "note")
 ReplayOutcome = Literal["fails", "passes", "unfit"]
 Verdict = Literal["passed", "failed", "inconclusive"]
+ToolStatus = Literal["ran", "stubbed", "not called"]
 FailOn = Literal["fault", "warning"]
 Standing = Literal["known", "mended", "returned", "worse", "changed", "unfit"]
 
@@ -29,6 +30,8 @@ class Finding:
     `case` is all that decides its run, and `id` is the same for the same cause in every audit.
     `story` has each step of its thread, as `turn`, `node`, `kind` and `text`. A `hardening` finding
     is a note, or a warning in a strict audit. A `known` one is in the baseline, and fails nothing.
+    `origin` says which real input its own was reduced from, and `nodes` has all the nodes that
+    share the cause. One that is `prebuilt` is about a node that a library has built.
     """
 
     law: str
@@ -49,6 +52,9 @@ class Finding:
     story: tuple[dict[str, Any], ...] = field(default=(), hash=False)
     hardening: bool = False
     known: bool = False
+    origin: str = ""
+    nodes: tuple[str, ...] = ()
+    prebuilt: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,6 +114,25 @@ class RealThread:
 
 
 @dataclass(frozen=True)
+class Barrier:
+    """A line past which no run got, as in: `code` "was never true"."""
+
+    location: str
+    code: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Of so many `statements` of the user's, so many have `run`. `missing` has the rest."""
+
+    statements: int = 0
+    run: int = 0
+    missing: Mapping[str, list[int]] = field(default_factory=dict, hash=False)
+    barriers: tuple[Barrier, ...] = ()
+
+
+@dataclass(frozen=True)
 class Edge:
     source: str
     target: str
@@ -123,13 +148,15 @@ class Outline:
     edges: tuple[Edge, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class AuditResult:
     """The audit of one graph, or its replay. Of `examples` runs, `completed` reached their end.
 
     `laws` has each law's severity, and `options` those that a replay needs. `obstacles` say what
     kept the audit from seeing enough, and how to get past it. Beside the examples, it ran
     `threads` of several turns, and `bad_days` on which something went wrong.
+
+    A node is reached once it has returned. A baseline may accept nodes and tools that are not.
 
     `untried` names the rules that had no chance to fail. `rule_functions` is in no report: it
     keeps the rules that were given from Python, for a replay.
@@ -147,6 +174,11 @@ class AuditResult:
     ignored: tuple[str, ...] = ()
     nodes_reached: tuple[str, ...] = ()
     nodes_not_reached: tuple[str, ...] = ()
+    tools: Mapping[str, ToolStatus] = field(default_factory=dict, hash=False)
+    tools_not_returned: tuple[str, ...] = ()
+    accepted_unreached: tuple[str, ...] = ()
+    phases_not_run: tuple[str, ...] = ()
+    coverage: Coverage = Coverage()
     laws: Mapping[str, Severity] = field(default_factory=dict, hash=False)
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     replayed: tuple[Replayed, ...] = ()
@@ -156,11 +188,17 @@ class AuditResult:
     threads: int = 0
     bad_days: int = 0
     baseline: tuple[Remembered, ...] = ()
-    outline: tuple[Outline, ...] = field(default=(), repr=False)
+    outline: tuple[Outline, ...] = ()
     untried: tuple[str, ...] = ()
     resumed: int = 0
     real_threads: tuple[RealThread, ...] = ()
-    rule_functions: tuple[Any, ...] = field(default=(), repr=False, compare=False)
+    rule_functions: tuple[Any, ...] = field(default=(), compare=False)
+
+    def __repr__(self) -> str:
+        failures = ", ".join(f"{each.law} at {each.location}" for each in self.failures()[:3])
+        more = ", ..." if self.failures()[3:] else ""
+        told = f"{self.verdict}: {failures}{more}" if failures else self.verdict
+        return f"<AuditResult of {self.graph!r}, seed {self.seed}, {told}>"
 
     @property
     def finished(self) -> int:
@@ -176,8 +214,12 @@ class AuditResult:
 
     @property
     def saw_enough(self) -> bool:
-        nodes = len(self.nodes_reached) + len(self.nodes_not_reached)
-        return self.finished > 0 and 100 * len(self.nodes_reached) >= self.min_reach * nodes
+        """Whether a run finished, every phase ran, and enough nodes and tools have returned."""
+        missed = [*self.nodes_not_reached, *self.tools_not_returned]
+        parts = len(self.nodes_reached) + len(self.nodes_not_reached) + len(self.tools)
+        reached = parts - sum(name not in self.accepted_unreached for name in missed)
+        has_reach = 100 * reached >= self.min_reach * parts
+        return self.finished > 0 and has_reach and not self.phases_not_run
 
     def failures(self, fail_on: FailOn = "warning") -> list[Finding]:
         return [each for each in self.findings if self._counts(each, fail_on)]

@@ -1,8 +1,10 @@
 """Run a case as often as it takes to get a history that the laws can judge."""
 
 import asyncio
+import contextlib
+import copy
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +15,8 @@ from properties.audit.core.history import History
 from properties.audit.core.mishaps import STUBBORN
 from properties.audit.core.recording import Environment
 from properties.audit.core.thread import MOST_DETAILED_STEPS, Thread
-from properties.audit.stand_ins.memory import Memory
+from properties.audit.generate.vocabulary import unset_passwords
+from properties.audit.targets.secrets import PLACEHOLDER
 from properties.compat.langgraph import error_texts
 from properties.compat.langgraph.supersteps import Exploding, is_endless
 from properties.compat.langgraph.trace import Call
@@ -25,7 +28,7 @@ _MAX_TRIALS = 10
 
 
 class Runner:
-    """`endless` holds the loops that have been followed far enough once.
+    """Runs cases on one graph. `endless` holds the loops that have been followed far enough once.
 
     `home` is the user's line for a finding that has no other. `node_calls` measures work.
     """
@@ -44,7 +47,6 @@ class Runner:
         self.node_calls = 0
         self._watched: set[object] = set()
         self._pauses = self._async = False
-        self._memory = Memory(self.graph)
         self._thread: Thread | None = None
 
     def run(self, case: Case) -> History:
@@ -75,19 +77,44 @@ class Runner:
         """One run. On a new path, trial runs first learn how its made-up values are used."""
         history = self.attempt(case)
         for _ in range(_MAX_TRIALS):
-            path = {*history.nodes, *history.guesses, history.location}
+            if self._learn_from(history):
+                history = self.attempt(case)
+                continue
+            path = {*history.nodes, *history.guesses, *history.statements}
+            path.add((history.location, history.missed_key))
             if not history.guesses or path <= self._watched:
                 break
             self._watched |= path
             known = [repr(self.environment.uses)]
             while len(known) < _MAX_TRIALS and known[-1] not in known[:-1]:
                 self.attempt(case, watched=True, detailed=False)
-                for use in self.environment.uses.values():
-                    use.take_hints(self.environment.compared)
                 known.append(repr(self.environment.uses))
             if known[-1] != known[0]:
                 history = self.attempt(case)
         return history
+
+    @contextlib.contextmanager
+    def forgetting(self) -> Iterator[None]:
+        """What is learnt meanwhile has no say in later runs."""
+        environment = self.environment
+        learnt = environment.vocabulary, environment.uses, self._watched, self.endless
+        environment.vocabulary = environment.vocabulary.copy()
+        environment.uses = copy.deepcopy(environment.uses)
+        self._watched, self.endless = set(), set()
+        try:
+            yield
+        finally:
+            environment.vocabulary, environment.uses, self._watched, self.endless = learnt
+
+    def _learn_from(self, history: History) -> bool:
+        """Returns whether the run would now go better: its loop's exit may be a word just seen."""
+        environment = self.environment
+        conditions = [condition for turn in history.turns for condition in turn.conditions]
+        has_new_words = environment.vocabulary.learn(conditions)
+        variables = set(unset_passwords(conditions)) - environment.supplied.keys()
+        environment.supplied.update(dict.fromkeys(sorted(variables), PLACEHOLDER))
+        is_looping = history.stuck or history.undecided or is_endless(history.error)
+        return bool(variables or (has_new_words and is_looping))
 
     def attempt(self, case: Case, **how: Any) -> History:
         """One run, begun again if the graph proves asynchronous or pauses, or a stand-in adapts."""
@@ -111,7 +138,6 @@ class Runner:
         thread = self._thread = Thread(
             tracer=self.tracer,
             environment=self.environment,
-            memory=self._memory,
             loop=self.loop if self._async else None,
             case=case,
             limit=limit or self._limit(case),
@@ -142,6 +168,7 @@ class Rerun:
     ) -> None:
         self.thorough, self.key = thorough, key
         self.other_case, self.home = runner.run, runner.home
+        self.memory = runner.environment.memory
         self._runner, self._history = runner, history
         self._repeats = itertools.count(1)
 

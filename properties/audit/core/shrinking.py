@@ -24,6 +24,10 @@ _TRIES_FOR_A_RUN = 12
 
 def fewest_turns(case: Case, runner: Runner, fails: Callable[[History], bool]) -> Case:
     """Leave out stretches of turns, the longest first, for as long as the last turn fails."""
+    for count in range(min(2, len(case.earlier_runs))):
+        if fails(history := runner.run(case.after([case] * count, case.earlier_runs[-1]))):
+            case = history.case
+            break
     size, most = len(case.turns) // 2, runner.node_calls + _CALLS_FOR_TURNS
     while size:
         for first in range(len(case.turns) - size, -1, -size):
@@ -82,7 +86,7 @@ def _as_strategy(case: Case) -> tuple[st.SearchStrategy[Case], tuple[Any, ...]]:
     free = {
         site: each
         for site, each in case.decisions.items()
-        if site not in starts and (each.choices or site in case.mishaps)
+        if site not in starts and (each.choices or each.strategy is None)
     }
     series = defaultdict(list)
     for site in free:

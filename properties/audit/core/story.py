@@ -9,21 +9,41 @@ from properties.audit.core.history import History
 from properties.audit.core.mishaps import OTHER_THREAD
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.wording import show
+from properties.compat.langgraph.trace import Call
 
 _MOST_STEPS = 400
 
 
-def story(history: History) -> tuple[dict[str, Any], ...]:
+def story(history: History, node: str | None = None) -> tuple[dict[str, Any], ...]:
+    """With a `node` at fault, the steps that had no say in what it did are left out."""
     steps = [
-        {"turn": number, "node": node, "kind": kind, "text": text}
+        {"turn": 0, "node": "", "kind": "earlier run", "text": show(to_json(start.input))}
+        for start in map(history.case.start_of, history.case.earlier_runs)
+    ]
+    steps += [
+        {"turn": number, "node": path, "kind": kind, "text": text}
         for number, turn in enumerate(history.turns)
-        for node, kind, text in _steps(turn)
+        for path, kind, text in _steps(turn, _bystanders(turn, node if turn is history else None))
     ]
     ends = _MOST_STEPS // 2
     return tuple(steps if len(steps) <= _MOST_STEPS else steps[:ends] + steps[-ends:])
 
 
-def _steps(history: History) -> Iterator[tuple[str, str, str]]:
+def _bystanders(history: History, node: str | None) -> set[Call | None]:
+    """The calls that ran beside the node or after it. Within a subgraph, its outer node counts."""
+    own = [call.lineage[-1] for call in history.trace.calls if call.path == node]
+    if not own:
+        return set()
+    steps, last = {call.step for call in own}, max(call.step for call in own)
+    outer = ((call, call.lineage[-1]) for call in history.trace.calls)
+    return {
+        call
+        for call, top in outer
+        if top.step > last or (top.step in steps and top.node != own[0].node)
+    }
+
+
+def _steps(history: History, left_out: set[Call | None]) -> Iterator[tuple[str, str, str]]:
     yield "", "input", show(to_json(history.start.input))
     timed = [
         (place + 0.5, (call.path, "node", ""))
@@ -31,9 +51,10 @@ def _steps(history: History) -> Iterator[tuple[str, str, str]]:
         if not call.router
     ]
     for moment, event in zip(history.moments, history.events, strict=True):
-        if told := _told(event, history):
+        matters = event.call not in left_out or isinstance(event, Mishap | Answer | Effect)
+        if matters and (told := _told(event, history)):
             timed.append((moment, (event.node, *told)))
-    yield from (step for _, step in sorted(timed, key=lambda each: each[0]))
+    yield from (step for _, step in sorted(timed, key=lambda step: step[0]))
 
 
 def _told(event: Event, history: History) -> tuple[str, str] | None:

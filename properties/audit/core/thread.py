@@ -18,7 +18,7 @@ from properties.audit.core.turn import Turn
 from properties.audit.generate.conversation import handed_back
 from properties.audit.generate.json_form import to_json
 from properties.audit.generate.watching import Watch
-from properties.audit.stand_ins.memory import Memory
+from properties.audit.instrument.routes import route_lookups
 from properties.compat.hypothesis import Sample
 from properties.compat.langgraph import storage
 from properties.compat.langgraph.trace import Trace
@@ -41,7 +41,6 @@ class Thread:
 
     tracer: Tracer
     environment: Environment
-    memory: Memory
     loop: asyncio.Runner | None
     case: Case
     limit: int
@@ -61,25 +60,23 @@ class Thread:
     _shared: RunSetup = field(default_factory=RunSetup)
 
     def run(self) -> History:
-        apart = self.calm or not {mishaps.CRASH, *mishaps.OTHER_THREAD}.isdisjoint(
-            self.case.mishaps.values()
-        )
         if self.calm:
             self.case = self.case.without(*self.case.mishaps)
         first = {cases.INPUT: self.case.decisions[cases.INPUT]}
         # What the command reports if the run ends the whole process.
         if heartbeat.is_connected():
-            heartbeat.amend(cases.to_json(replace(self.case, decisions=first), self.tracer.root))
+            heartbeat.amend(self._note(replace(self.case, decisions=first)))
         self._decisions |= first
         self._shared.caches = {} if input_of(OTHER) in self.case.decisions else None
         if mishaps.STUBBORN in self.case.mishaps.values():  # or it would pass for a hang
             self._shared.longest_inner = MOST_DETAILED_STEPS
         self.environment.begin(Recording())
-        with self.memory.fresh() if apart else contextlib.nullcontext():
-            for turn in self.case.turns[self.skipped :]:
-                history = self._earlier = self._take(turn)
-                if not history.lets_thread_go_on:
-                    break
+        for run in self.case.earlier_runs:
+            self._run_apart(run, replace(self._shared, saver=self._saver(False)), self.loop)
+        for turn in self.case.turns[self.skipped :]:
+            history = self._earlier = self._take(turn)
+            if not history.lets_thread_go_on:
+                break
         return history
 
     def history(self, **outcome: Any) -> History:
@@ -97,6 +94,10 @@ class Thread:
             chances=tuple(recording.chances),
             parse_errors=tuple(recording.parse_errors),
             guesses=frozenset(recording.guesses + ["any"] * recording.watch.has_handed_out),
+            statements=frozenset(recording.observed.statements),
+            conditions=(*recording.observed.conditions, *route_lookups(recording.trace.calls)),
+            reads=tuple(recording.observed.reads),
+            changed_memory=self.environment.memory.has_changed(),
             **outcome,
         )
 
@@ -127,6 +128,7 @@ class Thread:
             elif any(each.error for each in recording.so_far(ToolCall) if each.mode == "service"):
                 outcome["undecided"] = "the audit let a program fail"
         self.environment.guard.rest()
+        self.environment.instrumenter.cover_new_modules()
         self.work += len(recording.trace.calls)
         if recording.gave_up:
             outcome["undecided"] = recording.gave_up
@@ -148,6 +150,7 @@ class Thread:
             plain=self.plain,
             run_other_thread=self._other_thread(),
         )
+        self.environment.instrumenter.observer.switch_to(recording.observed)
         self.tracer.setup = replace(
             shared,
             trace=recording.trace,
@@ -164,8 +167,21 @@ class Thread:
         return recording
 
     def _turn(self, loop: asyncio.Runner | None, outcome: dict[str, Any], **how: Any) -> Turn:
-        parts = {"tracer": self.tracer, "environment": self.environment, "memory": self.memory}
-        return Turn(**parts, loop=loop, outcome=outcome, **how)  # type: ignore[arg-type]
+        return Turn(
+            tracer=self.tracer, environment=self.environment, loop=loop, outcome=outcome, **how
+        )
+
+    def _run_apart(self, name: str, setup: RunSetup, loop: asyncio.Runner | None) -> None:
+        """One turn in a thread of its own, which no law judges."""
+        recording = self._begin(name, setup, {})
+        try:
+            turn = self._turn(loop, {"limit": self.limit}, thread_id=name)
+            turn.drive(snapshot(recording.start.input), recording.start.context)
+        except (Stop, KeyboardInterrupt):
+            raise
+        except BaseException:
+            pass
+        self.work += len(recording.trace.calls)
 
     def _other_thread(self) -> Callable[[], None]:
         """It runs whole while this one waits. A store is meant to be shared, so it has its own."""
@@ -173,11 +189,8 @@ class Thread:
 
         def take_turn() -> None:
             shared = replace(self._shared, saver=self._saver(False), stores={})
-            recording = self._begin(OTHER, shared, {})
             with contextlib.suppress(BaseException), asyncio.Runner() as loop:
-                turn = self._turn(self.loop and loop, {"limit": self.limit}, thread_id=OTHER)
-                turn.drive(snapshot(recording.start.input), recording.start.context)
-            self.work += len(recording.trace.calls)
+                self._run_apart(OTHER, shared, self.loop and loop)
 
         def run() -> None:
             mine = self.environment.recording, self.tracer.setup
@@ -186,12 +199,19 @@ class Thread:
             other.join()
             theirs = self.environment.recording
             self.environment.recording, self.tracer.setup = mine
+            self.environment.instrumenter.observer.switch_to(mine[0].observed)
             mine[0].so_far(Mishap)[-1].others = tuple(theirs.events)
 
         return run
 
+    def _note(self, case: Case) -> dict[str, Any]:
+        """A real input is named by its number, since nothing can reduce it after the run dies."""
+        if self.case.origins:
+            return {"origins": self.case.origins, "decisions": {cases.INPUT: None}}
+        return cases.to_json(case, self.tracer.root)
+
     def _on_decision(self, site: Site, value: Any) -> None:
-        if heartbeat.is_connected():
+        if heartbeat.is_connected() and not self.case.origins:
             heartbeat.add("decisions", site, to_json(value, whole=True))
 
     def _pulse(self) -> None:

@@ -12,7 +12,6 @@ from properties.audit.generate.uses import Use
 from properties.audit.generate.watching import MADE_UP, handed_out
 from properties.audit.stand_ins import edits, people
 from properties.audit.stand_ins.crashes import Ended
-from properties.audit.stand_ins.memory import Memory
 from properties.compat.langgraph import driving
 from properties.compat.langgraph.trace import Call
 from properties.compat.langgraph.tracer import Tracer
@@ -27,7 +26,6 @@ class Turn:
 
     tracer: Tracer
     environment: Environment
-    memory: Memory
     loop: asyncio.Runner | None
     outcome: dict[str, Any]
     thread_id: str | None = None
@@ -45,7 +43,7 @@ class Turn:
                 if ended.args[0] == mishaps.STOP:
                     outcome["abandoned"] = True
                     return
-                self.memory.reset()
+                self.environment.memory.reset()
                 value, trace.resumes = None, trace.resumes + 1
                 continue
             calls = [call for call in trace.calls if call.resumes == trace.resumes]

@@ -1,15 +1,17 @@
 """Take type annotations apart: TypedDicts, Pydantic models and dataclasses alike."""
 
 import dataclasses
+import json
 import types
 import typing
 from typing import Annotated, Any, get_args, get_origin
 
 import typing_extensions
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 _QUALIFIERS = (typing.Required, typing.NotRequired, typing_extensions.ReadOnly)
 _BOUNDS = ("ge", "gt", "le", "lt", "min_length", "max_length", "multiple_of", "pattern")
+_ADAPTERS: dict[int, tuple[Any, TypeAdapter[Any]]] = {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,6 +90,28 @@ def bounds(metadata: list[Any]) -> dict[str, Any]:
     parts = [part for each in metadata for part in getattr(each, "metadata", None) or [each]]
     found = ((name, getattr(part, name, None)) for part in parts for name in _BOUNDS)
     return {name: value for name, value in found if value is not None}
+
+
+def adapter(kind: Any) -> TypeAdapter[Any]:
+    """Building one takes far longer than using it. A type need not be hashable."""
+    if id(kind) not in _ADAPTERS:
+        _ADAPTERS[id(kind)] = kind, TypeAdapter(kind)
+    return _ADAPTERS[id(kind)][1]
+
+
+def is_valid_json(annotation: Any, value: Any) -> bool:
+    """Whether a JSON value fits a type and its constraints. If that cannot be told, it does."""
+    while get_origin(annotation) in _QUALIFIERS:
+        annotation = get_args(annotation)[0]
+    try:
+        validator = adapter(annotation)
+    except Exception:
+        return True
+    try:
+        validator.validate_json(json.dumps(value), strict=True)
+    except Exception:
+        return False
+    return True
 
 
 def _required(kind: Any, otherwise: bool) -> bool:

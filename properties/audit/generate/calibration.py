@@ -18,13 +18,17 @@ _KINDS = (str, int, list[str], list[int], dict[str, Any], list[dict[str, Any]])
 
 
 def calibrate(
-    space: InputSpace, attempt: Callable[[Start], History], watch: Callable[[Start], object]
+    space: InputSpace,
+    attempt: Callable[[Start], History],
+    watch: Callable[[Start], object],
+    has_time: Callable[[], bool] = lambda: True,
 ) -> None:
     """`watch` makes a run that no law sees."""
 
     def trials() -> list[History]:
         while True:
-            runs = [attempt(start) for start in draw(space.strategy(), _SEED, _TRIALS)]
+            first, *others = draw(space.strategy(), _SEED, _TRIALS)
+            runs = [attempt(first), *(attempt(start) for start in others if has_time())]
             if not any([learn(space, history) for history in runs]):  # noqa: C419 - learn from each
                 return runs
 

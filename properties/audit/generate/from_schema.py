@@ -128,7 +128,9 @@ class _Builder:
             case "array":
                 return self.array(schema, path)
             case "integer" | "number":
-                return self.pick(path, "", schema_scalars.numbers(schema, whole=kind == "integer"))
+                return self.pick(
+                    path, "", schema_scalars.numbers(schema, self.words, whole=kind == "integer")
+                )
             case "boolean":
                 return self.pick(path, "", [False, True])
             case "null":

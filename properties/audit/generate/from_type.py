@@ -8,6 +8,7 @@ import collections
 import contextlib
 import datetime
 import decimal
+import math
 import numbers
 import os
 import pathlib
@@ -16,7 +17,7 @@ import types
 import uuid
 from collections import abc
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -28,22 +29,16 @@ from pydantic import BaseModel, TypeAdapter
 
 from properties.audit.generate import example_files, type_scalars
 from properties.audit.generate.annotations import Field, bounds, fields_of, is_record, unwrap
-from properties.audit.generate.literals import Size
-from properties.audit.generate.parts import all_of
 from properties.audit.generate.uses import DATES
 from properties.compat.hypothesis import StartingAt
 from properties.sameness import snapshot
 
 Strategy = st.SearchStrategy[Any]
 
-ANY_KEY = "*"
-"""Hints and forced literals under this name are for every field."""
-
 _DATE = re.compile(r"(^|_)date($|_)")
 _FILE = re.compile(r"(^|_)(file|path|filename|filepath|file_name)s?$")
 _URL = re.compile(r"(^|_)(url|uri|link|website)s?$")
 _MAX_NESTING = 2
-_MAX_ITEMS = 60
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
 _SETS = {set: set, frozenset: frozenset, abc.Set: set, abc.MutableSet: set}
 _DICTS = (dict, abc.Mapping, abc.MutableMapping)
@@ -68,13 +63,8 @@ class CannotGenerate(Exception):
 
 @dataclass(frozen=True)
 class Values:
-    """By the name of a field, `hints` are worth trying and `forced` must be used where they fit.
+    """Makes strategies. `loose_keys` are looked up by the code in dicts with no declared keys."""
 
-    `loose_keys` are looked up by the code in dicts whose keys are not declared.
-    """
-
-    hints: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    forced: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     loose_keys: Sequence[str] = ()
     within: tuple[Any, ...] = ()
 
@@ -82,29 +72,22 @@ class Values:
         kind, metadata = unwrap(annotation)
         limits = bounds(metadata)
         origin, args = get_origin(kind) or kind, get_args(kind)
-        forced = self.forced_on(name)
-        hints = [*self.hints.get(name, ()), *self.hints.get(ANY_KEY, ()), *suggested]
         if kind in (None, type(None)):
             return st.none()
         if origin in (Union, types.UnionType):
             return self._union(args, metadata, name, suggested)
         if origin is Literal or kind is bool or _is(kind, Enum):
-            options = list(args or (kind if kind is not bool else (False, True)))
-            chosen = [each for each in options if getattr(each, "value", each) in forced]
-            return st.sampled_from(chosen or options)
-        if kind is str and not (limits or forced) and (usual := _texts_named(name)):
-            return st.one_of(st.sampled_from(usual), type_scalars.texts(hints, limits))
+            return st.sampled_from(list(args or (kind if kind is not bool else (False, True))))
+        if kind is str and not limits and (usual := _texts_named(name)):
+            return st.one_of(st.sampled_from(usual), type_scalars.texts(suggested, limits))
         if kind is str:
-            fixed = type_scalars.forced_text(forced, limits) if forced else None
-            return type_scalars.texts(hints, limits) if fixed is None else fixed
+            return type_scalars.texts(suggested, limits)
         if kind in (int, float, decimal.Decimal):
-            base = int if kind is int else float
             limits = {key: float(value) for key, value in limits.items()}
-            fixed = type_scalars.forced_number(base, forced, limits)
-            found = type_scalars.numbers(base, hints, limits) if fixed is None else fixed
+            found = type_scalars.numbers(int if kind is int else float, suggested, limits)
             return found.map(str).map(kind) if kind is decimal.Decimal else found
         if kind in (Any, object) or isinstance(kind, TypeVar):
-            return st.one_of([self.of(each, name) for each in self._guesses(name)])
+            return st.one_of(self.of(str, name), self.of(int, name))
         if origin in _LISTS and _holds_messages(args, metadata, name):
             return self._conversations(name, plain=bool(args) and _is_dict(args[0]))
         if origin in (*_LISTS, *_SETS, tuple, collections.deque):
@@ -112,9 +95,6 @@ class Values:
         if origin in (*_DICTS, *_OTHER_DICTS):
             return self._dicts(origin, args, name, limits)
         return self._objects(origin, name)
-
-    def forced_on(self, name: str) -> list[Any]:
-        return [*self.forced.get(name, ()), *self.forced.get(ANY_KEY, ())]
 
     def record(self, fields: Sequence[Field]) -> Strategy:
         """Dicts of these fields. An optional one that cannot be generated is left out."""
@@ -127,8 +107,7 @@ class Values:
                 if each.required:
                     raise
                 continue
-            wanted = each.required or not self.forced.keys().isdisjoint(names_in(each))
-            (required if wanted else optional)[each.name] = strategy
+            (required if each.required else optional)[each.name] = strategy
         order = [each.name for each in fields]
         drawn = st.fixed_dictionaries(required, optional=optional)
         return drawn.map(lambda values: {key: values[key] for key in order if key in values})
@@ -136,8 +115,6 @@ class Values:
     def _union(
         self, members: Sequence[Any], metadata: list[Any], name: str, suggested: Sequence[Any]
     ) -> Strategy:
-        if type(None) in members and None in self.forced_on(name):
-            return st.none()
         if all(_is(unwrap(member)[0], BaseMessage) for member in members):
             return self.of(BaseMessage, name)
         options, failure = [], None
@@ -147,42 +124,24 @@ class Values:
                     options.append(self.of(_annotated(member, metadata), name, suggested))
             except CannotGenerate as error:
                 failure = error
-        if type(None) in members and not (options and self.forced):
+        if type(None) in members:
             options.insert(0, st.none())
         if failure and not options:
             raise failure
         return st.one_of(options)
 
-    def _guesses(self, name: str) -> list[Any]:
-        told = {type(each) for each in self.forced_on(name) or self.hints.get(name, ())}
-        return [each for each in (str, int, float) if each in told] or [str, int]
-
-    def _lists(self, items: Strategy, name: str, limits: Mapping[str, Any]) -> Strategy:
-        """Short lists, and those of each length that the code compares with."""
+    def _lists(self, items: Strategy, limits: Mapping[str, Any]) -> Strategy:
+        """Short lists. The search makes one longer where the code compares its length."""
         least = limits.get("min_length", 0)
-        most = limits.get("max_length", least + _MAX_ITEMS)
-
-        def lengths(values: Sequence[Any]) -> list[int]:
-            sizes = {each.length for each in values if isinstance(each, Size)}
-            return sorted(size for size in sizes if least <= size <= most)
-
-        def exactly(size: int) -> Strategy:
-            return all_of([items] * size).filter(lambda each: len(each) >= least)
-
-        if self.forced:
-            empty = any(literal is False for literal in self.forced.get(name, ()))
-            size = max(lengths(self.forced_on(name)) or [min(max(least, not empty), most)])
-            return exactly(size)
-        longest = min(least + (2 if self.within[1:] else 5), most)
+        longest = min(least + (2 if self.within[1:] else 5), limits.get("max_length", math.inf))
         short = st.lists(items, min_size=least, max_size=longest)
-        told = lengths([*self.hints.get(name, ()), *self.hints.get(ANY_KEY, ())])
-        exact = [exactly(size) for size in told if size > longest]
+        if not least <= 2 <= longest:
+            return short
         # Equal items are what makes keys collide, and chance gives few.
         twice = st.builds(
             lambda item, n: [item, snapshot(item)][: max(n, least)], items, StartingAt(2)
         )
-        special = exact + [twice] * (least <= 2 <= most)
-        return st.one_of(short, short.map(list), st.one_of(special).map(list))
+        return st.one_of(short, short.map(list), twice)
 
     def _collections(
         self, origin: Any, args: Sequence[Any], name: str, limits: Mapping[str, Any]
@@ -190,12 +149,12 @@ class Values:
         if origin is tuple and args and args[-1] is not Ellipsis:
             return st.tuples(*(self.of(arg, name) for arg in args))
         try:
-            items = self._for_items(name).of(args[0] if args else Any, name)
+            items = self.of(args[0] if args else Any, name)
         except CannotGenerate:
             if not self.within:
                 raise
             return st.builds(list if origin in _LISTS else _SETS.get(origin, origin))
-        lists = self._lists(items, name, limits)
+        lists = self._lists(items, limits)
         return lists if origin in _LISTS else lists.map(_SETS.get(origin, origin))
 
     def _dicts(
@@ -204,28 +163,15 @@ class Values:
         key_type, item_type = (*args, Any, Any)[:2] if args else (str, Any)
         if origin is collections.Counter:
             item_type = int
-        inner = self._for_items(name)
-        pairs = st.tuples(inner.of(key_type, name), inner.of(item_type, name))
-        dicts = self._lists(pairs, name, limits).map(dict)
+        pairs = st.tuples(self.of(key_type, name), self.of(item_type, name))
+        dicts = self._lists(pairs, limits).map(dict)
         if key_type is str and self.loose_keys and dict not in self.within:
             nested = replace(self, within=(*self.within, dict))
             shaped = st.fixed_dictionaries(
                 {key: nested.of(item_type, key) for key in self.loose_keys}
             )
-            dicts = shaped if self.forced else st.one_of(dicts, shaped, shaped.map(dict))
+            dicts = st.one_of(dicts, shaped, shaped.map(dict))
         return dicts.map(origin) if origin in _OTHER_DICTS else dicts
-
-    def _for_items(self, name: str) -> "Values":
-        """A length is about the collection, not about its items."""
-        forced = {
-            key: [
-                literal
-                for literal in each
-                if key not in (name, ANY_KEY) or not isinstance(literal, Size)
-            ]
-            for key, each in self.forced.items()
-        }
-        return replace(self, forced=forced)
 
     def _conversations(self, name: str, *, plain: bool) -> Strategy:
         """Turns of a person and a model, of which the person has the last."""
@@ -237,7 +183,7 @@ class Values:
             speakers = {"user": HumanMessage, "assistant": AIMessage}
             return [speakers[role](text) for role, text in zip(roles, texts, strict=True)]
 
-        texts = self._lists(self._for_items(name).of(str, name), name, {"min_length": 1})
+        texts = self._lists(self.of(str, name), {"min_length": 1})
         return texts.map(lambda each: spoken(each if len(each) % 2 else ["", *each]))
 
     def _objects(self, kind: Any, name: str) -> Strategy:

@@ -8,17 +8,15 @@ shows that it is needed.
 import contextlib
 import functools
 import operator
-from collections import ChainMap
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from hypothesis import strategies as st
 
-from properties.audit.generate import literals
-from properties.audit.generate.annotations import Field, fields_of, is_record, unwrap
+from properties.audit.generate.annotations import Field, fields_of, is_record, is_valid_json, unwrap
 from properties.audit.generate.from_type import (
-    ANY_KEY,
     CannotGenerate,
     Strategy,
     Values,
@@ -26,23 +24,24 @@ from properties.audit.generate.from_type import (
     holds_messages,
     names_in,
 )
-from properties.audit.generate.graph_code import GraphCode
-from properties.audit.generate.parts import all_of
+from properties.audit.generate.key_usage import GraphCode
 from properties.audit.generate.watching import MADE_UP
-from properties.compat.hypothesis import Sample, sample
+from properties.compat.hypothesis import sample
 from properties.compat.langgraph.shape import ROOT, Shape
 from properties.errors import UsageError
 from properties.sameness import snapshot
 
-Forced = Mapping[str, Sequence[Any]]
-
 
 @dataclass(frozen=True)
 class Start:
-    """What a caller hands over. `context` is None where it is given or there is none."""
+    """What a caller hands over. `context` is None where it is given or there is none.
+
+    `origin` is the number of the real input that it is, or was made from.
+    """
 
     input: Any
     context: Any = None
+    origin: int | None = field(default=None, compare=False, repr=False)
 
 
 class InputSpace:
@@ -66,11 +65,9 @@ class InputSpace:
         if self.guessing:
             self.withhold(self._returned)
         everything = [*self.fields.values(), *self._context]
-        self.names = {name for each in everything for name in names_in(each)}
-        declared = {*self.names, *shape.keys}
-        self.loose_keys = [key for key in self._looked_up if key not in declared][:12]
-        self.names |= set(self.loose_keys)
-        self._values = Values(self._hints(), loose_keys=self.loose_keys)
+        self.declared = {*shape.keys, *(name for each in everything for name in names_in(each))}
+        self.loose_keys = [key for key in self._looked_up if key not in self.declared][:12]
+        self._values = Values(loose_keys=self.loose_keys)
         self._needed: set[str] = set()
         self._formatted: set[str] = set()
 
@@ -144,32 +141,48 @@ class InputSpace:
             self._start, inputs, self._record(self._values, self._context, "--context")
         )
 
-    def variation(self, base: Sample, forced: Forced) -> st.SearchStrategy[Start]:
-        """`base`'s own strategy, followed by new values for the fields that `forced` speaks of."""
-        values = replace(self._values, forced=forced)
+    def accepts(self, part: str, key: str, value: Any) -> bool:
+        """Whether a caller could pass this JSON as a key of the "input" or of the "context"."""
+        fields = self.fields if part == "input" else {each.name: each for each in self._context}
+        if key not in fields or holds_messages(kind := fields[key].type, key):
+            return True
+        if key in self._formatted and part == "input":
+            return _outline(value) in map(_outline, get_args(kind))
+        return is_valid_json(kind, value)
 
-        def changes(fields: Iterable[Field], held: Mapping[str, Any], option: str) -> Strategy:
-            touched = (
-                self._record(values, [replace(each, required=True)], option)
-                for each in fields
-                if self._touches(forced, each) or (each.required and each.name not in held)
-            )
-            return all_of(list(touched)).map(lambda parts: dict(ChainMap(*parts)))
+    def may_leave_out(self, key: str) -> bool:
+        passed = {each.name: each for each in self._passed()}
+        return key not in passed or not passed[key].required
 
-        def keys(start: Start) -> Any:
-            return {ROOT: start.input} if ROOT in self.fields else start.input
+    def brought_up_to_date(self, start: Start) -> Start:
+        """An earlier start, with the keys and formats that have proved necessary since."""
+        given, context = start.input, start.context or {}
+        is_record = isinstance(given, dict) and ROOT not in self.fields
+        keys = [each for each in self._passed() if is_record and self._is_stale(each.name, given)]
+        settings = [each for each in self._context if each.required and each.name not in context]
+        if keys:
+            start = replace(start, input=given | self._simplest(keys, "--inputs"))
+        if settings:
+            start = replace(start, context=context | self._simplest(settings, "--context"))
+        return start
 
-        def changed(start: Start, state: dict[str, Any], context: dict[str, Any]) -> Start:
-            return self._start({**keys(start), **state}, {**(start.context or {}), **context})
+    def _is_stale(self, key: str, given: Mapping[str, Any]) -> bool:
+        if key not in given:
+            return key in self._needed
+        return key in self._formatted and not self.accepts("input", key, given[key])
 
-        opened = self.withheld & set(forced)
-        asked = [self._as_passed(each) for name, each in self.fields.items() if name in opened]
-        return st.builds(
-            changed,
-            st.just(base.value) if base.strategy is None else base.strategy,
-            changes([*self._passed(), *asked], keys(base.value), "--inputs"),
-            changes(self._context, base.value.context or {}, "--context"),
-        )
+    def _simplest(self, fields: list[Field], option: str) -> dict[str, Any]:
+        required = [replace(each, required=True) for each in fields]
+        return dict(sample(self._record(self._values, required, option)).value)
+
+    def is_loosely_typed(self) -> bool:
+        """Whether the form of some part of an input is a guess, since no schema declares it."""
+        kinds = [
+            each.type
+            for each in (*self._declared(), *self._context)
+            if each.name not in self.withheld
+        ]
+        return self._open or any(map(_is_loose, kinds))
 
     def around(self, inputs: Strategy) -> st.SearchStrategy[Start]:
         """The caller's own inputs, with a context where one is needed."""
@@ -178,11 +191,6 @@ class InputSpace:
 
     def values_of(self, annotation: Any, name: str) -> Strategy:
         return self._values.of(annotation, name)
-
-    def _touches(self, forced: Forced, each: Field) -> bool:
-        if ANY_KEY in forced or each.name == ROOT or not forced.keys().isdisjoint(names_in(each)):
-            return True
-        return "dict" in repr(each.type).lower() and not forced.keys().isdisjoint(self.loose_keys)
 
     def _start(self, keys: Mapping[str, Any], context: dict[str, Any]) -> Start:
         state = {key: keys[key] for key in {**self.fields, **keys} if key in keys}
@@ -253,16 +261,23 @@ class InputSpace:
             return [Field(key, self._shape.type_of(key), required=True) for key in keys]
         return [each for each in fields_of(schema) if each.name in self._shape.keys]
 
-    def _hints(self) -> dict[str, list[Any]]:
-        hints: dict[str, list[Any]] = {}
-        for comparison in self.code.comparisons:
-            for name in self.targets(comparison) or [ANY_KEY]:
-                hints.setdefault(name, []).extend(comparison.values)
-        return hints
 
-    def targets(self, comparison: literals.Comparison) -> list[str]:
-        """The input's fields that a comparison is about. With none, its value is a derived one."""
-        return sorted((comparison.keys & self.names) - self.withheld)
+def _outline(text: Any) -> str:
+    """The form of a date or a number, whatever its digits."""
+    return re.sub(r"-?\d+(\.\d+)?", "0", str(text))
+
+
+def _is_loose(annotation: Any, within: tuple[Any, ...] = ()) -> bool:
+    if holds_messages(annotation, "") or (kind := unwrap(annotation)[0]) in within:
+        return False
+    if is_record(kind):
+        return any(_is_loose(each.type, (*within, kind)) for each in fields_of(kind))
+    if get_origin(kind) is Literal:
+        return False
+    is_bare = kind in (Any, object, dict, list, tuple, set) or (
+        get_origin(kind) and not get_args(kind)
+    )
+    return bool(is_bare) or any(_is_loose(part, within) for part in get_args(kind))
 
 
 def _never_none(each: Field) -> Field:

@@ -7,10 +7,10 @@ from typing import Any, get_origin
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
 from langgraph.types import Command
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from properties.audit.generate.annotations import fields_of, is_record, unwrap
+from properties.audit.generate.annotations import adapter, fields_of, is_record, unwrap
 from properties.audit.generate.from_type import holds_messages
 from properties.compat.langgraph.shape import ROOT, Shape
 from properties.errors import UsageError
@@ -18,7 +18,6 @@ from properties.safe_values import jsonable, safe_repr
 from properties.sameness import fields, same
 
 _ROLES = {HumanMessage: "user", AIMessage: "assistant"}
-_ADAPTERS: dict[int, tuple[Any, TypeAdapter[Any]]] = {}
 
 
 def to_json(value: Any, *, whole: bool = False) -> Any:
@@ -105,19 +104,12 @@ def typed(annotation: Any, name: str, value: Any) -> Any:
     try:
         if holds_messages(annotation, name) and "dict" not in repr(unwrap(annotation)[0])[:12]:
             return convert_to_messages(value if isinstance(value, list) else [value])
-        built = _adapter(unwrap(annotation)[0]).validate_json(json.dumps(value), strict=True)
+        built = adapter(unwrap(annotation)[0]).validate_json(json.dumps(value), strict=True)
     except Exception:
         return value
     # Validation drops the keys that a TypedDict does not declare.
     lossy = _is_json(built) and not same(built, value)
     return value if lossy else built
-
-
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    """Building one takes far longer than using it. A type need not be hashable."""
-    if id(kind) not in _ADAPTERS:
-        _ADAPTERS[id(kind)] = kind, TypeAdapter(kind)
-    return _ADAPTERS[id(kind)][1]
 
 
 def _is_json(value: Any) -> bool:

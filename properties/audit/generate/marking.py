@@ -47,7 +47,8 @@ def marked_starts(graph: Shape, start: Start, words: Collection[str]) -> Iterato
     for chosen in [list(changes), *singles] if changes else ():
         result = start
         for part, key in chosen:
-            result = replace(result, **{part: {**getattr(result, part), key: changes[part, key]}})
+            changed: dict[str, Any] = {part: {**getattr(result, part), key: changes[part, key]}}
+            result = replace(result, **changed)
         yield result
 
 

@@ -47,15 +47,6 @@ def _result_of(function: Callable[..., Any]) -> Any:
         return written  # There is no annotation, or none that data can stand for.
 
 
-def other_results(function: Callable[..., Any]) -> list[Any]:
-    """The texts and dicts that its other `return` statements give, such as a failure."""
-    function = getattr(function, "__func__", getattr(function, "func", function))
-    usual = made_up(function)
-    shapes = (each for each in _returned(function) if isinstance(each, str | dict))
-    others = [each for each in shapes if each not in (usual, UNKNOWN, {})]
-    return others if len(_returned(function)) > 1 and isinstance(usual, str | dict) else []
-
-
 def return_annotation(function: Any) -> Any:
     """The type of the data that a function gives: a list for a series, and Any if there is none."""
     try:

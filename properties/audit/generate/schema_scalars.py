@@ -63,13 +63,14 @@ def strings(schema: Mapping[str, Any], words: Sequence[str]) -> list[str]:
     return [option.ljust(shortest, "x")[:longest] for option in options]
 
 
-def numbers(schema: Mapping[str, Any], *, whole: bool) -> list[float]:
-    """Zero, one either side of it, a few larger values and the bounds, where they are allowed."""
+def numbers(schema: Mapping[str, Any], words: Sequence[str], *, whole: bool) -> list[float]:
+    """Zero, a few values around it, the bounds and the numbers among the words, where allowed."""
     above = schema.get("exclusiveMinimum", -math.inf)
     below = schema.get("exclusiveMaximum", math.inf)
     low = max(schema.get("minimum", -math.inf), above)
     high = min(schema.get("maximum", math.inf), below)
     values = [0, 1, -1, 2, 10, 100] if whole else [0, 1, -1, 0.5, 100]
+    values += [int(word) for word in words if word.isdecimal()]
     if math.isfinite(low):
         values += [low, math.floor(low) + 1]
     if math.isfinite(high):

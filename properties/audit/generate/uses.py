@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -52,16 +51,6 @@ class Use:
     def item(self) -> "Use":
         self.items = self.items or Use(is_json=self.is_json)
         return self.items
-
-    def take_hints(self, hints: Mapping[str, Sequence[Any]]) -> None:
-        """Add, at every depth, the values that the source compares a key of that name with."""
-        for name, part in {**self.keys, **self.attributes}.items():
-            told = hints.get(name, ())
-            part.compared += [each for each in told if each not in part.compared]
-        for inner in filter(
-            None, [*self.keys.values(), *self.attributes.values(), self.items, self.parsed]
-        ):
-            inner.take_hints(hints)
 
     @property
     def is_object(self) -> bool:

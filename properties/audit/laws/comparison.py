@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from properties.audit.core.history import History
-from properties.audit.laws.wording import describe, show
+from properties.audit.laws.wording import describe, difference, show
 from properties.sameness import changed_keys
 
 ENDING = "(ending)"
@@ -57,6 +57,6 @@ def symptom(usual: History, other: History, parts: list[str]) -> str:
         who = other.crashed.title if other.crashed else "the run"
         return f"{who} raised {describe(other.error)}"
     for key in keys_among(parts):
-        was, now = usual.final.get(key), other.final.get(key)
-        return f"the run ends with {key!r} = {show(now)}, not {show(was)}."
+        path, was, now = difference(key, usual.final.get(key), other.final.get(key))
+        return f"the run ends with {path} = {now}, not {was}."
     return f"the run takes another path, through {show(other.nodes)}."

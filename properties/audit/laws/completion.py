@@ -2,7 +2,6 @@
 
 import ast
 import re
-import traceback
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -13,11 +12,11 @@ from langgraph.types import Send
 from properties.audit import source
 from properties.audit.core.case import INPUT
 from properties.audit.core.cycles import steps_to_follow
-from properties.audit.core.events import Answer, Connection, Edit, ModelCall
+from properties.audit.core.events import Connection, ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Unchecked, Violation, law
 from properties.audit.core.runner import Rerun
-from properties.audit.laws import advice, places
+from properties.audit.laws import advice, crashes, places
 from properties.audit.laws.wording import capital, describe, listed, show
 from properties.compat.langgraph.driving import USUAL_RECURSION_LIMIT
 from properties.compat.langgraph.error_texts import conflicting_key
@@ -27,14 +26,6 @@ from properties.isolation.guard import Hang
 from properties.safe_values import safe_repr
 
 _SMALL = 60
-_LATER_TURN = "The state still holds what earlier turns left in it. Allow for that, or reset it."
-_MISCALLED = (
-    "Make the call fit the function's parameters. LangGraph passes a node its state, and its "
-    "config, store, writer or runtime only if name and annotation are the ones that it knows."
-)
-_SIGNATURE = re.compile(
-    r"(\S+)\(\) (missing \d+ required|takes .* positional|got (an unexpected|multiple values))"
-)
 
 
 @law(
@@ -42,6 +33,7 @@ _SIGNATURE = re.compile(
     "fault",
     "Give every loop an exit that each input reaches, and every route a node.",
     check_graph=lambda seen: _at_import(seen),
+    confirm=crashes.is_certain,
 )
 def completes(history: History, rerun: Rerun) -> Iterator[Violation | Unchecked]:
     blocked = history.of(Connection)
@@ -64,13 +56,9 @@ def completes(history: History, rerun: Rerun) -> Iterator[Violation | Unchecked]
     elif isinstance(history.error, InvalidUpdateError) and not lost:
         yield _invalid_update(history, history.error)
     elif history.error and (history.crashed or not lost):
-        yield _crash(history, history.error, rerun)
+        yield from crashes.crash(history, history.error, rerun)
     elif history.finished:
         yield from _past_usual_limit(history)
-
-
-def about_crash(history: History) -> tuple[object, ...]:
-    return "crash", source.anchor(history.location), type(history.error).__name__
 
 
 def lost_routes(history: History) -> Iterator[tuple[Violation, bool]]:
@@ -196,55 +184,6 @@ def _invalid_update(history: History, error: InvalidUpdateError) -> Violation:
         hint="Return a dict of the state's keys, a Command or None, with one write for each key.",
         demoted=history.after_stub and history.made_up(last and last.returned),
     )
-
-
-def _crash(history: History, error: BaseException, rerun: Rerun) -> Violation:
-    """On a generated input this is only a note: the node may be refusing nonsense."""
-    call, real = history.crashed, history.case.real
-    guessed_answer = bool((history.of(Answer) and not history.options.answers) or history.of(Edit))
-    in_doubt = guessed_answer or history.after_stub or bool(history.service_calls)
-    when = f"On a {'real' if real else 'generated'} input"
-    if history.earlier:
-        when = f"On turn {len(history.turns)} of a thread"
-    if history.earlier and not (in_doubt or source.is_deliberate(history.location)):
-        alone = rerun(case=history.case.with_turns([history.trace.turn]), detailed=False)
-        # A question that the model is not asked on a first turn gets a reply of its own.
-        if real := alone.finished and _questions(history, call) <= _questions(alone, call):
-            when += ", and not when that turn comes first"
-    hint = _LATER_TURN if history.earlier and real else advice.on_crash(history)
-    miscalled = _is_miscalled(error, call)
-    return Violation(
-        about=about_crash(history),
-        message=f"{when}, {call.title if call else 'the graph'} raised {describe(error)}",
-        location=history.location,
-        node=call.path if call else None,
-        hint=_MISCALLED if miscalled else hint,
-        demoted=(not real or in_doubt) and not (type(error) is NameError or miscalled),
-    )
-
-
-def _is_miscalled(error: BaseException, call: Call | None) -> bool:
-    """Whether a function of the user's got the wrong arguments, and no input had a say in that."""
-    if not (call and type(error) is TypeError and (named := _SIGNATURE.match(str(error)))):
-        return False
-    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
-    if not source.is_own(file := frame.f_code.co_filename):
-        own = (function.__qualname__ for function, _ in source.user_functions(call.runnable))
-        return named[1] in own and not source.raised_at(error)
-    callee = frame.f_globals.get(named[1].partition(".")[0])
-    if not source.is_own(source.file_of(callee) or "<none>"):  # it may be a stand-in
-        return False
-    calls = (node for node in ast.walk(source.syntax(file)) if isinstance(node, ast.Call))
-    here = [node for node in calls if node.lineno <= line <= (node.end_lineno or 0)]
-    parts = (ast.unparse(part) for node in here for part in (*node.args, *node.keywords))
-    return bool(here) and not any(part.startswith("*") for part in parts)
-
-
-def _questions(history: History, node: Call | None) -> set[str]:
-    """What a model was asked for within that node."""
-    within = f"{node.path}/" if node else "/"
-    asked = (each for each in history.of(ModelCall) if f"{each.node}/".startswith(within))
-    return {each.site.partition("/")[2] for each in asked}
 
 
 def _past_usual_limit(history: History) -> Iterator[Violation]:

@@ -217,6 +217,7 @@ def _echo(suspect: _Suspect) -> Violation:
         location=places.of_node(call.shape, call.node, write.key),
         node=call.path,
         key=write.key,
+        is_habit=not subgraph,
         hint="A subgraph returns its whole state. Leave the key out of its input schema, or call "
         "it from a node that returns only what is new."
         if subgraph

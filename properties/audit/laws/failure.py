@@ -15,12 +15,13 @@ from properties.audit.core.law import Cause, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.laws import callers, places
 from properties.audit.laws.comparison import keys_among, steady_differences, symptom
-from properties.audit.laws.completion import about_crash
+from properties.audit.laws.crashes import about_crash, is_refusal_of_a_tool
 from properties.audit.laws.wording import capital, describe, listed
 from properties.audit.stand_ins.failures import ENDLESS_RETRIES
 from properties.compat.langgraph import storage
 from properties.compat.langgraph.error_texts import refuses_open_calls
 from properties.compat.langgraph.supersteps import is_endless
+from properties.compat.langgraph.trace import Call
 from properties.safe_values import safe_repr
 
 # Nobody raises these on purpose.
@@ -40,8 +41,13 @@ _REPORTS = re.compile(r"log|print|warn|sentry|capture|traceback|writer|raise|sle
     mishaps=mishaps.FAILURES | mishaps.ABANDONED | {mishaps.CRASH},
 )
 def survives_failure(history: History, rerun: Rerun) -> Iterator[Violation]:
-    if not history.mishaps:
-        return
+    if is_refusal_of_a_tool(history) and history.crashed:
+        yield _unhandled(history.crashed, _failed_tools(history))
+    elif history.mishaps:
+        yield from _after_a_fault(history, rerun)
+
+
+def _after_a_fault(history: History, rerun: Rerun) -> Iterator[Violation]:
     mishap, error = history.mishaps[-1], history.error
     if mishap.name == mishaps.CRASH:
         yield from _lost_in_crash(history, rerun, mishap)
@@ -60,13 +66,8 @@ def survives_failure(history: History, rerun: Rerun) -> Iterator[Violation]:
             hardening=bool(call and key and key in callers.keys_passed(call.shape)) or None,
             demoted=history.after_stub and _went_on_guessing(history, mishap),
         )
-    elif history.fatal_mishap and (tools := _failed_tools(history)):
-        yield _noted(
-            mishap,
-            "unhandled",
-            f"An error in the tool {listed(tools[:1])} ends the run, though the model could go on.",
-            "Turn a tool's error into a ToolMessage: handle_tool_errors, or a wrap_tool_call.",
-        )
+    elif history.fatal_mishap and mishap.call and (tools := _failed_tools(history)):
+        yield _unhandled(mishap.call, tools)
     elif history.finished and mishap in history.events and _vanishes(history, mishap):
         yield _noted(
             mishap,
@@ -74,6 +75,18 @@ def survives_failure(history: History, rerun: Rerun) -> Iterator[Violation]:
             f"{_who(mishap)} catches {mishap.name}, and the run ends with no sign of it.",
             "Catch only the errors that the handler is meant for, and record those in the state.",
         )
+
+
+def _unhandled(call: Call, tools: list[str]) -> Violation:
+    which = f"the tool {listed(tools[:1])}" if tools else "a tool"
+    return Violation(
+        about=("unhandled", call.path),
+        message=f"An error in {which} ends the run, though the model could go on.",
+        location=places.around(call),
+        node=call.path,
+        hint="Turn a tool's error into a ToolMessage: handle_tool_errors, or a wrap_tool_call.",
+        hardening=True,
+    )
 
 
 def _lost_in_crash(history: History, rerun: Rerun, crash: Mishap) -> Iterator[Violation]:

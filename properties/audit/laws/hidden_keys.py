@@ -8,7 +8,7 @@ from types import FunctionType
 from properties.audit import source
 from properties.audit.core.history import History
 from properties.audit.core.law import Violation
-from properties.audit.laws.completion import about_crash
+from properties.audit.laws.crashes import about_crash
 from properties.audit.laws.wording import capital
 from properties.compat.langgraph.trace import Call
 

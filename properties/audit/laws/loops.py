@@ -13,7 +13,6 @@ from properties.audit.core.law import Cause, Seen, Violation, law, shared
 from properties.audit.core.mishaps import FENCED, STUBBORN
 from properties.audit.core.results import finding_id
 from properties.audit.core.runner import Rerun
-from properties.audit.generate import literals
 from properties.audit.laws import places
 from properties.audit.laws.wording import capital, listed
 from properties.compat.langgraph.shape import Shape, with_key
@@ -87,7 +86,7 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
         return
     if not _is_stubborn(history):
         return
-    patience = 0 if is_own_limit else _patience(late, len(nodes))
+    patience = 0 if is_own_limit else _patience(history, late, len(nodes))
     if patience > history.limit and not is_endless(rerun(limit=patience, detailed=False).error):
         return
     for key, call in _counters(shape, deciding).items():
@@ -109,7 +108,7 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
             )
             return
     # A recursion limit is a limit too, unless the code means to stop before it.
-    if not is_own_limit or _patience(deciding, len(nodes)):
+    if not is_own_limit or _patience(history, deciding, len(nodes)):
         chooser = loop.chooser
         ending = " Or else the recursion limit does, with an error." if is_own_limit else ""
         yield Violation(
@@ -146,7 +145,7 @@ def _cut_short(history: History, loop: _Loop, rerun: Rerun) -> Violation | None:
     return None
 
 
-def _patience(calls: list[Call], lap: int) -> int:
+def _patience(history: History, calls: list[Call], lap: int) -> int:
     """Supersteps enough to pass each number that the loop tests, or 0 if it tests none.
 
     A number in the state that changes may be tested out of sight, such as by a middleware.
@@ -156,11 +155,13 @@ def _patience(calls: list[Call], lap: int) -> int:
         held[key].update([value] if type(value) is int else [])
     if any(len(numbers) > 1 for numbers in held.values()):
         return _MOST_SUPERSTEPS
-    runnables = list({id(call.runnable): call.runnable for call in calls}.values())
-    facts = literals.read(runnables)
-    values = [value for each in facts.comparisons for value in each.values]
-    if facts.counts:  # a limit may come with the state
-        values += (number for key in (*facts.looked_up, *facts.attributes) for number in held[key])
+    titles = {call.title for call in calls}
+    values = [
+        operand.value
+        for test in history.conditions
+        if test.call and test.call.title in titles and test.operator in ("<", "==")
+        for operand in (test.left, test.right)
+    ]
     largest = max((value for value in values if type(value) is int and value > 1), default=None)
     return 0 if largest is None else min(_MOST_SUPERSTEPS, lap * (largest + 5))
 

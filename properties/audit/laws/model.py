@@ -1,5 +1,6 @@
 """`survives-model`: no node or tool crashes on a reply that is valid for its schema."""
 
+import sqlite3
 from collections.abc import Iterator
 
 from langchain_core.exceptions import OutputParserException
@@ -13,7 +14,13 @@ from properties.audit.core.events import Answer, Mishap, ModelCall, ToolCall, Un
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
-from properties.audit.laws.completion import about_crash, lost_routes
+from properties.audit.laws.completion import lost_routes
+from properties.audit.laws.crashes import (
+    about_crash,
+    is_raised_here,
+    is_refusal_of_a_tool,
+    lacks_attribute,
+)
 from properties.audit.laws.wording import capital, describe
 from properties.compat.langgraph.error_texts import refuses_open_calls
 
@@ -44,7 +51,10 @@ def _model_is_to_blame(history: History, rerun: Rerun, seen: Seen) -> bool:
             return True
     during = [event for event in history.conversation if event.call and call in event.call.lineage]
     used_reply = any(isinstance(event, ModelCall) or event.error for event in during)
-    if isinstance(history.error, NameError | ImportError) or "not callable" in str(history.error):
+    is_misnamed = isinstance(history.error, NameError | ImportError) or lacks_attribute(
+        history.error
+    )
+    if is_misnamed or "not callable" in str(history.error):
         return False
     other_causes = (
         survivors or history.of(Answer) or history.service_calls or _wants_setting(history)
@@ -73,6 +83,7 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
     ordinary = not isinstance(error, GraphRecursionError | InvalidUpdateError)
     answered = (each.call for each in history.of(Answer) if each.guessed or each.is_edit)
     ordinary &= not any(call and each and each.place == call.place for each in answered)
+    ordinary &= not is_refusal_of_a_tool(history)
     odd = [each.name for each in history.mishaps]
     odd.sort(key=mishaps.ODD_REPLIES.__contains__)  # a stubborn model only leads to the place
     # A client's parser that refuses a reply has failed, as its model may.
@@ -81,6 +92,7 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
         reply = odd[-1] if odd else "a valid reply of the model"
         last = history.of(ModelCall)[-1]
         is_free = not (last.request.output or last.reply.tool_calls)
+        in_tool = any(tool.raised is error for tool in history.of(ToolCall))
         yield Violation(
             about=about_crash(history),
             message=f"{capital(call.title)} crashed on {reply}: {describe(error)}",
@@ -89,12 +101,14 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
             hint=_HINTS.get(reply, ""),
             tentative=True,
             # Code that checks an odd reply or free text, and raises, has chosen to fail on it.
-            hardening=(bool(odd or is_free) and source.is_deliberate(history.location)) or None,
+            hardening=(bool(odd or is_free) and source.is_deliberate(history.location))
+            or (in_tool and _is_unparsed(error))
+            or None,
             follows=(Cause("wired", call.path),) * bool(history.of(Uninjected)),
             demoted=history.after_stub and not isinstance(history.conversation[-1], ModelCall),
         )
     for tool in () if error else history.of(ToolCall):
-        if tool.error and tool.mode == "real":
+        if tool.error and tool.mode == "real" and not history.mishaps:
             yield Violation(
                 about=("tool", tool.name),
                 message=f"The tool {tool.name!r} raised {tool.error}. The graph went on.",
@@ -103,6 +117,12 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
                 hint="If the model should not send such arguments, narrow the tool's schema.",
                 demoted=True,
             )
+
+
+def _is_unparsed(error: BaseException) -> bool:
+    """A tool may take text in a form that only its description gives, such as a date or a sum."""
+    is_evaluated = type(error) is NameError and not is_raised_here(error)
+    return is_evaluated or isinstance(error, ValueError | SyntaxError | OSError | sqlite3.Error)
 
 
 def _is_refused_by_client(history: History) -> bool:

@@ -2,7 +2,6 @@
 
 import difflib
 import itertools
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,9 +17,6 @@ from properties.sameness import fields, same
 
 _MAX_DEPTH = 12
 _A_TOOL = "the tool"
-_ACTION = re.compile(
-    r"[ _](send|post|pay|charge|book|create|add|insert|place|transfer|refund|submit|notify|publish)"
-)
 
 
 def _without_effects(seen: Seen) -> str | None:
@@ -139,7 +135,7 @@ def private(history: History, rerun: Rerun) -> Iterator[Violation]:
 
 
 def _retried(history: History) -> Iterator[Violation]:
-    """A node's retry begins at its first line. Of tools, only those named for an action count."""
+    """A node's retry begins at its first line."""
     failed = [call for call in history.trace.calls if call.error] if history.mishaps else []
     effects = _effects(history) if failed else []
     for first, later in itertools.combinations(effects, 2):
@@ -148,8 +144,7 @@ def _retried(history: History) -> Iterator[Violation]:
         ):
             continue
         again = (later.call.place, later.call.resumes) == (first.call.place, first.call.resumes)
-        acts = not first.name.startswith(_A_TOOL) or _ACTION.search(first.name)
-        if again and acts and later.name == first.name and same(later.arguments, first.arguments):
+        if again and later.name == first.name and same(later.arguments, first.arguments):
             yield Violation(
                 about=(first.call.node, first.name, "retried"),
                 message=f"{capital(first.call.title)} called {first.name} with "
@@ -158,16 +153,26 @@ def _retried(history: History) -> Iterator[Violation]:
                 location=first.location,
                 node=first.call.path,
                 hint="Give the effect a node of its own, after all that can fail.",
+                hardening=first.name in _unseen(history) or None,
             )
 
 
 def _effects(history: History) -> list[Effect]:
-    """The effects, then the calls of tools that act on the world or would have."""
-    tools = [each for each in history.of(ToolCall) if each.mode in ("stub", "real")]
-    tools = [each for each in tools if not (each.error and each.mode == "stub")]
-    return history.of(Effect) + [
+    """The effects outside tools, and then the calls of tools that acted or would have."""
+    tools = [tool for tool in history.of(ToolCall) if tool.has_acted]
+    within = {effect for tool in tools for effect in tool.effects}
+    return [effect for effect in history.of(Effect) if effect not in within] + [
         Effect(tool.call, f"{_A_TOOL} {tool.name}", tool.arguments, places.of_call(tool.call))
         for tool in tools
+    ]
+
+
+def _unseen(history: History) -> list[str]:
+    """The tools that did not run, and that nothing says have an effect."""
+    stubs = (tool for tool in history.of(ToolCall) if tool.mode == "stub")
+    unknown = (tool for tool in stubs if not tool.is_own or tool.name in history.options.stubs)
+    return [
+        f"{_A_TOOL} {tool.name}" for tool in unknown if tool.name not in history.options.effects
     ]
 
 

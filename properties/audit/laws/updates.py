@@ -13,7 +13,7 @@ from properties.audit.core.law import Cause, Seen, Unchecked, Violation, law, sh
 from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
 from properties.audit.laws.comparison import steady_differences, symptom
-from properties.audit.laws.wording import capital, show
+from properties.audit.laws.wording import capital, difference, show
 from properties.compat.langgraph.shape import (
     UNSET,
     Shape,
@@ -86,6 +86,7 @@ def state_untouched(history: History, rerun: Rerun) -> Iterator[Violation]:
             location=source.defined_at(call.runnable, key, changing=True),
             node=call.path,
             key=key,
+            is_habit=True,
             follows=(
                 Cause("replay", call.path),
                 *[Cause("replay", key=key)] * _by_helper(call, key),
@@ -207,11 +208,9 @@ def _changer(call: Call, key: str) -> tuple[object, ...]:
 
 
 def _change(call: Call, key: str) -> str:
-    was = f"from {show(call.given[key])} " if key in call.given else ""
-    return (
-        f"{capital(call.title)} changed {key!r} in the state that it was given, "
-        f"{was}to {show(call.mutated[key])}"
-    )
+    path, was, now = difference(key, call.given.get(key), call.mutated[key])
+    change = f"from {was} to {now}" if key in call.given else f"to {now}"
+    return f"{capital(call.title)} changed {path} in the state that it was given, {change}"
 
 
 def _divergence(visit: Visit, step: Superstep, key: str) -> Divergence | None:
@@ -254,10 +253,8 @@ def _unexplained(
 
 def _replay(visit: Visit, found: Divergence, culprit: Call | None) -> Violation:
     key = found.key
-    symptom = (
-        f"The updates add up to {key!r} = {show(found.folded)}, "
-        f"but the state holds {show(found.streamed)}."
-    )
+    path, folded, streamed = difference(key, found.folded, found.streamed)
+    symptom = f"The updates add up to {path} = {folded}, but the state holds {streamed}."
     if culprit is None:
         return Violation(
             about=(key,),
@@ -274,4 +271,5 @@ def _replay(visit: Visit, found: Divergence, culprit: Call | None) -> Violation:
         location=source.defined_at(culprit.runnable, changed, changing=True),
         node=culprit.path,
         key=key,
+        is_habit=True,
     )

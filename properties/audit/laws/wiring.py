@@ -11,10 +11,10 @@ from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.long_threads import has_threads
 from properties.audit.core.runner import Rerun
-from properties.audit.generate import literals
+from properties.audit.generate import key_usage
 from properties.audit.generate.conversation import messages_in
 from properties.audit.laws import callers, places
-from properties.audit.laws.completion import about_crash
+from properties.audit.laws.crashes import about_crash
 from properties.audit.laws.hidden_keys import hidden_keys
 from properties.audit.laws.tool_arguments import uninjected_arguments
 from properties.audit.laws.wording import capital, listed
@@ -66,7 +66,7 @@ def _dropped_handoffs(history: History) -> Iterator[Violation]:
     asked: dict[Call, list[tuple[str, str]]] = {}
     for use in history.of(ToolCall):
         gotos = [each for part in directives(use.result) for each in part.goto if each != END]
-        if use.call and use.mode in ("control", "real") and gotos:
+        if use.call and use.mode == "real" and gotos:
             asked.setdefault(use.call, []).extend((use.name, getattr(e, "node", e)) for e in gotos)
     for call, handoffs in asked.items():
         later = {each.node for each in history.trace.calls[history.trace.calls.index(call) + 1 :]}
@@ -174,7 +174,7 @@ def _unwritten_key(history: History) -> Iterator[Violation]:
     if not (call and key) or history.undecided or call.node == START:
         return
     shape = call.shape
-    facts = {node: literals.read([runnable]) for node, runnable in shape.nodes.items()}
+    facts = {node: key_usage.read([runnable]) for node, runnable in shape.nodes.items()}
     ran = {each.node for each in history.trace.calls if each.shape is shape and each is not call}
     writers = [node for node, f in facts.items() if key in f.returned and key not in f.looked_up]
     upstream = [node for node in writers if node != call.node and shape.leads(node, call.node)]

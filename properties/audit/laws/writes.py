@@ -14,7 +14,7 @@ from properties.audit.core.law import Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.generate.annotations import is_instance
 from properties.audit.laws import places
-from properties.audit.laws.completion import about_crash
+from properties.audit.laws.crashes import about_crash
 from properties.audit.laws.wording import capital, describe, show
 from properties.compat.langgraph.shape import Shape, updates_in
 from properties.compat.langgraph.supersteps import key_refusing

@@ -29,7 +29,7 @@ from properties.sameness import snapshot
 
 _HINT = "Change the graph so that the rule holds, or leave this case out of the rule with assume()."
 _BUG_HINT = "Mend the rule, or leave this case out of it with assume()."
-_TOOLS = ("stub", "real", "control")
+_TOOLS = ("stub", "real")
 _MOST_PASSING = 200
 
 
@@ -83,7 +83,7 @@ class _Use:
         self._shown = self._tried = self._looked_around = False
         self._passing: list[History] = []
         self._unseen_effects = _effects_named_in(rule)
-        self.law = Law(rule.id, "fault", _HINT, self._check, progress=self._progress)
+        self.law = Law(rule.id, "fault", _HINT, self._check)
 
     def untried(self) -> str:
         name = self._rule.id
@@ -101,21 +101,18 @@ class _Use:
         return "" if self._tried else f"The rule {name} was never tried: {why}.{advice}"
 
     def passing_cases(self) -> list[dict[str, Any]]:
-        return passing.varied(self._passing, self._options.inputs)
+        return passing.varied(self._passing)
 
     def skips(self) -> Iterator[Skip]:
         """A name that never came up may be misspelt, or may be just what must never happen."""
         if self._unseen_effects and self._tried and not self.untried():
             yield Skip(self.law.id, f"No run had an effect named {listed(self._unseen_effects)}.")
 
-    def _progress(self) -> list[object]:
-        return [(self._shown, self._tried, *self._unseen_effects)]
-
     def _check(self, history: History, rerun: Rerun) -> Iterator[Violation]:
         violations = list(self._violations(history))
         yield from violations
         may_vary = self._options.strategy is None and self._options.examples != 0
-        if violations and may_vary and not (self._looked_around or history.case.real):
+        if violations and may_vary and not (self._looked_around or history.case.origins):
             self._looked_around = True
             # Only to note those that pass. The search finds the others.
             for neighbour in passing.neighbours(history, rerun.other_case):

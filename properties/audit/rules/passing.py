@@ -11,7 +11,6 @@ from typing import Any
 from properties.audit.core import case as cases
 from properties.audit.core.case import Case
 from properties.audit.core.history import History
-from properties.audit.generate.json_form import to_json
 from properties.errors import UsageError
 
 _MOST_KEPT = 24
@@ -22,7 +21,6 @@ _LARGEST_NUMBER = 1_000_000
 _LONGEST_CASE = 2_000
 _LONGEST_WORD = 24
 _MOST_DIGITS = 7
-_SHORTEST_PRIVATE = 4
 
 
 def neighbours(history: History, run: Callable[[Case], History]) -> Iterator[History]:
@@ -62,17 +60,13 @@ def _changed(value: Any) -> Iterator[list[Any]]:
         yield from ([[other, *value[1:]] for other in others] for others in _changed(value[0]))
 
 
-def varied(histories: Sequence[History], real_inputs: Sequence[Any]) -> list[dict[str, Any]]:
+def varied(histories: Sequence[History]) -> list[dict[str, Any]]:
     """Cases in JSON, each with the most that the earlier ones lack. None holds a real input."""
-    private = {str(leaf) for _, leaf in _leaves(to_json(list(real_inputs), whole=True), "")}
-    private -= {"True", "False", "None"}
-    private = {text for text in private if len(text) >= _SHORTEST_PRIVATE}
     candidates = []
     for history in sorted(histories, key=lambda history: history.case.size):
         case = cases.to_json(history.case, history.graph)
         leaves = list(_leaves(case["decisions"], ""))
-        is_private = case["real"] or any(str(leaf) in private for _, leaf in leaves)
-        if case["exact"] and not is_private and len(str(case)) <= _LONGEST_CASE:
+        if case["exact"] and not history.case.origins and len(str(case)) <= _LONGEST_CASE:
             kinds = {(place, _kind(leaf)) for place, leaf in leaves}
             candidates.append((case, {*kinds, ("nodes", tuple(history.nodes))}))
     kept: list[dict[str, Any]] = []

@@ -1,14 +1,5 @@
 """Let a model, a tool or a service fail where the case says so, with an error of its own kind."""
 
-import ast
-import builtins
-import contextlib
-import inspect
-import sys
-from collections.abc import Callable
-from typing import Any
-
-from properties.audit import source
 from properties.audit.core import mishaps
 from properties.audit.core.case import Site
 from properties.audit.core.recording import Environment
@@ -19,7 +10,6 @@ from properties.compat.langgraph.trace import current_call
 ENDLESS_RETRIES = "the graph kept asking a model that was down"
 
 _MOST_RETRIES = 50
-_CONNECTION_ERRORS = {"httpx": "ConnectError", "requests": "ConnectionError"}
 
 
 def of_model(environment: Environment, site: Site, provider: Provider) -> None:
@@ -55,45 +45,8 @@ def of_service(environment: Environment, name: str, *, has_status: bool = False)
     return mishap is not None
 
 
-def of_tool(
-    environment: Environment, site: Site, function: Callable[..., Any], *, harmless: bool
-) -> None:
-    if not current_call.get() or not (kind := _raised_by(function, harmless=harmless)):
-        return
-    if mishap := environment.recording.mishap(site, [mishaps.TOOL_ERROR]):
-        try:
-            mishap.error = kind("The tool failed.")
-        except Exception:
-            mishap.error = ConnectionError("The tool failed.")
+def of_tool(environment: Environment, site: Site) -> None:
+    """Only a stubbed tool is made to fail. One that runs meets the failures of its own calls."""
+    if current_call.get() and (mishap := environment.recording.mishap(site, [mishaps.TOOL_ERROR])):
+        mishap.error = ConnectionError("The tool failed.")
         raise mishap.error
-
-
-def _raised_by(function: Callable[..., Any], *, harmless: bool) -> type[Exception] | None:
-    """What the tool's code raises itself, or else what a connection that it may make would."""
-    inner = inspect.unwrap(getattr(function, "__func__", function))
-    tree = source.definition(inner) if inspect.isfunction(inner) else None
-    if tree is None:
-        return None if harmless else ConnectionError
-    scope = vars(builtins) | inner.__globals__
-    for node in _unguarded(tree):
-        if isinstance(node, ast.Raise) and node.exc:
-            with contextlib.suppress(KeyError):
-                kind = scope[ast.unparse(getattr(node.exc, "func", node.exc))]
-                if isinstance(kind, type) and issubclass(kind, Exception):
-                    return None if kind is NotImplementedError else kind
-    statements = tree.body if isinstance(tree.body, list) else []
-    if harmless or any(isinstance(each, ast.Try) and each.handlers for each in statements):
-        return None
-    for name in inner.__code__.co_names:
-        value = scope.get(name)
-        package = getattr(value, "__name__", type(value).__module__).partition(".")[0]
-        if package in _CONNECTION_ERRORS:
-            return getattr(sys.modules[package], _CONNECTION_ERRORS[package])  # type: ignore[no-any-return]
-    return ConnectionError
-
-
-def _unguarded(node: ast.AST) -> list[ast.AST]:
-    """Its parts at every depth, but for those within a `try` that has handlers."""
-    guarded = node.body if isinstance(node, ast.Try) and node.handlers else []
-    children = [each for each in ast.iter_child_nodes(node) if each not in guarded]
-    return [node, *(part for child in children for part in _unguarded(child))]

@@ -1,80 +1,153 @@
-"""Stand in for a new process: what the graph's code keeps in memory is as its import left it.
+"""Stand in for a new process: what the user's code keeps in memory is as its import left it.
 
-Only what the nodes and routers can name is followed, and never into a library's objects.
+Only what their functions can name is followed, and never into a library's objects.
 """
 
 import contextlib
+import functools
 import operator
+import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, MutableMapping
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from properties.audit import source
-from properties.compat.langgraph.shape import Shape
 
-_MOST_PLACES = 20_000
+_MOST_OBJECTS = 100_000
+_CONTAINERS = (dict, list, set, deque)
+_ATOMS = (str, int, float, bool, bytes, type(None))
+_Cache = type(functools.cache(len))
 _ABSENT: Any = object()
 
-_Place = Callable[[], Callable[[], None]]
-"""Notes what a variable or a container holds now, and gives a function that puts it back."""
+
+class Snapshot(NamedTuple):
+    """A shallow copy of each container, the value of each variable, and the size of each cache."""
+
+    contents: list[Any]
+    values: list[Any]
+    sizes: list[int]
 
 
 class Memory:
-    def __init__(self, graph: Shape) -> None:
-        parts = [part for _, shape in graph.walk() for part in shape.runnables]
-        self._places = list(_places(each for part in parts for each in source.user_functions(part)))
-        self._at_import = [place() for place in self._places]
+    def __init__(self) -> None:
+        self._seen: dict[int, Any] = {}
+        self._containers: list[Any] = []
+        self._variables: dict[tuple[int, str], tuple[Any, str]] = {}
+        self._caches: list[Any] = []
+        self._at_import = Snapshot([], [], [])
+
+    def follow(self, functions: Iterable[FunctionType]) -> None:
+        """From now on, what these functions can name is put back to what it is now."""
+        waiting: deque[Any] = deque(functions)
+        while waiting and len(self._seen) < _MOST_OBJECTS:
+            if type(value := waiting.popleft()) not in _ATOMS and id(value) not in self._seen:
+                self._seen[id(value)] = value
+                waiting += self._parts(value)
+        for known, now in zip(self._at_import, self._copied(), strict=True):
+            known.extend(now[len(known) :])
+
+    def snapshot(self) -> Snapshot:
+        return self._copied() if self.has_changed() else self._at_import
+
+    def has_changed(self, since: Snapshot | None = None) -> bool:
+        contents, values, sizes = since or self._at_import
+        return (
+            not _is_equal(self._containers, contents)
+            or not all(map(operator.is_, self._values(), values))
+            or self._sizes() != sizes
+        )
+
+    def has_dict(self, entries: dict[Any, Any]) -> bool:
+        """Whether the import left a dict with just these keys."""
+        dicts = (held for held in self._at_import.contents if isinstance(held, dict))
+        return any(held.keys() == entries.keys() for held in dicts)
 
     def reset(self) -> None:
-        for restore in self._at_import:
-            restore()
+        if not self.has_changed():
+            return
+        contents, values, sizes = self._at_import
+        for container, held in zip(self._containers, contents, strict=True):
+            if not _is_equal(container, held):
+                container.clear()
+                (getattr(container, "update", None) or container.extend)(held)
+        for (owner, name), held in zip(self._variables.values(), values, strict=True):
+            if held is not _ABSENT and _read(owner, name) is not held:
+                (operator.setitem if type(owner) is dict else setattr)(owner, name, held)
+        for cache, size in zip(self._caches, sizes, strict=True):
+            if not size:  # what the import put there cannot be put back
+                cache.cache_clear()
+        sizes[:] = self._sizes()
 
-    @contextlib.contextmanager
-    def fresh(self) -> Iterator[None]:
-        """What happens meanwhile leaves no trace."""
-        before = [place() for place in self._places]
-        self.reset()
-        try:
-            yield
-        finally:
-            for restore in before:
-                restore()
+    def _copied(self) -> Snapshot:
+        contents = [
+            held.copy() if type(held) in _CONTAINERS else _plain_copy(held)
+            for held in self._containers
+        ]
+        return Snapshot(contents, self._values(), self._sizes())
+
+    def _values(self) -> list[Any]:
+        return [_read(owner, name) for owner, name in self._variables.values()]
+
+    def _sizes(self) -> list[int]:
+        return [cache.cache_info().currsize for cache in self._caches]
+
+    def _parts(self, value: Any) -> Iterable[Any]:
+        """Note what can change in a value, and give the values that it leads to."""
+        kind = type(value)
+        if issubclass(kind, (*_CONTAINERS, MutableMapping)) and value is not os.environ:
+            if issubclass(kind, _CONTAINERS) or kind.__module__.startswith("cachetools"):
+                self._containers.append(value)
+                return list(value.values() if hasattr(value, "values") else value)
+        elif kind is tuple:
+            return tuple(value)
+        if kind is MethodType:
+            return value.__func__, value.__self__
+        if kind is _Cache:
+            self._caches.append(value)
+            return [value.__wrapped__]
+        if kind is CellType:
+            return self._noted(value, ["cell_contents"])
+        if kind is FunctionType:
+            return self._named_by(value) if source.is_own(value.__code__.co_filename) else []
+        if issubclass(kind, type) and _is_own_class(value):
+            plain = {
+                name: item for name, item in vars(value).items() if not name.startswith("_" * 2)
+            }
+            self._noted(value, [name for name, item in plain.items() if type(item) in _ATOMS])
+            return [
+                item.__func__ if type(item) is staticmethod else item for item in plain.values()
+            ]
+        return (kind, getattr(value, "__dict__", None)) if _is_own_class(kind) else ()
+
+    def _named_by(self, function: FunctionType) -> list[Any]:
+        names, space = _names(function.__code__), function.__globals__
+        modules = [vars(space[name]) for name in names if _is_own_module(space.get(name))]
+        parts = [function.__closure__, function.__defaults__, function.__kwdefaults__]
+        for holder in (space, *modules):
+            parts += self._noted(holder, [name for name in names if name in holder])
+        return [*parts, vars(function)]
+
+    def _noted(self, owner: Any, names: list[str]) -> list[Any]:
+        self._variables.update({(id(owner), name): (owner, name) for name in names})
+        return [_read(owner, name) for name in names]
 
 
-def _places(roots: Iterable[Any]) -> Iterator[_Place]:
-    waiting, seen = deque(roots), dict[int, Any]()
-    while waiting and len(seen) < _MOST_PLACES:
-        if id(value := waiting.popleft()) in seen:
-            continue
-        seen[id(value)] = value
-        if isinstance(value, dict | list | set | deque):
-            yield _contents(value)
-        if isinstance(value, dict | list | tuple | deque):
-            waiting += value.values() if isinstance(value, dict) else value
-        elif isinstance(value, MethodType):
-            waiting += (value.__func__, value.__self__)
-        elif isinstance(value, CellType):
-            yield _attribute(value, "cell_contents")
-            waiting.append(_read(value, "cell_contents"))
-        elif isinstance(value, FunctionType) and source.is_own(value.__code__.co_filename):
-            names, space = _names(value.__code__), value.__globals__
-            modules = [space[name] for name in names if _is_own_module(space.get(name))]
-            for holder in (space, *map(vars, modules)):
-                yield from (_variable(holder, name) for name in names if name in holder)
-                waiting += (holder[name] for name in names if name in holder)
-            waiting += (value.__closure__, value.__defaults__, value.__kwdefaults__, vars(value))
-        elif isinstance(value, type) and _is_own_class(value):
-            plain = {name: item for name, item in vars(value).items() if not name.startswith("__")}
-            waiting += (getattr(item, "__func__", item) for item in plain.values())
-            atoms = (name for name, item in plain.items() if isinstance(item, str | int | None))
-            yield from (_attribute(value, name) for name in atoms)
-        elif _is_own_class(type(value)):
-            waiting += (type(value), getattr(value, "__dict__", None))
+def _is_equal(now: Any, before: Any) -> bool:
+    """Python takes identical items for equal, so what has not changed is not looked into."""
+    with contextlib.suppress(Exception):
+        return bool(now == before)
+    return False
+
+
+def _plain_copy(container: Any) -> Any:
+    kinds = (kind for kind in _CONTAINERS if isinstance(container, kind))
+    return next(kinds, dict)(container)
 
 
 def _is_own_module(value: Any) -> bool:
-    return isinstance(value, ModuleType) and source.is_own(vars(value).get("__file__") or "<none>")
+    is_module = issubclass(type(value), ModuleType)
+    return is_module and source.is_own(vars(value).get("__file__") or "<none>")
 
 
 def _is_own_class(cls: type) -> bool:
@@ -82,50 +155,15 @@ def _is_own_class(cls: type) -> bool:
 
 
 def _names(code: CodeType) -> list[str]:
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    names = [*code.co_names, *(name for each in inner for name in _names(each))]
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    names = [*code.co_names, *(name for nested in inner for name in _names(nested))]
     return [name for name in dict.fromkeys(names) if not name.startswith("__")]
 
 
 def _read(owner: Any, name: str) -> Any:
+    if type(owner) is dict:
+        return owner.get(name, _ABSENT)
     try:
         return getattr(owner, name)
     except ValueError:  # a cell that is still empty
         return _ABSENT
-
-
-def _variable(space: Any, name: str) -> _Place:
-    def note() -> Callable[[], None]:
-        held = space.get(name)
-        return lambda: space.update({name: held})
-
-    return note
-
-
-def _attribute(owner: Any, name: str) -> _Place:
-    def note() -> Callable[[], None]:
-        held = _read(owner, name)
-        return lambda: (
-            None if held is _ABSENT or _read(owner, name) is held else setattr(owner, name, held)
-        )
-
-    return note
-
-
-def _contents(container: Any) -> _Place:
-    def items() -> list[Any]:
-        is_dict = isinstance(container, dict)
-        return [*container, *container.values()] if is_dict else [*container]
-
-    def note() -> Callable[[], None]:
-        held, copy = items(), dict(container) if isinstance(container, dict) else list(container)
-
-        def restore() -> None:
-            now = items()
-            if len(now) != len(held) or not all(map(operator.is_, now, held)):
-                container.clear()
-                (container.update if isinstance(container, dict | set) else container.extend)(copy)
-
-        return restore
-
-    return note

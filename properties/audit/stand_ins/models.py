@@ -86,7 +86,10 @@ def answer(environment: Environment, request: Request) -> AIMessage:
         content.startswith(("{", "[")) or prompts.speaks_of_json(request.messages)
     )
     # A stored reply may lack what the code has come to read since.
-    content = fitted(content, use, first) if guessed and not insisted else content
+    if guessed and not insisted:
+        content = recording.refine(site, {**reply, "content": fitted(content, use, first)})[
+            "content"
+        ]
     quoted = reply.get("quoted", False)
     if recording.watch.on and not calls:
         recording.watch.texts[content.strip()] = use
@@ -136,6 +139,8 @@ def _options(
     rounds = max(_rounds(earlier, call), prompts.tool_turns(request.messages))
     recording.kept_looping |= rounds >= _FREE_ROUNDS
     words = prompts.weighted_words(request.messages, environment.words)
+    if request.tools or request.output:
+        words += prompts.mentioned(request.messages)
     if _quotes(environment, request, call, use):
         text = f"{len(earlier) + 1}. {prompts.instructions(request.messages)[:_LONGEST_QUOTE]}"
         return st.just({"content": text, "quoted": True})

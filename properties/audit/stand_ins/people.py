@@ -3,6 +3,7 @@
 import builtins
 import contextlib
 import copy
+import itertools
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -23,13 +24,15 @@ from properties.audit.stand_ins.patching import functions_replaced
 from properties.compat.langchain.chat_models import NamedSchema
 from properties.compat.langgraph.driving import can_send
 from properties.compat.langgraph.trace import Call, current_call
-from properties.sameness import same, snapshot
+from properties.sameness import fields, same, snapshot
 
 Tools = Mapping[str, NamedSchema]
 
 _FREE_ANSWERS = 4
 _MOST_TYPED = 60
 _CHOICES_TRIED = 16
+_MOST_PARTS = 500
+_KINDS: dict[type, Any] = {str: "text", int: "number", float: "number", bool: "flag"}
 _CHOICES = st.sampled_from([0, 0, *range(10)])
 _DECISIONS = ("approve", "edit", "reject", "respond")
 _INBOX_TYPES = {"accept": "accept", "edit": "edit", "ignore": "ignore", "respond": "response"}
@@ -49,7 +52,7 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
         if len(earlier) > _MOST_TYPED:
             recording.gave_up = "no answer to input() ended a loop. Give one with --answer"
             raise BlockedForGood
-        words = [word for word in environment.words_of(call.path) if word.isalpha()]
+        words = [word for word in environment.vocabulary.words_of(call.path) if word.isalpha()]
         offered = options_in(str(prompt)) or ["yes", "", *_generic(str(prompt), words)]
         texts = [each for each in given or offered if isinstance(each, str)] or ["yes"]
         asked = sum(each.call is call for each in earlier)
@@ -68,7 +71,10 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
     tools = {tool.name: tool for each in recording.so_far(ModelCall) for tool in each.request.tools}
     again = sum(each.node == call.path for each in earlier)
     guessed = not (given or schema or _in_own_form(pause.value, 0, tools, schema))
-    words = environment.words_of(call.path)
+    is_choice = bool(schema or options_in(pause.value) or _in_own_form(pause.value, 0, tools, None))
+    words = environment.vocabulary.words_of(call.path)
+
+    shown = [pause.value, call.given]
 
     def use_of(value: Any) -> Use:
         """Code may take both a word and a dict, and read each in its own way."""
@@ -79,9 +85,9 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         found = (answer_for(pause.value, each, schema, words, tools) for each in tries)
         value = next(filter(can_send, found), "yes")
         if guessed and isinstance(value, str | bool) and (use_of("").keys or use_of("").length):
-            value = fitted(UNKNOWN, use_of(""), sweeping(choice))
+            value = fitted(UNKNOWN, _typed_like(use_of(""), shown), sweeping(choice))
         if guessed and isinstance(value, dict | list):
-            return fitted(value, use_of(value), sweeping(choice))
+            return fitted(value, _typed_like(use_of(value), shown), sweeping(choice))
         return value
 
     def fits(stored: Any) -> bool:
@@ -106,6 +112,9 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         if environment.stuck and guessed and can_send(False) and not options_in(pause.value):
             values |= st.just(False)
         value = recording.choose(site, values, fits)
+        if guessed and isinstance(value, dict):  # it may lack what the code has come to read since
+            whole = fitted(value, _typed_like(use_of(value), shown), sweeping(0))
+            value = recording.refine(site, whole)
     offered = not (given or schema) and options_in(pause.value)
     if offered and recording.mishap(site, far_fetched=[UNOFFERED_ANSWER]):
         value = _COMMENT
@@ -117,11 +126,25 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         ]
         return list({repr(e): e for e in found if can_send(e) and not same(e, value)}.values())
 
-    recording.record(Answer(call, value, guessed, site, pause.value, others))
+    recording.record(Answer(call, value, guessed, site, pause.value, others, is_choice))
     if not guessed:
         return snapshot(value)
     recording.guesses.append(use_of(value))
     return handed_out(snapshot(value), use_of(value), environment.watching)
+
+
+def _typed_like(use: Use, shown: Any) -> Use:
+    """A key of an answer has the type that the same key has in the pause's payload or the state."""
+    pending = [shown]
+    for part in itertools.islice(pending, _MOST_PARTS):
+        named = fields(part) or {}
+        pending += part if isinstance(part, list | tuple) else named.values()
+        for key, inner in use.keys.items():
+            inner.kind = inner.kind or _KINDS.get(type(named.get(key)))
+    for inner in use.keys.values():
+        if inner.keys:
+            _typed_like(inner, shown)
+    return use
 
 
 def answer_for(

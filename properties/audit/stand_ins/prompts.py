@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from properties.audit.generate.prose import schema_in
 from properties.audit.generate.schema_scalars import QUERIES
@@ -20,6 +20,11 @@ _VOLATILE = re.compile(
     r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|0x[0-9a-f]+|\d+(?:[-:/.]\d+)+|\d{6,}", re.I
 )
 _PARSER_SCHEMA = re.compile(r"Here is the output schema[^`]*```(?:json)?\s*(\{.*?\})\s*```", re.S)
+_VOLATILE_WORD = re.compile(rf"(?<![\w-])(?:{_VOLATILE.pattern})\S*", re.I)
+_WITH_DIGIT = re.compile(r"(?<![\w-])(?=[\w-]*\d)\w[\w-]{0,39}(?![\w-])")
+_LARGE = re.compile(r"\d{3,}")
+_LONGEST_READ = 2_000
+_MOST_MENTIONED = 6
 _TICKED = re.compile(r"`(\w+)`")
 _DATE = re.compile(r"\b(yyyy|mm|dd)([-/. ](yyyy|mm|dd)){2}\b", re.I)
 _ARRAY = re.compile(r"json (array|list)|(array|list) of [\w ]*json", re.I)
@@ -53,6 +58,22 @@ def weighted_words(prompt: Sequence[BaseMessage], words: Sequence[str]) -> list[
     mentioned = [word for word in words if word.casefold() in tokens]
     weight = len(words) // len(mentioned) if mentioned else 0
     return [word for word in mentioned for _ in range(weight)] + list(words)
+
+
+def mentioned(prompt: Sequence[BaseMessage]) -> list[str]:
+    """The ids and amounts in the latest question and the tools' results, which a model repeats.
+
+    A large number in a question is left out, since a graph may loop as far as the model says.
+    """
+    found: list[str] = []
+    for message in reversed(prompt):
+        if not isinstance(message, AIMessage):
+            tokens = _WITH_DIGIT.findall(_VOLATILE_WORD.sub(" ", text_of(message)[-_LONGEST_READ:]))
+            is_result = isinstance(message, ToolMessage)
+            found += (token for token in tokens if is_result or not _LARGE.fullmatch(token))
+        if isinstance(message, HumanMessage):
+            break
+    return list(dict.fromkeys(found))[:_MOST_MENTIONED]
 
 
 def parser_shape(prompt: Sequence[BaseMessage]) -> NamedSchema | None:

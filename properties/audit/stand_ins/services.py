@@ -108,28 +108,36 @@ def _recorded(
 ) -> Any:
     """The JSON that `--stub` gives, or else a value that is made up."""
     stubs, call = environment.options.stubs, current_call.get()
+    site = environment.recording.next_site(site)
     value = stubs[name] if name in stubs else _fitting(environment, site, use, usual)
     environment.recording.record(
-        ToolCall(call, name, to_json(arguments), "given" if name in stubs else "service", value)
+        ToolCall(
+            call,
+            name,
+            to_json(arguments),
+            "given" if name in stubs else "service",
+            value,
+            site=site,
+        )
     )
     return value
 
 
-def _fitting(environment: Environment, name: str, use: Use, usual: Callable[[Pick], Any]) -> Any:
+def _fitting(environment: Environment, site: str, use: Use, usual: Callable[[Pick], Any]) -> Any:
     """A JSON value for this use. Once code keeps calling, a sweep seeks the end of its loop."""
     recording = environment.recording
     calls = recording.guesses.count(use)
     if calls > _MOST_CALLS:
-        recording.gave_up = f"no made-up answer of the {name} ended a loop"
+        recording.gave_up = "no made-up answer of the service ended a loop"
         raise BlockedForGood
-    turn, site = calls - _FREE_CALLS, recording.next_site(name)
+    turn = calls - _FREE_CALLS
     path = f"{digest(site)}:"
     if turn > 0:
         options = st.builds(lambda: fitted(usual(sweeping(turn)), use, sweeping(turn), path))
     else:
         options = picked(lambda pick: fitted(usual(pick), use, pick, path))
     # A stored value may lack what the code has come to read since.
-    return fitted(recording.choose(site, options), use, first, path)
+    return recording.refine(site, fitted(recording.choose(site, options), use, first, path))
 
 
 def _learn_from(environment: Environment, error: BaseException) -> None:

@@ -1,54 +1,79 @@
-"""Stand in for a tool: make up an ordinary result of the type that it returns."""
+"""Run each tool and record what it did, or make up a result for one that is not to run."""
 
-import ast
 import contextlib
 import copy
 import functools
-from collections.abc import Collection, Iterator
-from typing import Any, Literal
+from collections.abc import Iterator
+from typing import Any
 
 from langgraph.errors import GraphBubbleUp
-from langgraph.types import interrupt
 
 from properties.audit import source
 from properties.audit.core.case import Site
-from properties.audit.core.events import ToolCall, Uninjected
+from properties.audit.core.events import Effect, ToolCall, Uninjected
+from properties.audit.core.mishaps import SUFFIX
 from properties.audit.core.recording import Environment
+from properties.audit.generate.annotations import is_valid_json
 from properties.audit.generate.json_form import to_json, typed
-from properties.audit.generate.parts import Pick, first, picked
-from properties.audit.generate.results import made_up, other_results, return_annotation
-from properties.audit.generate.uses import UNKNOWN, fitted
+from properties.audit.generate.parts import picked
+from properties.audit.generate.results import made_up, return_annotation
+from properties.audit.generate.uses import fitted
 from properties.audit.generate.watching import handed_out
-from properties.audit.stand_ins import failures, services, tool_code, waits
+from properties.audit.stand_ins import failures, services, waits
 from properties.compat.langchain.tools import ToolUse, tools_supervised_by
 from properties.compat.langgraph.trace import current_call
 
+# Their tools only wrap a runnable, a retriever or a function that they are given.
+_FRAMEWORKS = ("langchain_core", "langchain", "langgraph")
+
 
 def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
-    harmful: dict[Any, tool_code.Behaviour] = {}
-
     @contextlib.contextmanager
     def supervise(use: ToolUse) -> Iterator[None]:
-        mode, harmless = _mode(environment, use, harmful)
-        record = environment.recording.record
+        recording = environment.recording
+        site = recording.next_site(f"tool {use.name}")
+        runs = not _is_stubbed(environment, use, site)
         call = functools.partial(
-            ToolCall, current_call.get(), use.name, use.arguments, mode, id=use.id
+            ToolCall,
+            current_call.get(),
+            use.name,
+            use.arguments,
+            "real" if runs else "stub",
+            id=use.id,
+            site=site,
+            is_own=_is_own(use),
         )
+        first_event, memory = len(recording.events), environment.memory.snapshot()
+
+        def record(**outcome: Any) -> None:
+            within = recording.events[first_event:]
+            effects = tuple(event for event in within if isinstance(event, Effect))
+            # A tool's own calls of nodes and tools are judged one by one.
+            is_leaf = all(event.call is current_call.get() for event in within)
+            has_acted = is_leaf and (bool(effects) or environment.memory.has_changed(memory))
+            if not runs:
+                has_acted = "error" not in outcome
+            recording.record(call(effects=effects * has_acted, has_acted=has_acted, **outcome))
+
         try:
-            if mode == "stub":
-                _answer(environment, use, harmless=harmless)
+            if not runs:
+                _answer(environment, use, site)
             yield
         except GraphBubbleUp:
             raise  # A pause: the call is recorded when it is resumed.
         except Exception as error:
-            record(call(error=f"{type(error).__name__}: {error}"))
+            record(error=f"{type(error).__name__}: {error}", raised=error)
             raise
-        record(call(result=use.result))
+        record(result=use.result)
 
     def on_call(use: ToolUse) -> None:
+        environment.instrumenter.cover(
+            function for function, _ in source.user_functions(use.function)
+        )
         call, arguments = current_call.get(), dict.fromkeys(use.unfilled)
         state = use.arguments.get("state")
-        if call and isinstance(state, dict) and _reads_state(use.function, call.shape.keys):
+        keys = call.shape.keys if call and isinstance(state, dict) else []
+        if any(source.names(use.function, key) for key in keys):
             arguments["state"] = state
         for name, value in arguments.items():
             location = source.defined_at(use.function)
@@ -57,28 +82,32 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
     return tools_supervised_by(supervise, on_call)
 
 
-def _reads_state(function: Any, keys: Collection[str]) -> bool:
-    """Whether it looks one of the graph's keys up in its parameter `state`."""
-    code = " ".join(map(ast.unparse, source.definitions(function)))
-    return any(f"state[{key!r}]" in code or f"state.get({key!r}" in code for key in keys)
+def _is_stubbed(environment: Environment, use: ToolUse, site: Site) -> bool:
+    """An installed package's tool runs only if it is part of the graph's own machinery."""
+    options, decisions = environment.options, environment.recording.case.decisions
+    if any(name in options.real_tools for name in _names(use)):
+        return False
+    if any(name in options.stubs or name in options.effects for name in _names(use)):
+        return True
+    if site in decisions or site + SUFFIX in decisions:  # a stored case has its result
+        return True
+    package = source.package_of(_file_of(use))
+    return not (_is_own(use) or _takes_from_graph(use) or package in _FRAMEWORKS)
 
 
-def _mode(
-    environment: Environment, use: ToolUse, harmful: dict[Any, tool_code.Behaviour]
-) -> tuple[Literal["stub", "real", "control"], bool]:
-    """Whether the tool runs, and whether it is harmless."""
-    if any(name in environment.options.real_tools for name in _names(use)):
-        return "real", False
-    # Reading is slow. A harmless tool is read again, since its module may have made a client since.
-    key = use.name, getattr(use.function, "__code__", None)
-    behaviour = harmful.get(key) or tool_code.read(use.function)
-    if not behaviour.harmless:
-        harmful[key] = behaviour
-    if behaviour.only_steers and environment.options.stubs.keys().isdisjoint(_names(use)):
-        return "control", True
-    if behaviour.pauses:
-        interrupt({"tool": use.name, "args": use.arguments})
-    return "stub", behaviour.harmless
+def _takes_from_graph(use: ToolUse) -> bool:
+    declared = str(getattr(use.function, "__annotations__", ""))
+    return any(kind in declared for kind in ("Injected", "ToolRuntime", "Command"))
+
+
+def _is_own(use: ToolUse) -> bool:
+    functions = source.user_functions(use.function)
+    return any(source.is_own(function.__code__.co_filename) for function, _ in functions)
+
+
+def _file_of(use: ToolUse) -> str:
+    code = getattr(getattr(use.function, "func", use.function), "__code__", None)
+    return code.co_filename if code else ""
 
 
 def _names(use: ToolUse) -> tuple[str, str]:
@@ -86,38 +115,27 @@ def _names(use: ToolUse) -> tuple[str, str]:
     return use.name, getattr(use.function, "__name__", use.name)
 
 
-def _answer(environment: Environment, use: ToolUse, *, harmless: bool) -> None:
-    stubs, site = environment.options.stubs, environment.recording.next_site(f"tool {use.name}")
-    if not harmless:
-        environment.wait(waits.A_TOOL)
-    failures.of_tool(environment, site, use.function, harmless=harmless)
+def _answer(environment: Environment, use: ToolUse, site: Site) -> None:
+    stubs = environment.options.stubs
+    environment.wait(waits.A_TOOL)
+    failures.of_tool(environment, site)
     given = [stubs[name] for name in _names(use) if name in stubs]
-    result = copy.deepcopy(given[0]) if given else _chosen(environment, use, site)
+    result = copy.deepcopy(given[0]) if given else _made_up_result(environment, use, site)
     if use.with_artifact:
         paired = isinstance(result, tuple | list) and len(result) == 2
         result = tuple(result) if paired else (result, None)
     use.result = result
 
 
-def _chosen(environment: Environment, use: ToolUse, site: Site) -> Any:
-    """A stored result is used for as long as the tool returns something of its form."""
-    usual, recording = made_up(use.function), environment.recording
+def _made_up_result(environment: Environment, use: ToolUse, site: Site) -> Any:
+    """Of the type that the tool returns, with all that its caller reads."""
+    usual = made_up(use.function)
     plain, read = to_json(usual, whole=True), services.use_here(environment, f"tool {use.name}")
 
-    others = other_results(use.function)
-
     def fits(stored: Any) -> bool:
-        if stored in others:
-            return True
-        expected = fitted(plain, read, first)
-        if isinstance(expected, dict) and isinstance(stored, dict):
-            return stored.keys() >= expected.keys()
-        return type(stored) is type(expected) or expected == UNKNOWN
+        return type(stored) is type(plain) or is_valid_json(return_annotation(use.function), stored)
 
-    def drawn(pick: Pick) -> Any:
-        other = pick("other", [*[None] * 2 * len(others), *others]) if others else None
-        return fitted(plain, read, pick) if other is None else other
-
-    chosen = recording.choose(site, picked(drawn), fits)
+    results = picked(lambda pick: fitted(plain, read, pick))
+    chosen = environment.recording.choose(site, results, fits)
     value = usual if chosen == plain else typed(return_annotation(use.function), "", chosen)
     return handed_out(copy.deepcopy(value), read, environment.watching)

@@ -72,10 +72,8 @@ def installed(environment: Environment) -> Iterator[None]:
         if asks and name not in supplied and not is_switch(file, reader.f_lineno, name):
             supplied[name] = PLACEHOLDER if is_secret(name) else _some_model()
         site = f"{FIRST_TURN}/variable {name}"
-        is_gate = name in environment.gates or site in recording.case.decisions
-        if name not in supplied and is_gate and current_call.get():
-            values = [None, *environment.gates.get(name, ())]
-            return recording.choose(site, st.sampled_from(values + values[1:] * 2))
+        if name not in supplied and site in recording.case.decisions and current_call.get():
+            return recording.choose(site, st.none())
         return supplied.get(name)
 
     def supply(name: str, value: str) -> None:

@@ -12,12 +12,13 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from langgraph.graph import StateGraph
 
 from properties.audit import masking, source
-from properties.audit.core import baseline, outline
+from properties.audit.core import baseline, coverage, outline
 from properties.audit.core.budget import Budget
 from properties.audit.core.events import Connection, ModelCall, ToolCall
 from properties.audit.core.law import Seen
@@ -26,7 +27,6 @@ from properties.audit.core.recording import Environment, Recording
 from properties.audit.core.replay import Replay
 from properties.audit.core.results import SEVERITIES, UPGRADE_LAWS, AuditResult, Finding
 from properties.audit.core.runner import Runner
-from properties.audit.core.search import Search
 from properties.audit.generate.input_space import InputSpace
 from properties.audit.generate.json_form import each_input
 from properties.audit.generate.watching import Watch
@@ -34,11 +34,14 @@ from properties.audit.laws import LAWS, advice
 from properties.audit.laws.wording import show
 from properties.audit.masking.cases import explained, replayable, with_secrets
 from properties.audit.rules.laws import RuleBook
+from properties.audit.search.cache import CorpusCache
+from properties.audit.search.loop import Search
 from properties.audit.stand_ins import (
     chance,
     clients,
     clock,
     crashes,
+    debugger,
     downloads,
     drawings,
     files,
@@ -72,7 +75,7 @@ from properties.isolation.guard import Guard, Hang
 _STAND_INS = (
     *(files, open_databases, programs, variables, clock, network, services, clients, http),
     *(retrieval, downloads, drawings, people, models, tools, chance, waits, crashes, scheduler),
-    questions,
+    *(questions, debugger),
 )
 OnUnknown = Callable[[Sequence[str], Options], None]
 
@@ -116,12 +119,15 @@ def audit_target(
 ) -> AuditResult:
     """Search for findings, or with `replaying` run just their cases."""
     budget = budget or Budget(options.max_time)
+    cache = CorpusCache(name, options)
     with prepared(name, load, options, host) as (runner, seen):
         rules = RuleBook(options, _scopes(runner.graph))
         seen.laws = sorted([*rules.laws, *LAWS], key=lambda law: SEVERITIES.index(law.severity))
         require_laws(options.ignore, [law.id for law in seen.laws])
-        result, _ = examined(name, runner, seen, replaying, budget, on_progress)
-        return masking.masked(result if replaying else rules.accounted_for(result))
+        result, _ = examined(name, runner, seen, replaying, budget, on_progress, cache)
+        result = masking.masked(result if replaying else rules.accounted_for(result))
+    cache.write()
+    return result
 
 
 def examined(
@@ -131,6 +137,7 @@ def examined(
     replaying: Sequence[Finding],
     budget: Budget,
     on_progress: Callable[[str], None],
+    cache: CorpusCache | None = None,
 ) -> tuple[AuditResult, Hang | None]:
     """Put a graph to `seen.laws`, on the cases of `replaying` or else on known and new ones."""
     guard, known = runner.environment.guard, runner.options.known
@@ -139,7 +146,7 @@ def examined(
         hang = guard.run(replay.work, budget.is_spent)
         return explained(replay.result(name, hang), replaying), hang
     replay = Replay(runner, seen, replayable(known))
-    search = Search(runner, seen, budget, on_progress)
+    search = Search(runner, seen, budget, on_progress, cache or CorpusCache(name, runner.options))
 
     def work() -> None:
         replay.work()
@@ -162,6 +169,7 @@ def stand_ins(options: Options, host: Host | None = None) -> Iterator[Environmen
             scratch = Path(stack.enter_context(folder))
             environment = Environment(options, Guard(options.timeout), scratch)
         stack.callback(setattr, environment, "closed", True)
+        stack.callback(environment.instrumenter.close)
         stack.enter_context(isolated_generation())
         stack.enter_context(schemas_built_once())
         stack.enter_context(signatures_read_once())
@@ -212,14 +220,12 @@ def prepared(
         secrets.add_public([name, *Shape(graph).paths()])
         functions.replace(scopes)
         on_unknown(functions.unknown(), options)
+        environment.instrumenter.cover(coverage.functions_of(Shape(graph)))
         with Tracer(graph) as tracer, _little_collecting():
             options = replace(options, inputs=each_input(tracer.root, options.inputs))
             space = InputSpace(tracer.root, with_context=options.context is None)
-            environment.options, environment.words = options, space.code.words
-            environment.words_of = space.code.words_of
-            environment.compared, environment.recording = space.code.compared, Recording()
-            for variable in space.code.passwords(space.names):
-                environment.supplied.setdefault(variable, space.code.gates[variable][0])
+            environment.options, environment.recording = options, Recording()
+            environment.vocabulary.learn_routes(tracer.root)
             seen = Seen(
                 options=options,
                 laws=LAWS,
@@ -304,10 +310,15 @@ def _compiled(name: str, graph: Any, options: Options) -> Any:
     return storage.as_served(graph, options.store_index) if options.served else graph
 
 
+def _functions(root: Shape) -> list[FunctionType]:
+    """The user's functions behind the graph's nodes and routers."""
+    runnables = [runnable for _, shape in root.walk() for runnable in shape.runnables]
+    return [function for runnable in runnables for function, _ in source.user_functions(runnable)]
+
+
 def _scopes(root: Shape) -> list[dict[str, Any]]:
     """Where the graph's own functions look names up."""
-    runnables = [each for _, shape in root.walk() for each in shape.runnables]
-    functions = [function for each in runnables for function, _ in source.user_functions(each)]
+    functions = _functions(root)
     modules = {id(function.__globals__): function.__globals__ for function in functions}
     return [*modules.values(), *map(source.enclosed, functions)]
 

@@ -10,7 +10,7 @@ from properties.reports import audits, pages, views
 from properties.reports.audit_page.layout import Layout, laid_out
 from properties.version import __version__
 
-_LABELS = {"answer": "pause", "mishap": "injected"}
+_LABELS = {"answer": "pause", "mishap": "injected", "earlier run": "before"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class _Graph:
 
     def blamed(self, path: str) -> list[_Shown]:
         """The gravest first."""
-        return [each for each in self.findings if each.finding.node == path]
+        return [each for each in self.findings if path in (each.finding.node, *each.finding.nodes)]
 
     def state(self, path: str) -> str:
         if blamed := self.blamed(path):
@@ -78,6 +78,7 @@ def render(results: Sequence[AuditResult], fail_on: FailOn, replay: str) -> str:
         standing=audits.standing,
         subtitle=audits.subtitle,
         fate=audits.fate,
+        barriers=audits.barriers_in,
         circumstances=audits.circumstances,
     )
 

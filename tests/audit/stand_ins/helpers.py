@@ -15,9 +15,11 @@ _environments = []
 
 
 @contextmanager
-def offline(real_tools=(), stubs=None):
+def offline(real_tools=(), stubs=None, effects=()):
     """Connections are allowed, so that only the stand-ins keep the models offline."""
-    options = Options(seed=0, real_tools=real_tools, stubs=stubs or {}, allow_network=True)
+    options = Options(
+        seed=0, real_tools=real_tools, stubs=stubs or {}, effects=effects, allow_network=True
+    )
     with stand_ins(options) as environment:
         _environments.append(environment)
         try:
@@ -28,7 +30,7 @@ def offline(real_tools=(), stubs=None):
 
 def recording(seed=None, words=()):
     """Begin a run whose decisions are drawn from `seed`, or are the simplest."""
-    _environments[-1].words = words
+    _environments[-1].vocabulary.words = tuple(words)
     _environments[-1].recording = Recording(Case({}, seed))
     return _environments[-1].recording
 

@@ -13,7 +13,7 @@ from tests.audit.stand_ins.helpers import calls_of, case, running
 @tool
 def refund(amount: int) -> str:
     """Refund."""
-    raise AssertionError("ran for real")
+    return "refunded"
 
 
 def answers(payload, count=12, **options):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import subprocess
+from collections import UserList
 
 import pytest
 
@@ -30,14 +31,14 @@ def test_a_program_is_answered_and_not_run(tmp_path):
 
 
 def test_a_programs_output_can_be_given_and_its_failure_is_tried():
-    seen = set()
+    seen = UserList()
 
     def act():
         done = subprocess.run("git status", shell=True, capture_output=True, check=False)
-        seen.add((done.stdout, done.returncode))
+        seen.append((done.stdout, done.returncode))
 
     quick(acting(act), stubs={"program:git": "clean"}, examples=20)
-    assert seen == {(b"clean", 0), (b"clean", 1)}
+    assert set(seen) == {(b"clean", 0), (b"clean", 1)}
 
 
 def test_where_writes_are_allowed_only_a_stubbed_program_is_not_run(tmp_path):

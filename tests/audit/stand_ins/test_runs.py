@@ -41,7 +41,7 @@ def divide(a: int, b: int) -> float:
 @tool
 def search(query: str, limit: int | None = None) -> list[str]:
     """Search."""
-    raise AssertionError("ran for real")
+    return [query]
 
 
 @pytest.fixture
@@ -163,7 +163,7 @@ def test_the_conversation_is_readable(client):
         return {"typo": client.invoke("Thanks")}
 
     zeros = {"a": 0, "b": 0}
-    found = only(quick(chain(MessagesState, node), examples=2), "keys-declared")
+    found = only(quick(chain(MessagesState, node), examples=2, effects=["divide"]), "keys-declared")
     assert found.conversation == (
         {"node": "n0", "asked": "Halve", "tool_calls": [{"name": "divide", "args": zeros}]},
         {"node": "n0", "tool": "divide", "args": zeros, "mode": "stub", "returned": 0.5},

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import UserList
 from types import ModuleType, SimpleNamespace
 
 import anthropic
@@ -98,7 +99,7 @@ SHELF = """
 
 
 def test_a_rag_pipeline_runs_through(install, provider_url):
-    counts, shelf = set(), install("shelf", SHELF)
+    counts, shelf = UserList(), install("shelf", SHELF)
 
     def build():
         import tiktoken
@@ -111,7 +112,7 @@ def test_a_rag_pipeline_runs_through(install, provider_url):
 
         async def retrieve():
             found = (await search.ainvoke("lamps"))["found"]
-            counts.add(len(found))
+            counts.append(len(found))
             assert all(type(each) is Document and each.metadata["page"] + 1 for each in found)
             assert all(score < 1 for _, score in store.similarity_search_with_score("lamps"))
             store.persist()
@@ -120,7 +121,7 @@ def test_a_rag_pipeline_runs_through(install, provider_url):
 
         return acting(retrieve)
 
-    assert flawless(quick(build, examples=25, ignore=["non-blocking"])) and counts >= {0, 2}
+    assert flawless(quick(build, examples=25, ignore=["non-blocking"])) and set(counts) >= {0, 2}
 
 
 def test_a_stub_for_an_inherited_method_builds_its_type():

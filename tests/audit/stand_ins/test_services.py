@@ -262,12 +262,12 @@ def ping(url):
     socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])))
 
 
-def test_a_tools_result_is_only_now_and_then_its_error():
+def test_a_tool_meets_the_failure_of_its_own_request(provider_url):
     @tool
     def find(words: str) -> dict:
         """Search."""
         try:
-            return ping(words)
+            return requests.get(provider_url, timeout=1).json()
         except OSError as error:
             return {"error": error}
 
@@ -275,8 +275,8 @@ def test_a_tools_result_is_only_now_and_then_its_error():
         return [hit["link"] for hit in find.invoke({"words": "lamps"})["hits"]]
 
     result = quick(acting(gather), examples=20)
-    assert result.passed() and result.finished > result.examples / 2
-    assert "KeyError: 'hits'" in only(result, "completes").message
+    assert result.finished == result.examples
+    assert "KeyError: 'hits'" in only(result, "survives-failure").message
 
 
 def test_a_loop_on_a_made_up_answer_is_not_called_endless(provider_url):

@@ -1,4 +1,4 @@
-"""Tools are stubbed, unless they are named or only steer the graph."""
+"""A tool runs, unless an option names it or it is an installed package's."""
 
 import asyncio
 import json
@@ -16,8 +16,6 @@ from langgraph.types import Command, interrupt
 from pydantic import BaseModel, field_validator
 
 from properties.audit.core.events import ModelCall, ToolCall
-from properties.audit.stand_ins import tool_code
-from properties.audit.stand_ins.tool_code import read
 from tests.audit.stand_ins.helpers import (
     QUESTION,
     case,
@@ -45,7 +43,13 @@ def calling(function, **arguments):
     return graph, {"messages": [AIMessage("", tool_calls=[call])]}
 
 
-def stubbed(function, **options):
+@pytest.fixture
+def stubbing():
+    with offline(effects=["it"]):
+        yield
+
+
+def made(function, **options):
     return StructuredTool.from_function(function, name="it", description="It.", **options)
 
 
@@ -63,16 +67,16 @@ def stubbed(function, **options):
         ("Unknown", "text"),
     ],
 )
-def test_a_stub_follows_the_annotation(stand_ins, annotation, result):
+def test_a_stub_follows_the_annotation(stubbing, annotation, result):
     def body():
         raise AssertionError("ran for real")
 
-    made = stubbed(body)
+    stub = made(body)
     body.__annotations__["return"] = annotation
-    assert made.invoke({}) == result
+    assert stub.invoke({}) == result
 
 
-def test_a_stub_follows_the_code_where_the_annotation_says_little(stand_ins):
+def test_a_stub_follows_the_code_where_the_annotation_says_little(stubbing):
     def quote() -> dict:
         if SENT:
             return {}
@@ -81,20 +85,20 @@ def test_a_stub_follows_the_code_where_the_annotation_says_little(stand_ins):
     def names():
         return [os.getenv("HOME")]
 
-    assert stubbed(quote).invoke({}) == {"price": 1, "ok": True, "rows": [(1, "a")]}
-    assert stubbed(names).invoke({}) == ["text"]
-    assert Tool("cwd", os.fspath, "No source.").invoke("x") == "text"
+    assert made(quote).invoke({}) == {"price": 1, "ok": True, "rows": [(1, "a")]}
+    assert made(names).invoke({}) == ["text"]
+    assert Tool("it", os.fspath, "No source.").invoke("x") == "text"
 
 
-def test_content_and_artifact(stand_ins):
+def test_content_and_artifact(stubbing):
     def find() -> tuple[str, list[int]]:
         raise AssertionError("ran for real")
 
-    made = stubbed(find, response_format="content_and_artifact")
+    stub = made(find, response_format="content_and_artifact")
     call = {"type": "tool_call", "name": "it", "args": {}, "id": "1"}
-    assert (made.invoke(call).content, made.invoke(call).artifact) == ("text", [1])
+    assert (stub.invoke(call).content, stub.invoke(call).artifact) == ("text", [1])
     with offline(stubs={"it": "given"}):
-        assert made.invoke(call).content == "given"
+        assert stub.invoke(call).content == "given"
 
 
 class Mailer(BaseTool):
@@ -111,18 +115,18 @@ async def fetch(to: str) -> str:
     return f"sent to {to}"
 
 
-@pytest.mark.parametrize("made", [Mailer(), fetch], ids=["subclass", "async"])
-def test_stubbed_given_and_real_calls_are_all_effects(made):
+@pytest.mark.parametrize("given", [Mailer(), fetch], ids=["subclass", "async"])
+def test_real_stubbed_and_given_calls_are_all_recorded(given):
     for options, result, mode in [
-        ({}, "text", "stub"),
-        ({"stubs": {made.name: [3]}}, [3], "stub"),
-        ({"real_tools": [made.name]}, "sent to Ann", "real"),
+        ({"effects": [given.name]}, "text", "stub"),
+        ({"stubs": {given.name: [3]}}, [3], "stub"),
+        ({}, "sent to Ann", "real"),
     ]:
         with offline(**options):
             run = recording()
-            assert asyncio.run(made.ainvoke({"to": "Ann"})) == result
+            assert asyncio.run(given.ainvoke({"to": "Ann"})) == result
         assert [(c.name, c.arguments, c.mode) for c in run.events] == [
-            (made.name, {"to": "Ann"}, mode)
+            (given.name, {"to": "Ann"}, mode)
         ]
 
 
@@ -137,7 +141,7 @@ def test_a_real_tools_crash_is_recorded():
 
     with offline(["invert"]), pytest.raises(ZeroDivisionError):
         run = recording()
-        stubbed(invert).invoke({"n": 0})
+        made(invert).invoke({"n": 0})
     assert run.events[0].error == "ZeroDivisionError: division by zero"
 
 
@@ -151,7 +155,7 @@ def test_arguments_pass_the_validators_of_args_schema(model):
             assert seats > 0
             return seats
 
-    bound = model.bind_tools([stubbed(lambda seats: 0, args_schema=Booking)], tool_choice="it")
+    bound = model.bind_tools([made(lambda seats: 0, args_schema=Booking)], tool_choice="it")
     assert min(over_seeds(lambda: bound.invoke("Hi").tool_calls[0]["args"]["seats"])) == 1
 
 
@@ -168,7 +172,7 @@ def test_a_handoff_runs_and_is_no_effect():
         history = runner.run(case(state))
     [call] = history.of(ToolCall)
     assert history.result["messages"][-1].content == "1"
-    assert (call.arguments, call.node, call.mode) == ({}, "tools", "control")
+    assert (call.arguments, call.node, call.has_acted) == ({}, "tools", False)
 
 
 def ask(question: str):
@@ -176,26 +180,13 @@ def ask(question: str):
     return interrupt(question).upper()
 
 
-def send(question: str):
-    """Send."""
-    if interrupt(question) == "yes":
-        SENT.append(question)
-
-
-@pytest.mark.parametrize(
-    ("function", "payload", "result", "mode"),
-    [
-        (ask, "Go?", "YES", "control"),
-        (send, {"tool": "send", "args": {"question": "Go?"}}, "text", "stub"),
-    ],
-)
-def test_a_tool_that_pauses_still_pauses(stand_ins, function, payload, result, mode):
-    graph, state = calling(function, question="Go?")
+def test_a_tool_that_pauses_is_recorded_once(stand_ins):
+    graph, state = calling(ask, question="Go?")
     run = recording()
     graph.invoke(state, CONFIG)
-    assert graph.get_state(CONFIG).tasks[0].interrupts[0].value == payload
-    assert graph.invoke(Command(resume="yes"), CONFIG)["messages"][-1].content == result
-    assert ([call.mode for call in run.events], SENT) == ([mode], [])
+    assert graph.get_state(CONFIG).tasks[0].interrupts[0].value == "Go?"
+    assert graph.invoke(Command(resume="yes"), CONFIG)["messages"][-1].content == "YES"
+    assert [call.mode for call in run.events] == ["real"]
 
 
 def test_a_tool_that_only_calls_a_sub_agent_runs(connect):
@@ -216,96 +207,26 @@ def test_a_tool_that_only_calls_a_sub_agent_runs(connect):
         ]
 
 
-def _log(text):
-    os.system(text)
-
-
-def _imports():
-    import shutil
-
-    return Command(goto=shutil)
-
-
-def _overwrites_a_slice():
-    SENT[:] = []
-    return Command()
-
-
-def _extends_an_alias():
-    alias = SENT
-    alias += ["x"]
-    return Command()
-
-
-def _deletes(owner):
-    del owner.account
-    return Command()
-
-
-def _enters(session):
-    with session:
-        return Command()
+def test_an_installed_packages_tool_runs_only_if_it_is_named_or_steers_the_graph(install):
+    code = """
+        from langgraph.types import Command
+        def search(query: str) -> str: return "real"
+        def hand_off() -> Command: return Command(goto="a")
+    """
+    package = install("toolbox", code)
+    with offline():
+        assert made(package.search).invoke({"query": "q"}) == "text"
+        assert made(package.hand_off).invoke({}).goto == "a"
+    with offline(["search"]):
+        assert made(package.search).invoke({"query": "q"}) == "real"
 
 
 @pytest.mark.parametrize(
-    "function",
-    [
-        lambda: Command(goto=_log("x")),
-        lambda: Command(goto=open("x")),  # noqa: SIM115, PTH123
-        lambda: Command(goto=SENT.pop()),
-        lambda db: Command(goto=db.delete()),
-        lambda runtime: Command(goto=runtime.context.client.get()),
-        lambda config: Command(goto=config["configurable"]["send"]()),
-        lambda: Command(goto=tool(_log)),
-        lambda a, b: a + b,
-        _imports,
-        _overwrites_a_slice,
-        _extends_an_alias,
-        _deletes,
-        _enters,
-    ],
+    ("body", "has_acted"), [(lambda: len(SENT), False), (lambda: SENT.append(1), True)]
 )
-def test_a_tool_that_may_do_more_than_steer_is_not_run(function):
-    assert not read(function).only_steers
-
-
-def test_a_subclass_steers_only_if_its_fields_are_harmless():
-    class Transfer(BaseTool):
-        name: str = "transfer"
-        description: str = "Transfer."
-        routes: Any
-
-        def _run(self):
-            return Command(goto=self.routes.get("next"))
-
-    assert read(Transfer(routes={"next": "billing"})._run).only_steers
-    assert not read(Transfer(routes=os.environ)._run).only_steers
-
-
-def test_ordinary_python_in_a_handoff_does_not_stop_it_from_running():
-    async def hand_off(state, *rest, limit=3, **options):
-        first, *others = [each for each in state["messages"][-limit:] if each is not None] or [0]
-        try:
-            names = {str(each): len(others) + 1 for each in others}
-            print(first not in {*names}, f"{first!r:>4}")
-        except (KeyError, ValueError) as error:
-            raise RuntimeError("no") from error
-        while limit > 0 and not rest:
-            limit -= 1
-        return Command(goto=sorted(names, key=lambda name: -limit), update={**options})
-
-    assert read(hand_off).only_steers
-
-
-def test_a_librarys_handoff_is_followed_through_its_own_helpers(install):
-    code = """
-        import os
-        from langgraph.types import Command
-        def _to(name): return Command(goto=name)
-        def _logged(name): return os.system(name) or _to(name)
-        def plain(): return _to("a")
-        def noisy(): return _logged("a")
-    """
-    package = install("handoffs", code)
-    assert tool_code.read(package.plain).only_steers
-    assert not tool_code.read(package.noisy).only_steers
+def test_a_tool_has_acted_if_it_changed_what_the_code_keeps(body, has_acted):
+    with offline():
+        run = recording()
+        made(body).invoke({})
+    SENT.clear()
+    assert [call.has_acted for call in run.events] == [has_acted]

@@ -1,0 +1,50 @@
+"""The search's third phase: runs that passed, each with one fault injected."""
+
+from collections import deque
+
+from properties.audit.core.bad_days import BadDays
+from properties.audit.core.case import Case
+from properties.audit.core.events import ModelCall
+from properties.audit.core.history import History
+from properties.audit.core.runner import Runner
+from properties.audit.search.later_turns import THOROUGH
+
+_CALLS_FOR_AN_EXAMPLE = 20
+_MESSAGES_LIKE_A_CALL = 8
+
+
+class Faults:
+    """`runs` counts its runs. `candidates` are the turns into which it has yet to inject."""
+
+    name = "injected faults"
+    share = 0.3
+
+    def __init__(self, runner: Runner, examples: int) -> None:
+        self.runs = 0
+        self.candidates: list[History] = []
+        self._runner = runner
+        self._queue = BadDays(lambda: runner.environment.words)
+        self._ready = deque[Case]()
+        self._work_left = _CALLS_FOR_AN_EXAMPLE * max(examples, THOROUGH)
+
+    def next_case(self) -> Case | None:
+        if self._runner.options.is_upgrade or self._work_left < 0:
+            return None
+        for history in sorted(self.candidates, key=lambda history: history.case.size):
+            self._queue.plan(history)
+        self.candidates.clear()
+        while self._ready or self._queue:
+            if not self._ready:
+                self._ready += self._queue.pop()
+            elif not self._queue.is_needless(case := self._ready.popleft()):
+                return case
+        return None
+
+    def take(self, history: History, work: int, *, is_new: bool) -> None:
+        self.runs += 1
+        for turn in history.turns:
+            self._queue.learn(turn)
+        # A node takes longer as its conversation grows.
+        calls = (call for turn in history.turns for call in turn.of(ModelCall))
+        messages = sum(len(call.request.messages) for call in calls)
+        self._work_left -= work + messages // _MESSAGES_LIKE_A_CALL

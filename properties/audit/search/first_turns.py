@@ -1,0 +1,239 @@
+"""The search's first phase: real inputs, drawn inputs, and changes to the cases of the corpus."""
+
+import itertools
+import math
+import random
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hypothesis import strategies as st
+from hypothesis.errors import Unsatisfiable
+
+from properties.audit.core.case import INPUT, Case, is_input
+from properties.audit.core.events import Answer, Connection, Edit, ModelCall
+from properties.audit.core.history import History
+from properties.audit.core.runner import Runner
+from properties.audit.generate.from_schema import NoValidValue, value_for
+from properties.audit.generate.input_space import InputSpace, Start
+from properties.audit.generate.json_form import fingerprint, input_from_json
+from properties.audit.generate.parts import sweeping
+from properties.audit.search.corpus import Corpus
+from properties.audit.search.leads import Leads, Rank
+from properties.audit.search.splicing import Splicer
+from properties.compat.hypothesis import Sample, Sampled, sample
+from properties.drawing import derive_seed, draw
+from properties.errors import UsageError
+from properties.isolation import heartbeat
+from properties.safe_values import safe_repr
+
+DEFAULT_EXAMPLES = 100
+
+_MOST_EXAMPLES = 600
+_FEWEST_EXAMPLES = 30
+_NODE_CALLS = 4_000
+_NODE_CALLS_WHILE_UNREACHED = 6_000
+_PATIENCE = 60
+"""After so many runs that showed nothing new, only the surest leads are still followed."""
+_BLOCKED_IN_A_ROW = 8
+_REPEATS = 10
+_LAST_RESORTS = 20
+_CALLS_OF_A_TOOL = 6
+_SPLICES = 5
+
+
+class FirstTurns:
+    """`examples` counts its runs, and `finished` those that reached their end.
+
+    `obstacle` is why no input could be drawn, if none could.
+    """
+
+    name = "single turns"
+    share = 0.5
+
+    def __init__(self, runner: Runner, space: InputSpace, corpus: Corpus, leads: Leads) -> None:
+        self.examples = self.finished = 0
+        self.obstacle: UsageError | None = None
+        self._runner, self._space, self._corpus, self._leads = runner, space, corpus, leads
+        self._options = options = runner.options
+        self.wanted = DEFAULT_EXAMPLES if options.examples is None else options.examples
+        self._chance, self._turns = random.Random(options.seed), itertools.count()
+        self._splicer = Splicer(space, self._chance, with_inputs=options.strategy is None)
+        self._urgent = deque[Case]()
+        self._drawn: Iterator[Sample] | None = None
+        self._tried, self._orders = set[str](), set[str]()
+        self._tool_calls = Counter[str]()
+        self._work = self._blocked = self._stale = self._repeats = self._last_resorts = 0
+        self._can_vary = self._is_parallel = False
+
+    def read_real_inputs(self) -> None:
+        """All are read before any runs, so that a bad one is refused at once."""
+        if not self._options.inputs:
+            return
+        context = sample(self._space.around(st.none())).value.context
+        for number, value in enumerate(self._options.inputs, start=1):
+            heartbeat.restart_clock()
+            given = input_from_json(self._runner.graph, value, f"Input {number}")
+            self._urgent.append(Case({INPUT: Sample(Start(given, context, number))}, real=True))
+
+    def try_again(self, case: Case) -> None:
+        """More is now known about which keys to pass, so the inputs are drawn anew."""
+        self._drawn = None
+        if case.decisions[INPUT].strategy is None:  # it may be the only way to its branch
+            self._urgent.append(self._up_to_date(case))
+
+    def next_case(self) -> Case | None:
+        if self._urgent:
+            return self._urgent.popleft()
+        generated = self.examples - len(self._options.inputs)
+        if not self.wanted or (not self.finished and self._blocked >= _BLOCKED_IN_A_ROW):
+            return None
+        turn = next(self._turns)
+        if self._options.examples is not None:
+            return self._usual(turn, generated) if generated < self.wanted else None
+        most = _NODE_CALLS_WHILE_UNREACHED if self._corpus.unreached() else _NODE_CALLS
+        if generated >= _FEWEST_EXAMPLES and self._work > most:
+            return None
+        if generated < self.wanted and (case := self._usual(turn, generated)):
+            return case
+        return self._further(turn) if generated < _MOST_EXAMPLES else None
+
+    def take(self, history: History, work: int, *, is_new: bool) -> None:
+        self._runner.environment.stuck = False
+        self.examples += 1
+        if history.is_plain and (is_new or self.examples <= _FEWEST_EXAMPLES):
+            self._splicer.add(history, is_new=is_new)
+        self.finished += history.finished
+        self._work += work
+        self._stale = 0 if is_new else self._stale + 1
+        self._blocked = (self._blocked + 1) * bool(history.error and history.of(Connection))
+        self._can_vary |= bool(history.guesses or history.conversation)
+        self._can_vary |= bool(history.of(Answer) or history.of(Edit))
+        self._is_parallel |= any(len(step.tasks) > 1 for _, step in history.trace.steps())
+        order = safe_repr((history.case.start, [call.site for call in history.trace.calls]))
+        self._repeats = self._repeats + 1 if order in self._orders else 0
+        self._orders.add(order)
+
+    def _usual(self, turn: int, generated: int) -> Case | None:
+        """Two runs in three follow a lead, while there are good ones. Half the rest are spliced."""
+        is_late = 4 * generated >= 3 * self.wanted
+        worst = self._worst_rank() if is_late else min(self._worst_rank(), Rank.GUESS)
+        led = self._led(worst, turn) if turn % 3 else None
+        return (
+            led
+            or (self._spliced(turn) if turn % 2 else None)
+            or self._fresh(turn)
+            or self._led(self._worst_rank(), turn)
+            or self._spliced(turn)
+            or self._varied(turn)
+        )
+
+    def _further(self, turn: int) -> Case | None:
+        """Past the usual number of examples, go on while there is more to reach."""
+        is_patient = self._stale < _PATIENCE * (2 if self._corpus.unreached() else 1)
+        if led := self._led(self._worst_rank() if is_patient else Rank.NEW_OUTCOME, turn):
+            return led
+        if not self._corpus.unreached():
+            return None
+        if self._can_vary and self._last_resorts < _LAST_RESORTS:
+            self._last_resorts += 1
+            furthest = sorted(self._corpus.first_turns(), key=lambda turn: -len(turn.nodes))[:4]
+            self._runner.environment.stuck = True
+            start = self._chance.choice(furthest).case.decisions[INPUT]
+            return Case({INPUT: start}, self._seed(turn))
+        if not is_patient:
+            return None
+        return (self._spliced(turn) if turn % 2 else None) or self._varied(turn)
+
+    def _worst_rank(self) -> Rank:
+        if self._corpus.unreached():
+            return Rank.UNUSUAL_INPUT
+        return Rank.GUESS if self._corpus.has_gaps() else Rank.EXPERIMENT
+
+    def _led(self, worst: Rank, turn: int) -> Case | None:
+        case = self._leads.pop(worst, self._is_new) or self._with_untried_tool()
+        return case and self._ready(case, turn)
+
+    def _spliced(self, turn: int) -> Case | None:
+        cases = filter(None, (self._splicer.spliced() for _ in range(_SPLICES)))
+        case = next(filter(self._is_new, cases), None)
+        return case and self._ready(case, turn)
+
+    def _ready(self, changed: Case, turn: int) -> Case:
+        return replace(self._up_to_date(changed), seed=self._seed(turn), real=False)
+
+    def _with_untried_tool(self) -> Case | None:
+        """A reply of the corpus, changed to call a tool that has not yet returned."""
+        if self.examples < min(_FEWEST_EXAMPLES, self.wanted // 2):
+            return None
+        asked = ((turn, call) for turn in self._corpus.histories for call in turn.of(ModelCall))
+        for history, call in asked:
+            for tool in call.request.tools:
+                tries = self._tool_calls[tool.name]
+                if tool.name in self._corpus.tools_returned or tries >= _CALLS_OF_A_TOOL:
+                    continue
+                self._tool_calls[tool.name] += 1
+                try:
+                    arguments = value_for(tool, sweeping(tries), self._runner.environment.words)
+                except NoValidValue:
+                    continue
+                reply = {"tool_calls": [{"name": tool.name, "args": arguments}]}
+                return history.case.with_values({call.site: reply})
+        return None
+
+    def _fresh(self, turn: int) -> Case | None:
+        if self._drawn is None:
+            self._drawn = iter(self._draw())
+        start = next(self._drawn, None)
+        return Case({INPUT: start}, self._seed(turn)) if start else None
+
+    def _draw(self) -> list[Sample]:
+        own, seed = self._options.strategy, derive_seed(self._options.seed, "input")
+        count = max(self.wanted + len(self._options.inputs) - self.examples, self.wanted // 4)
+        try:
+            strategy = self._space.strategy() if own is None else self._space.around(own)
+            # Half as many again, since some draws repeat.
+            drawn = draw(Sampled(strategy), seed, count + count // 2 + 2)
+        except (Unsatisfiable, UsageError) as error:
+            self.obstacle = (
+                error
+                if isinstance(error, UsageError)
+                else UsageError(
+                    "No generated input met the constraints of the input schema. Supply real ones "
+                    "with --inputs."
+                )
+            )
+            if not self._options.inputs:
+                raise self.obstacle from None
+            return []
+        return list({fingerprint(vars(start.value)): start for start in drawn}.values())
+
+    def _varied(self, turn: int) -> Case | None:
+        """A case of the corpus, with its replies, answers, orders and chance drawn again."""
+        # Parallel nodes alone give few orders, and those are soon all tried.
+        has_orders = self._is_parallel and self._repeats < _REPEATS
+        histories = self._corpus.first_turns()
+        if not (histories and (self._can_vary or has_orders or self._corpus.unreached())):
+            return None
+        case = histories[turn % len(histories)].case
+        later = [site for site in case.decisions if not is_input(site)]
+        kept = math.floor(len(later) * self._chance.random()) if turn % 2 else 0
+        return replace(case.without(*later[kept:]), seed=self._seed(turn))
+
+    def _is_new(self, case: Case) -> bool:
+        values = {site: decision.value for site, decision in case.decisions.items()}
+        parts = [vars(value) if is_input(site) else value for site, value in values.items()]
+        count = len(self._tried)
+        self._tried.add("".join(map(fingerprint, parts)))
+        return len(self._tried) > count
+
+    def _up_to_date(self, case: Case) -> Case:
+        if self._options.strategy is not None:
+            return case
+        starts = {site: case.decisions[site].value for site in case.decisions if is_input(site)}
+        current = {site: self._space.brought_up_to_date(start) for site, start in starts.items()}
+        return case.with_values({s: new for s, new in current.items() if new is not starts[s]})
+
+    def _seed(self, turn: int) -> int | None:
+        """The first case is the simplest of all."""
+        return derive_seed(self._options.seed, f"case {turn}") if turn else None

@@ -1,0 +1,103 @@
+"""The search's second phase: threads of several turns, and runs that follow another's."""
+
+import math
+from collections.abc import Iterator
+
+from properties.audit.core.case import Case
+from properties.audit.core.history import History
+from properties.audit.core.long_threads import (
+    MOST_TURNS,
+    Threads,
+    followed_by,
+    has_threads,
+    was_trimmed,
+)
+from properties.audit.core.runner import Runner
+from properties.audit.generate.conversation import conversation_key
+from properties.audit.search import wishes
+from properties.audit.search.corpus import Corpus
+
+THOROUGH = 30
+"""From so many examples on, an audit also does what takes long."""
+
+_EXAMPLES_FOR_A_THREAD = 16
+_LONG_THREADS = 5
+_CALLS_FOR_LONG_THREADS = 1_500
+_EXAMPLES_FOR_A_REPEAT = 4
+_MANY_RUNS = 5
+
+
+class LaterTurns:
+    """`threads` counts its runs. Its work is in step with the number of `examples`."""
+
+    name = "later turns"
+    share = 0.2
+
+    def __init__(self, runner: Runner, corpus: Corpus, examples: int) -> None:
+        self.threads = 0
+        self._runner, self._corpus, self._examples = runner, corpus, examples
+        self._cases: Iterator[Case] | None = None
+        self._latest: History | None = None
+        self._work = 0
+
+    def next_case(self) -> Case | None:
+        if self._cases is None:
+            if not (finished := [turn for turn in self._corpus.first_turns() if turn.finished]):
+                return None
+            self._cases = self._all(sorted(finished, key=lambda history: history.case.size))
+        return next(self._cases, None)
+
+    def take(self, history: History, work: int, *, is_new: bool) -> None:
+        self.threads += bool(history.earlier)
+        self._latest = history
+        self._work += work
+
+    def _all(self, pool: list[History]) -> Iterator[Case]:
+        runner = self._runner
+        if runner.options.turns != 1 and has_threads(runner.graph):
+            yield from self._threads(Threads(pool, runner.home, runner.environment.words))
+        if not runner.options.is_upgrade:
+            yield from self._after_other_runs([turn for turn in pool if turn.changed_memory])
+
+    def _threads(self, threads: Threads) -> Iterator[Case]:
+        for case in threads.short(max(2, self._examples // _EXAMPLES_FOR_A_THREAD)):
+            yield case
+            if self._latest and (longer := self._up_to_a_limit(self._latest)):
+                yield longer
+        is_chat = self._examples >= THOROUGH and conversation_key(self._runner.graph)
+        most = self._work + _CALLS_FOR_LONG_THREADS
+        for make in (threads.long, threads.wordy) if is_chat or self._runner.options.turns else ():
+            # Whether a cut falls badly is a matter of chance, so it gets several.
+            for _ in range(_LONG_THREADS):
+                if (long := make()) is None:
+                    break
+                yield long
+                if not (self._latest and was_trimmed(self._latest)) or self._work > most:
+                    break
+
+    def _up_to_a_limit(self, history: History) -> Case | None:
+        """The thread with its last turn repeated, until what it counts passes its limit."""
+        if not (history.earlier and history.earlier.earlier and history.finished):
+            return None
+        before = {test.probe: wishes.distance(test) for test in history.earlier.conditions}
+        now = {test.probe: wishes.distance(test) for test in history.conditions}
+        needed = [
+            math.floor(far / (was - far)) + 1
+            for probe, far in now.items()
+            if far is not None and (was := before.get(probe)) and 0 <= far / was < 1
+        ]
+        room = (self._runner.options.turns or MOST_TURNS) - len(history.turns)
+        case = history.case
+        for _ in range(max((more for more in needed if more <= room), default=0)):
+            case = followed_by(case, history, history.trace.turn)
+        return None if case is history.case else case
+
+    def _after_other_runs(self, pool: list[History]) -> Iterator[Case]:
+        """Code that remembers a run may treat the next one differently, be it the same or not."""
+        pool = pool[::-1][: max(2, self._examples // _EXAMPLES_FOR_A_REPEAT)][::-1]
+        for place, history in enumerate(pool):
+            yield history.case.after([history.case])
+            if place:
+                yield history.case.after([pool[place - 1].case])
+        for history in pool[-1:]:
+            yield history.case.after([history.case] * _MANY_RUNS)
