@@ -184,7 +184,7 @@ def test_a_project_may_have_its_own_properties_package(folder):
 )
 def test_inputs_are_json_values_one_after_another(tmp_path, text, inputs):
     (path := tmp_path / "inputs.json").write_text(text, "utf-8")
-    assert real_inputs.read(path) == inputs
+    assert real_inputs.read(path)[0] == inputs
 
 
 @pytest.mark.any_langgraph

@@ -314,8 +314,9 @@ def test_a_real_input_that_does_not_fit_is_refused(given, complaint):
 
 def test_a_lone_array_is_the_inputs_unless_the_state_is_a_list():
     array = [{"role": "user"}, {"role": "assistant"}]
-    assert inputs_of(keys(role=str), inputs=[array], examples=0) == array
-    assert inputs_of(Annotated[list, operator.add], inputs=[array], examples=0) == [array]
+    alone = {"inputs": [array], "examples": 0, "turns": 1}
+    assert inputs_of(keys(role=str), **alone)[:2] == array
+    assert inputs_of(Annotated[list, operator.add], **alone)[0] == array
     with pytest.raises(UsageError, match="empty"):
         inputs_of(keys(role=str), inputs=[[]])
 

@@ -35,7 +35,7 @@ def test_a_steered_list_loses_the_items_that_do_not_matter():
         )
         return first and state["items"][-1] == 777
 
-    found = only(quick(faulty_if(faulty, items=list[int]), examples=6), "keys-declared")
+    found = only(quick(faulty_if(faulty, items=list[int]), examples=30), "keys-declared")
     assert found.input == {"items": [777]}
 
 

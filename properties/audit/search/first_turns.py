@@ -116,6 +116,8 @@ class FirstTurns:
 
     def _usual(self, turn: int, generated: int) -> Case | None:
         """Two runs in three follow a lead, while there are good ones. Half the rest are spliced."""
+        if case := self._with_untried_tool(most_tries=1):
+            return self._ready(case, turn)
         is_late = 4 * generated >= 3 * self.wanted
         worst = self._worst_rank() if is_late else min(self._worst_rank(), Rank.GUESS)
         led = self._led(worst, turn) if turn % 3 else None
@@ -151,7 +153,9 @@ class FirstTurns:
         return Rank.GUESS if self._corpus.has_gaps() else Rank.EXPERIMENT
 
     def _led(self, worst: Rank, turn: int) -> Case | None:
-        case = self._leads.pop(worst, self._is_new) or self._with_untried_tool()
+        case = self._leads.pop(worst, self._is_new)
+        if case is None and self.examples >= min(_FEWEST_EXAMPLES, self.wanted // 2):
+            case = self._with_untried_tool(most_tries=_CALLS_OF_A_TOOL)
         return case and self._ready(case, turn)
 
     def _spliced(self, turn: int) -> Case | None:
@@ -162,15 +166,13 @@ class FirstTurns:
     def _ready(self, changed: Case, turn: int) -> Case:
         return replace(self._up_to_date(changed), seed=self._seed(turn), real=False)
 
-    def _with_untried_tool(self) -> Case | None:
+    def _with_untried_tool(self, *, most_tries: int) -> Case | None:
         """A reply of the corpus, changed to call a tool that has not yet returned."""
-        if self.examples < min(_FEWEST_EXAMPLES, self.wanted // 2):
-            return None
         asked = ((turn, call) for turn in self._corpus.histories for call in turn.of(ModelCall))
         for history, call in asked:
             for tool in call.request.tools:
                 tries = self._tool_calls[tool.name]
-                if tool.name in self._corpus.tools_returned or tries >= _CALLS_OF_A_TOOL:
+                if tool.name in self._corpus.tools_returned or tries >= most_tries:
                     continue
                 self._tool_calls[tool.name] += 1
                 try:
