@@ -22,7 +22,10 @@ def available_cores() -> int:
 
 
 def is_overloaded() -> bool:
-    return psutil.getloadavg()[0] > _TOLERABLE_LOAD * available_cores()
+    try:
+        return psutil.getloadavg()[0] > _TOLERABLE_LOAD * available_cores()
+    except (OSError, RuntimeError):  # Windows, with its performance counters off
+        return False
 
 
 def _quotas() -> Iterator[int]:

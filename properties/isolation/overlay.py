@@ -137,6 +137,11 @@ class Overlay:
         """Whether a copy is still as each run has to find it."""
         return _exists(copy) and self._unchanged.get(copy) == _signature(copy)
 
+    def holds(self, path: str, copy: Path) -> bool:
+        """Whether `copy` is that of the file at `path`, or of one in the folder there."""
+        real = self._named(path, follow=True)
+        return real is not None and copy.is_relative_to(self._copy_of(real))
+
     def mirrors_the_real_file(self, copy: Path) -> bool:
         return self.is_unchanged(copy) and not self.first_state(copy).is_relative_to(self._saved)
 
@@ -246,7 +251,8 @@ def _signature(path: Path) -> _Signature:
 def _settled(path: Path) -> _Signature:
     """Dated back, since a write within the same tick of the clock would otherwise not show."""
     if not path.is_symlink():
-        os.utime(path, ns=(path.stat().st_mtime_ns - _A_SECOND,) * 2)
+        with contextlib.suppress(PermissionError):  # Windows, if the file is open
+            os.utime(path, ns=(path.stat().st_mtime_ns - _A_SECOND,) * 2)
     return _signature(path)
 
 

@@ -36,6 +36,7 @@ class Redirection:
     def __init__(self, overlay: Overlay) -> None:
         self.overlay, self._os_open = overlay, os.open
         self.before_reading: Callable[[str], None] = lambda place: None
+        self.before_changing: Callable[[str], None] = lambda path: None
 
     def stand_ins(self) -> dict[tuple[Any, str], StandIn]:
         on_a_path: dict[tuple[Any, str], StandIn] = {
@@ -136,6 +137,7 @@ class Redirection:
             opened = original(place, flags, *args, **how)
             _opened_as[opened] = os.path.abspath(path)  # noqa: PTH100 (called for every read)
             return opened
+        self.before_changing(path)
         copy = self.overlay.writing(path, follow=follow, keep=not flags & os.O_TRUNC)
         opened = original(copy, flags, *args, **how)
         self.changed("open() for writing", path)
@@ -164,6 +166,7 @@ class Redirection:
     def _remove(self, original: Any, path: str, *args: Any, **how: Any) -> Any:
         if not self.overlay.covers(path):
             return original(path, *args, **how)
+        self.before_changing(path)
         name, lenient = original.__name__, how.get("ignore_errors", any(args[:1]))
         with contextlib.suppress(*[OSError] * lenient):
             self.overlay.remove(path, folder=name.startswith("rm"), contents=name == "rmtree")
@@ -172,7 +175,10 @@ class Redirection:
 
     def _move(self, original: Any, path: str, dst: Any, **how: Any) -> None:
         target = _within(os.fsdecode(dst), how.get("dst_dir_fd"))
-        self.overlay.move(_within(path, how.get("src_dir_fd")), target)
+        source = _within(path, how.get("src_dir_fd"))
+        self.before_changing(source)
+        self.before_changing(target)
+        self.overlay.move(source, target)
         self.changed(f"{original.__name__}()", target)
 
     def _link(self, original: Any, path: str, dst: Any, *_: Any, **how: Any) -> None:

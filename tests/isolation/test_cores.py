@@ -35,3 +35,11 @@ def test_a_quota_limits_the_cores(memberships, files, expected, monkeypatch, tmp
     monkeypatch.setattr(cores, "CGROUPS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
     assert cores.available_cores() == expected
+
+
+def test_a_system_that_does_not_tell_its_load_is_not_overloaded(monkeypatch):
+    def counters_are_off():
+        raise RuntimeError("Performance counters may be disabled.")
+
+    monkeypatch.setattr(cores.psutil, "getloadavg", counters_are_off)
+    assert not cores.is_overloaded()

@@ -67,9 +67,7 @@ class Databases:
         with direct():
             on_disk = self._overlay.covers(path)
             copy = self._files.copy_of_database(path) if path else ""
-            if on_disk and copy in self._logs and not self._overlay.is_unchanged(Path(copy)):
-                self._logs.pop(copy).close(keep_changes=False)  # the file was replaced
-            elif on_disk and self._overlay.is_unchanged(Path(copy)):
+            if on_disk and self._overlay.is_unchanged(Path(copy)):
                 self._start_log(copy)
         connection = self._files.connect(original, database, **options)
         connection.set_authorizer(functools.partial(self._authorize, copy))
@@ -83,6 +81,12 @@ class Databases:
         """Code that reads a database as a file, such as to copy it, has to find all of it there."""
         if place in self._logs and self._logs[place].has_changes():
             self._logs.pop(place).close(keep_changes=True)
+
+    def before_changing(self, path: str) -> None:
+        """A log holds its database open, and would not fit one that is replaced."""
+        for copy in list(self._logs):
+            if self._overlay.holds(path, Path(copy)):
+                self._logs.pop(copy).close(keep_changes=True)
 
     def mark(self) -> None:
         """From now on, each run starts from the present files and open databases."""

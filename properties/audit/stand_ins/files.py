@@ -37,6 +37,7 @@ def installed(environment: Environment) -> Iterator[None]:
     files = _Files(environment, overlay)
     databases = Databases(environment, files)
     files.before_reading = databases.before_reading
+    files.before_changing = databases.before_changing
     environment.before_run.append(databases.rewind)
     environment.after_load.append(databases.mark)
     environment.after_error.append(functools.partial(_excuse_refusal, environment))

@@ -64,8 +64,9 @@ def installed(environment: Environment) -> Iterator[None]:
             watch.begin_run()
             yield
     finally:
-        sys.setprofile(profilers[0])
-        threading.setprofile(profilers[1])
+        if threading.getprofile() is not profilers[1]:
+            sys.setprofile(profilers[0])
+            threading.setprofile(profilers[1])
         watch.raise_if_refused()
 
 
@@ -122,7 +123,7 @@ class _Watch:
 
     def on_setprofile(self) -> None:
         """Python drops a profiler that has raised. A `finally` could then make the call."""
-        if self._refusal and self._environment.is_ours():
+        if self._refusal and sys.getprofile() == self._profile and self._environment.is_ours():
             raise Unconfined
 
     def refuse_unless_trusted(self, library: str) -> None:
