@@ -259,7 +259,7 @@ def any_pool(request):
     ("code", "status"),
     [
         ("shutil.rmtree(CLASS)", "p"),
-        ("shutil.rmtree(os.path.abspath('../../..'))", "p"),
+        ("shutil.rmtree(POOL, ignore_errors=True)", "p"),
         ("open(FILE, 'a').write('!'); assert open(FILE).read().startswith('marks!')", "p"),
         ("sqlite3.connect(CLASS + '/made.db').execute('CREATE TABLE IF NOT EXISTS t (n)')", "p"),
         ("os.system(f'rm {FILE}')", "p"),
@@ -275,7 +275,9 @@ def test_a_step_writes_only_within_its_own_folder(code, status, any_pool, tmp_pa
         pytest.importorskip("pyarrow")
     start = "import io, os, shutil, sqlite3, subprocess\n"
     start += f"CLASS, FILE = {str(tmp_path)!r}, {str(marks)!r}"
-    once = f"{start}\nif os.path.exists(FILE) and os.path.exists('../../../submitted'):\n    {code}"
+    start += "\nPOOL = os.path.abspath('../../..')"
+    start += "\nassert os.path.basename(POOL).startswith('graphlaws-')"
+    once = f"{start}\nif os.path.exists(FILE):\n    {code}"
     careless = edited(tmp_path / "careless", "state", at_import(once))
     right = edited(tmp_path / "right", "state")
     expected = status[-1] if "without it" in request.node.name else status[0]

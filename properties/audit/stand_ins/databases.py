@@ -128,6 +128,11 @@ class Databases:
             self._overlay.rewind(spare={copy + end for copy in in_use for end in _ENDINGS})
 
     def close(self) -> None:
+        """A connection to a copy must not outlive it, or later writes would be lost unseen."""
+        scratch = self._environment.scratch.resolve()
+        for connection, copy in [*self._open.items(), *self._lasting.items()]:
+            if Path(copy).is_relative_to(scratch) and not self._environment.guard.has_stopped:
+                connection.close()
         with direct():
             self._close_logs(keep_changes=False)
         for saved in self._in_memory.values():

@@ -72,6 +72,8 @@ def test_a_connection_that_the_first_call_opens_keeps_its_tables(shop):
         return sqlite3.connect(shop).execute("CREATE TABLE visits (n)").connection
 
     assert flawless(quick(acting(lambda: connection().execute("INSERT INTO visits VALUES (1)"))))
+    with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+        connection().execute("INSERT INTO visits VALUES (2)")
 
 
 @pytest.mark.parametrize("audit", [quick, confined])
