@@ -41,7 +41,6 @@ class Task(NamedTuple):
     """An audit, with the folder and the environment in which a worker does it.
 
     An upgrade also has its `earlier` version, and perhaps a copy of a file of `checkpoints`.
-    `jobs` is its share of the cores.
     """
 
     audit: Audit
@@ -50,7 +49,6 @@ class Task(NamedTuple):
     variables: dict[str, str]
     earlier: Earlier | None = None
     checkpoints: Path | None = None
-    jobs: int = 1
 
 
 def audit_of(target: Target, options: Options, findings: Sequence[Finding]) -> Audit:
@@ -78,7 +76,6 @@ def audit_each(
     if not tasks:
         return
     cores = jobs or available_cores()
-    tasks = [task._replace(jobs=max(1, cores // len(tasks))) for task in tasks]
     work = "properties.audit.targets.worker"
     todo = [Job(f"{work}:run", task, task.audit.options.timeout, memory=_MEMORY) for task in tasks]
     # LangGraph reads these as it is imported, which is before any worker starts.

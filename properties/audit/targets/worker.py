@@ -81,7 +81,7 @@ def _moved_in(task: Task, target: Target, folder: Path, scratch: Path) -> Iterat
         importing.forget_users_modules(keep=loaded)
 
     with _room_for_a_namesake():
-        yield Host(scratch, [task.status.folder], start_afresh, task.jobs)
+        yield Host(scratch, [task.status.folder], start_afresh)
 
 
 def confine(options: Options, scratch: Path, ours: list[Path]) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import queue
 import shutil
 import sqlite3
 import statistics
@@ -29,6 +30,11 @@ def shop(tmp_path):
     before = path.read_bytes()
     yield path
     assert path.read_bytes() == before and [*tmp_path.iterdir()] == [path]
+
+
+def unseen():
+    """A store that the audit does not take for the graph's memory, which it would reset."""
+    return queue.SimpleQueue()
 
 
 def sell_one(connection):
@@ -103,7 +109,7 @@ def test_a_statement_before_a_pause(shop, statement, laws):
 
 @pytest.mark.parametrize("keeps_it_open", [False, True])
 def test_a_copy_that_is_open_cannot_be_removed_on_windows(shop, keeps_it_open, monkeypatch):
-    unlink, kept = Path.unlink, []
+    unlink, kept = Path.unlink, unseen()
 
     def like_windows(path):
         if str(path) in (file.path for file in psutil.Process().open_files()):
@@ -114,7 +120,7 @@ def test_a_copy_that_is_open_cannot_be_removed_on_windows(shop, keeps_it_open, m
         connection = sqlite3.connect(shop)
         sell_one(connection)
         if keeps_it_open and next(calls):  # from the second call on, so it is not taken to last
-            kept[:] = [connection]
+            kept.put(connection)
         elif keeps_it_open:
             connection.close()
 
@@ -144,24 +150,24 @@ def bytes_moved():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs the count of bytes moved")
 @pytest.mark.parametrize("lasts", [False, True])
 def test_a_run_costs_what_it_changes(large_shop, lasts):
-    marks = []
+    marks, unfinished = unseen(), unseen()
 
     def build():
         lasting = sqlite3.connect(large_shop) if lasts else None
-        unfinished = []
 
         def sell():
             connection = lasting or sqlite3.connect(large_shop)
             connection.execute("PRAGMA journal_mode = DELETE")
             sell_one(connection)
             if lasts:
-                unfinished[:] = [connection.execute("SELECT n FROM t")]
-            marks.append(bytes_moved())
+                unfinished.put(connection.execute("SELECT n FROM t"))
+            marks.put(bytes_moved())
 
         return acting(sell)
 
     assert flawless(single_turns(build))
-    costs = [later - earlier for earlier, later in itertools.pairwise(marks)]
+    totals = [marks.get() for _ in range(marks.qsize())]
+    costs = [later - earlier for earlier, later in itertools.pairwise(totals)]
     assert statistics.median(costs) < large_shop.stat().st_size / 10
 
 
