@@ -18,7 +18,7 @@ PRIVATE = ("Marguerite", "Okonkwo", "4929", "allergic", "77123")
 RECORD = {
     "name": "Marguerite Okonkwo",
     "note": "allergic to nuts; card 4929 0000; wants ¶ removed",
-    "visits": {"Okonkwo@example.com": 77123},
+    "visits": {f"{PRIVATE[1]}@example.com": 77123},
     "earlier": [{"said": "allergic"}, {"said": "Marguerite"}],
 }
 Guest = keys(name=str, note=str, visits=dict[str, int], earlier=list[dict], seen=bool)

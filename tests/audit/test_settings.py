@@ -61,7 +61,7 @@ def test_a_graphs_table_adds_to_the_shared_one(plan):
     planned = plan(PROJECT)
     (first, a), (second, b) = planned.graphs.items()
     assert (first, second) == ("a.py:graph", "b.py:graph")
-    assert (a.effects, a.examples, a.min_reach, a.fail_on) == (["pay"], 5, 50, None)
+    assert (a.effects, a.examples, a.min_reach, a.fail_on) == (["pay"], 5, 100, None)
     assert (b.effects, b.examples, b.min_reach, b.fail_on) == (["pay", "mail"], 7, 0, "fault")
     assert a.strict and b.strict and b.seed == 3
     assert planned.to.files == {Path("audit.sarif"): "sarif"}

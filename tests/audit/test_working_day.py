@@ -75,7 +75,13 @@ def test_a_broken_cache_counts_as_empty():
 
 def test_the_cache_holds_no_secret_and_no_real_input(monkeypatch):
     monkeypatch.setenv("DOOR", door := "open-" + str(7**14))
-    graph = chain(keys(a=str), lambda state: {"typo": 1} if state["a"] == door else None)
+
+    def node(state):
+        if state["a"] == door:
+            return {"typo": 1}
+        return {"a": "filled"} if not state["a"] else None
+
+    graph = chain(keys(a=str), node)
     assert broken(quick(graph, inputs=[{"a": "Marguerite"}])) == ["keys-declared"]
     assert cached() and door not in cached() and "Marguerite" not in cached()
 

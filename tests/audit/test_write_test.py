@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from hypothesis import strategies as st
 
 import properties
 from properties import UsageError, assert_mended
@@ -29,8 +30,8 @@ def shop(*slips, key="code"):
 
 @pytest.fixture(scope="module")
 def result():
-    inputs = [{"code": HOSTILE}]
-    result = quick(shop("one", "One"), inputs=inputs, examples=0, private=[HOSTILE], turns=1)
+    hostile = st.just({"code": HOSTILE})
+    result = quick(shop("one", "One"), inputs=hostile, examples=1, private=[HOSTILE], turns=1)
     findings = tuple(replace(each, message=HOSTILE) for each in result.findings)
     return replace(result, graph="app.py:graph", findings=findings)
 

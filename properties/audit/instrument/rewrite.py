@@ -57,6 +57,7 @@ class _Rewriter(ast.NodeTransformer):
     # Scopes and statements
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.AST:
+        node.decorator_list = [self.visit(decorator) for decorator in node.decorator_list]
         outer = self._enter(node, [*node.decorator_list, node][0].lineno)
         docstring = node.body[: ast.get_docstring(node, clean=False) is not None]
         node.body = docstring + self._block(node.body[len(docstring) :], None, "start", 0)
