@@ -40,7 +40,7 @@ def test_the_graphs_own_storage_is_read_but_never_written():
 
     graph = chain(Flag, node).compile(checkpointer=saver, store=store)
     before = dict(vars(graph)), dict(graph.nodes)
-    assert quick(graph).passed()
+    assert quick(graph, min_reach=50).passed()  # a graph in a plain thread is not traced
     assert (vars(graph), graph.nodes) == before
     assert not saver.storage and not inner_saver.storage
     assert [item.key for item in store.search(("shop",))] == ["name"]
