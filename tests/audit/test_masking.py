@@ -210,3 +210,21 @@ def test_a_key_that_a_worker_never_saw_is_masked_by_its_caller():
     variables = {"SHOP_API_KEY": WORD, "REGION": "jeju-south"}
     told = without_withheld([f"--context {WORD} in jeju-south"], variables)
     assert told == ["--context ${secret:SHOP_API_KEY} in jeju-south"]
+
+
+def test_the_command_masks_a_key_that_its_options_hold():
+    written("VALUE = 1")
+    arguments = ["app.py:graph", "--examples=2", "--turns=1", f'--answer="{WORD}"']
+    environment = {**os.environ, "SHOP_API_KEY": WORD}
+    done = graphlaws("audit", *arguments, "--output=report.json", env=environment)
+    report = Path("report.json").read_text("utf-8")
+    assert "secret:SHOP_API_KEY" in report and WORD not in done.stdout + report
+
+
+def test_the_case_of_a_run_that_ends_its_process_is_masked():
+    Path("abc").write_text(f"RELAY={WORD}\n")
+    loading = 'import os; VALUE = open("a" + "bc").read().split("=")[1].strip()'
+    written(loading, 'return os._exit(3) if state["text"] == VALUE else None')
+    done = graphlaws("audit", "app.py:graph", "--output=report.json")
+    report = Path("report.json").read_text("utf-8")
+    assert "exit code 3" in report and "secret:RELAY" in report and WORD not in done.stdout + report

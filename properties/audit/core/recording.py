@@ -164,7 +164,6 @@ class Environment:
     loaded: bool = False
     closed: bool = False
     after_load: list[Callable[[], None]] = field(default_factory=list)
-    after_fork: list[Callable[[], None]] = field(default_factory=list)
     before_run: list[Callable[[], None]] = field(default_factory=list)
     after_error: list[Callable[[BaseException], None]] = field(default_factory=list)
     on_connection: Callable[[], None] = lambda: None

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from properties.audit import masking
 from properties.audit.core import case as cases
 from properties.audit.core import mishaps
 from properties.audit.core.case import OTHER, Case, Site, input_of
@@ -207,12 +208,12 @@ class Thread:
     def _note(self, case: Case) -> dict[str, Any]:
         """A real input is named by its number, since nothing can reduce it after the run dies."""
         if self.case.origins:
-            return {"origins": self.case.origins, "decisions": {cases.INPUT: None}}
-        return cases.to_json(case, self.tracer.root)
+            return {"origins": self.case.origins}
+        return masking.masked(cases.to_json(case, self.tracer.root))
 
     def _on_decision(self, site: Site, value: Any) -> None:
         if heartbeat.is_connected() and not self.case.origins:
-            heartbeat.add("decisions", site, to_json(value, whole=True))
+            heartbeat.add("decisions", site, masking.masked(to_json(value, whole=True)))
 
     def _pulse(self) -> None:
         self.environment.guard.pulse()

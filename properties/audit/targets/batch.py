@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from properties.audit import masking
 from properties.audit.core import baseline
 from properties.audit.core.options import Options
 from properties.audit.core.results import AuditResult, Finding, Skip, finding_id
@@ -85,7 +86,12 @@ def audit_each(
     pool = Pool(min(len(todo), cores), preload=[work], variables=early)
     for job, outcome in stack.enter_context(pool).run(todo):
         target, options, _ = job.argument.audit
-        yield target.name, result_from(target.name, options, outcome)
+        result = result_from(target.name, options, outcome)
+        variables = {**target.variables, **os.environ}
+        if isinstance(result, UsageError):
+            yield target.name, UsageError(masking.without_withheld(str(result), variables))
+        else:
+            yield target.name, masking.without_withheld(result, variables)
 
 
 def unfinished(audit: Audit) -> AuditResult:
@@ -106,7 +112,7 @@ def _variables(target: Target, options: Options) -> dict[str, str]:
 def result_from(name: str, options: Options, outcome: Outcome) -> AuditResult | UsageError:
     """What came of the process that audited the graph `name`."""
     if isinstance(outcome, Bug):
-        return UsageError(f"The audit of {name} went wrong.\n{outcome.traceback}")
+        return UsageError(masking.masked(f"The audit of {name} went wrong.\n{outcome.traceback}"))
     if not isinstance(outcome, Accident):
         value: AuditResult | UsageError = outcome.value
         return value
@@ -117,16 +123,18 @@ def result_from(name: str, options: Options, outcome: Outcome) -> AuditResult | 
     reason = f"The audit was cut short, because the graph {outcome.what}."
     if options.is_upgrade:  # it may be either version, and with any thread
         return _cut_short(name, options, reason)
+    origin = options.origin_of(outcome.note.get("origins", ()))
     finding = Finding(
         id=finding_id("completes", ("process",)),
         law="completes",
         severity="fault",
         message=f"The graph {outcome.what}.",
-        input=outcome.note["decisions"]["turn 0/input"],
-        case=outcome.note,
+        input=None if origin else outcome.note["decisions"]["turn 0/input"],
+        case=None if origin else outcome.note,
+        origin=origin,
         hint="Let every node return, or raise an ordinary exception.",
         location=location or name,
-        reproduce=options.reproduce,
+        reproduce=masking.masked(options.reproduce),
     )
     return baseline.compared(_cut_short(name, options, reason, finding), options.known)
 
@@ -141,5 +149,5 @@ def _cut_short(name: str, options: Options, reason: str, *findings: Finding) -> 
         skipped=(Skip("completes", reason),),
         obstacles=(reason,),
         laws={"completes": "fault"},
-        options=jsonable(options.recorded(), whole=True),
+        options=masking.masked(jsonable(options.recorded(), whole=True)),
     )

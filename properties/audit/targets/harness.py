@@ -97,15 +97,11 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Host:
-    """A process that has no other work. Its `own_folders` are written to for real.
-
-    It may have so many `jobs` in forks at once.
-    """
+    """A process that has no other work. Its `own_folders` are written to for real."""
 
     scratch: Path
     own_folders: Sequence[Path]
     before_load: Callable[[], None]
-    jobs: int = 1
 
 
 def audit_target(
