@@ -118,3 +118,12 @@ def _is_json(value: Any) -> bool:
     if isinstance(value, list):
         return all(map(_is_json, value))
     return type(value) in (str, int, float, bool, type(None))
+
+
+def scalars_in(value: Any) -> list[Any]:
+    """The texts, numbers, booleans and nulls within a JSON value."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [scalar for item in value for scalar in scalars_in(item)]
+    return [value]

@@ -134,7 +134,7 @@ def _flaw(history: History, error: BaseException) -> str:
         return "Add the file, or correct its path. A relative one starts from the current folder."
     if (read := _missed_read(history)) and not _is_state(read):
         return f"This record has no {read.key!r}. Add the key to it, or read it with .get()."
-    if any(turn.guessed or turn.of(Edit) for turn in history.turns) or not is_raised_here(error):
+    if any(map(_has_guesses, history.turns)) or not is_raised_here(error):
         return ""
     if read:
         return f"The state never has {read.key!r} here. Correct the key, or write it first."
@@ -146,6 +146,15 @@ def _flaw(history: History, error: BaseException) -> str:
     if isinstance(error, TypeError | AttributeError) and "None" not in str(error):
         return "The types that meet in this statement do not fit. Convert the value first."
     return ""
+
+
+def _has_guesses(turn: History) -> bool:
+    """An answer is no guess once the code has found it to be a word that it was looking for."""
+    matched = (test for test in turn.conditions if test.outcome and test.operator in ("==", "in"))
+    words = [test.left.value for test in matched if test.right.is_literal]
+    return bool(turn.of(Edit)) or any(
+        not (isinstance(event, Answer) and event.value in words) for event in turn.guessed
+    )
 
 
 def _missed_read(history: History) -> Read | None:

@@ -2,7 +2,6 @@
 
 import ast
 import json
-import re
 from collections.abc import Iterator
 
 from pydantic import ValidationError
@@ -13,6 +12,7 @@ from properties.audit.core.events import Mishap, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Violation, law
 from properties.audit.core.runner import Rerun
+from properties.audit.generate.json_form import scalars_in, to_json
 from properties.audit.laws import callers, places
 from properties.audit.laws.comparison import keys_among, steady_differences, symptom
 from properties.audit.laws.crashes import about_crash, is_refusal_of_a_tool
@@ -20,18 +20,12 @@ from properties.audit.laws.wording import capital, describe, listed
 from properties.audit.stand_ins.failures import ENDLESS_RETRIES
 from properties.compat.langgraph import storage
 from properties.compat.langgraph.error_texts import refuses_open_calls
+from properties.compat.langgraph.shape import updates_in
 from properties.compat.langgraph.supersteps import is_endless
 from properties.compat.langgraph.trace import Call
-from properties.safe_values import safe_repr
 
 # Nobody raises these on purpose.
 _SLIPS = (LookupError, AttributeError, TypeError, NameError, ValidationError, json.JSONDecodeError)
-_TROUBLE = re.compile(
-    r"err|fail|sorry|unable|unavail|could ?n.t|can ?n.t|again|problem|issue|retr|fallback|limit"
-    r"|timed? ?out|refused|unknown|degrad|warn|attempt|tries",
-    re.I,
-)
-_REPORTS = re.compile(r"log|print|warn|sentry|capture|traceback|writer|raise|sleep|continue", re.I)
 
 
 @law(
@@ -68,7 +62,7 @@ def _after_a_fault(history: History, rerun: Rerun) -> Iterator[Violation]:
         )
     elif history.fatal_mishap and mishap.call and (tools := _failed_tools(history)):
         yield _unhandled(mishap.call, tools)
-    elif history.finished and mishap in history.events and _vanishes(history, mishap):
+    elif history.finished and mishap in history.events and _vanishes(history, mishap, rerun):
         yield _noted(
             mishap,
             "hidden",
@@ -139,20 +133,36 @@ def _failed_tools(history: History) -> list[str]:
     return [each.name for each in history.of(ToolCall) if each.error and each.name in called]
 
 
-def _vanishes(history: History, mishap: Mishap) -> bool:
-    """It is caught by the user's code, which neither reports it, nor tries another way."""
+def _vanishes(history: History, mishap: Mishap, rerun: Rerun) -> bool:
+    """Whether the user's code catches the failure, and neither reports it nor tries again.
+
+    A call in the handler may report it, and so may a value that a run without it does not write.
+    """
     if not mishap.call or mishap.name == mishaps.OUTAGE:
         return False
     if (handlers := _handlers(history, mishap)) is None:
         return False
-    statements = (node for each in handlers for node in ast.walk(each))
-    said = [ast.unparse(node) for node in statements if isinstance(node, ast.Expr | ast.Continue)]
-    calls = history.trace.calls[history.trace.calls.index(mishap.call) :]
-    written = " ".join(
-        safe_repr(call.returned) for call in calls if call.place == mishap.call.place
-    )
-    again = any(call.path == mishap.node and not call.router for call in calls[1:])
-    return not (again or _TROUBLE.search(written) or any(map(_REPORTS.search, said)))
+    statements = (node for handler in handlers for node in ast.walk(handler))
+    if any(_may_report(statement) for statement in statements):
+        return False
+    later = history.trace.calls[history.trace.calls.index(mishap.call) + 1 :]
+    if any(call.path == mishap.node and not call.router for call in later):
+        return False
+    written = _written_by(history, mishap.node)
+    usual = " ".join(_written_by(rerun(calm=True, detailed=False), mishap.node)) if written else ""
+    return all(value in usual for value in written)
+
+
+def _may_report(statement: ast.AST) -> bool:
+    is_call = isinstance(statement, ast.Expr) and not isinstance(statement.value, ast.Constant)
+    return is_call or isinstance(statement, ast.Continue)
+
+
+def _written_by(history: History, node: str) -> list[str]:
+    """The texts, numbers and switches that a node wrote, without those that are empty."""
+    calls = (call for call in history.trace.calls if call.path == node and not call.router)
+    updates = [update for call in calls for update in updates_in(call.returned)]
+    return [str(value) for value in scalars_in(to_json(updates, whole=True)) if value]
 
 
 def _handlers(history: History, mishap: Mishap) -> list[ast.AST] | None:

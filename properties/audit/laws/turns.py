@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +9,12 @@ from typing import Any
 from langchain_core.messages import RemoveMessage
 
 from properties.audit import source
+from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.generate.conversation import holds_conversation, messages_in
+from properties.audit.generate.json_form import scalars_in, to_json
 from properties.audit.laws import places
 from properties.audit.laws.wording import capital, show
 from properties.compat.langgraph.shape import UNSET, updates_in, with_key
@@ -23,7 +24,6 @@ from properties.sameness import same
 _CHECKS = 2
 _GROWING_TURNS = 3
 _TRIMMING_TURNS = 4
-_A_RECORD = re.compile(r"history|messages|conversation|memor|transcript", re.I)
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def _growing(history: History) -> Iterator[Violation]:
         sizes = [len(each) if isinstance(each, list | tuple | dict) else 0 for each in values]
         grows = all(0 < a < b for a, b in itertools.pairwise(sizes))
         kept = grows and (isinstance(values[0], dict) or same(values[0], values[-1][: sizes[0]]))
-        if kept and not (holds_conversation(graph, key) or _A_RECORD.search(key)):
+        if kept and not (holds_conversation(graph, key) or _is_transcript(turns, values[-1])):
             yield Violation(
                 about=("grows", key),
                 message=f"Key {key!r} grows with every turn: {', '.join(map(str, sizes))} items.",
@@ -144,6 +144,13 @@ def _growing(history: History) -> Iterator[Violation]:
                 hardening=True,
                 follows=(Cause("no-echo", key=key),),
             )
+
+
+def _is_transcript(turns: list[History], value: Any) -> bool:
+    """Whether it keeps what a model replied, as a conversation in plain texts or dicts does."""
+    replies = {str(call.reply.content) for turn in turns for call in turn.of(ModelCall)}
+    texts = (str(part) for part in scalars_in(to_json(value, whole=True)))
+    return any(text.endswith(tuple(replies - {""})) for text in texts)
 
 
 def _trimmed_too_little(history: History) -> Iterator[Violation]:
