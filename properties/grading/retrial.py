@@ -138,11 +138,10 @@ class _RetrialRunner(PropertyRunner):
 
     def _confirmed(self, prop: Property, input: Input) -> Failure | None:
         failure = super()._confirmed(prop, input)
-        if failure is None:
+        if failure is None or self._holds_uncorrected(prop, input, failure):
             self._held += 1
             return None
-        problem = self._problem(failure)
-        for step, is_alike in self._earlier_failures(prop, input, failure, problem):
+        for step, is_alike in self._earlier_failures(prop, input, failure):
             self.set_aside_for.add(step)
             self._set_aside += 1
             if not is_alike:
@@ -155,14 +154,30 @@ class _RetrialRunner(PropertyRunner):
             raise _Unrelated
         return failure
 
+    def _is_in_a_report(self, failure: Failure) -> bool:
+        return failure.location.partition(":")[0] in self._lab.files[1:]
+
+    def _holds_uncorrected(self, prop: Property, input: Input, failure: Failure) -> bool:
+        """A report may rightly tell what the learner's code did before it was corrected."""
+        corrections = self._hand_in.corrections
+        if not (corrections and corrections.used and self._is_in_a_report(failure)):
+            return False
+        offered, corrections.offered = corrections.offered, ()
+        self._import()
+        holds = self._attempt(prop, input) is None
+        corrections.offered = offered
+        self._import()
+        return holds
+
     def _earlier_failures(
-        self, prop: Property, input: Input, failure: Failure, problem: str
+        self, prop: Property, input: Input, failure: Failure
     ) -> Iterator[tuple[int, bool]]:
         """Each earlier step that fails on this input, and whether it does so in the same way."""
         if same := self._step_with_the_same(failure):
             yield same, True
-        if self._lab.author_file:
+        if self._lab.author_file or self._is_in_a_report(failure):
             return
+        problem = self._problem(failure)
         failed = {
             earlier.check.__name__: (result.step, earlier)
             for result in self._task.earlier
@@ -171,6 +186,7 @@ class _RetrialRunner(PropertyRunner):
         for name, values in PREMISES[self._lab.id](self.submission, prop.check.__name__, input):
             if name in failed:
                 step, earlier = failed[name]
+                self._import()  # what the failure has left in a global is not the earlier step's
                 if found := self._attempt(earlier, values):
                     yield step, self._problem(found) == problem
 

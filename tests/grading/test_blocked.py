@@ -36,6 +36,8 @@ PAIRS = [
     ("stream", "updates_unwrapped", "input_not_counted"),
     ("stream", "start_strips_text", "steps_from_zero"),
     ("resume", "flag_never_written", "threads_in_global"),
+    ("resume", "flag_misspelt", "guard_in_global"),
+    ("state", "output_echoes_question", "report_key_left_out"),
     ("resume", "skip_clears_flag", "flag_and_same_text_guard"),
 ]
 
@@ -111,6 +113,29 @@ def test_second_mistake_is_still_reported(lab, first, second, grading_pool, tmp_
     assert [step.has_own_mistake for step in both.steps] == [True, True]
     assert both.steps[1].failures[0].hint == alone.first_failure.hint
     assert alone.first_failure.hint in render(samples.report(both), "text")
+
+
+@pytest.mark.any_langgraph
+@pytest.mark.parametrize(
+    ("lab", "mistake", "figures"),
+    [
+        ("state", "keeps_smaller", [('"peak_ms": 17', '"peak_ms": 0')]),
+        ("approve", "limit_wrong", [('"auto_limit": 100000', '"auto_limit": 1000000')]),
+        (
+            "approve",
+            "effect_after_interrupt",
+            [('"before": 1', '"before": 0'), ('"after": 2', '"after": 1')],
+        ),
+    ],
+)
+def test_report_that_tells_what_the_wrong_code_did_is_not_charged_again(
+    lab, mistake, figures, grading_pool, tmp_path
+):
+    report = with_mistakes(tmp_path, lab, mistake) / f"{lab}_report.json"
+    for old, new in figures:
+        report.write_text(report.read_text("utf-8").replace(old, new), "utf-8")
+    step = MISTAKES[f"{lab}-{mistake}"].step
+    assert blockers(grade(grading_pool, report.parent, steps={step, 8})) == [None, step]
 
 
 OWN_LAB = """

@@ -15,6 +15,7 @@ from properties.authoring import (
 )
 from properties.compat.langgraph import graphs
 from properties.difference import difference
+from properties.grading.specs.approve_answers import answers_of, leaves
 from properties.grading.specs.approve_ledger import is_held, risky_words
 from properties.language import tr, translatable
 from properties.oracles import approve, state, stream
@@ -36,8 +37,11 @@ _STATE_STEPS = {
 
 
 def _or_excused(lab: Submission, step: int, name: str, answer: Any, measured: Any) -> Any:
-    """The right answer. A retrial also takes a wrong `measured` one, if `step` has failed."""
-    if not agrees(answer, measured) and lab.excuses(step, name):
+    """The right answer. A retrial also takes a wrong `measured` one, if `step` has failed.
+
+    Step 1 has the nodes, on which every measured value rests.
+    """
+    if not agrees(answer, measured) and (lab.excuses(step, name) or lab.excuses(1, name)):
         return one_of(answer, measured)
     return answer
 
@@ -133,6 +137,28 @@ def _forgotten_trace(lab: Submission) -> Any:
     return [own if own == theirs else Open(own) for own, theirs in zip(one, other, strict=True)]
 
 
+def _or_as_the_code_gives(
+    lab: Submission, report: Mapping[str, Any], answers: dict[str, Any]
+) -> dict[str, Any]:
+    """For a retrial: the answers, or what the code of a step that has failed gives instead."""
+    large = approve.AUTO_LIMIT + 1
+    answers["auto_limit"] = _or_excused(
+        lab, 1, "AUTO_LIMIT", approve.AUTO_LIMIT, lab.module.AUTO_LIMIT
+    )
+    own = lab.call("run_forgotten", large, "")
+    if not agrees(approve.FORGOTTEN, own):
+        answers["forgotten"] = _or_excused(lab, 2, "run_forgotten", approve.FORGOTTEN, own)
+    written = report.get("confirm_entered")
+    if isinstance(written, Mapping) and not agrees(answers["confirm_entered"], written):
+        answer, _ = answers_of(lab).in_own_form("approve")
+        result = lab.call("ask_and_answer", large, "", answer, lab.new_name())
+        counts = [part for _, part in leaves(result) if type(part) is int]
+        is_own = all(written.get(key) in counts for key in ("before", "after"))
+        if is_own and not {1, 2} <= set(counts) and lab.excuses(6, "ask_and_answer"):
+            answers["confirm_entered"] = written
+    return answers
+
+
 def check_approve(lab: Submission) -> None:
     name = "approve_report.json"
     report = documents.json_report(lab, name)
@@ -142,9 +168,7 @@ def check_approve(lab: Submission) -> None:
         "confirm_entered": {"before": 1, "after": 2},
     }
     if lab.hand_in.corrections:
-        own = lab.call("run_forgotten", approve.AUTO_LIMIT + 1, "")
-        if not agrees(approve.FORGOTTEN, own) and lab.excuses(2, "run_forgotten"):
-            answers["forgotten"] = one_of(approve.FORGOTTEN, own)
+        answers = _or_as_the_code_gives(lab, report, answers)
     documents.expect_entries(report, name, answers)
     for kind in ("small", "large", "trimmed", "rejected"):
         written = documents.entry(report, name, kind)
