@@ -234,6 +234,7 @@ class Submission:
                     tr("a compiled graph"),
                     tr("an object of type {type}", type=type(graph).__name__),
                     hint if hasattr(graph, "compile") else "",
+                    builder,
                 )
             self._program.lines.pop()
             self._graphs[builder] = graph
