@@ -13,9 +13,9 @@ from properties.audit.core import mishaps
 from properties.audit.core.case import OTHER, Case, input_of
 from properties.audit.core.events import Mishap
 from properties.audit.core.history import History
-from properties.audit.core.long_threads import followed_by, has_threads
+from properties.audit.core.long_threads import followed_by
 from properties.audit.core.mishaps import Chance
-from properties.audit.generate.conversation import conversation_key
+from properties.audit.generate.conversation import conversation_key, has_threads
 from properties.audit.generate.marking import marked_starts
 from properties.audit.laws.places import of_call
 from properties.compat.langgraph import storage

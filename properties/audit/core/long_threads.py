@@ -14,17 +14,13 @@ from properties.audit.core.case import INPUT, Case, input_of, turn_name
 from properties.audit.core.events import ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.generate.conversation import (
-    conversation_key,
     last_message_only,
     messages_in,
-    takes_messages,
 )
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.marking import marked_starts
 from properties.audit.laws.places import files_of
 from properties.compat.hypothesis import Sample
-from properties.compat.langgraph import storage
-from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.trace import FIRST_TURN
 from properties.sameness import snapshot
 
@@ -35,12 +31,6 @@ _CALLS_IN_A_THREAD = 700
 _TRIMS = re.compile(r"len\(|\[-[\w *]+:|trim|summar|RemoveMessage|ContextEditing", re.I)
 _COUNTS_TOKENS = re.compile(r"trim_messages|count_tokens|num_tokens|Summarization|\"tokens\"")
 _LONGEST_MESSAGE = 8_000
-
-
-def has_threads(graph: Shape) -> bool:
-    """Without a checkpointer, only a conversation can be handed from one turn to the next."""
-    handed = takes_messages(graph) and conversation_key(graph) in graph.outputs
-    return handed or storage.has_checkpointer(graph.graph)
 
 
 class Threads:

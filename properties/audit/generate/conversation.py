@@ -8,6 +8,7 @@ from langchain_core.messages import BaseMessage
 
 from properties.audit.generate.from_type import holds_messages
 from properties.audit.generate.input_space import Start
+from properties.compat.langgraph import storage
 from properties.compat.langgraph.shape import ROOT, Shape
 from properties.sameness import fields, snapshot
 
@@ -52,3 +53,9 @@ def _with(graph: Shape, value: Any, messages: list[Any]) -> Any:
 def holds_conversation(graph: Shape, key: str) -> bool:
     kind, reducer = graph.type_of(key), graph.reducers.get(key)
     return holds_messages(Annotated[kind, reducer] if reducer else kind, key)
+
+
+def has_threads(graph: Shape) -> bool:
+    """Without a checkpointer, only a conversation can be handed from one turn to the next."""
+    handed = takes_messages(graph) and conversation_key(graph) in graph.outputs
+    return handed or storage.has_checkpointer(graph.graph)

@@ -9,10 +9,9 @@ from properties.audit import flows, source
 from properties.audit.core.events import ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
-from properties.audit.core.long_threads import has_threads
 from properties.audit.core.runner import Rerun
 from properties.audit.generate import key_usage
-from properties.audit.generate.conversation import messages_in
+from properties.audit.generate.conversation import has_threads, messages_in
 from properties.audit.laws import callers, places
 from properties.audit.laws.crashes import about_crash
 from properties.audit.laws.hidden_keys import hidden_keys

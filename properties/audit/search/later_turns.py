@@ -9,11 +9,10 @@ from properties.audit.core.long_threads import (
     MOST_TURNS,
     Threads,
     followed_by,
-    has_threads,
     was_trimmed,
 )
 from properties.audit.core.runner import Runner
-from properties.audit.generate.conversation import conversation_key
+from properties.audit.generate.conversation import conversation_key, has_threads
 from properties.audit.search import wishes
 from properties.audit.search.corpus import Corpus
 
