@@ -23,6 +23,7 @@ _LARGEST = 2**53
 # A graph may loop or fan out as far as a number says, so a larger one needs a sure match.
 _HARMLESS = 200
 _COMMON = 20
+_MOST_PLACES = 3
 
 
 class Match(IntEnum):
@@ -137,6 +138,7 @@ def _changes(wish: Wish, slot: Slot, *, is_named: bool) -> Iterator[tuple[Match,
 
 
 def _with_text(wish: Wish, text: str) -> Iterator[tuple[Match, str]]:
+    """The operand may be the text, a part that was cut out of it, or a longer text made from it."""
     had, wanted = wish.had.strip().lower(), wish.wanted
     own = text.strip().lower()
     is_within = bool(own) and own in had
@@ -146,24 +148,38 @@ def _with_text(wish: Wish, text: str) -> Iterator[tuple[Match, str]]:
     if wish.how == "lose":
         if wanted and wanted.lower() in own:
             yield match, re.sub(re.escape(wanted), "", text, flags=re.I)
-    elif wish.how == "start with":
-        yield match, wanted + text
-    elif wish.how == "end with":
-        yield match, text + wanted
-    elif wish.how == "contain":
-        yield match, f"{text} {wanted}" if text else wanted
-        yield max(match, Match.PARTIAL), wanted
-    elif own == had:
-        yield match, wanted
-    elif had and had in own:
-        parts = re.split(re.escape(had), text, flags=re.I)
-        yield Match.PARTIAL, wish.had.join(parts[:-1]) + wanted + parts[-1]
+    elif had and had != own and had in own:
+        for start, end in _places_of(had, text):
+            yield Match.PARTIAL, text[:start] + _fulfilled(wish, text[start:end]) + text[end:]
+    elif wish.how != "be" or own == had:
+        yield match, _fulfilled(wish, text)
+        if wish.how == "contain":
+            yield max(match, Match.PARTIAL), wanted
     else:
         before, _, after = had.partition(own) if is_within else ("", "", "")
         if wanted.lower().startswith(before) and wanted.lower().endswith(after):
             yield match, wanted[len(before) : len(wanted) - len(after)]
         if text:
             yield Match.GUESSED, f"{text} {wanted}"
+
+
+def _fulfilled(wish: Wish, text: str) -> str:
+    wanted: str = wish.wanted
+    match wish.how:
+        case "start with":
+            return wanted + text
+        case "end with":
+            return text + wanted
+        case "contain" if text:
+            return f"{text} {wanted}"
+    return wanted
+
+
+def _places_of(part: str, text: str) -> list[tuple[int, int]]:
+    """Where a part may have been cut out of a text: as a word of its own, if it is one."""
+    words = list(re.finditer(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", text, re.I))
+    found = words or list(re.finditer(re.escape(part), text, re.I))
+    return [place.span() for place in reversed(found[-_MOST_PLACES:])]
 
 
 def _with_number(
