@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 
 import pytest
 from langchain_core.tools import tool
+from langgraph.checkpoint.memory import MemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import interrupt
@@ -18,6 +19,7 @@ from pydantic import BaseModel, Field
 
 from properties import StandInModel
 from tests.audit.support import broken, chain, keys, only, quick, single_turns
+from tests.graphs.schemas import state_graph
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -67,6 +69,11 @@ def by_id_in_text(s):
     return found and PARCELS.get(found[0], {}).get("state") == "lost"
 
 
+def by_group(s):
+    found = re.fullmatch(r"([a-z]+) to ([a-z]+), ([a-z]+)", s["text"])
+    return found and found[1] == "seoul" and found[2] in ("oslo", "lima")
+
+
 def by_scan(s):
     person = next((p for p in PEOPLE if p["badge"] == s["text"]), None)
     return person and s["other"] == "swap" and person["team"] == "night"
@@ -88,6 +95,8 @@ GATES = {
     "regex": lambda s: re.fullmatch(r"[A-Z]{3}/\d{5}", s["text"]),
     "korean regex": lambda s: re.search(r"[가-힣]{4}님", s["text"]),
     "match": by_match,
+    "group of a regex": by_group,
+    "pair": lambda s: (s["text"], s["other"]) in {("ICN", "OSL"): 1, ("PUS", "NRT"): 2},
     "amount in text": by_amount_in_text,
     "rare row": by_id_in_text,
     "scan": by_scan,
@@ -202,3 +211,25 @@ def test_coverage_names_the_condition_that_stood_in_the_way():
     assert list(result.coverage.missing.values()) == [[first + 2]]
     [barrier] = result.coverage.barriers
     assert barrier.location.endswith(f":{first + 1}") and barrier.reason == "was never true"
+
+
+def test_a_node_is_reached_that_waits_for_two_earlier_turns():
+    def hearing(word, key):
+        return lambda state: {key: word in state["messages"][-1].content}
+
+    def next_question(state):
+        return "book" if state.get("day") else "day?" if state.get("town") else "town?"
+
+    class Booking(MessagesState):
+        town: bool
+        day: bool
+
+    builder = state_graph(Booking, MessagesState).add_node("book", lambda _: None)
+    builder.add_node("town?", hearing("busan", "town")).add_node("day?", hearing("friday", "day"))
+    builder.add_conditional_edges(START, next_question, ["town?", "day?", "book"])
+    assert quick(builder.compile(MemorySaver()), examples=None).nodes_not_reached == ()
+
+
+def test_a_conversation_is_never_emptied_to_take_a_branch():
+    graph = chain(MessagesState, lambda state: None if state["messages"] else {"typo": 1})
+    assert quick(graph).passed()

@@ -145,8 +145,15 @@ class Observer:
         ]
 
     def _operand(self, value: Any) -> Operand:
-        keys = tuple(map(self._key_of, value[:_MOST_PARTS])) if type(value) is tuple else ()
+        keys = self._keys_of(value[:_MOST_PARTS]) if type(value) is tuple else ()
         return Operand(plain(value), self._key_of(value), keys=keys)
+
+    def _keys_of(self, parts: tuple[Any, ...]) -> tuple[str | None, ...]:
+        """Two parts may be one object, such as "", so the order of the latest reads comes first."""
+        latest = list(self._recent)[-len(parts) :]
+        if [id(read) for _, read in latest] == [id(part) for part in parts]:
+            return tuple(key for key, _ in latest)
+        return tuple(map(self._key_of, parts))
 
     def _key_of(self, value: Any) -> str | None:
         """The latest key whose value this is, or is made from by a change of case, or by `len`."""

@@ -82,6 +82,10 @@ class FirstTurns:
         if case.decisions[INPUT].strategy is None:  # it may be the only way to its branch
             self._urgent.append(self._up_to_date(case))
 
+    def renew_patience(self) -> None:
+        """A later turn has shown something new, so its leads are worth following."""
+        self._stale = 0
+
     def next_case(self) -> Case | None:
         if self._urgent:
             return self._urgent.popleft()

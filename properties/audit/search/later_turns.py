@@ -23,7 +23,9 @@ _EXAMPLES_FOR_A_THREAD = 16
 _LONG_THREADS = 5
 _CALLS_FOR_LONG_THREADS = 1_500
 _EXAMPLES_FOR_A_REPEAT = 4
+_EXAMPLES_FOR_A_SEQUEL = 8
 _MANY_RUNS = 5
+_DEEPEST = 6
 
 
 class LaterTurns:
@@ -38,18 +40,35 @@ class LaterTurns:
         self._cases: Iterator[Case] | None = None
         self._latest: History | None = None
         self._work = 0
+        self._continued = set[object]()
 
     def next_case(self) -> Case | None:
         if self._cases is None:
             if not (finished := [turn for turn in self._corpus.first_turns() if turn.finished]):
                 return None
             self._cases = self._all(sorted(finished, key=lambda history: history.case.size))
-        return next(self._cases, None)
+        return next(self._cases, None) or self._one_turn_more()
 
     def take(self, history: History, work: int, *, is_new: bool) -> None:
         self.threads += bool(history.earlier)
         self._latest = history
         self._work += work
+
+    def _one_turn_more(self) -> Case | None:
+        """A turn that did something new may leave the state that a further one needs."""
+        runner, most = self._runner, self._examples // _EXAMPLES_FOR_A_SEQUEL
+        if len(self._continued) >= most or not has_threads(runner.graph):
+            return None
+        if not (self._corpus.has_gaps() or self._corpus.unreached()):
+            return None
+        for history in reversed(self._corpus.novel):
+            has_room = len(history.turns) < (runner.options.turns or _DEEPEST)
+            is_promising = history.earlier or self._corpus.unreached()
+            course = history.statements
+            if history.finished and has_room and is_promising and course not in self._continued:
+                self._continued.add(course)
+                return followed_by(history.case, history, history.trace.turn)
+        return None
 
     def _all(self, pool: list[History]) -> Iterator[Case]:
         runner = self._runner

@@ -166,14 +166,17 @@ class Leads:
     def _add_way(self, lead: Lead, at: Condition, wished: list[Wish], rank: Rank) -> Match:
         """Queue the lead with each change that may fulfil the wishes. Returns the best match."""
         first, *others = (lead.base.mutations(at, wish) for wish in wished)
-        together = {found[0].slot: found[0].value for found in others if found}
         for place, (match, slot, value) in enumerate(first):
             if match is Match.GUESSED and rank is not Rank.NEW_OUTCOME:
                 break
             own_rank = Rank.GUESS if match is Match.GUESSED else rank
             if lead.base.is_unusual(slot, value):
                 own_rank = Rank.UNUSUAL_INPUT
-            self._push(replace(lead, changes=together | {slot: value}), own_rank, place + match)
+            changes = {slot: value}
+            for found in others:
+                free = (change for change in found if change.slot not in changes)
+                changes |= {change.slot: change.value for change in itertools.islice(free, 1)}
+            self._push(replace(lead, changes=changes), own_rank, place + match)
         return first[0].match if first else Match.GUESSED
 
     def _add_experiments(self, base: Origins, condition: Condition) -> None:

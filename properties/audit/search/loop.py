@@ -177,6 +177,8 @@ class Search:
         if phase is self._first:
             self._obstacles.note(history)
             self._answer_otherwise(history)
+        elif phase is self._later and is_new:
+            self._first.renew_patience()
         phase.take(history, self._runner.node_calls - before, is_new=is_new)
         self._tell_progress()
 

@@ -11,6 +11,7 @@ from properties.audit.core.case import Case, Site, is_input, is_reply
 from properties.audit.core.events import Answer, Event, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.generate import json_form
+from properties.audit.generate.conversation import holds_conversation
 from properties.audit.generate.input_space import InputSpace, Start
 from properties.compat.hypothesis import Sample
 from properties.compat.langgraph.shape import ROOT
@@ -115,6 +116,8 @@ class CaseEditor:
             if part == "input" and not all(map(self._space.may_leave_out, old.keys() - new.keys())):
                 return None
             for key, value in new.items():
+                if old.get(key) and not value and holds_conversation(self._graph, key):
+                    return None  # a caller always says something
                 if key in old and repr(old[key]) == repr(value) and isinstance(objects, dict):
                     built[part][key] = objects.get(key, built[part][key])
                 elif not self._space.accepts(part, key, value) and (
