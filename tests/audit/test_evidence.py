@@ -134,3 +134,23 @@ def test_a_phase_that_never_ran_is_no_pass(monkeypatch):
     result = quick(chat())
     assert result.finished and not result.nodes_not_reached and result.verdict == "inconclusive"
     assert "No run had later turns or injected faults" in audits.render("text", [result], "warning")
+
+
+ROOMS = {"r-1": 2, "r-2": 5, "r-3": 40, "r-4": 3}
+RATES = {"small": 80, "medium": 120}
+
+
+def test_a_table_that_lacks_a_key_of_the_codes_own_choosing_is_a_fault():
+    def price(state):
+        beds = ROOMS.get(state["room"], 0)
+        size = "small" if beds < 3 else "medium" if beds < 9 else "hall"
+        return {"rate": RATES[size]} if state["wish"] == "quote" else None
+
+    graph = chain(keys(room=str, wish=str, rate=int), price)
+    found = only(single_turns(graph, examples=60), "completes")
+    assert (found.severity, found.input["room"], found.input["wish"]) == ("fault", "r-3", "quote")
+
+
+def test_a_table_that_lacks_a_generated_key_is_only_a_note():
+    graph = chain(keys(size=str, rate=int), lambda state: {"rate": RATES[state["size"].lower()]})
+    assert only(result := single_turns(graph), "completes").severity == "note" and result.passed()

@@ -169,6 +169,7 @@ class Rerun:
         self.thorough, self.key = thorough, key
         self.other_case, self.home = runner.run, runner.home
         self.memory = runner.environment.memory
+        self.is_written = runner.environment.instrumenter.is_written
         self._runner, self._history = runner, history
         self._repeats = itertools.count(1)
 

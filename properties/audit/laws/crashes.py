@@ -67,7 +67,10 @@ def crash(history: History, error: BaseException, rerun: Rerun) -> Iterator[Viol
         * is_refusal_of_a_tool(history),
     )
     yield violation
-    if violation.demoted and (flaw := _flaw(history, error)):
+    if violation.demoted and _lacks_own_key(history, error, rerun):
+        hint = f"Your own code chose the key {error.args[0]!r}. Add it to this table."
+        yield replace(violation, hint=hint, demoted=False)
+    elif violation.demoted and (flaw := _flaw(history, error)):
         yield replace(
             violation,
             message=f"{capital(who)} raises whenever a run gets here: {describe(error)}",
@@ -131,7 +134,7 @@ def _flaw(history: History, error: BaseException) -> str:
     if isinstance(error, ImportError):
         return "Install the package, or correct the import."
     if isinstance(error, FileNotFoundError) and not _is_in_case(history, error.filename):
-        return "Add the file, or correct its path. A relative one starts from the current folder."
+        return "Add the file or its folder, or correct the path, which starts where you run."
     if (read := _missed_read(history)) and not _is_state(read):
         return f"This record has no {read.key!r}. Add the key to it, or read it with .get()."
     if any(map(_has_guesses, history.turns)) or not is_raised_here(error):
@@ -146,6 +149,23 @@ def _flaw(history: History, error: BaseException) -> str:
     if isinstance(error, TypeError | AttributeError) and "None" not in str(error):
         return "The types that meet in this statement do not fit. Convert the value first."
     return ""
+
+
+def _lacks_own_key(history: History, error: BaseException, rerun: Rerun) -> bool:
+    """Whether one of the user's tables lacks a key that their code chose, and no made-up value."""
+    key = error.args[0] if type(error) is KeyError and error.args else None
+    if not (isinstance(key, str) and is_raised_here(error) and rerun.is_written(key)):
+        return False
+    if _is_in_case(history, key) or any(map(_has_guesses, history.turns)):
+        return False
+    line = source.number_at(history.location)
+    return any(
+        (test.probe.line, test.operator, test.left.value) == (line, "in", key)
+        and not (test.outcome or test.left.is_literal)
+        and rerun.memory.has_dict(test.right.value)
+        for test in history.conditions
+        if isinstance(test.right.value, dict) and test.right.value
+    )
 
 
 def _has_guesses(turn: History) -> bool:

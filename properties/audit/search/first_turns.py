@@ -137,7 +137,9 @@ class FirstTurns:
     def _further(self, turn: int) -> Case | None:
         """Past the usual number of examples, go on while there is more to reach."""
         is_patient = self._stale < _PATIENCE * (2 if self._corpus.unreached() else 1)
-        if led := self._led(self._worst_rank() if is_patient else Rank.NEW_OUTCOME, turn):
+        is_open = self._corpus.unreached() or self._corpus.has_gaps()
+        worst = self._worst_rank() if is_open else Rank.EXPERIMENT
+        if led := self._led(worst if is_patient else Rank.NEW_OUTCOME, turn):
             return led
         if not self._corpus.unreached():
             return None
@@ -154,7 +156,7 @@ class FirstTurns:
     def _worst_rank(self) -> Rank:
         if self._corpus.unreached():
             return Rank.UNUSUAL_INPUT
-        return Rank.GUESS if self._corpus.has_gaps() else Rank.EXPERIMENT
+        return Rank.GUESS if self._corpus.has_gaps() else Rank.OTHER_ROW
 
     def _led(self, worst: Rank, turn: int) -> Case | None:
         case = self._leads.pop(worst, self._is_new)

@@ -23,6 +23,7 @@ _TRIES_FOR_A_GOAL = 16
 _BASES_FOR_A_PROBE = 4
 _QUANTITIES_TRIED = 6
 _DETOURS = 30
+_OTHER_ROWS = 8
 _FOLLOW_UPS = 3
 _NUDGE = 7
 
@@ -35,11 +36,13 @@ class Rank(IntEnum):
     """The outcome has been seen, but not with this word, key or row."""
     EXPERIMENT = 2
     """No slot holds the operand, so a number is changed to see whether the operand follows."""
-    DETOUR = 3
+    OTHER_ROW = 3
+    """A path that one row of a table took is tried with the others."""
+    DETOUR = 4
     """An earlier condition goes another way, since a later one may depend on what it chose."""
-    GUESS = 4
+    GUESS = 5
     """The wanted value is put where nothing shows that it belongs."""
-    UNUSUAL_INPUT = 5
+    UNUSUAL_INPUT = 6
     """It passes a key that the graph works out itself, or sets an environment variable."""
 
 
@@ -85,7 +88,10 @@ class Leads:
         is_new = len(self.met) > count
         nearer = [] if lead else list(filter(self._is_new_start, history.conditions))
         if is_new or has_new_path:
-            self._add(self._origins(history), history.conditions)
+            base = self._origins(history)
+            self._add(base, history.conditions)
+            if has_new_path and not history.error:
+                self._add_other_rows(base)
         elif nearer:
             self._add(self._origins(history), nearer)
         if lead and lead.follow_ups < _FOLLOW_UPS and not self.met.issuperset(lead.goals):
@@ -207,13 +213,27 @@ class Leads:
         for condition, wished in found.values():
             self._add_way(lead, condition, wished, Rank.DETOUR)
 
+    def _add_other_rows(self, base: Origins) -> None:
+        """The longest path comes first. No run meets these goals, so each is tried once."""
+        conditions = base.history.conditions
+        first_lookups = {test.probe: test for test in reversed(conditions) if _is_lookup(test)}
+        for lookup in first_lookups.values():
+            rows = (wished for goal, wished in self._ways(lookup, base.history) if goal.outcome)
+            for wished in itertools.islice(filter(None, rows), _OTHER_ROWS):
+                found = [base.mutations(lookup, wish)[:1] for wish in wished]
+                if all(best and best[0].match < Match.GUESSED for best in found):
+                    changes = {best.slot: best.value for [best] in found}
+                    goal = Goal(lookup.probe, True, object())
+                    lead = Lead((), base, lookup, [goal], changes)
+                    self._push(lead, Rank.OTHER_ROW, -len(conditions))
+
     def _follow_up(self, lead: Lead, history: History) -> None:
         """The lead has missed its goal. What its run did shows how to come nearer."""
         lead = replace(lead, follow_ups=lead.follow_ups + 1)
         again = [test for test in history.conditions if test.probe is lead.condition.probe]
         if again and lead.quantity:
             self._aim(lead, again)
-        elif not again and lead.priority[0] < Rank.DETOUR:
+        elif lead.priority[0] == Rank.OTHER_ROW or (not again and lead.priority[0] < Rank.DETOUR):
             self._repair(lead, history)
 
     def _aim(self, lead: Lead, again: list[Condition]) -> None:
