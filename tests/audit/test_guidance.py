@@ -233,3 +233,14 @@ def test_a_node_is_reached_that_waits_for_two_earlier_turns():
 def test_a_conversation_is_never_emptied_to_take_a_branch():
     graph = chain(MessagesState, lambda state: None if state["messages"] else {"typo": 1})
     assert quick(graph).passed()
+
+
+def test_each_row_has_its_own_limit_passed():
+    limits = {"cheese": 300, "drones": 3_000, "salt": 30}
+    desks = {"cheese": "other", "drones": "typo", "salt": "other"}
+
+    def declare(state):
+        is_over = state["text"] in limits and state["n"] >= limits[state["text"]]
+        return {desks[state["text"]]: ""} if is_over else None
+
+    assert broken(single_turns(chain(Asked, declare), examples=40)) == ["keys-declared"]
