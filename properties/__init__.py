@@ -12,6 +12,7 @@ from properties.version import __version__
 if TYPE_CHECKING:
     from properties import strategies
     from properties.api.audit import assert_sound, audit_graph, replay
+    from properties.api.diff import assert_equivalent, diff_graphs
     from properties.api.mended import assert_mended
     from properties.api.model import StandInModel
     from properties.api.reducers import assert_reducer
@@ -25,6 +26,7 @@ __all__ = [
     "StandInModel",
     "UsageError",
     "__version__",
+    "assert_equivalent",
     "assert_mended",
     "assert_reducer",
     "assert_sound",
@@ -32,6 +34,7 @@ __all__ = [
     "assert_vector",
     "audit_graph",
     "audit_upgrade",
+    "diff_graphs",
     "oracle",
     "oracle_vectors",
     "replay",
@@ -43,6 +46,7 @@ __all__ = [
 _HOMES = {
     "History": "audit.rules.history",
     "StandInModel": "api.model",
+    "assert_equivalent": "api.diff",
     "assert_mended": "api.mended",
     "assert_reducer": "api.reducers",
     "assert_sound": "api.audit",
@@ -50,6 +54,7 @@ _HOMES = {
     "assert_vector": "grading.vectors",
     "audit_graph": "api.audit",
     "audit_upgrade": "api.upgrade",
+    "diff_graphs": "api.diff",
     "oracle": "grading.vectors",
     "oracle_vectors": "grading.vectors",
     "replay": "api.audit",

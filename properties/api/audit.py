@@ -41,10 +41,11 @@ class ReplayOptions(TypedDict, total=False):
 
 
 class CaseOptions(ReplayOptions, total=False):
-    """The cases of an upgrade need its earlier version too."""
+    """The cases of an upgrade or a `diff` need its earlier version too."""
 
     old: Any
     since: str
+    diff: bool
 
 
 class AuditOptions(ReplayOptions, total=False):

@@ -1,7 +1,6 @@
 """Carry out an audit for Python: a graph in a confined fork, and a target in a worker."""
 
 import contextlib
-import functools
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,6 +12,7 @@ from properties.audit.core.budget import Budget
 from properties.audit.core.options import Options
 from properties.audit.core.results import AuditResult, Finding
 from properties.audit.targets import batch, naming, worker
+from properties.audit.targets.diffing import diff_target
 from properties.audit.targets.earlier import Sources
 from properties.audit.targets.harness import Loaded, audit_target, prepared
 from properties.audit.targets.status import Status
@@ -30,8 +30,8 @@ def result_of(
         options = replace(options, old=name_of(old), since=None)
     if isinstance(graph, str) and isinstance(old, str | None):
         return _in_a_worker(graph, options, cases)
-    if options.is_upgrade:
-        return _upgraded(name, old, graph, options, cases)
+    if options.is_upgrade or options.diff:
+        return _of_two_versions(name, old, graph, options, cases)
     load = _loader(graph)
     result = _confined(name, options, lambda: audit_target(name, load, options, cases))
     return replace(result, rule_functions=tuple(options.rule_functions))
@@ -72,27 +72,31 @@ def _in_a_worker(spec: str, options: Options, cases: Sequence[Finding]) -> Audit
     return outcome
 
 
-def _upgraded(
+def _of_two_versions(
     name: str, old: Any, new: Any, options: Options, cases: Sequence[Finding]
 ) -> AuditResult:
     if isinstance(old, str | None) or isinstance(new, str):
+        command = "A diff" if options.diff else "An upgrade"
         raise UsageError(
-            'An upgrade takes an old and a new graph, or else targets such as "agent.py:graph".'
+            f'{command} takes an old and a new graph, or else targets such as "agent.py:graph".'
         )
     if not processes.can_fork():
         raise UsageError('This system cannot fork. Give targets, such as "agent.py:graph".')
     load_old, load_new, no_inputs = _loader(old), _loader(new), replace(options, inputs=())
+    # Only the side that leads the search reads real inputs.
+    of_old, of_new = (no_inputs, options) if options.diff else (options, no_inputs)
+    arguments = (
+        name,
+        lambda on_unknown: prepared(name_of(old), load_old, of_old, None, on_unknown),
+        lambda on_unknown: prepared(name, load_new, of_new, None, on_unknown),
+        cases,
+        Budget(options.max_time),
+    )
+    if options.diff:
+        return _confined(name, options, lambda: diff_target(*arguments))
     with contextlib.ExitStack() as stack:
-        upgrade = functools.partial(
-            upgrade_target,
-            name,
-            lambda on_unknown: prepared(name_of(old), load_old, options, None, on_unknown),
-            lambda on_unknown: prepared(name, load_new, no_inputs, None, on_unknown),
-            cases,
-            Budget(options.max_time),
-            checkpoints=Sources(stack).checkpoints(options),
-        )
-        return _confined(name, options, upgrade)
+        checkpoints = Sources(stack).checkpoints(options)
+        return _confined(name, options, lambda: upgrade_target(*arguments, checkpoints=checkpoints))
 
 
 def _loader(graph: Any) -> Callable[[], Loaded]:

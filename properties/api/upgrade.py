@@ -27,6 +27,11 @@ def audit_upgrade(old: Any, new: Any = None, **options: Unpack[_UpgradeOptions])
         raise TypeError(f"An upgrade has no option {unknown!r}.")
     if file := given.get("checkpoints"):
         given["checkpoints"] = os.fspath(file)
+    return of_two_versions(old, new, given)
+
+
+def of_two_versions(old: Any, new: Any, given: dict[str, Any]) -> AuditResult:
+    """An upgrade or a diff: of two graphs, two targets, or one target `since` a revision."""
     if (since := given.get("since")) is None and new is not None:
         return searched(new, old=old, **given)
     if since is None or new is not None or not isinstance(old, str):

@@ -9,6 +9,7 @@ import typer
 
 from properties.cli import streams
 from properties.cli.audit import audit
+from properties.cli.diff import diff
 from properties.cli.grade import grade
 from properties.cli.labs import init, labs
 from properties.cli.oracle import compare, oracle, vectors
@@ -21,7 +22,7 @@ from properties.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _FOR_LABS = (grade, labs, init, prove, oracle, vectors, compare)
-_FOR_GRAPHS = (audit, upgrade, replay, write_test)
+_FOR_GRAPHS = (audit, diff, upgrade, replay, write_test)
 for command in (*_FOR_LABS, *_FOR_GRAPHS):
     app.command()(command)
 

@@ -25,6 +25,7 @@ _BY_EXTENSION = {
     ".html": "html",
     ".htm": "html",
     ".sarif": "sarif",
+    ".md": "markdown",
 }
 
 

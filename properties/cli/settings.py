@@ -17,7 +17,7 @@ from properties.decoding import read_text
 from properties.errors import UsageError
 
 FILE = Path("pyproject.toml")
-FormatName = Literal["text", "json", "junit", "html", "sarif"]
+FormatName = Literal["text", "json", "junit", "html", "sarif", "markdown"]
 FORMATS = get_args(FormatName)
 
 _TABLE = "tool.graphlaws"

@@ -31,10 +31,24 @@ def upgrade(
     **options: Any,
 ) -> None:
     """Find the waiting and finished threads that a new version of a graph would break."""
+    project = settings.read()
+    versions = versions_named(project, targets or [], since)
+    if checkpoints == "":
+        raise UsageError("--checkpoints takes the name of a SQLite file.")
+    more = ["--checkpoints", checkpoints] if checkpoints else []
+    subjects = [
+        Subject(graph, ["upgrade", *words, *more], {**earlier_one, "checkpoints": checkpoints})
+        for graph, words, earlier_one in versions
+    ]
+    audit_options.run(project, subjects, **options)
+
+
+def versions_named(
+    project: settings.Settings, named: list[str], since: str | None
+) -> list[tuple[Target, list[str], dict[str, str]]]:
+    """Each new version, with the command's words for it and the option that names the old one."""
     from properties.audit.targets import earlier
 
-    project, named = settings.read(), targets or []
-    more = ["--checkpoints", checkpoints] if checkpoints else []
     versions: list[tuple[Target, list[str], dict[str, str]]] = []
     if since is None and len(named) == 2:
         for old, new in _paired(*named):
@@ -45,13 +59,7 @@ def upgrade(
             versions.append((new, [new.name, "--since", commit[:12]], {"since": commit}))
     else:
         raise UsageError("Give OLD and NEW, or else one TARGET with --since REVISION.")
-    if checkpoints == "":
-        raise UsageError("--checkpoints takes the name of a SQLite file.")
-    subjects = [
-        Subject(graph, ["upgrade", *words, *more], {**earlier_one, "checkpoints": checkpoints})
-        for graph, words, earlier_one in versions
-    ]
-    audit_options.run(project, subjects, **options)
+    return versions
 
 
 def _paired(old: str, new: str) -> list[tuple[Target, Target]]:

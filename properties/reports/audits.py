@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from properties.audit.core.results import (
+    DIFF_LAWS,
     SEVERITIES,
     UPGRADE_LAWS,
     AuditResult,
@@ -58,6 +59,10 @@ def render(
         from properties.reports import audit_page
 
         return audit_page.render(results, fail_on, replay)
+    if name == "markdown":
+        from properties.reports import audit_markdown
+
+        return audit_markdown.render(results, fail_on)
     if name == "junit":
         suites = [_suite(each, fail_on, replay) for each in results]
         return views.junit_xml("graphlaws audit", suites)
@@ -118,12 +123,14 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str, verbose: bo
 
 def barriers_in(result: AuditResult) -> list[str]:
     """For each stretch of the user's code that did not run, the condition that stood in the way."""
-    barriers = () if result.is_upgrade else result.coverage.barriers
+    barriers = () if result.is_upgrade or result.is_diff else result.coverage.barriers
     return [f"{barrier.location}: `{barrier.code}` {barrier.reason}" for barrier in barriers]
 
 
 def subtitle(result: AuditResult) -> str:
     earlier = result.options.get("old") or (result.options.get("since") or "")[:12]
+    if result.is_diff:
+        return f"against {earlier}, seed {result.seed}"
     return f"{f'after {earlier}, ' * result.is_upgrade}seed {result.seed}"
 
 
@@ -146,13 +153,20 @@ def _finding_lines(finding: Finding, replay: str) -> list[Line]:
     )
     return [
         line(heading, also, (f"  {finding.location}", "dim")),
+        *case_lines(finding),
+        *_prose("fix", finding.hint),
+        *block("reproduce", finding.reproduce, "cyan"),
+        *block("replay", replay if finding.case else "", "cyan"),
+    ]
+
+
+def case_lines(finding: Finding) -> list[Line]:
+    """What is wrong, and the case that shows it."""
+    return [
         *_prose("what", finding.message),
         *_prose("nodes", ", ".join(finding.nodes)),
         *_story_lines(finding),
         *(row for label, words in circumstances(finding) for row in block(label, words)),
-        *_prose("fix", finding.hint),
-        *block("reproduce", finding.reproduce, "cyan"),
-        *block("replay", replay if finding.case else "", "cyan"),
     ]
 
 
@@ -225,6 +239,8 @@ def summary(result: AuditResult, fail_on: FailOn, hidden: int = 0) -> Line:
             f": {tally}. Of {_counted(len(result.replayed), 'case')} replayed, ",
             "{fails} failed, {passes} passed and {unfit} did not fit.".format_map(ends),
         )
+    if result.is_diff:
+        return line(verdict, f": {tally}. Both versions ran {_counted(result.compared, 'case')}.")
     if result.is_upgrade:
         fates = Counter[str](each.outcome for each in result.real_threads)
         return line(
@@ -270,10 +286,12 @@ def _case(law: str, result: AuditResult, fail_on: FailOn, replay: str) -> views.
     failure = functools.partial(views.TestCase, name=law, outcome="failure", details=details)
     for failing in (each for each in result.failures(fail_on) if each.law == law):
         return failure(message=failing.message, kind=failing.severity)
-    if law in ("completes", UPGRADE_LAWS[0]) and not (result.saw_enough or result.replayed):
+    is_first = law in ("completes", UPGRADE_LAWS[0], DIFF_LAWS[0])
+    if is_first and not (result.saw_enough or result.replayed):
         return failure(message=" ".join(["Inconclusive.", *result.obstacles]))
     if law in result.untried:
-        why = " ".join(each for each in result.obstacles if f" {law} " in each or result.is_upgrade)
+        has_two = result.is_upgrade or result.is_diff
+        why = " ".join(each for each in result.obstacles if f" {law} " in each or has_two)
         return views.TestCase(name=law, outcome="error", message=why)
     for unfit in (each for each in result.unfit(fail_on) if each.law == law):
         return views.TestCase(name=law, outcome="error", message=unfit.reason)

@@ -102,7 +102,9 @@ class Baseline:
         """Accept the result's findings, and give it as it then stands."""
         if result.finished and not result.interrupted:
             missed = {*result.nodes_not_reached, *result.tools_not_returned}
-            missed.update(self.unreached.get(graph, ()) if result.is_upgrade else ())
+            missed.update(
+                self.unreached.get(graph, ()) if result.is_upgrade or result.is_diff else ()
+            )
             self._accepted[graph] = self.unreached[graph] = sorted(missed)
             result = replace(result, accepted_unreached=tuple(sorted(missed)))
             result = replace(result, obstacles=()) if result.is_conclusive("warning") else result

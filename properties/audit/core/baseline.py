@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from properties.audit.core.results import SEVERITIES, UPGRADE_LAWS, AuditResult, Finding, Remembered
+from properties.audit.core.results import (
+    DIFF_LAWS,
+    SEVERITIES,
+    UPGRADE_LAWS,
+    AuditResult,
+    Finding,
+    Remembered,
+)
 from properties.audit.masking.mask import NEEDS_A_VARIABLE
 
 _STALE = "The baseline's case no longer shows it, but another does."
@@ -119,7 +126,7 @@ def accepted(result: AuditResult) -> AuditResult:
 def _is_rule(law: str) -> bool:
     from properties.audit.laws import LAWS  # slow to load, and the command seldom needs it
 
-    return law not in UPGRADE_LAWS and all(law != built_in.id for built_in in LAWS)
+    return law not in (*UPGRADE_LAWS, *DIFF_LAWS, *(built_in.id for built_in in LAWS))
 
 
 def _accepts(entry: Finding | None, finding: Finding) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from properties.audit.core.results import UPGRADE_LAWS, AuditResult, FailOn, Finding
+from properties.audit.core.results import DIFF_LAWS, UPGRADE_LAWS, AuditResult, FailOn, Finding
 from properties.errors import UsageError
 
 DEFAULT_TIMEOUT = 5.0
@@ -12,7 +12,7 @@ DEFAULT_MIN_REACH = 100
 _RECORDED = (
     *("context", "answers", "effects", "private", "stubs", "real_tools"),
     *("allow_network", "allow_writes", "ignore", "timeout", "served", "strict", "fail_on"),
-    *("rules", "old", "since", "trust"),
+    *("rules", "old", "since", "trust", "diff"),
 )
 """The options that a report keeps, because a replay needs them."""
 
@@ -32,7 +32,7 @@ class Options:
     folder, and with `pdb` stops at each failure.
 
     In an upgrade, the earlier version is the target `old`, or the same target at the revision
-    `since`. `checkpoints` is a file of its real threads.
+    `since`. `checkpoints` is a file of its real threads. A `diff` has two versions too.
     """
 
     seed: int
@@ -70,6 +70,7 @@ class Options:
     old: str | None = None
     since: str | None = None
     checkpoints: str | None = None
+    diff: bool = False
 
     def __post_init__(self) -> None:
         for name in ("answers", "effects", "private", "real_tools", "ignore", "trust"):
@@ -88,12 +89,13 @@ class Options:
 
     @property
     def is_upgrade(self) -> bool:
-        return self.old is not None or self.since is not None
+        return (self.old is not None or self.since is not None) and not self.diff
 
     @property
     def known(self) -> list[Finding]:
-        """The baseline's entries that are for this run. Audits and upgrades can share a file."""
+        """The baseline's entries that are for this run. All commands can share a file."""
         mine = (each for each in self.baseline if (each.law in UPGRADE_LAWS) == self.is_upgrade)
+        mine = (each for each in mine if (each.law in DIFF_LAWS) == self.diff)
         return [each for each in mine if each.law not in self.ignore]
 
     def origin_of(self, numbers: Sequence[int]) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 CASE_FORMAT = 1
 UPGRADE_LAWS = ("upgrade-resumes", "upgrade-keeps-work", "upgrade-keeps-answers")
+DIFF_LAWS = ("same-effects", "same-pauses", "same-outcome", "same-prompts", "same-cost")
 
 Severity = Literal["fault", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("fault", "warning", "note")
@@ -162,7 +163,8 @@ class AuditResult:
     keeps the rules that were given from Python, for a replay.
 
     In an upgrade the runs and the nodes are the old graph's, and the new one has gone on with so
-    many threads as are `resumed`.
+    many threads as are `resumed`. In a diff they are the new graph's: so many runs were `compared`
+    with the old one's, and none came to the lines in `changed_not_run`.
     """
 
     graph: str
@@ -192,6 +194,8 @@ class AuditResult:
     untried: tuple[str, ...] = ()
     resumed: int = 0
     real_threads: tuple[RealThread, ...] = ()
+    compared: int = 0
+    changed_not_run: tuple[Barrier, ...] = ()
     rule_functions: tuple[Any, ...] = field(default=(), compare=False)
 
     def __repr__(self) -> str:
@@ -206,7 +210,11 @@ class AuditResult:
 
     @property
     def is_upgrade(self) -> bool:
-        return bool(self.options.get("old") or self.options.get("since"))
+        return bool(self.options.get("old") or self.options.get("since")) and not self.is_diff
+
+    @property
+    def is_diff(self) -> bool:
+        return bool(self.options.get("diff"))
 
     @property
     def verdict(self) -> Verdict:

@@ -187,10 +187,14 @@ class Databases:
         return self._files.authorize(action, name)
 
     def _on_statement(self, copy: str, statement: str, on_disk: bool) -> None:
-        if _WRITE.match(_code_of(statement)):
+        if is_write(statement):
             self._written.add(copy)
             if on_disk:
                 record_statement(self._environment, statement)
+
+
+def is_write(statement: str) -> bool:
+    return bool(_WRITE.match(_code_of(statement)))
 
 
 def record_statement(environment: Environment, statement: str) -> None:

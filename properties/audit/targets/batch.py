@@ -121,7 +121,7 @@ def result_from(name: str, options: Options, outcome: Outcome) -> AuditResult | 
         at = f", at {location}" if location else ""
         return UsageError(f"{name} does not load: it {outcome.what}{at}.")
     reason = f"The audit was cut short, because the graph {outcome.what}."
-    if options.is_upgrade:  # it may be either version, and with any thread
+    if options.is_upgrade or options.diff:  # it may be either version, and with any thread
         return _cut_short(name, options, reason)
     origin = options.origin_of(outcome.note.get("origins", ()))
     finding = Finding(

@@ -25,7 +25,7 @@ from properties.audit.core.law import Seen
 from properties.audit.core.options import Options
 from properties.audit.core.recording import Environment, Recording
 from properties.audit.core.replay import Replay
-from properties.audit.core.results import SEVERITIES, UPGRADE_LAWS, AuditResult, Finding
+from properties.audit.core.results import DIFF_LAWS, SEVERITIES, UPGRADE_LAWS, AuditResult, Finding
 from properties.audit.core.runner import Runner
 from properties.audit.generate.input_space import InputSpace
 from properties.audit.generate.json_form import each_input
@@ -285,7 +285,7 @@ def _adapting(
 
 
 def require_laws(ids: Sequence[str], known: Sequence[str]) -> None:
-    known = [*known, *UPGRADE_LAWS]
+    known = [*known, *UPGRADE_LAWS, *DIFF_LAWS]
     for unknown in (each for each in ids if each not in known):
         close = difflib.get_close_matches(unknown, known, 1)
         hint = f"Did you mean {close[0]}?" if close else f"The laws: {', '.join(known)}."

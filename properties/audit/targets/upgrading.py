@@ -1,6 +1,7 @@
 """Search the old version of a graph for threads that the new version breaks."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def upgrade_target(
     """`name` is the new version's. With `replaying`, run just the cases of those findings."""
     unknown: list[str] = []
     with (
-        successor.started(new) as other,
+        successor.started(new, _served) as other,
         old(lambda names, _: unknown.extend(names)) as (runner, seen),
     ):
         deploy = _deploy(name, runner, seen, other, unknown)
@@ -55,15 +56,19 @@ def upgrade_target(
         return masking.masked(_accounted_for(result, deploy, obstacles))
 
 
+def _served(runner: Runner, seen: Seen) -> AbstractContextManager[Version]:
+    return nullcontext(Version(runner, seen.space))
+
+
 def _deploy(name: str, runner: Runner, seen: Seen, other: Successor, unknown: list[str]) -> Deploy:
     options, old = runner.options, Version(runner, seen.space)
     if not options.rules:  # the settings may name one of those
         require_laws(options.ignore, [law.id for law in LAWS])
     try:
-        parts, also_unknown = other.answer()
+        also_unknown = other.answer()
         # A function may be new, or gone.
         refuse_unknown([each for each in unknown if each in also_unknown], options)
-        deploy = Deploy(old, other, parts)
+        deploy = Deploy(old, other, other.call("described"))
         other.call("succeed", deploy.change.input_keys)
     except Gone as gone:
         raise UsageError(f"{name} does not run: it {gone}.") from None

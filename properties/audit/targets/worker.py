@@ -16,6 +16,7 @@ from properties.audit.core.results import AuditResult
 from properties.audit.core.runner import Runner
 from properties.audit.targets import importing
 from properties.audit.targets.batch import Task, unfinished
+from properties.audit.targets.diffing import diff_target
 from properties.audit.targets.harness import Host, OnUnknown, audit_target, prepared
 from properties.audit.targets.naming import Target
 from properties.audit.targets.upgrading import upgrade_target
@@ -34,6 +35,8 @@ def run(task: Task) -> AuditResult | UsageError:
     try:
         if task.earlier:
             old, new = (partial(_version, task, scratch, is_old=each) for each in (True, False))
+            if options.diff:
+                return diff_target(target.name, old, new, replaying, budget, task.status.tell)
             how = replaying, budget, task.status.tell, task.checkpoints
             return upgrade_target(target.name, old, new, *how)
         with _moved_in(task, target, task.folder, scratch) as host:
@@ -49,7 +52,7 @@ def run(task: Task) -> AuditResult | UsageError:
 def _version(
     task: Task, scratch: Path, on_unknown: OnUnknown, *, is_old: bool
 ) -> Iterator[tuple[Runner, Seen]]:
-    """One side of an upgrade. Each is entered in a process of its own."""
+    """One side of an upgrade or a diff. Each is entered in a process of its own."""
     earlier, (target, options, _) = task.earlier, task.audit
     assert earlier
     (own := scratch / ("old" if is_old else "new")).mkdir()
@@ -57,6 +60,7 @@ def _version(
         target, load = earlier.target, earlier.load
     else:
         load = partial(earlier.load_successor, target)
+    if is_old == options.diff:  # only the side that leads the search reads real inputs
         options = replace(options, inputs=())
     with (
         _moved_in(task, target, earlier.folder if is_old else task.folder, own) as host,

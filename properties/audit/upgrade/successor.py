@@ -1,4 +1,7 @@
-"""The new version of a graph, in a process of its own. Only plain data and stored bytes cross."""
+"""The other version of a graph, in a process of its own. Only plain data and stored bytes cross.
+
+In an upgrade that is the new version, and in a diff the old one.
+"""
 
 import contextlib
 import multiprocessing
@@ -11,19 +14,21 @@ from typing import Any
 from properties.audit import masking, source
 from properties.audit.core.law import Seen
 from properties.audit.core.runner import Runner
-from properties.audit.upgrade.version import Version
 from properties.errors import UsageError
 from properties.isolation import heartbeat, processes
 
 Prepare = Callable[[Callable[..., None]], contextlib.AbstractContextManager[tuple[Runner, Seen]]]
 """Loads a version. It is given the function to tell of names that no function or tool has."""
 
+Serve = Callable[[Runner, Seen], contextlib.AbstractContextManager[Any]]
+"""Makes of a loaded version the object whose methods the other process calls."""
+
 _POLL = 0.2
 _TO_END = 2.0
 
 
 class Gone(Exception):
-    """The process can do no more. The text completes "The new graph ..."."""
+    """The process can do no more. The text completes a sentence about its graph."""
 
 
 class Successor:
@@ -34,7 +39,7 @@ class Successor:
         self._pipe, self._gone = pipe, ""
 
     def ask(self, method: str, *arguments: Any) -> None:
-        """Have it call a method of its `Version`, while this process goes on."""
+        """Have it call a method of its version, while this process goes on."""
         with contextlib.suppress(OSError):  # the answer tells
             self._pipe.send((method, arguments))
 
@@ -61,14 +66,14 @@ class Successor:
 
 
 @contextlib.contextmanager
-def started(prepare: Prepare) -> Iterator[Successor]:
-    """Its first answer has its `Parts`, and the names that it does not know.
+def started(prepare: Prepare, serve: Serve) -> Iterator[Successor]:
+    """Its first answer has the names that it does not know.
 
-    Call this before the old version is loaded, or the new process would have its modules.
+    Call this before this process's version is loaded, or the new process would have its modules.
     """
     context: Any = multiprocessing.get_context("fork" if processes.can_fork() else "spawn")
     mine, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(prepare, theirs, mine))
+    process = context.Process(target=_serve, args=(prepare, serve, theirs, mine))
     with warnings.catch_warnings(action="ignore"):  # of the threads that a test runner has
         process.start()
     theirs.close()
@@ -81,7 +86,7 @@ def started(prepare: Prepare) -> Iterator[Successor]:
         process.join()
 
 
-def _serve(prepare: Prepare, pipe: Connection, other_end: Connection) -> None:
+def _serve(prepare: Prepare, serve: Serve, pipe: Connection, other_end: Connection) -> None:
     other_end.close()
     unknown: list[str] = []
 
@@ -90,9 +95,8 @@ def _serve(prepare: Prepare, pipe: Connection, other_end: Connection) -> None:
 
     with contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt):
         try:
-            with prepare(note) as (runner, seen):
-                version = Version(runner, seen.space)
-                answer, told = (version.parts, unknown), 0
+            with prepare(note) as (runner, seen), serve(runner, seen) as version:
+                answer, told = unknown, 0
                 while True:
                     # The other process writes the report, so it has to know this one's secrets.
                     variables = masking.sources().variables()
@@ -103,13 +107,13 @@ def _serve(prepare: Prepare, pipe: Connection, other_end: Connection) -> None:
         except UsageError as error:
             pipe.send((UsageError(str(error)), ()))
         except Exception:
-            failure = RuntimeError(f"In the new graph's process:\n{traceback.format_exc()}")
+            failure = RuntimeError(f"In the other version's process:\n{traceback.format_exc()}")
             pipe.send((failure, ()))
 
 
-def _answer(version: Version, method: str, arguments: tuple[Any, ...]) -> Any:
+def _answer(version: Any, method: str, arguments: tuple[Any, ...]) -> Any:
     answers = []
     guard = version.runner.environment.guard
     if hang := guard.run(lambda: answers.append(getattr(version, method)(*arguments))):
-        return Gone(f"{hang.what}, at {source.innermost(hang.stack) or version.parts.home}")
+        return Gone(f"{hang.what}, at {source.innermost(hang.stack) or version.runner.home}")
     return answers[0]

@@ -53,6 +53,9 @@ class Version:
         self._space = space
         self._unfit: dict[bool, tuple[Site, ...]] = {}
 
+    def described(self) -> Parts:
+        return self.parts
+
     def succeed(self, renamed: dict[str, str]) -> None:
         """From now on its cases are another version's, so it has to know what its callers pass."""
 

@@ -1,0 +1,1 @@
+"""Run the same cases on two versions of a graph, and compare what can be observed."""

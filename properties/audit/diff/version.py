@@ -1,0 +1,212 @@
+"""One side of a diff: a version of the graph that runs its own cases and the other side's."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from hypothesis.errors import Unsatisfiable
+
+from properties.audit import source
+from properties.audit.core import mishaps
+from properties.audit.core.budget import Budget
+from properties.audit.core.case import INPUT, Case
+from properties.audit.core.events import Effect
+from properties.audit.core.history import History
+from properties.audit.core.law import Law, Seen
+from properties.audit.core.runner import Runner
+from properties.audit.diff.aims import Aims
+from properties.audit.diff.behaviour import Behaviour, Describer, Step
+from properties.audit.diff.listening import Listener
+from properties.audit.diff.listing import Line, Listing
+from properties.audit.diff.script import Asked, Prompter, Script
+from properties.audit.generate.calibration import calibrate
+from properties.audit.generate.input_space import InputSpace, Start
+from properties.audit.search.cache import CorpusCache
+from properties.audit.search.loop import Search
+from properties.compat.hypothesis import Sample
+from properties.compat.langgraph.shape import Shape
+from properties.errors import UsageError
+
+COMPARABLE = mishaps.ORDINARY | {
+    mishaps.STUBBORN,
+    mishaps.UNOFFERED_ANSWER,
+    mishaps.NEW_MESSAGE,
+    mishaps.OTHER_FIRST,
+}
+"""The faults that mean the same to both versions. The others strike between two named nodes."""
+
+_LONGEST_FILE = 100_000
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a version is made of. `file` is the target's, and `home` its line.
+
+    Of the `inputs` that it declares, callers give those that are `passed`. `has_own_outputs` says
+    that its result is less than its whole state.
+    """
+
+    home: str
+    file: Path
+    lines: list[Line]
+    nodes: frozenset[str]
+    inputs: frozenset[str]
+    passed: frozenset[str]
+    required: frozenset[str]
+    outputs: frozenset[str]
+    has_own_outputs: bool
+
+
+class GivenCases(CorpusCache):
+    """Takes the place of an audit's cache, which has the cases that a search tries first."""
+
+    def __init__(self, given: Iterator[Case]) -> None:
+        self._given = given
+
+    def cases(self, graph: Shape, space: InputSpace) -> Iterator[tuple[Case, bool]]:
+        return ((case, False) for case in self._given)
+
+    def keep(self, *_: object, **__: object) -> None:
+        pass
+
+
+class _ListeningRunner(Runner):
+    """Notes what each turn's run `asked`, and for a thread's last turn the `files` that it left."""
+
+    def __init__(self, runner: Runner, listener: Listener) -> None:
+        super().__init__(runner.tracer, runner.environment, runner.loop, runner.home)
+        self.asked = WeakKeyDictionary[object, list[Asked]]()
+        self.files = WeakKeyDictionary[object, dict[str, str | None]]()
+        self._listener = listener
+
+    def attempt(self, case: Case, **how: Any) -> History:
+        history = super().attempt(case, **how)
+        asked = list(self._listener.asked.values())
+        self.asked.update({turn.trace: asked for turn in history.turns})
+        self.files[history.trace] = dict(_written_files(history))
+        return history
+
+
+class Version:
+    """`latest` is the run that it last described. `ran` has the lines of all runs that counted."""
+
+    def __init__(self, runner: Runner, seen: Seen, listener: Listener) -> None:
+        self._listener = listener
+        self.runner = _ListeningRunner(runner, self._listener)
+        self.ran: set[int] = set()
+        self._seen = seen
+        self._listing = Listing(runner)
+        self._describer = Describer([])
+        self.latest: History
+
+    def parts(self) -> Parts:
+        """After a few runs, which show what callers pass and what the nodes import."""
+        runner, space, graph = self.runner, self._seen.space, self.runner.graph
+
+        def trial(start: Start) -> History:
+            return runner.informed(Case({INPUT: Sample(start)}))
+
+        with contextlib.suppress(Unsatisfiable, UsageError):  # the search reports it
+            calibrate(space, trial, trial)
+        self._listing = Listing(runner)
+        return Parts(
+            home=runner.home,
+            file=Path(source.file_at(runner.home)).absolute(),
+            lines=self._listing.lines,
+            nodes=frozenset(graph.paths()),
+            inputs=frozenset(space.fields),
+            passed=frozenset(space.fields.keys() - space.withheld),
+            required=frozenset(key for key, field in space.fields.items() if field.required),
+            outputs=frozenset(graph.outputs),
+            has_own_outputs=set(graph.outputs) != set(graph.keys),
+        )
+
+    def leave_out(self, folders: list[str]) -> None:
+        """The two versions live in these folders, which is no difference between them."""
+        self._describer = Describer([*folders, str(self.runner.environment.scratch)])
+
+    def explore(self, aims: set[int], seconds: float | None) -> list[Script]:
+        """Search this version alone, until the lines `aims` have run and gone every way.
+
+        Gives the cases that first came to one of them, or took a condition there another way.
+        """
+        progress = Aims(aims, self._listing)
+        scripts: list[Script] = []
+
+        def note(history: History, _: Seen) -> bool:
+            if progress.note(history):
+                scripts.append(self.script(history))
+            return False
+
+        collector = Law("aims", "note", "", worth_checking=note, mishaps=COMPARABLE)
+        seen, budget = replace(self._seen, laws=[collector]), Budget(seconds, progress.are_met)
+        with contextlib.suppress(UsageError):  # only real inputs will do
+            Search(self.runner, seen, budget, lambda _: None, GivenCases(iter(()))).work()
+        return scripts
+
+    def is_whole(self, history: History) -> bool:
+        """Whether this turn is the last of its thread."""
+        return history.trace in self.runner.files
+
+    def script(self, history: History | None = None) -> Script:
+        history = history or self.latest
+        return Script.of(history, self.runner.asked[history.trace])
+
+    def run(self, script: Script, own: Case | None = None) -> History:
+        prompter = self._listener.prompter = Prompter(script, self.runner.graph, own)
+        try:
+            return self.runner.run(prompter.case)
+        finally:
+            self._listener.prompter = None
+
+    def follow(self, script: Script, own: Case | None = None) -> Behaviour:
+        """Run the other version's case."""
+        return self.describe(self.run(script, own))
+
+    def describe(self, history: History) -> Behaviour:
+        self.latest = history
+        for turn in history.turns:
+            if not turn.undecided:
+                self.ran.update(self._listing.indexes(turn.statements))
+        return self._behaviour(history)
+
+    def again(self, repeat: int) -> Behaviour:
+        """Run the latest case once more, with other luck."""
+        latest = self.latest
+        return self._behaviour(self.runner.attempt(latest.case, repeat=repeat, limit=latest.limit))
+
+    def steps(self) -> list[Step]:
+        calls = [call for turn in self.latest.turns for call in turn.trace.calls]
+        ran = self._listener.statements
+        lines = {call: self._listing.indexes(ran.get(call, ())) for call in calls}
+        return self._describer.steps(self.latest, lines)
+
+    def lines_run(self) -> set[int]:
+        return self.ran
+
+    def _behaviour(self, history: History) -> Behaviour:
+        return self._describer.behaviour(history, self.runner.files[history.trace])
+
+
+@contextlib.contextmanager
+def observed(runner: Runner, seen: Seen) -> Iterator[Version]:
+    """A loaded graph as one side of a diff."""
+    listener = Listener(runner)
+    with listener.installed():
+        yield Version(runner, seen, listener)
+
+
+def _written_files(history: History) -> Iterator[tuple[str, str | None]]:
+    """Each file that the thread changed, with the text that it was left with."""
+    effects = [effect for turn in history.turns for effect in turn.of(Effect)]
+    for effect in effects:
+        match effect.arguments:
+            case [str(path)] if "()" in effect.name:  # named after open() and its like
+                try:
+                    with Path(path).open(encoding="utf-8", errors="backslashreplace") as file:
+                        yield path, file.read(_LONGEST_FILE)
+                except OSError:  # it is gone again, or is a folder
+                    yield path, None

@@ -1,0 +1,165 @@
+"""Search two versions of a graph for the cases on which they behave differently."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from properties.audit import masking
+from properties.audit.core.budget import Budget
+from properties.audit.core.results import DIFF_LAWS, AuditResult, Barrier, Finding, Skip
+from properties.audit.core.runner import Runner
+from properties.audit.diff.laws import Comparer
+from properties.audit.diff.version import GivenCases, Parts, Version, observed
+from properties.audit.laws import LAWS
+from properties.audit.laws.wording import listed
+from properties.audit.source import innermost
+from properties.audit.stand_ins.functions import refuse_unknown
+from properties.audit.targets.harness import examined, require_laws
+from properties.audit.upgrade import successor
+from properties.audit.upgrade.successor import Gone, Prepare, Successor
+from properties.errors import UsageError
+from properties.isolation.guard import Hang
+
+_SHARE_OF_THE_OLD = 0.4
+
+
+def diff_target(
+    name: str,
+    old: Prepare,
+    new: Prepare,
+    replaying: Sequence[Finding],
+    budget: Budget,
+    on_progress: Callable[[str], None] = lambda _: None,
+) -> AuditResult:
+    """`name` is the new version's. With `replaying`, run just the cases of those findings."""
+    unknown: list[str] = []
+    with (
+        successor.started(old, observed) as other,
+        new(lambda names, _: unknown.extend(names)) as (runner, seen),
+        observed(runner, seen) as version,
+    ):
+        options = runner.options
+        if not options.rules:  # the settings may name one of those
+            require_laws(options.ignore, [law.id for law in LAWS])
+        comparer = _comparer(name, other, version, unknown)
+        seen.laws = comparer.laws
+        seconds = options.max_time and options.max_time * _SHARE_OF_THE_OLD
+        cases = GivenCases(comparer.cases_of_old(seconds))
+        result, hang = examined(name, version.runner, seen, replaying, budget, on_progress, cases)
+        findings = [replace(f, key=None, reproduce=options.reproduce) for f in result.findings]
+        result = replace(result, findings=tuple(findings), compared=comparer.compared)
+        if replaying:
+            return masking.masked(_replayed(result, comparer))
+        return masking.masked(_accounted_for(result, comparer, version, hang))
+
+
+def _comparer(name: str, old: Successor, new: Version, unknown: list[str]) -> Comparer:
+    try:
+        also_unknown = old.answer()
+        # A function may be new, or gone.
+        refuse_unknown([each for each in unknown if each in also_unknown], new.runner.options)
+        old.ask("parts")
+        new_parts = _parts(name, new)
+        old_parts = old.answer()
+        folders = _folders(old_parts.file, new_parts.file)
+        old.call("leave_out", folders)
+    except Gone as gone:
+        raise UsageError(f"The old version of {name} does not run: it {gone}.") from None
+    _require_same_inputs(old_parts, new_parts)
+    new.leave_out(folders)
+    old.while_waiting = new.runner.environment.guard.rest
+    return Comparer(old, new, old_parts, new_parts)
+
+
+def _parts(name: str, version: Version) -> Parts:
+    found: list[Parts] = []
+    if hang := version.runner.environment.guard.run(lambda: found.append(version.parts())):
+        raise UsageError(f"{name} does not run: it {_told(hang, version.runner)}.")
+    return found[0]
+
+
+def _told(hang: Hang, runner: Runner) -> str:
+    return f"{hang.what}, at {innermost(hang.stack) or runner.home}"
+
+
+def _folders(old: Path, new: Path) -> list[str]:
+    """The folder of each version: what is left of its file's path, without the common ending."""
+    old, new = old.parent, new.parent
+    while old != new and old.name and old.name == new.name:
+        old, new = old.parent, new.parent
+    return [os.fspath(folder) for folder in (old, new) if folder.name and old != new]
+
+
+def _require_same_inputs(old: Parts, new: Parts) -> None:
+    """A key that no code names does not matter, and neither does a new one that is optional."""
+
+    def used(parts: Parts, keys: frozenset[str]) -> list[str]:
+        code = [line for line in parts.lines if line.is_graph_code]
+        return sorted(key for key in keys if any(key in line.names for line in code))
+
+    told = []
+    if gone := used(old, old.passed - new.inputs):
+        told.append(f"only the old one takes {listed(gone)}")
+    if added := used(new, (new.passed & new.required) - old.inputs):
+        told.append(f"only the new one needs {listed(added)}")
+    if told:
+        raise UsageError(
+            f"The two versions take different inputs, so no case fits both: {', and '.join(told)}."
+        )
+
+
+def _replayed(result: AuditResult, comparer: Comparer) -> AuditResult:
+    """A case passes if both versions raise one error, and not if the old one could not run it."""
+    outcomes = []
+    for outcome in result.replayed:
+        if comparer.gone and outcome.outcome == "passes":
+            outcome = replace(outcome, outcome="unfit")
+        elif outcome.outcome == "unfit" and outcome.reason.endswith(tuple(comparer.shared_errors)):
+            outcome = replace(outcome, outcome="passes", reason="Both versions raise one error.")
+        outcomes.append(outcome)
+    return replace(result, replayed=tuple(outcomes))
+
+
+def _accounted_for(
+    result: AuditResult, comparer: Comparer, new: Version, hang: Hang | None
+) -> AuditResult:
+    """A pass needs every changed line to have run. Code that has not changed need not have."""
+    missed = [] if new.runner.environment.guard.has_stopped else list(_not_run(comparer, new))
+    obstacles = [f"{place.location}: `{place.code}` {place.reason}." for place in missed]
+    if hang:
+        obstacles.append(f"The new version {_told(hang, new.runner)}.")
+    if comparer.gone:
+        obstacles.append(comparer.gone)
+    elif result.finished and not comparer.compared:
+        obstacles.append("No case could be run to its end on both versions.")
+    named = {
+        name for change in comparer.changes.all for line in change.lines for name in line.names
+    }
+    unreached = (*result.nodes_not_reached, *result.tools_not_returned)
+    untouched = [path for path in unreached if path.rpartition("/")[2] not in named]
+    skipped = list(result.skipped)
+    if new.runner.options.rules:
+        skipped.append(Skip("rules", "Only an audit checks them."))
+    result = replace(
+        result,
+        accepted_unreached=tuple(dict.fromkeys([*result.accepted_unreached, *untouched])),
+        changed_not_run=tuple(missed),
+        skipped=tuple(skipped),
+        untried=(DIFF_LAWS[2],) * bool(obstacles),
+    )
+    own = () if result.saw_enough else result.obstacles
+    return replace(result, obstacles=(*obstacles, *own))
+
+
+def _not_run(comparer: Comparer, new: Version) -> Iterator[Barrier]:
+    told = set()
+    for line, change in comparer.changes.new.not_run(new.ran):
+        told.add(change)
+        yield Barrier(line.location, line.text, "has changed, and never ran")
+    if (ran := comparer.ask_old("lines_run")) is not None:
+        for line, change in comparer.changes.old.not_run(ran):
+            if change not in told:
+                yield Barrier(
+                    change.location, line.text, "is gone, and never ran in the old version"
+                )

@@ -1,0 +1,298 @@
+"""What a diff finds, and what it lets pass."""
+
+import pytest
+
+from properties import UsageError, assert_equivalent, diff_graphs, replay
+from properties.audit.source import line_at
+
+REFUND = """
+    LIMIT = 500
+
+    class State(TypedDict):
+        amount: int
+        paid: int
+
+    def review(state):
+        if state["amount"] >= LIMIT:
+            return {"paid": state["amount"] * (interrupt("Pay it? (yes/no)") == "yes")}
+        return {"paid": state["amount"]}
+
+    graph = row(State, review).compile()
+"""
+TRIAGE = """
+    class State(TypedDict):
+        text: str
+        verdict: str
+
+    def triage(state):
+        reply = model.invoke(f"Say spam or ham. {state['text']}").content
+        return {"verdict": "spam" if "spam" in reply else "ham"}
+
+    def confirm(state):
+        if state["verdict"] == "spam" and interrupt("Delete it? (yes/no)") == "no":
+            return {"verdict": "kept"}
+        return {}
+
+    graph = row(State, triage, confirm).compile()
+"""
+COUNT = """
+    class State(TypedDict):
+        n: int
+        out: str
+
+    def work(state):
+        return {"out": str(state["n"])}
+
+    graph = row(State, work).compile()
+"""
+
+
+def blamed(finding):
+    return line_at(finding.location).strip()
+
+
+def rows(finding, kind):
+    return [step["text"] for step in finding.story if step["kind"] == kind]
+
+
+def test_a_boundary_is_one_finding_with_both_sides_and_its_line(versions):
+    old, new = versions(REFUND, {">= LIMIT": "> LIMIT"})
+
+    result = diff_graphs(old, new, seed=0, examples=8)
+
+    [finding] = result.findings
+    assert (finding.law, finding.severity) == ("same-pauses", "fault")
+    assert finding.input == {"amount": 500}
+    assert rows(finding, "old")[0] == "question to a person: 'Pay it? (yes/no)'"
+    assert rows(finding, "new")[0] == "question to a person: none"
+    assert rows(finding, "line was") == ['if state["amount"] >= LIMIT:']
+    assert blamed(finding) == 'if state["amount"] > LIMIT:'
+    assert replay(result, new, old=old).verdict == "failed"
+    assert replay(result, old, old=old).verdict == "passed"
+
+
+def test_a_changed_constant_is_the_cause(diff):
+    [finding] = diff(REFUND, {"LIMIT = 500": "LIMIT = 900"}, examples=8).findings
+
+    assert blamed(finding) == "LIMIT = 900"
+    assert 500 <= finding.input["amount"] < 900
+
+
+def test_a_threshold_that_only_the_old_version_has_is_found(diff):
+    guard = 'if state["n"] == 7341:\n            return {"out": "lucky"}\n        return {"out": s'
+    source = COUNT.replace('return {"out": s', guard)
+
+    result = diff(source, {'if state["n"] == 7341:\n        return {"out": "lucky"}\n    ': ""})
+
+    [finding] = result.findings
+    assert finding.message == "The result's 'out' was 'lucky', and is now '7341'."
+
+
+def test_two_causes_in_one_run_are_two_findings_and_a_harmless_edit_is_none(diff):
+    source = """
+        class State(TypedDict):
+            n: int
+            a: int
+            b: int
+            c: int
+
+        def first(state):
+            return {"a": state["n"] + 1}
+
+        def second(state):
+            return {"b": state["n"] + 2}
+
+        def third(state):
+            return {"c": state["a"] * 2}
+
+        graph = row(State, first, second, third).compile()
+    """
+
+    result = diff(source, {"+ 1": "+ 10", "+ 2": "+ 20", 'state["a"] * 2': '2 * state["a"]'})
+
+    assert sorted(map(blamed, result.findings)) == [
+        'return {"a": state["n"] + 10}',
+        'return {"b": state["n"] + 20}',
+    ]
+
+
+def test_a_change_of_wiring_is_blamed_on_the_wiring(diff):
+    edits = {"triage, confirm).compile": "triage).compile"}
+
+    [finding] = diff(TRIAGE, edits, examples=10).failures()
+
+    assert blamed(finding).startswith("graph = row(")
+
+
+def test_renamed_split_and_asynchronous_nodes_are_no_difference(diff):
+    edits = {
+        "    verdict: str": "    verdict: str\n    reply: str",
+        "def triage(state):\n    reply = ": 'async def ask(state):\n    return {"reply": ',
+        "model.invoke(f\"Say spam or ham. {state['text']}\").content\n": (
+            "(await model.ainvoke(f\"Say spam or ham. {state['text']}\")).content}\n\n"
+            'def read(state):\n    reply = state["reply"]\n'
+        ),
+        "confirm": "double_check",
+        "row(State, triage,": "row(State, ask, read,",
+    }
+
+    result = diff(TRIAGE, edits, examples=12)
+
+    assert result.verdict == "passed"
+    assert [finding.severity for finding in result.findings] == ["note"]
+    assert "'reply' is new" in result.findings[0].message
+
+
+def test_renamed_parallel_nodes_get_the_replies_to_their_own_questions(diff):
+    source = """
+        class State(TypedDict):
+            topic: str
+            notes: Annotated[list[str], operator.add]
+
+        def apples(state):
+            return {"notes": ["for " + model.invoke("Argue for it").content]}
+
+        def pears(state):
+            return {"notes": ["against " + str("no" in model.invoke("Argue against it").content)]}
+
+        builder = StateGraph(State).add_node(apples).add_node(pears)
+        graph = builder.add_edge(START, apples.__name__).add_edge(START, pears.__name__).compile()
+    """
+
+    result = diff(source, {"apples": "zebras"})
+
+    assert (result.verdict, result.findings) == ("passed", ())
+
+
+def test_ids_times_and_chance_are_left_out_and_what_is_beside_them_is_not(diff):
+    noisy = (
+        """f"{uuid.uuid4()} paid {state['n']} on {datetime.datetime.now()} {random.random()}" """
+    )
+    source = COUNT.replace('str(state["n"])', noisy)
+
+    same = diff(source, {"work": "labour"})
+    other = diff(source, {"paid": "owed"})
+
+    assert (same.verdict, same.findings) == ("passed", ())
+    assert "left out of the result's 'out'" in same.skipped[0].reason
+    assert "was '... paid 0 on " in other.findings[0].message
+
+
+def test_new_wording_is_a_note_and_a_lost_value_a_warning(diff):
+    reworded = diff(TRIAGE, {"Say spam or ham.": "Is this spam or ham?"}, examples=10)
+    blind = diff(TRIAGE, {" {state['text']}": ""}, examples=10)
+
+    assert [(f.law, f.severity) for f in reworded.findings] == [("same-prompts", "note")]
+    assert [(f.law, f.severity) for f in blind.findings] == [("same-prompts", "warning")]
+
+
+def test_a_lost_handler_shows_under_an_injected_fault(diff):
+    source = COUNT.replace(
+        'return {"out": str(state["n"])}',
+        """try:
+            return {"out": model.invoke("Hello").content}
+        except (ConnectionError, TimeoutError):
+            return {"out": "later"}""",
+    )
+
+    [finding] = diff(source, {"ConnectionError, TimeoutError": "ConnectionError,"}).findings
+
+    assert finding.message == "The old version ends, and the new one raises TimeoutError."
+    assert blamed(finding) == "except (ConnectionError,):"
+
+
+def test_a_difference_in_a_later_turn_is_found(diff):
+    source = """
+        class Input(TypedDict):
+            n: int
+
+        class State(Input):
+            total: int
+
+        def add(state):
+            return {"total": state.get("total", 0) + 1}
+
+        graph = row(State, add).compile(checkpointer=MemorySaver())
+    """
+
+    [finding] = diff(source, {'state.get("total", 0) + 1': "1"}, turns=2).findings
+
+    assert finding.message == "In turn 2, the result's 'total' was 2, and is now 1."
+
+
+def test_requests_statements_files_and_the_store_are_compared(diff):
+    source = """
+        from langgraph.store.base import BaseStore
+        from langgraph.store.memory import InMemoryStore
+
+        class State(TypedDict):
+            user: str
+
+        def fetch(state):
+            urllib.request.urlopen("https://shop.invalid/orders?limit=5").read()
+
+        def save(state):
+            database = sqlite3.connect(":memory:")
+            database.execute("CREATE TABLE seen (n)")
+            database.execute("INSERT INTO seen VALUES (?)", [1])
+
+        def log(state):
+            with open("seen.txt", "w") as file:
+                file.write("one")
+
+        def remember(state, *, store: BaseStore):
+            store.get(("notes",), "latest")
+            store.search(("notes",))
+            store.put(("notes", "of" + state["user"]), "latest", {"n": 1})
+
+        graph = row(State, fetch, save, log, remember).compile(store=InMemoryStore())
+    """
+    edits = {"limit=5": "limit=6", "[1]": "[2]", '"one"': '"two"', ', "of" + state["user"]': ","}
+
+    result = diff(source, edits, examples=2)
+
+    assert {finding.law for finding in result.findings} == {"same-effects"}
+    told = " ".join(finding.message for finding in result.findings)
+    assert len(result.findings) == 4
+    for part in ("GET request", "VALUES (2)", "'two'", "write to the store"):
+        assert part in told
+
+
+def test_a_changed_line_that_never_ran_is_named_and_unchanged_dead_code_is_not(diff):
+    source = COUNT.replace(
+        "def work(state):",
+        """def rare():
+        return {"out": "rare"}
+
+    def work(state):
+        if len(str(state["n"])) < 0:
+            return rare()""",
+    )
+
+    changed = diff(source, {'"rare"}': '"rarer"}'}, examples=3)
+
+    assert changed.verdict == "inconclusive"
+    assert [place.code for place in changed.changed_not_run] == ['return {"out": "rarer"}']
+    assert "has changed, and never ran" in changed.obstacles[0]
+    assert diff(source, {}, examples=3).verdict == "passed"
+
+
+def test_an_accepted_change_passes_until_another_joins_it(versions, tmp_path):
+    options = {"seed": 0, "examples": 3, "baseline": tmp_path / "baseline.json"}
+    meant = versions(COUNT, {'str(state["n"])': 'hex(state["n"])'})
+    assert_equivalent(*meant, update_baseline=True, **options)
+
+    assert [finding.known for finding in assert_equivalent(*meant, **options).findings] == [True]
+    with pytest.raises(AssertionError, match="is now '0o0'"):
+        assert_equivalent(*versions(COUNT, {'str(state["n"])': 'oct(state["n"])'}), **options)
+
+
+def test_bad_calls_are_refused(versions):
+    old, new = versions(COUNT, {"n: int": "number: int", '["n"]': '["number"]'})
+
+    with pytest.raises(UsageError, match=r"only the old one takes 'n'.*new one needs 'number'"):
+        diff_graphs(old, new)
+    with pytest.raises(UsageError, match="A diff takes an old and a new graph"):
+        diff_graphs(old, "new.py:graph")
+    with pytest.raises(TypeError, match="no option 'sed'"):
+        diff_graphs(old, new, sed=1)
