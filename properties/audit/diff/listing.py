@@ -70,9 +70,9 @@ def words_in(text: str) -> list[str]:
 
 
 def _files(runner: Runner) -> list[str]:
-    """A process that holds only the graph also shows the modules that have nothing but data."""
+    """A worker has loaded only the graph, so it also shows the modules that hold only data."""
     files = {statement.file for statement in runner.environment.instrumenter.statements()}
-    if runner.environment.owns_process:
+    if runner.environment.own_folders:
         spaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
         names = [space.get("__file__") or "" for space in spaces]
         files.update(name for name in names if name.endswith(".py") and source.is_own(name))

@@ -6,6 +6,7 @@ import textwrap
 import pytest
 
 from properties import diff_graphs
+from tests.audit.support import in_this_process
 
 HEAD = """\
 import datetime, operator, random, sqlite3, urllib.request, uuid
@@ -45,7 +46,8 @@ def versions(tmp_path, monkeypatch):
             new = new.replace(before, after)
         return load(old), load(new)
 
-    return versions
+    with in_this_process():
+        yield versions
 
 
 @pytest.fixture
