@@ -46,6 +46,7 @@ class CaseOptions(ReplayOptions, total=False):
     old: Any
     since: str
     diff: bool
+    old_python: str
 
 
 class AuditOptions(ReplayOptions, total=False):

@@ -1,7 +1,6 @@
 """What `audit`, `upgrade` and `replay` share: run the audits, write the report, and exit."""
 
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -17,6 +16,7 @@ from properties.cli.invocation import Invocation
 from properties.cli.settings import FormatName
 from properties.errors import UsageError
 from properties.isolation.console import Relay
+from properties.isolation.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from properties.audit.targets.batch import Audit
@@ -58,7 +58,7 @@ def carry_out(
     done: dict[str, AuditResult | UsageError] = {}
 
     def work(stack: ExitStack) -> None:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="graphlaws-")))
+        folder = stack.enter_context(scratch_folder())
         statuses = {each.target.name: Status(folder, n) for n, each in enumerate(audits)}
         invocation.wind_down = Status(folder, 0).cancel_all
         shown = audits

@@ -130,7 +130,8 @@ def barriers_in(result: AuditResult) -> list[str]:
 def subtitle(result: AuditResult) -> str:
     earlier = result.options.get("old") or (result.options.get("since") or "")[:12]
     if result.is_diff:
-        return f"against {earlier}, seed {result.seed}"
+        old = " on ".join(filter(None, [earlier, result.options.get("old_python")]))
+        return f"against {old}, seed {result.seed}"
     return f"{f'after {earlier}, ' * result.is_upgrade}seed {result.seed}"
 
 

@@ -12,7 +12,7 @@ DEFAULT_MIN_REACH = 100
 _RECORDED = (
     *("context", "answers", "effects", "private", "stubs", "real_tools"),
     *("allow_network", "allow_writes", "ignore", "timeout", "served", "strict", "fail_on"),
-    *("rules", "old", "since", "trust", "diff"),
+    *("rules", "old", "since", "trust", "diff", "old_python"),
 )
 """The options that a report keeps, because a replay needs them."""
 
@@ -32,7 +32,8 @@ class Options:
     folder, and with `pdb` stops at each failure.
 
     In an upgrade, the earlier version is the target `old`, or the same target at the revision
-    `since`. `checkpoints` is a file of its real threads. A `diff` has two versions too.
+    `since`. `checkpoints` is a file of its real threads. A `diff` has two versions too, and may
+    run the earlier one on the interpreter `old_python`.
     """
 
     seed: int
@@ -71,6 +72,7 @@ class Options:
     since: str | None = None
     checkpoints: str | None = None
     diff: bool = False
+    old_python: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("answers", "effects", "private", "real_tools", "ignore", "trust"):

@@ -14,7 +14,7 @@ class Aims:
 
     def __init__(self, lines: set[int], listing: Listing) -> None:
         self._lines, self._listing = lines, listing
-        self._unrun = {index for index in lines if listing.lines[index].kind != "clause"}
+        self._unrun = set(lines)
         self._wanted: set[tuple[Probe, int]] = set()
         self._met: set[tuple[Probe, int]] = set()
         self._goals: set[wishes.Goal] = set()

@@ -54,7 +54,8 @@ class Fact(NamedTuple):
 class Behaviour:
     """`open_turns` has those that the search gave up on, each with the reason.
 
-    `is_parallel` says that nodes ran side by side, and `read` has the keys that code looked up.
+    `is_parallel` says that nodes ran side by side, `read` has the keys that code looked up, and
+    `ran` the lines that ran.
     """
 
     facts: dict[Topic, list[Fact]] = field(default_factory=dict)
@@ -62,6 +63,7 @@ class Behaviour:
     open_turns: dict[int, str] = field(default_factory=dict)
     is_parallel: bool = False
     read: set[str] = field(default_factory=set)
+    ran: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Which statements differ between the sources of two versions."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -31,12 +31,14 @@ class Side:
 
     `marks` has the change that a line is part of, or else a number that it shares with the same
     line of the other version. `suspects` also has the lines that use a changed definition.
+    `ran` has those that have run in a case that was compared.
     """
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self.lines = lines
         self.marks: dict[int, Change | int] = {}
         self.suspects: dict[int, Change] = {}
+        self.ran: set[int] = set()
 
     def changed(self) -> dict[int, Change]:
         return {index: mark for index, mark in self.marks.items() if isinstance(mark, Change)}
@@ -66,19 +68,17 @@ class Side:
                     if not self.lines[user].function:
                         pending.append(user)
 
-    def not_run(self, ran: Set[int]) -> Iterator[tuple[Line, Change]]:
-        """The first line of each change that no run came to. A value counts where it is used."""
-        told = set()
+    def not_run(self) -> Iterator[tuple[Line, Change]]:
+        """The changed lines that no run came to. A value counts where it is used."""
         for index, change in sorted(self.changed().items()):
             line = self.lines[index]
             if line.is_graph_code:
-                is_missed = index not in ran and line.kind != "clause"
+                is_missed = index not in self.ran
             else:
                 uses = {n for n, used in self.suspects.items() if used is change}
                 uses = {n for n in uses if self.lines[n].is_graph_code}
-                is_missed = line.kind == "assignment" and bool(uses) and uses.isdisjoint(ran)
-            if is_missed and change not in told:
-                told.add(change)
+                is_missed = line.kind == "assignment" and bool(uses) and uses.isdisjoint(self.ran)
+            if is_missed:
                 yield line, change
 
 
@@ -94,6 +94,20 @@ class Changes:
         self._align(*([n for group in left.values() for n in group] for left in (olds, news)))
         self.old.find_suspects()
         self.new.find_suspects()
+
+    def not_run(self) -> Iterator[tuple[Line, Change, bool]]:
+        """A line of each change that no run came to, and whether it is of the new version.
+
+        An `except` has been tried if it has caught something in either version.
+        """
+        sides = self.new, self.old
+        tried = {side.marks[index] for side in sides for index in side.ran}
+        told = set()
+        for side in sides:
+            for line, change in side.not_run():
+                if change not in told and not (line.kind == "handler" and change in tried):
+                    told.add(change)
+                    yield line, change, side is self.new
 
     def beside(self, change: Change) -> list[Change]:
         """The changes within the same function."""

@@ -1,8 +1,8 @@
 """The laws of a diff. Each puts a run of the new version beside the old one's on the same case."""
 
+import contextlib
 import functools
 from collections.abc import Iterator
-from typing import Any
 
 from properties.audit.core.case import Case
 from properties.audit.core.history import History
@@ -69,17 +69,9 @@ class Comparer:
         """What a search of the old version finds, as cases of the new one."""
         side = self.changes.old
         aims = {index for index in side.suspects if side.lines[index].is_graph_code}
-        scripts = self.ask_old("explore", aims, seconds) if aims else None
-        for script in scripts or ():
-            yield self._new.run(script).case
-
-    def ask_old(self, method: str, *arguments: Any) -> Any:
-        """None once its process can do no more."""
-        try:
-            return self._old.call(method, *arguments)
-        except Gone as gone:
-            self.gone = f"The old version {gone}."
-            return None
+        with contextlib.suppress(Gone):  # the first comparison tells of it
+            for script in self._old.call("explore", aims, seconds) if aims else ():
+                yield self._new.run(script).case
 
     def _check(self, law: str, history: History, _: Rerun) -> list[Violation | Unchecked]:
         if self._latest[0] is not history:
@@ -95,7 +87,10 @@ class Comparer:
         new = Runs(self._new.describe(history), self._noise)
         old = Runs(self._old.answer(), self._noise)
         reasons = [*new.first.open_turns.values(), *old.first.open_turns.values()]
-        self.compared += not reasons
+        if not reasons:
+            self.compared += 1
+            self.changes.old.ran |= old.first.ran
+            self.changes.new.ran |= new.first.ran
         found = self._found(old, new)
         if found and (self._needs_care or not _names(found) <= self._confirmed):
             # A made-up value grows as code reads it, so the old version may have had a fuller one.
@@ -156,6 +151,7 @@ class Comparer:
         steps = story(self._new.latest)
         for cause, all_of_cause in by_cause.items():
             grave = [d for d in all_of_cause if not self._is_slight(d, old)]
+            about = self._about(cause, (grave or all_of_cause)[0])
             for place, law in enumerate(DIFF_LAWS):
                 own = [d for d in (*grave, *all_of_cause) if d.topic.law == law]
                 if not own:
@@ -163,7 +159,6 @@ class Comparer:
                 first, step = own[0], blame.step(own[0])
                 others = [d for d in grave if d is not first and d.topic.law in DIFF_LAWS[:3]]
                 shown = [first, *others][:_MOST_SHOWN]
-                about = self._about(cause, first)
                 violation = Violation(
                     about=about,
                     message=telling.sentence(first),

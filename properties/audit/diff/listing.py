@@ -25,15 +25,15 @@ class Line:
     `form` is the same whatever its layout and comments. `function` is the name of the function
     around it, which starts on the line `function_line`. It mentions `names`, defines `binds`, and
     has `words` in its string literals. A line `is_graph_code` if a run of the graph can lead to it.
+    It has run once a statement on one of the lines `runs_with` has.
     """
 
     file: str
-    number: int
-    last: int
+    runs_with: range
     location: str
     text: str
     form: str
-    kind: Literal["definition", "assignment", "clause", "other"]
+    kind: Literal["definition", "assignment", "handler", "other"]
     function: str
     function_line: int
     names: frozenset[str]
@@ -55,7 +55,7 @@ class Listing:
         ]
         self._at: dict[tuple[str, int], list[int]] = defaultdict(list)
         for index, line in enumerate(lines):
-            for number in range(line.number, line.last + 1):
+            for number in line.runs_with:
                 self._at[line.file, number].append(index)
 
     def indexes(self, statements: Iterable[Statement | Probe]) -> list[int]:
@@ -105,7 +105,7 @@ def _lines_of(file: str) -> Iterator[Line]:
             for node in getattr(parent, block, ()):
                 if _does_nothing(node):
                     continue
-                yield _line(file, node, function, function_line, f"{depth} {block}")
+                yield _line(file, node, parent, function, function_line, f"{depth} {block}")
                 if isinstance(node, _Function):
                     yield from walk(node, node.name, [*node.decorator_list, node][0].lineno, 0)
                 else:
@@ -119,7 +119,9 @@ def _does_nothing(node: ast.AST) -> bool:
     return is_text or isinstance(node, ast.Global | ast.Nonlocal)
 
 
-def _line(file: str, node: ast.AST, function: str, function_line: int, nesting: str) -> Line:
+def _line(
+    file: str, node: ast.AST, parent: ast.AST, function: str, function_line: int, nesting: str
+) -> Line:
     head = copy.copy(node)
     vars(head).update({block: [] for block in _BLOCKS if hasattr(node, block)})
     parts = list(ast.walk(head))
@@ -128,22 +130,26 @@ def _line(file: str, node: ast.AST, function: str, function_line: int, nesting: 
     mentioned = {name.id for name in names if isinstance(name.ctx, ast.Load)}
     mentioned.update(part.attr for part in parts if isinstance(part, ast.Attribute))
     binds = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-    kind: Literal["definition", "assignment", "clause", "other"] = "other"
+    kind: Literal["definition", "assignment", "handler", "other"] = "other"
     description = ""
     if isinstance(node, _Function | ast.ClassDef):
         # A model reads the docstring of a tool or a schema.
         kind, binds, description = "definition", {node.name}, ast.get_docstring(node) or ""
     elif isinstance(node, ast.Assign | ast.AnnAssign):
         kind = "assignment"
-    elif isinstance(node, ast.ExceptHandler | ast.match_case):
-        kind = "clause"
+    elif isinstance(node, ast.ExceptHandler):
+        kind = "handler"
     number = next(vars(part)["lineno"] for part in parts if hasattr(part, "lineno"))
     ends = [getattr(part, "end_lineno", None) or number for part in parts[1:]]
+    runs_with = range(number, max(ends, default=number) + 1)
+    if isinstance(node, ast.ExceptHandler):
+        runs_with = range(node.body[0].lineno, node.body[0].lineno + 1)
+    elif isinstance(parent, ast.Match):
+        runs_with = range(parent.lineno, parent.lineno + 1)
     location = source.place(file, number)
     return Line(
         file=file,
-        number=number,
-        last=max(ends, default=number),
+        runs_with=runs_with,
         location=location,
         text=_text(head, location),
         form=f"{nesting} {ast.dump(head)} {description}",

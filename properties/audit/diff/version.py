@@ -50,7 +50,7 @@ class Parts:
     """
 
     home: str
-    file: Path
+    file: str
     lines: list[Line]
     nodes: frozenset[str]
     inputs: frozenset[str]
@@ -91,12 +91,11 @@ class _ListeningRunner(Runner):
 
 
 class Version:
-    """`latest` is the run that it last described. `ran` has the lines of all runs that counted."""
+    """`latest` is the run that it last described."""
 
     def __init__(self, runner: Runner, seen: Seen, listener: Listener) -> None:
         self._listener = listener
         self.runner = _ListeningRunner(runner, self._listener)
-        self.ran: set[int] = set()
         self._seen = seen
         self._listing = Listing(runner)
         self._describer = Describer([])
@@ -114,7 +113,7 @@ class Version:
         self._listing = Listing(runner)
         return Parts(
             home=runner.home,
-            file=Path(source.file_at(runner.home)).absolute(),
+            file=str(Path(source.file_at(runner.home)).absolute()),
             lines=self._listing.lines,
             nodes=frozenset(graph.paths()),
             inputs=frozenset(space.fields),
@@ -168,10 +167,8 @@ class Version:
 
     def describe(self, history: History) -> Behaviour:
         self.latest = history
-        for turn in history.turns:
-            if not turn.undecided:
-                self.ran.update(self._listing.indexes(turn.statements))
-        return self._behaviour(history)
+        ran = self._listing.indexes(line for turn in history.turns for line in turn.statements)
+        return replace(self._behaviour(history), ran=frozenset(ran))
 
     def again(self, repeat: int) -> Behaviour:
         """Run the latest case once more, with other luck."""
@@ -183,9 +180,6 @@ class Version:
         ran = self._listener.statements
         lines = {call: self._listing.indexes(ran.get(call, ())) for call in calls}
         return self._describer.steps(self.latest, lines)
-
-    def lines_run(self) -> set[int]:
-        return self.ran
 
     def _behaviour(self, history: History) -> Behaviour:
         return self._describer.behaviour(history, self.runner.files[history.trace])

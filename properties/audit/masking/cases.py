@@ -13,7 +13,7 @@ from properties.safe_values import jsonable
 def with_secrets(options: Options) -> Options:
     """The options of a report, as they were first given. Those that find the code are public."""
     names = [str(options.seed), options.old or "", options.since or "", *options.rules]
-    masking.sources().add_public(names)
+    masking.sources().add_public([*names, options.old_python or ""])
     given = {}
     for name in ("context", "answers", "stubs", "effects"):
         value = getattr(options, name)

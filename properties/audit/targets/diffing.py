@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from properties.audit import masking
 from properties.audit.core.budget import Budget
 from properties.audit.core.results import DIFF_LAWS, AuditResult, Barrier, Finding, Skip
 from properties.audit.core.runner import Runner
+from properties.audit.diff import other_python
+from properties.audit.diff.changes import Changes
 from properties.audit.diff.laws import Comparer
 from properties.audit.diff.version import GivenCases, Parts, Version, observed
 from properties.audit.laws import LAWS
@@ -31,11 +34,15 @@ def diff_target(
     replaying: Sequence[Finding],
     budget: Budget,
     on_progress: Callable[[str], None] = lambda _: None,
+    python: str | None = None,
 ) -> AuditResult:
-    """`name` is the new version's. With `replaying`, run just the cases of those findings."""
+    """`name` is the new version's. With `replaying`, run just the cases of those findings.
+
+    `python` is another environment's interpreter, on which the old version runs.
+    """
     unknown: list[str] = []
     with (
-        successor.started(old, observed) as other,
+        _started(old, python) as other,
         new(lambda names, _: unknown.extend(names)) as (runner, seen),
         observed(runner, seen) as version,
     ):
@@ -54,6 +61,12 @@ def diff_target(
         return masking.masked(_accounted_for(result, comparer, version, hang))
 
 
+def _started(old: Prepare, python: str | None) -> AbstractContextManager[Successor]:
+    return (
+        other_python.started(python, old, observed) if python else successor.started(old, observed)
+    )
+
+
 def _comparer(name: str, old: Successor, new: Version, unknown: list[str]) -> Comparer:
     try:
         also_unknown = old.answer()
@@ -62,7 +75,7 @@ def _comparer(name: str, old: Successor, new: Version, unknown: list[str]) -> Co
         old.ask("parts")
         new_parts = _parts(name, new)
         old_parts = old.answer()
-        folders = _folders(old_parts.file, new_parts.file)
+        folders = _folders(Path(old_parts.file), Path(new_parts.file))
         old.call("leave_out", folders)
     except Gone as gone:
         raise UsageError(f"The old version of {name} does not run: it {gone}.") from None
@@ -125,7 +138,7 @@ def _accounted_for(
     result: AuditResult, comparer: Comparer, new: Version, hang: Hang | None
 ) -> AuditResult:
     """A pass needs every changed line to have run. Code that has not changed need not have."""
-    missed = [] if new.runner.environment.guard.has_stopped else list(_not_run(comparer, new))
+    missed = list(_not_run(comparer.changes))
     obstacles = [f"{place.location}: `{place.code}` {place.reason}." for place in missed]
     if hang:
         obstacles.append(f"The new version {_told(hang, new.runner)}.")
@@ -152,14 +165,9 @@ def _accounted_for(
     return replace(result, obstacles=(*obstacles, *own))
 
 
-def _not_run(comparer: Comparer, new: Version) -> Iterator[Barrier]:
-    told = set()
-    for line, change in comparer.changes.new.not_run(new.ran):
-        told.add(change)
-        yield Barrier(line.location, line.text, "has changed, and never ran")
-    if (ran := comparer.ask_old("lines_run")) is not None:
-        for line, change in comparer.changes.old.not_run(ran):
-            if change not in told:
-                yield Barrier(
-                    change.location, line.text, "is gone, and never ran in the old version"
-                )
+def _not_run(changes: Changes) -> Iterator[Barrier]:
+    for line, change, is_new in changes.not_run():
+        if is_new:
+            yield Barrier(line.location, line.text, "has changed, and never ran")
+        else:
+            yield Barrier(change.location, line.text, "is gone, and never ran in the old version")

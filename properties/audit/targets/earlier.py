@@ -4,9 +4,9 @@ import contextlib
 import functools
 import importlib.machinery
 import os
+import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.machinery import ModuleSpec
@@ -19,6 +19,7 @@ from properties.audit.targets import naming
 from properties.audit.targets.naming import Target
 from properties.audit.upgrade import checkpoint_file
 from properties.errors import UsageError
+from properties.isolation.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from properties.audit.targets.harness import Loaded
@@ -48,11 +49,12 @@ class Checkout:
 
 @dataclass(frozen=True)
 class Earlier:
-    """It is run from `folder`."""
+    """It is run from `folder`, and on the interpreter `python` if that is not this one."""
 
     target: Target
     folder: Path
     checkout: Checkout | None = None
+    python: str | None = None
 
     def load(self) -> "Loaded":
         from properties.audit.targets import importing
@@ -95,6 +97,12 @@ class Sources:
         return self._copy(options.checkpoints) if options.checkpoints else None
 
     def earlier(self, target: Target, options: Options) -> Earlier | None:
+        code = self._earlier_code(target, options)
+        if options.old_python is None:
+            return code
+        return replace(code or Earlier(target, Path.cwd()), python=_interpreter(options.old_python))
+
+    def _earlier_code(self, target: Target, options: Options) -> Earlier | None:
         if options.since is None:
             return Earlier(naming.find_one(options.old), Path.cwd()) if options.old else None
         checkout = self._checkout(_folder_of(target), options.since)
@@ -124,8 +132,7 @@ class Sources:
         return Checkout(root, scratch / "files")
 
     def _folder(self) -> Path:
-        made = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="graphlaws-"))
-        return Path(made).resolve()
+        return self._stack.enter_context(scratch_folder()).resolve()
 
 
 def commit(target: Target, revision: str) -> str:
@@ -141,6 +148,17 @@ def _commit_in(folder: Path, revision: str) -> str:
         raise UsageError(
             f"The repository has no revision {revision!r}. If it is a shallow clone, fetch that."
         ) from None
+
+
+def _interpreter(name: str) -> str:
+    """Not resolved, since a virtual environment's is a link to one outside it."""
+    if os.name != "posix":
+        raise UsageError("--old-python needs Linux or macOS.")
+    if (found := shutil.which(name)) is None:
+        raise UsageError(
+            f"--old-python takes an interpreter, such as old/bin/python, not {name!r}."
+        )
+    return str(Path(found).absolute())
 
 
 def _folder_of(target: Target) -> Path:

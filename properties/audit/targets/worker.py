@@ -36,7 +36,10 @@ def run(task: Task) -> AuditResult | UsageError:
         if task.earlier:
             old, new = (partial(_version, task, scratch, is_old=each) for each in (True, False))
             if options.diff:
-                return diff_target(target.name, old, new, replaying, budget, task.status.tell)
+                python = task.earlier.python
+                return diff_target(
+                    target.name, old, new, replaying, budget, task.status.tell, python
+                )
             how = replaying, budget, task.status.tell, task.checkpoints
             return upgrade_target(target.name, old, new, *how)
         with _moved_in(task, target, task.folder, scratch) as host:

@@ -34,9 +34,9 @@ class Gone(Exception):
 class Successor:
     """`while_waiting` is called now and then until an answer comes."""
 
-    def __init__(self, pipe: Connection) -> None:
+    def __init__(self, pipe: Connection, *, is_fork: bool) -> None:
         self.while_waiting: Callable[[], None] = lambda: None
-        self._pipe, self._gone = pipe, ""
+        self._pipe, self._gone, self._is_fork = pipe, "", is_fork
 
     def ask(self, method: str, *arguments: Any) -> None:
         """Have it call a method of its version, while this process goes on."""
@@ -47,7 +47,7 @@ class Successor:
         try:
             while not self._gone and not self._pipe.poll(_POLL):
                 self.while_waiting()
-                if not processes.can_fork():  # only a fork can reach the worker's heartbeat
+                if not self._is_fork:  # only a fork can reach the worker's heartbeat
                     heartbeat.restart_clock()
             answer, variables = (Gone(self._gone), ()) if self._gone else self._pipe.recv()
             if variables:
@@ -78,7 +78,7 @@ def started(prepare: Prepare, serve: Serve) -> Iterator[Successor]:
         process.start()
     theirs.close()
     try:
-        yield Successor(mine)
+        yield Successor(mine, is_fork=processes.can_fork())
     finally:
         mine.close()
         process.join(_TO_END)
@@ -88,6 +88,11 @@ def started(prepare: Prepare, serve: Serve) -> Iterator[Successor]:
 
 def _serve(prepare: Prepare, serve: Serve, pipe: Connection, other_end: Connection) -> None:
     other_end.close()
+    answer_calls(prepare, serve, pipe)
+
+
+def answer_calls(prepare: Prepare, serve: Serve, pipe: Connection) -> None:
+    """In the other process: load its version, and do as asked until the pipe closes."""
     unknown: list[str] = []
 
     def note(names: Sequence[str], _: object) -> None:
