@@ -42,7 +42,7 @@ def test_the_manuals_change_is_found_in_every_format_and_becomes_a_test(refunds)
     text = printed(1, *command.split()[2:], *outputs)
 
     for row in shown:
-        if "3f9c2ab41d07" not in row and "cases." not in row:
+        if row.startswith("  ") and "3f9c2ab41d07" not in row:
             assert row in text.splitlines()
     assert json.loads(Path("diff.json").read_text())["results"][0]["compared"] > 10
     assert "**fault** `same-pauses` at `refunds.py:15`" in Path("diff.md").read_text()
