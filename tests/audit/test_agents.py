@@ -85,15 +85,15 @@ def calculator(**options):
     return builder.add_conditional_edges("n0", tools_condition)
 
 
-def test_a_tool_crashes_only_when_it_is_real():
+def test_a_tool_crashes_unless_it_is_stubbed():
     graph = calculator(handle_tool_errors=False)
-    assert audited(graph).passed()
-    [crash] = audited(graph, real_tools=["divide"], examples=50).failures()
+    assert audited(graph, stubs={"divide": 1.5}).passed()
+    [crash] = audited(graph, examples=50).failures()
     assert crash.law == "survives-model" and "ZeroDivision" in crash.message
 
 
 def test_a_tools_error_that_the_graph_handles_is_a_note():
-    result = audited(calculator(handle_tool_errors=True), real_tools=["divide"], examples=50)
+    result = audited(calculator(handle_tool_errors=True), examples=50)
     assert only(result, "survives-model").severity == "note"
 
 

@@ -91,6 +91,8 @@ GATES = {
     "item": lambda s: "sealed" in s["tags"],
     "overlap": lambda s: set(s["text"].split()) & {"lawyer", "court"},
     "enum": lambda s: s["text"].strip().lower() == Size.HUGE.value,
+    "enum by value": lambda s: Size(s["text"]),
+    "enum by name": lambda s: Size[s["text"].upper()],
     "date": lambda s: (s["day"] - datetime.date(2031, 5, 5)).days == 14,
     "regex": lambda s: re.fullmatch(r"[A-Z]{3}/\d{5}", s["text"]),
     "korean regex": lambda s: re.search(r"[가-힣]{4}님", s["text"]),

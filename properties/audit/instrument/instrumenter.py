@@ -3,6 +3,7 @@
 The functions are found in memory, so it does not matter when or how their modules were imported.
 """
 
+import enum
 import gc
 import linecache
 import sys
@@ -104,7 +105,8 @@ class Instrumenter:
         if name not in self._files:
             linecache.checkcache(name)
             text = "".join(linecache.getlines(name, space))
-            self._files[name] = InstrumentedFile(name, text, self.observer)
+            enums = {key for key, value in space.items() if issubclass(type(value), enum.EnumType)}
+            self._files[name] = InstrumentedFile(name, text, self.observer, enums)
         if (file := self._files[name]) is None:
             return {}
         try:

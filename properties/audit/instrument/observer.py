@@ -1,6 +1,7 @@
 """What instrumented code calls: it records a probe's operands, and hands the result back."""
 
 import datetime
+import enum
 import os
 import re
 import sqlite3
@@ -86,6 +87,8 @@ class Observer:
     def indexed(self, probe: Probe, container: Any, key: Any) -> Any:
         if not self._admits(probe):
             return key
+        if issubclass(type(container), enum.EnumType):
+            container = container._member_map_
         if issubclass(type(container), dict) or container is os.environ:
             self._record_lookup(probe, container, key, None, is_fixed=probe.literals[0])
         elif type(container) is list and type(key) is int:
@@ -94,6 +97,12 @@ class Observer:
                 index = Operand(abs(key), self._key_of(key), probe.literals[0])
                 self._record_order(probe, index, Operand(len(container), self._key_of(container)))
         return key
+
+    def converted(self, probe: Probe, kind: Any, value: Any) -> Any:
+        """`kind(value)` looks a member of an enum up by its value."""
+        if not isinstance(kind, enum.EnumType) or probe.literals[0]:
+            return value
+        return self.indexed(probe, kind._value2member_map_, value)
 
     def matched(self, probe: Probe, subject: T, *examples: Any) -> T:
         if self._admits(probe):

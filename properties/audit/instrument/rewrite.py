@@ -19,10 +19,10 @@ _MOST_ARGUMENTS = 2
 
 
 class InstrumentedFile:
-    """One file's source, with its statements and its probes."""
+    """One file's source, with its statements and its probes. `enums` names its module's."""
 
-    def __init__(self, name: str, text: str, observer: Observer) -> None:
-        self.name, self.text, self.observer = name, text, observer
+    def __init__(self, name: str, text: str, observer: Observer, enums: Collection[str]) -> None:
+        self.name, self.text, self.observer, self.enums = name, text, observer, enums
         self.statements: dict[object, Statement] = {}
         self.probes: dict[object, Probe] = {}
 
@@ -202,8 +202,10 @@ class _Rewriter(ast.NodeTransformer):
         method = node.func if isinstance(node.func, ast.Attribute) else None
         name = method.attr if method else getattr(node.func, "id", "")
         watched = node.args[:_MOST_ARGUMENTS]
-        probe = None
-        if name in WATCHED_CALLS and not any(isinstance(part, ast.Starred) for part in watched):
+        is_plain, probe = not any(isinstance(part, ast.Starred) for part in watched), None
+        if name in self._file.enums and is_plain and len(watched) == 1 and not method:
+            return self._enum_lookup(node, name)
+        if name in WATCHED_CALLS and is_plain:
             probe = self._probe(node, name, [method.value if method else node.func, *watched])
         operands: list[ast.expr] = [_at(node, ast.Constant(None))]
         if method and probe:
@@ -220,6 +222,15 @@ class _Rewriter(ast.NodeTransformer):
                 node.args[place] = self.visit(argument)
         node.keywords = [self.visit(keyword) for keyword in node.keywords]
         return self._ask(node, "called", probe, node, *operands) if probe else node
+
+    def _enum_lookup(self, node: ast.Call, name: str) -> ast.AST:
+        """The observer comes first, since a value that is no member's raises."""
+        value = node.args[0]
+        if not (probe := self._probe(node, "enum", [value, node.func])):
+            return self.generic_visit(node)
+        kind = _at(node.func, ast.Name(name, ast.Load()))
+        node.args[0] = self._ask(value, "converted", probe, kind, self.visit(value))
+        return node
 
     def _tested(self, node: ast.expr) -> Any:
         """An expression whose truth decides something."""
