@@ -37,6 +37,7 @@ class ToolCall(Event):
 
     A service's answer is made up, or "given" by `--stub`. A tool that ran `has_acted` if it had
     `effects` or changed what the user's code keeps in memory. A stub is taken to have acted.
+    The `fingerprint` of a request stands for all that it sent.
     """
 
     name: str
@@ -50,6 +51,7 @@ class ToolCall(Event):
     raised: BaseException | None = None
     has_acted: bool = False
     effects: tuple["Effect", ...] = ()
+    fingerprint: int = 0
 
 
 @dataclass(eq=False)
@@ -64,11 +66,18 @@ class Uninjected(Event):
 
 @dataclass(eq=False)
 class Effect(Event):
-    """One change to the world: a write, a command, a message, or a call that is declared one."""
+    """One change to the world: a write, a command, a message, or a call that is declared one.
+
+    A request has an `answer`. If that `is_read`, it may be a search, which changes nothing.
+    Repeats with the same `key` happen once.
+    """
 
     name: str
     arguments: Any
     location: str
+    answer: ToolCall | None = None
+    is_read: bool = False
+    key: str | None = None
 
 
 @dataclass(eq=False)

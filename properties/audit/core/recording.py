@@ -166,7 +166,7 @@ class Environment:
     after_load: list[Callable[[], None]] = field(default_factory=list)
     before_run: list[Callable[[], None]] = field(default_factory=list)
     after_error: list[Callable[[BaseException], None]] = field(default_factory=list)
-    on_connection: Callable[[], None] = lambda: None
+    on_connection: Callable[[str | None], None] = lambda method: None
     may_be_awaited: Callable[[str], bool] = lambda node: False
     on_wait: list[Callable[[str, bool], None]] = field(default_factory=list)
     before_invoke: Callable[[Any, dict[str, Any]], Any] = lambda value, _: value

@@ -10,13 +10,14 @@ from properties.audit.core.events import Effect, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Unchecked, Violation, law
 from properties.audit.core.runner import Rerun
-from properties.audit.laws import places, tokens
+from properties.audit.laws import places, receipts, tokens
 from properties.audit.laws.wording import capital, show
 from properties.compat.langgraph.trace import Call
 from properties.sameness import fields, same
 
 _MAX_DEPTH = 12
 _A_TOOL = "the tool"
+_DOUBT = " Its answer is put to use, so it may only read."
 
 
 def _without_effects(seen: Seen) -> str | None:
@@ -59,7 +60,7 @@ def _is_worth_streaming(history: History, seen: Seen) -> bool:
     skip_reason=lambda seen: _without_effects(seen) or _without_pause(seen),
 )
 def effects_once(history: History, rerun: Rerun) -> Iterator[Violation]:
-    yield from _retried(history)
+    yield from _retried(history, rerun)
     effects = _effects(history) if history.paused else []
     for position, first in enumerate(effects):
         if first.call is None or _finished_beside_a_pause(history, first.call):
@@ -71,16 +72,25 @@ def effects_once(history: History, rerun: Rerun) -> Iterator[Violation]:
             and (later.name, later.location) == (first.name, first.location)
             and later.call.resumes > first.call.resumes
             and later.call.place == first.call.place
+            and not _happen_once(first, later)
         ]
         repeated = any(same(later.arguments, first.arguments) for later in reruns)
-        if repeated or (reruns and _arguments_vary(rerun, position, first)):
+        if not (repeated or (reruns and _arguments_vary(rerun, position, first))):
+            continue
+        # A tool that pauses gives its result to the model, whatever the request was for.
+        paused_in_tool = _is_in_tool(history, reruns[-1]) and not _is_in_tool(history, first)
+        purpose = receipts.purpose(history, first, rerun, until_pause=paused_in_tool)
+        if purpose != "search":
             yield Violation(
                 # A node that runs the model's tool calls before a pause repeats them all alike.
                 about=(first.call.node, _A_TOOL if first.name.startswith(_A_TOOL) else first.name),
                 message=f"{capital(first.call.title)} called {first.name} with "
-                f"{show(first.arguments)} before a pause, and called it again when resumed.",
+                f"{show(first.arguments)} before a pause, and called it again when resumed."
+                + _DOUBT
+                * (purpose == "unknown"),
                 location=first.location,
                 node=first.call.path,
+                hardening=purpose == "unknown" or None,
             )
 
 
@@ -92,7 +102,7 @@ def effects_once(history: History, rerun: Rerun) -> Iterator[Violation]:
 )
 def crash_window(history: History, _: Rerun) -> Iterator[Violation]:
     for effect in _effects(history):
-        if effect.call:
+        if effect.call and not (effect.is_read or effect.key):
             yield Violation(
                 about=(effect.call.node, effect.name),
                 message=f"If the process dies after {effect.call.title} calls {effect.name} and "
@@ -134,7 +144,7 @@ def private(history: History, rerun: Rerun) -> Iterator[Violation]:
             )
 
 
-def _retried(history: History) -> Iterator[Violation]:
+def _retried(history: History, rerun: Rerun) -> Iterator[Violation]:
     """A node's retry begins at its first line."""
     failed = [call for call in history.trace.calls if call.error] if history.mishaps else []
     effects = _effects(history) if failed else []
@@ -144,16 +154,21 @@ def _retried(history: History) -> Iterator[Violation]:
         ):
             continue
         again = (later.call.place, later.call.resumes) == (first.call.place, first.call.resumes)
-        if again and later.name == first.name and same(later.arguments, first.arguments):
+        if not (again and later.name == first.name and same(later.arguments, first.arguments)):
+            continue
+        if _happen_once(first, later):
+            continue
+        purpose = receipts.purpose(history, first, rerun, until_pause=False)
+        if purpose != "search":
             yield Violation(
                 about=(first.call.node, first.name, "retried"),
                 message=f"{capital(first.call.title)} called {first.name} with "
                 f"{show(first.arguments)}, then met {history.mishaps[-1].name}, and its retry "
-                "called it again.",
+                "called it again." + _DOUBT * (purpose == "unknown"),
                 location=first.location,
                 node=first.call.path,
                 hint="Give the effect a node of its own, after all that can fail.",
-                hardening=first.name in _unseen(history) or None,
+                hardening=purpose == "unknown" or first.name in _unseen(history) or None,
             )
 
 
@@ -161,10 +176,22 @@ def _effects(history: History) -> list[Effect]:
     """The effects outside tools, and then the calls of tools that acted or would have."""
     tools = [tool for tool in history.of(ToolCall) if tool.has_acted]
     within = {effect for tool in tools for effect in tool.effects}
+    # A tool that paused is recorded only for its last attempt, so its effects stand for it.
+    begun = {(e.name, e.location) for e in history.of(Effect) if not _is_in_tool(history, e)}
+    within -= {effect for effect in within if (effect.name, effect.location) in begun}
     return [effect for effect in history.of(Effect) if effect not in within] + [
         Effect(tool.call, f"{_A_TOOL} {tool.name}", tool.arguments, places.of_call(tool.call))
         for tool in tools
     ]
+
+
+def _is_in_tool(history: History, effect: Effect) -> bool:
+    """Whether it is of a call of a tool that came to its end."""
+    return any(effect in tool.effects for tool in history.of(ToolCall))
+
+
+def _happen_once(first: Effect, later: Effect) -> bool:
+    return first.key is not None and first.key == later.key
 
 
 def _unseen(history: History) -> list[str]:

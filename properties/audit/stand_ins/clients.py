@@ -21,6 +21,7 @@ from properties.audit.generate.watching import Object, is_made_up
 from properties.audit.stand_ins import failures, services
 from properties.audit.stand_ins.network import BlockedForGood
 from properties.audit.stand_ins.rewriting import awaited_like, rewritten
+from properties.audit.stand_ins.sending import Sent
 from properties.audit.targets.secrets import PLACEHOLDER
 from properties.compat.langgraph.trace import current_call
 
@@ -31,6 +32,7 @@ _PLUMBING = re.compile(
     r"|langchain\.agents|langchain_core\.(runnables|tools|language_models))(\.|$)"
 )
 _MAIL_AND_FILES = ("smtplib", "imaplib", "poplib", "ftplib")
+# For a client that does not speak HTTP, so that no request of its is seen.
 _SENDS = re.compile(r"a?(send|post|publish|insert|delete|upload)|.*postMessage")
 # A library in C or Rust meets the kernel's refusal, which only its error tells.
 _REFUSED = re.compile(
@@ -45,19 +47,23 @@ _CREDENTIALS = re.compile(rf"^{PLACEHOLDER}$|credential|secret|service.?account"
 def installed(environment: Environment) -> Iterator[None]:
     taken: set[tuple[Any, str]] = set()
 
-    def take_over(frames: Iterable[FrameType]) -> bool:
-        """`frames` lead outwards from a connection. Returns whether a client made it."""
+    def take_over(frames: Iterable[FrameType], method: str | None = None) -> bool:
+        """`frames` lead outwards from a connection. Returns whether a client made it.
+
+        `method` is that of the HTTP request, if it was for one.
+        """
         for frame in _entry(frames):
             if (owner := _owner(frame)) is None or (owner, frame.f_code.co_name) in taken:
                 continue
             taken.add((owner, frame.f_code.co_name))
-            patches.enter_context(_replaced(environment, owner, frame))
+            patches.enter_context(_replaced(environment, owner, frame, method))
             environment.adapted = True
             return True
         return False
 
-    def on_connection() -> None:
-        if environment.is_ours() and take_over(frame for frame, _ in traceback.walk_stack(None)):
+    def on_connection(method: str | None) -> None:
+        frames = (frame for frame, _ in traceback.walk_stack(None))
+        if environment.is_ours() and take_over(frames, method):
             raise BlockedForGood
 
     def on_error(error: BaseException) -> None:
@@ -77,17 +83,26 @@ def installed(environment: Environment) -> Iterator[None]:
         yield
 
 
-def answering(environment: Environment, name: str, function: Any) -> Callable[..., Any]:
-    """A function that gives a made-up result of `function`, and is awaited or iterated like it."""
+def answering(
+    environment: Environment, name: str, function: Any, method: str | None = None
+) -> Callable[..., Any]:
+    """A function that gives a made-up result of `function`, and is awaited or iterated like it.
+
+    `method` is that of the HTTP request which `function` was seen to make.
+    """
     inner, annotation = inspect.unwrap(function), return_annotation(function)
 
     def answer(*args: Any, **options: Any) -> Any:
         plain = [each for each in args if isinstance(each, str | int | float | list | dict)]
         failures.of_service(environment, name)
-        if _SENDS.match(name.rpartition(".")[2]):
-            environment.recording.record_effect(name, [*plain, *[options] * bool(options)])
+        shown = [*plain, options] if options else plain
+        sent = Sent(method, name, shown, is_read=True) if method else None
+        if not sent and _SENDS.match(name.rpartition(".")[2]):
+            environment.recording.record_effect(name, shown)
         arguments = {"args": plain, **options}
-        return services.answer(environment, name, arguments, annotation, usual_json(annotation))
+        return services.answer(
+            environment, name, arguments, annotation, usual_json(annotation), sent
+        )
 
     async def streamed(*args: Any, **options: Any) -> AsyncIterator[Any]:
         for item in answer(*args, **options):
@@ -168,24 +183,26 @@ def _owner(frame: FrameType) -> Any:
     return module if is_global else None
 
 
-def _replaced(environment: Environment, owner: Any, frame: FrameType) -> contextlib.ExitStack:
+def _replaced(
+    environment: Environment, owner: Any, frame: FrameType, method: str | None
+) -> contextlib.ExitStack:
     name, patches = frame.f_code.co_name, contextlib.ExitStack()
     function = getattr(owner, name)
     # These have aliases, as `psycopg.connect` is of a class's method.
     if not isinstance(owner, type) or inspect.ismethod(function):
         title = dotted(owner, name) if isinstance(owner, type) else f"{owner.__name__}.{name}"
-        stand_in = answering(environment, title, function)
+        stand_in = answering(environment, title, function, method)
         patches.enter_context(rewritten(getattr(function, "__func__", function), stand_in))
         return patches
     methods = [(name, function)]
     if name == "__init__":
         patches.enter_context(emptied(environment, owner))
-        methods = [*public_methods(owner)]
+        methods, method = [*public_methods(owner)], None
         for special, does in (("__enter__", lambda it: it), ("__exit__", lambda *_: None)):
             patches.enter_context(mock.patch.object(owner, special, does, create=True))
     for name, function in methods:
         stand_in = functools.wraps(function, updated=())(
-            answering(environment, dotted(owner, name), function)
+            answering(environment, dotted(owner, name), function, method)
         )
         patches.enter_context(mock.patch.object(owner, name, stand_in))
     return patches

@@ -16,6 +16,7 @@ from properties.audit.core.recording import Environment
 from properties.audit.generate.uses import from_json
 from properties.audit.stand_ins import failures, providers, services
 from properties.audit.stand_ins.patching import method_replaced, once_imported
+from properties.audit.stand_ins.sending import Sent
 
 
 class _Response(NamedTuple):
@@ -38,9 +39,11 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
     return once_imported(patches)
 
 
-def _respond(environment: Environment, method: str, url: object, sent: Any) -> _Response | None:
+def _respond(
+    environment: Environment, method: str, url: object, sent: Any, headers: Any
+) -> _Response | None:
     """None for a request that is to reach its server."""
-    address = urlsplit(str(url))
+    method, address = method.upper(), urlsplit(str(url))
     # Without the query and the login, which may hold secrets and differ from call to call.
     name = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
     text = sent.decode(errors="replace") if isinstance(sent, bytes) else sent
@@ -53,16 +56,15 @@ def _respond(environment: Environment, method: str, url: object, sent: Any) -> _
     if not stubbed:
         if environment.options.allow_network:
             return None
-        environment.on_connection()
+        environment.on_connection(method)
     name = max(stubbed, key=len, default=name)
     if failures.of_service(environment, "a server", has_status=True):
         down = HTTPStatus.SERVICE_UNAVAILABLE
         return _Response(down.phrase.encode(), {"content-type": "text/html"}, down)
     use = services.use_here(environment, name)
-    answer = services.text(environment, name, {"method": method}, "server", use)
-    # A search is a POST too, but its answer is read.
-    if method.upper() in ("POST", "PATCH") and not use.parsed:
-        environment.recording.record_effect(f"{method.upper()} {name}", [body or text])
+    is_read = use.parsed is not None
+    request = Sent(method, f"{method} {name}", [body or text], is_read, str(url), dict(headers))
+    answer = services.text(environment, name, {"method": method}, "server", use, request)
     kind = "application/json" if use.parsed or answer.startswith(("[", "{")) else "text/html"
     return _Response(answer.encode(), {"content-type": f"{kind}; charset=utf-8"})
 
@@ -71,7 +73,9 @@ def _respond(environment: Environment, method: str, url: object, sent: Any) -> _
 def _httpx(environment: Environment, httpx: Any) -> Iterator[None]:
     def answered(request: Any) -> Any:
         with _raised_as(environment, httpx.ConnectError):
-            response = _respond(environment, request.method, request.url, request.read())
+            response = _respond(
+                environment, request.method, request.url, request.read(), request.headers
+            )
         if response is None:
             return None
         body, headers, status = response
@@ -96,7 +100,9 @@ def _requests(environment: Environment, requests: Any) -> contextlib.AbstractCon
         from urllib3 import HTTPResponse
 
         with _raised_as(environment, requests.ConnectionError):
-            response = _respond(environment, request.method, request.url, request.body)
+            response = _respond(
+                environment, request.method, request.url, request.body, request.headers
+            )
         if response is None:
             return original(adapter, request, *args, **options)
         body, headers, status = response
@@ -111,7 +117,13 @@ def _requests(environment: Environment, requests: Any) -> contextlib.AbstractCon
 def _urllib(environment: Environment, _: Any) -> contextlib.AbstractContextManager[object]:
     def send(original: Any, handler: Any, connection: Any, request: Any, **options: Any) -> Any:
         with _raised_as(environment, urllib.error.URLError):
-            answer = _respond(environment, request.get_method(), request.full_url, request.data)
+            answer = _respond(
+                environment,
+                request.get_method(),
+                request.full_url,
+                request.data,
+                request.header_items(),
+            )
         if answer is None:
             return original(handler, connection, request, **options)
         body, given, status = answer
@@ -130,7 +142,8 @@ def _aiohttp(environment: Environment, aiohttp: Any) -> contextlib.AbstractConte
     async def send(original: Any, session: Any, method: str, url: Any, **options: Any) -> Any:
         with _raised_as(environment, aiohttp.ClientConnectionError):
             sent = options.get("json") or options.get("data")
-            response = _respond(environment, method, url, sent)
+            headers = {**session.headers, **dict(options.get("headers") or ())}
+            response = _respond(environment, method, url, sent, headers)
         if response is None:
             return await original(session, method, url, **options)
         return _AiohttpResponse(aiohttp, url, response)

@@ -61,7 +61,7 @@ def installed(environment: Environment) -> Iterator[None]:
 
 def refuse(environment: Environment, address: Any) -> NoReturn:
     """Record an attempt to reach a socket's address, and let it fail."""
-    environment.on_connection()
+    environment.on_connection(None)
     call, recording, shown = current_call.get(), environment.recording, readable(address)
     recording.record(Connection(call, shown, source.called_from(), _caller()))
     insistent = len(recording.so_far(Connection)) > _MAX_RETRIES

@@ -23,6 +23,7 @@ from properties.audit.generate.uses import UNKNOWN, Use, fitted, from_json
 from properties.audit.generate.watching import handed_out
 from properties.audit.stand_ins.network import BlockedForGood
 from properties.audit.stand_ins.patching import functions_replaced, method_replaced
+from properties.audit.stand_ins.sending import Sent
 from properties.compat.langgraph.trace import current_call
 
 _FREE_CALLS = 4
@@ -63,22 +64,28 @@ def answer(
     arguments: dict[str, Any],
     annotation: Any,
     usual: Callable[[Pick], Any],
+    sent: Sent | None = None,
 ) -> Any:
     """The answer to the running node's call of the service `name`. `usual` gives it as JSON."""
     use = use_here(environment, name)
-    value = _recorded(environment, name, arguments, f"service {name}", use, usual)
+    value = _recorded(environment, name, arguments, f"service {name}", use, usual, sent)
     return handed_out(typed(annotation, "", value), use, environment.watching)
 
 
 def text(
-    environment: Environment, name: str, arguments: dict[str, Any], site: str, use: Use
+    environment: Environment,
+    name: str,
+    arguments: dict[str, Any],
+    site: str,
+    use: Use,
+    sent: Sent | None = None,
 ) -> str:
     """An answer that goes over a wire or through a pipe.
 
     `site` stands for the name in a case, since that may change with the input.
     """
     usual = _BY_EXTENSION.get(name.rpartition(".")[2], UNKNOWN)
-    value = _recorded(environment, name, arguments, site, use, lambda _: usual)
+    value = _recorded(environment, name, arguments, site, use, lambda _: usual, sent)
     written = value if isinstance(value, str) else json.dumps(value)
     return str.__str__(handed_out(written, use, environment.watching))
 
@@ -105,21 +112,24 @@ def _recorded(
     site: str,
     use: Use,
     usual: Callable[[Pick], Any],
+    sent: Sent | None,
 ) -> Any:
     """The JSON that `--stub` gives, or else a value that is made up."""
     stubs, call = environment.options.stubs, current_call.get()
     site = environment.recording.next_site(site)
     value = stubs[name] if name in stubs else _fitting(environment, site, use, usual)
-    environment.recording.record(
-        ToolCall(
-            call,
-            name,
-            to_json(arguments),
-            "given" if name in stubs else "service",
-            value,
-            site=site,
-        )
+    answered = ToolCall(
+        call,
+        name,
+        to_json(arguments),
+        "given" if name in stubs else "service",
+        value,
+        site=site,
+        fingerprint=sent.fingerprint if sent else 0,
     )
+    environment.recording.record(answered)
+    if sent and (effect := sent.effect(answered)):
+        environment.recording.record(effect)
     return value
 
 

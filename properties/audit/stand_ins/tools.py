@@ -50,10 +50,12 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
             effects = tuple(event for event in within if isinstance(event, Effect))
             # A tool's own calls of nodes and tools are judged one by one.
             is_leaf = all(event.call is current_call.get() for event in within)
-            has_acted = is_leaf and (bool(effects) or environment.memory.has_changed(memory))
+            # So is each of its requests.
+            has_written = any(effect.answer is None for effect in effects)
+            has_acted = is_leaf and (has_written or environment.memory.has_changed(memory))
             if not runs:
                 has_acted = "error" not in outcome
-            recording.record(call(effects=effects * has_acted, has_acted=has_acted, **outcome))
+            recording.record(call(effects=effects * is_leaf, has_acted=has_acted, **outcome))
 
         try:
             if not runs:

@@ -189,7 +189,7 @@ def test_what_is_sent_before_a_pause_is_an_effect_and_a_search_is_not(provider_u
 
     assert laws(mail) == ["effects-once"]
     assert laws(lambda: requests.post(provider_url, json={"a": 1}, timeout=1)) == ["effects-once"]
-    assert laws(lambda: requests.post(provider_url, timeout=1).json()["hits"]) == []
+    assert laws(lambda: requests.post(provider_url, timeout=1).json()["hits"][0]) == []
 
 
 FINDER = """
