@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from properties.audit.targets import naming
-from properties.cli import audit_options, settings
+from properties.cli import audit_options, settings, streams
 from properties.cli.audit_options import Subject
 
 
@@ -27,4 +27,6 @@ def audit(
     """
     project = settings.read()
     graphs = project.targets() if target is None else naming.find(target)
+    for line in dict.fromkeys(line for graph in graphs for line in graph.skipped):
+        streams.complain(line)
     audit_options.run(project, [Subject(each, ["audit", each.name]) for each in graphs], **options)

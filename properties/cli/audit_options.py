@@ -204,7 +204,12 @@ def run(
             values["accepted_unreached"] = kept.unreached.get(kept.name_of(graph), ())
             to_update |= {graph.name: (kept, kept.name_of(graph))} if update_baseline else {}
         values["served"] = values.get("served", graph.served)
-        options = Options(**values, store_index=graph.store_index, reproduce=shlex.join(command))
+        options = Options(
+            **values,
+            store_index=graph.store_index,
+            server=graph.server,
+            reproduce=shlex.join(command),
+        )
         audits.append(Audit(graph, options))
     if update_baseline and not to_update:
         raise UsageError("--update-baseline needs --baseline FILE, or `baseline` in the settings.")

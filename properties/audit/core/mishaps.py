@@ -16,6 +16,7 @@ NO_CALL = "text in place of the forced call"
 BAD_ARGUMENTS = "arguments that the schema refuses"
 UNKNOWN_TOOL = "a call of a tool that was not offered"
 FENCED = "JSON in a code fence"
+NO_OBJECT = "JSON that is no object"
 BLOCKS = "replies as lists of blocks"
 
 STUBBORN = "a model that never gives way"
@@ -29,6 +30,7 @@ OTHER_MEANWHILE = "another thread runs meanwhile"
 FAILURES = frozenset({RATE_LIMIT, TIMEOUT, OUTAGE, TOOL_ERROR, UNREACHABLE, SERVER_ERROR})
 ODD_REPLIES = frozenset(
     {TEXT_WITH_CALLS, CUT_OFF, BLANK, NO_CALL, BAD_ARGUMENTS, UNKNOWN_TOOL, FENCED, BLOCKS}
+    | {NO_OBJECT}
 )
 ORDINARY = FAILURES | ODD_REPLIES
 """With these a turn still runs from its input to its end, so every law applies."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from properties.audit.core.results import DIFF_LAWS, UPGRADE_LAWS, AuditResult, FailOn, Finding
+from properties.compat.langgraph.server import Server
 from properties.errors import UsageError
 
 DEFAULT_TIMEOUT = 5.0
@@ -27,6 +28,8 @@ class Options:
     graph's entries there, and `others` the ids of findings that a replay is not about.
     `rules` are files, and `rule_functions` the rules that were given from Python. `trust` has
     the native libraries that may run where the kernel cannot confine them.
+
+    `server` has the other settings of the langgraph.json that lists the graph.
 
     An audit whose seed was drawn `uses_cache`. A replay shows its runs on the `console` in that
     folder, and with `pdb` stops at each failure.
@@ -58,6 +61,7 @@ class Options:
     strict: bool = False
     turns: int | None = None
     store_index: Mapping[str, Any] | None = None
+    server: Server | None = None
     uses_cache: bool = False
     console: str | None = None
     pdb: bool = False

@@ -46,7 +46,7 @@ class Runner:
         self.endless: set[frozenset[str]] = set()
         self.node_calls = 0
         self._watched: set[object] = set()
-        self._pauses = self._async = False
+        self._pauses, self._async = False, self.options.served  # a server never runs one sync
         self._thread: Thread | None = None
 
     def run(self, case: Case) -> History:

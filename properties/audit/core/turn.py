@@ -93,8 +93,9 @@ class Turn:
         if context is None and is_record(graph.context_schema):
             context = {}
         server = driving.SERVER_SETTINGS if options.served else {}
+        user = options.server.settings if options.server and options.served else {}
         thread = {"thread_id": self.thread_id} if self.thread_id else {}
-        settings = server | configurable | thread
+        settings = server | user | configurable | thread
         return driving.call_options(graph.graph, context, settings, self.outcome["limit"])
 
     def _client(self, key: str, value: Any) -> Any:

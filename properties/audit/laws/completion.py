@@ -19,7 +19,7 @@ from properties.audit.core.runner import Rerun
 from properties.audit.laws import advice, crashes, places
 from properties.audit.laws.wording import capital, describe, listed, show
 from properties.compat.langgraph.driving import USUAL_RECURSION_LIMIT
-from properties.compat.langgraph.error_texts import conflicting_key
+from properties.compat.langgraph.error_texts import conflicting_key, missing_async_hook
 from properties.compat.langgraph.shape import as_list, destination_name, directives
 from properties.compat.langgraph.trace import Call
 from properties.isolation.guard import Hang
@@ -55,6 +55,15 @@ def completes(history: History, rerun: Rerun) -> Iterator[Violation | Unchecked]
         yield _endless(history, rerun)
     elif isinstance(history.error, InvalidUpdateError) and not lost:
         yield _invalid_update(history, history.error)
+    elif history.options.served and (hook := missing_async_hook(history.error)):
+        yield Violation(
+            about=("async", hook),
+            message=f"A server runs a graph async, and a middleware has no {hook}. The run ends "
+            "in NotImplementedError.",
+            location=places.around(history.crashed),
+            node=history.crashed.path if history.crashed else None,
+            hint=f"Define {hook} as well, or decorate an `async def`.",
+        )
     elif history.error and (history.crashed or not lost):
         yield from crashes.crash(history, history.error, rerun)
     elif history.finished:

@@ -70,6 +70,13 @@ def join_fires(history: History, _: Rerun) -> Iterator[Violation]:
 )
 def pause_resumable(history: History, rerun: Rerun) -> Iterator[Violation]:
     root = history.graph
+    for part in history.options.server.refused if history.options.server else ():
+        yield Violation(
+            about=("refused", part),
+            message=f"The graph has a {part} of its own, so `langgraph dev` refuses to start.",
+            location=places.of_wiring(root, ("compile",), [part]) or rerun.home,
+            hint=f"Leave the {part} out of the graph in langgraph.json. The server supplies one.",
+        )
     for asked in history.of(Question):
         if asked.call and asked.call.finished:
             yield Violation(

@@ -29,6 +29,7 @@ _FRESH_REPLIES = 8
 _HINTS = {
     mishaps.BLOCKS: "Read a reply's `.text`, since its `.content` may be a list.",
     mishaps.FENCED: "Use structured output, or a JsonOutputParser, which takes a fence off.",
+    mishaps.NO_OBJECT: "Use structured output, or check that what was parsed is a dict.",
     mishaps.CUT_OFF: "A reply may have `invalid_tool_calls`, and then no `tool_calls`.",
 }
 

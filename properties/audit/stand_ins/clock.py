@@ -14,6 +14,7 @@ from typing import Any
 from properties.audit import source
 from properties.audit.core.recording import Environment
 from properties.audit.stand_ins.patching import StandIn, functions_replaced
+from properties.compat.langgraph import timeouts
 from properties.compat.langgraph.trace import Call, current_call
 
 _SPEED = 2_000
@@ -30,7 +31,7 @@ def installed(environment: Environment) -> Iterator[None]:
     swapped = ExitStack()
     environment.before_run += [sleeps.clear, swapped.close]
 
-    def shortened(seconds: float) -> float:
+    def shortened(seconds: float, *, is_bounded: bool) -> float:
         """Not to nothing, so that sleepers wake in order. Code that polls leaves its core free."""
         nonlocal skipped
         sleeps[call := current_call.get()] += 1
@@ -38,21 +39,31 @@ def installed(environment: Environment) -> Iterator[None]:
             began = skipped
             swapped.enter_context(_dates_ahead(lambda: skipped - began))
         real = min(seconds / (_SPEED if sleeps[call] <= _BRIEF_SLEEPS else 1), _LONGEST)
+        if is_bounded and sleeps[call] > _BRIEF_SLEEPS:  # the node's timeout will end the wait
+            real = 0
         skipped += max(seconds - real, 0)
         return real
 
     def sleep(original: Any, delay: float, *args: Any, **options: Any) -> Any:
         waits = current_call.get() is not None or _called_by_user()
+        awaited = inspect.iscoroutinefunction(original)
         if delay > 0:
-            environment.wait("a sleep", awaited=inspect.iscoroutinefunction(original))
-        return original(shortened(delay) if waits else delay, *args, **options)
+            environment.wait("a sleep", awaited=awaited)
+        if waits:
+            is_bounded = delay > 0 and awaited and timeouts.count_sleep(delay)
+            delay = shortened(delay, is_bounded=is_bounded)
+        return original(delay, *args, **options)
 
     def read(original: Any) -> Any:
         return original() + skipped if skipped and _called_by_user() else original()
 
     stand_ins: dict[tuple[Any, str], StandIn] = {(time, "sleep"): sleep, (asyncio, "sleep"): sleep}
     stand_ins |= {(time, name): read for name in ("time", "monotonic", "perf_counter")}
-    with swapped, functions_replaced(environment, stand_ins, aliases_in=source.is_users):
+    with (
+        swapped,
+        timeouts.counting_sleeps(),
+        functions_replaced(environment, stand_ins, aliases_in=source.is_users),
+    ):
         yield
 
 

@@ -88,7 +88,14 @@ def _httpx(environment: Environment, httpx: Any) -> Iterator[None]:
         await request.aread()
         return answered(request) or await original(transport, request)
 
+    async def send_within(original: Any, transport: Any, request: Any) -> Any:
+        """LangGraph's client has no app until a server gives it its own."""
+        if transport.app is None:
+            return await asend(original, transport, request)
+        return await original(transport, request)
+
     with (
+        method_replaced(environment, httpx.ASGITransport, "handle_async_request", send_within),
         method_replaced(environment, httpx.HTTPTransport, "handle_request", send),
         method_replaced(environment, httpx.AsyncHTTPTransport, "handle_async_request", asend),
     ):

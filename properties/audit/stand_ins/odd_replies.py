@@ -21,6 +21,8 @@ def varied(
     """A reply is `parsed` if the graph's own code reads JSON from its text."""
     is_fenced = parsed and not request.output
     offers = _offers(request, reply) | ({mishaps.FENCED: False} if is_fenced else {})
+    if is_fenced and str(reply.content).startswith("{"):
+        offers[mishaps.NO_OBJECT] = False
     if not (recording.so_far(ModelCall) or request.provider.in_blocks):
         offers[mishaps.BLOCKS] = False
     ordinary = [name for name, is_ordinary in offers.items() if is_ordinary]
@@ -41,6 +43,8 @@ def varied(
             return AIMessage("", tool_calls=[{**call, "name": f"{call['name']}_v2"}, *others])
         case mishaps.FENCED:
             return AIMessage(f"```json\n{reply.content}\n```")
+        case mishaps.NO_OBJECT:
+            return AIMessage(f"[{reply.content}]")
         case mishaps.NO_CALL:
             return AIMessage(_REMARK)
         case mishaps.BLANK if request.provider.maker == "OpenAI":

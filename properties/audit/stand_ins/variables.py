@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, get_args
 from unittest import mock
 
 from hypothesis import strategies as st
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
 
 from properties.audit import masking, source
 from properties.audit.core.recording import Environment
@@ -86,6 +86,10 @@ def installed(environment: Environment) -> Iterator[None]:
         ]
         if settings and (wanted := texts_wanted(error)) and wanted[0] == PLACEHOLDER:
             return supply(settings[-1], wanted[1][0])
+        # A class of settings may want one key of several, and say so only in its own words.
+        keys = [] if environment.loaded else _keys_of_settings(error)
+        if key := next((name for name in keys if name not in supplied), None):
+            return supply(key, PLACEHOLDER)
         for name in _suspects(error, missed, loading=not environment.loaded):
             values = (value for pattern, value in _BY_NAME.items() if re.search(pattern, name))
             if name not in supplied:
@@ -131,6 +135,31 @@ def _suspects(error: BaseException, missed: dict[str, _Line | None], *, loading:
             if code is frame.f_code and 0 <= raised - read <= _NEARBY:
                 return [name]
     return [name for name in bare if "none" in said or ("key" in said and is_secret(name))][-1:]
+
+
+def _keys_of_settings(error: BaseException) -> list[str]:
+    """The variables for the unset secrets of the pydantic-settings whose own check has failed."""
+    module = sys.modules.get("pydantic_settings")
+    if module is None or not isinstance(error, ValueError):
+        return []
+    if isinstance(error, ValidationError) and any(problem["loc"] for problem in error.errors()):
+        return []
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        for value in frame.f_locals.values():
+            if issubclass(type(value), module.BaseSettings):
+                return list(_secret_variables(type(value)))
+    return []
+
+
+def _secret_variables(settings: Any) -> Iterator[str]:
+    for name, field in settings.model_fields.items():
+        alias = field.validation_alias
+        variable = alias if isinstance(alias, str) else settings.model_config["env_prefix"] + name
+        if not settings.model_config["case_sensitive"]:
+            variable = variable.upper()
+        is_typed_secret = SecretStr in (field.annotation, *get_args(field.annotation))
+        if not field.default and (is_typed_secret or is_secret(variable)):
+            yield variable
 
 
 def _some_model() -> str:

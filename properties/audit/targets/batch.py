@@ -55,7 +55,8 @@ class Task(NamedTuple):
 def audit_of(target: Target, options: Options, findings: Sequence[Finding]) -> Audit:
     """With what the target's langgraph.json says."""
     served = options.served or target.served
-    return Audit(target, replace(options, served=served, store_index=target.store_index), findings)
+    options = replace(options, served=served, store_index=target.store_index, server=target.server)
+    return Audit(target, options, findings)
 
 
 def audit_each(

@@ -12,7 +12,8 @@ from langgraph.store.memory import InMemoryStore
 
 from properties.audit import source
 from properties.audit.core.recording import Environment
-from properties.compat.langgraph import driving, graphs
+from properties.compat.langgraph import driving, functional, graphs
+from properties.compat.langgraph.server import Server
 from properties.errors import UsageError
 from properties.safe_values import safe_repr
 
@@ -60,20 +61,26 @@ def built(
         verb = "is" if len(made) == 1 else "returns"
         raise UsageError(
             f"{name} {verb} a {type(made[-1]).__name__}. The audit takes a StateGraph, compiled "
-            "or not, or a function that returns one."
+            "or not, an @entrypoint, or a function that returns one."
         )
-    return made[-1]
+    return functional.as_graph(made[-1]) if functional.is_entrypoint(made[-1]) else made[-1]
 
 
 def is_graph(candidate: Any) -> bool:
-    return isinstance(candidate, StateGraph) or graphs.is_compiled(candidate)
+    is_state_graph = isinstance(candidate, StateGraph) or graphs.is_compiled(candidate)
+    return is_state_graph or functional.is_entrypoint(candidate)
 
 
 def _call(factory: Any, environment: Environment) -> Any:
     """Its parameters are told by their annotations. Outside a server, also by their names."""
     given = environment.options.context
     settings = given if isinstance(given, dict) else {}
-    config = {"configurable": driving.SERVER_SETTINGS | settings}
+    server = environment.options.server or Server()
+    # A server also calls a factory just to read its schema, and may then get a placeholder.
+    for_a_run = {"__is_for_execution__": True}
+    config = {
+        "configurable": {**driving.SERVER_SETTINGS, **for_a_run, **server.settings, **settings}
+    }
     parameters = inspect.signature(factory).parameters.values()
     named = [
         each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
@@ -85,7 +92,7 @@ def _call(factory: Any, environment: Environment) -> Any:
             each.name == "config" and (required or settings)
         )
         if "ServerRuntime" in kind or "_ExecutionRuntime" in kind:
-            arguments[each] = _runtime(given)
+            arguments[each] = _runtime(given, server.settings.get("langgraph_auth_user"))
         elif re.search("checkpoint(er)?$|saver", each.name) and each.default in (None, each.empty):
             arguments[each] = MemorySaver()
         elif each.name == "store" and required:
@@ -97,9 +104,9 @@ def _call(factory: Any, environment: Environment) -> Any:
     return factory(*by_place, **by_name)
 
 
-def _runtime(context: Any) -> Any:
+def _runtime(context: Any, user: Any) -> Any:
     from langgraph_sdk.runtime import _ExecutionRuntime
 
     return _ExecutionRuntime(
-        access_context="threads.create_run", store=InMemoryStore(), context=context
+        access_context="threads.create_run", store=InMemoryStore(), context=context, user=user
     )

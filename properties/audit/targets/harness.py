@@ -49,9 +49,11 @@ from properties.audit.stand_ins import (
     models,
     network,
     open_databases,
+    parsed_bodies,
     people,
     programs,
     questions,
+    remote_graphs,
     retrieval,
     scheduler,
     services,
@@ -66,6 +68,7 @@ from properties.compat.hypothesis import isolated_generation
 from properties.compat.langchain.schemas import schemas_built_once
 from properties.compat.langchain.signatures import signatures_read_once
 from properties.compat.langgraph import graphs, storage
+from properties.compat.langgraph.server import Server, refused_parts
 from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.tracer import Tracer
 from properties.errors import UsageError
@@ -75,7 +78,7 @@ from properties.isolation.guard import Guard, Hang
 _STAND_INS = (
     *(files, open_databases, programs, variables, clock, network, services, clients, http),
     *(retrieval, downloads, drawings, people, models, tools, chance, waits, crashes, scheduler),
-    *(questions, debugger),
+    *(questions, debugger, remote_graphs, parsed_bodies),
 )
 OnUnknown = Callable[[Sequence[str], Options], None]
 
@@ -208,6 +211,9 @@ def prepared(
             finish()
         check_probes(environment)
         graph = _compiled(name, graph, options)
+        if options.server and options.served:
+            server = replace(options.server, refused=refused_parts(loaded.target))
+            options = replace(options, server=server)
         scopes = _scopes(Shape(graph))
         sources = [each["__file__"] for each in scopes if each.get("__file__")]
         if not host and all(map(source.is_installed, sources)):
@@ -303,7 +309,11 @@ def _compiled(name: str, graph: Any, options: Options) -> Any:
     if options.is_upgrade and not (options.served or storage.has_checkpointer(graph)):
         graph = copy.copy(graph)
         graph.checkpointer = storage.saver_like(graph)
-    return storage.as_served(graph, options.store_index) if options.served else graph
+    if not options.served:
+        return graph
+    return storage.as_served(
+        graph, options.store_index, pickles=(options.server or Server()).pickles
+    )
 
 
 def _functions(root: Shape) -> list[FunctionType]:

@@ -2,10 +2,11 @@
 
 import io
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from properties.compat.langgraph.server import Server
 from properties.decoding import read_text
 from properties.errors import UsageError
 
@@ -15,7 +16,11 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "env": (str | dict, "a file's name or an object"),
     "store": (dict, "an object"),
     "index": (dict, "an object"),
+    "auth": (dict, "an object"),
+    "checkpointer": (dict, "an object"),
+    "serde": (dict, "an object"),
 }
+_JAVASCRIPT = (".ts", ".mts", ".cts", ".js", ".mjs", ".cjs")
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Target:
     """One graph. `module` is a file's absolute path or a dotted name; `folders` go on the path.
 
     `config_files` are the langgraph.json that lists it, and the file of its variables.
+    `skipped` has a line for each graph there that is not in Python.
     """
 
     name: str
@@ -33,6 +39,8 @@ class Target:
     served: bool = False
     store_index: dict[str, Any] | None = None
     config_files: tuple[Path, ...] = ()
+    server: Server | None = None
+    skipped: tuple[str, ...] = ()
 
     def is_same_graph(self, other: "Target") -> bool:
         return (self.module, self.attribute) == (other.module, other.attribute)
@@ -53,10 +61,11 @@ def find(spec: str) -> list[Target]:
             raise UsageError(f"There is no file {config}.")
         return [Target(spec, module, attribute)]
     listed = _listed_in(Path(config))
-    chosen = [target for target in listed if target.name == spec]
+    chosen = [replace(target, skipped=()) for target in listed if target.name == spec]
     if not chosen:
         raise UsageError(
             f"{config} has no graph {name!r}. It has {', '.join(t.name for t in listed)}."
+            + "".join(f" {line}" for line in listed[0].skipped)
         )
     return chosen
 
@@ -90,20 +99,28 @@ def _listed_in(path: Path) -> list[Target]:
     dependencies = _setting(path, config, "dependencies") or ()
     local = [home / each for each in dependencies if isinstance(each, str)]
     folders = [part for each in [home, *local] for part in (each, each / "src") if part.is_dir()]
+    serde = _setting(path, _setting(path, config, "checkpointer") or {}, "serde") or {}
+    has_auth = bool(_setting(path, config, "auth"))
     served: dict[str, Any] = {
+        "server": Server(has_auth=has_auth, pickles=bool(serde.get("pickle_fallback", True))),
         "folders": tuple(folders),
         "variables": _variables(env, home),
         "served": True,
         "store_index": _setting(path, _setting(path, config, "store") or {}, "index"),
         "config_files": (path, home / env) if isinstance(env, str) else (path,),
     }
-    targets = []
+    targets, skipped = [], []
     for name, entry in graphs.items():
         spec = entry.get("path") if isinstance(entry, dict) else entry
+        if isinstance(spec, str) and (spec.rpartition(":")[0] or spec).endswith(_JAVASCRIPT):
+            skipped.append(f"{path}:{name} is skipped: it is in TypeScript or JavaScript.")
+            continue
         if not (parts := _split(spec, home) if isinstance(spec, str) else None):
             raise UsageError(f'In {path}, the graph {name!r} needs a path such as "app.py:graph".')
         targets.append(Target(f"{path}:{name}", *parts, **served))
-    return targets
+    if not targets:
+        raise UsageError(f"{path} lists no graph in Python. {' '.join(skipped)}")
+    return [replace(target, skipped=tuple(skipped)) for target in targets]
 
 
 def _setting(path: Path, holder: dict[str, Any], key: str) -> Any:

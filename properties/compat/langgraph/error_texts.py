@@ -20,6 +20,12 @@ def wants_async(error: BaseException | None) -> bool:
     return refusal and bool(re.search(r"\b[Ss]ync(hronous(ly)?)?\b", str(error)))
 
 
+def missing_async_hook(error: BaseException | None) -> str | None:
+    """The hook that a middleware has only in its sync form, if that is what the error says."""
+    named = re.match(r"Asynchronous implementation of (\w+) is not available", str(error))
+    return named[1] if named and isinstance(error, NotImplementedError) else None
+
+
 def refuses_open_calls(error: BaseException | None) -> bool:
     """Whether a prebuilt agent has found a tool call with no result in its own prompt."""
     return isinstance(error, ValueError) and "do not have a corresponding ToolMessage" in str(error)

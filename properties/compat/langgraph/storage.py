@@ -116,10 +116,10 @@ def survives_storage(serde: Any, value: Any) -> bool:
     return same(value, restored(serde, value), exact=True)
 
 
-def as_served(graph: Any, index: Mapping[str, Any] | None) -> Any:
-    """A copy with the checkpointer and the store of a server, which falls back to pickling."""
+def as_served(graph: Any, index: Mapping[str, Any] | None, *, pickles: bool) -> Any:
+    """A copy with the checkpointer and the store of a server, which may fall back to pickling."""
     served = copy.copy(graph)
-    pickles = "pickle_fallback" in inspect.signature(JsonPlusSerializer).parameters
+    pickles &= "pickle_fallback" in inspect.signature(JsonPlusSerializer).parameters
     if not has_checkpointer(graph):
         serde = JsonPlusSerializer(pickle_fallback=True) if pickles else JsonPlusSerializer()
         served.checkpointer = MemorySaver(serde=serde)

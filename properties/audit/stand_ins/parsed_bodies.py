@@ -1,0 +1,123 @@
+"""Learn the shape of a made-up answer from the Pydantic model to which the code hands it."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest import mock
+
+from pydantic import BaseModel, PydanticUserError, TypeAdapter
+
+from properties.audit import source
+from properties.audit.core.recording import Environment
+from properties.audit.generate.uses import DATES, Use
+from properties.audit.generate.watching import Watch
+
+_KINDS: dict[str, Any] = {
+    "integer": "number",
+    "number": "number",
+    "boolean": "flag",
+    "object": "mapping",
+}
+_FORMATS = {
+    "date": DATES,
+    "date-time": tuple(f"{day}T03:04:05+00:00" for day in DATES),
+    "uri": ("https://example.com/a",),
+    "email": ("ann@example.com",),
+    "uuid": ("00000000-0000-4000-8000-000000000001",),
+}
+Schema = dict[str, Any]
+
+
+@contextlib.contextmanager
+def installed(environment: Environment) -> Iterator[None]:
+    """Only a trial run is watched, and only the calls of the user's own code."""
+
+    def is_watched() -> bool:
+        return environment.recording.watch.on and source.is_own(sys._getframe(2).f_code.co_filename)
+
+    def constructing(original: Any) -> Any:
+        def __init__(model: BaseModel, /, **data: Any) -> None:
+            if is_watched():
+                _learn(_unpacked(environment.watching(), data), type(model).model_json_schema)
+            original(model, **data)
+
+        # Pydantic tells its own `__init__` from a user's by this mark.
+        vars(__init__).update(vars(original))
+        return __init__
+
+    def validating(original: Any, schema: str) -> Any:
+        def validate(owner: Any, /, *args: Any, **options: Any) -> Any:
+            if args and is_watched():
+                is_text = original.__name__.endswith("_json")
+                _learn(_use_of(environment.watching(), args[0], is_text), getattr(owner, schema))
+            return original(owner, *args, **options)
+
+        return validate
+
+    stand_ins: dict[tuple[type, str], Any] = {
+        (BaseModel, "__init__"): constructing(BaseModel.__init__)
+    }
+    for name in ("model_validate", "model_validate_json"):
+        function = vars(BaseModel)[name].__func__
+        stand_ins[BaseModel, name] = classmethod(validating(function, "model_json_schema"))
+    for name in ("validate_python", "validate_json"):
+        stand_ins[TypeAdapter, name] = validating(vars(TypeAdapter)[name], "json_schema")
+    with contextlib.ExitStack() as patches:
+        for (owner, name), stand_in in stand_ins.items():
+            patches.enter_context(mock.patch.object(owner, name, stand_in))
+        yield
+
+
+def _use_of(watch: Watch, value: Any, is_text: bool) -> Use | None:
+    if not is_text:
+        use = getattr(value, "__dict__", {}).get("_use")
+        return use if isinstance(use, Use) else None
+    text = value.decode(errors="replace") if isinstance(value, bytes) else value
+    if not isinstance(text, str) or (whole := watch.texts.get(text.strip())) is None:
+        return None
+    whole.parsed = whole.parsed or Use(is_json=True)
+    return whole.parsed
+
+
+def _unpacked(watch: Watch, data: dict[str, Any]) -> Use | None:
+    """The use of the made-up mapping that `**` has turned into these keywords."""
+    for parts, use in reversed(watch.mappings):
+        if parts.keys() == data.keys() and all(parts[key] is data[key] for key in data):
+            return use
+    # A part of which nothing is known yet unpacks as one key.
+    parts_used = [_use_of(watch, value, is_text=False) for value in data.values()]
+    for use in watch.texts.values():
+        if len(data) == 1 and parts_used[0] and use.keys.get(next(iter(data))) is parts_used[0]:
+            return use
+    return None
+
+
+def _learn(use: Use | None, schema_of: Callable[[], Schema]) -> None:
+    if use is None:
+        return
+    with contextlib.suppress(PydanticUserError):  # a field that JSON cannot hold
+        schema = schema_of()
+        _follow(use, schema, schema.get("$defs", {}), ())
+
+
+def _follow(
+    use: Use, schema: Schema, definitions: dict[str, Schema], within: tuple[str, ...]
+) -> None:
+    """Note that the code wants each part that the schema names, but none `within` itself."""
+    for member in schema.get("anyOf", schema.get("oneOf", ())):
+        if member.get("type") != "null":
+            schema = member
+            break
+    if "$ref" in schema:
+        within += (schema["$ref"],)
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    use.kind = use.kind or _KINDS.get(str(schema.get("type")))
+    choices = [schema["const"]] if "const" in schema else schema.get("enum", ())
+    texts = tuple(choice for choice in choices if isinstance(choice, str))
+    use.examples = use.examples or texts or _FORMATS.get(schema.get("format", ""), ())
+    if schema.get("type") == "array":
+        _follow(use.item(), schema.get("items", {}), definitions, within)
+    for name, part in schema.get("properties", {}).items():
+        if not any(repr(reference) in repr(part) for reference in within):
+            _follow(use.key(name), part, definitions, within)

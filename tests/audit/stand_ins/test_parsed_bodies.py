@@ -1,0 +1,63 @@
+"""An answer fits the model that parses it, and a model's JSON may be no object."""
+
+import contextlib
+import datetime
+import json
+from typing import Literal
+
+import pytest
+import requests
+from langchain_core.language_models.fake_chat_models import FakeListChatModel
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from tests.audit.support import broken, chain, keys, only, quick
+
+pytestmark = pytest.mark.any_langgraph
+
+Flag = keys(flag=bool)
+
+
+class Train(BaseModel):
+    day: datetime.date
+    kind: Literal["local", "express"]
+    delay: float | None
+    onward: "Train | None" = None
+
+
+class Board(BaseModel):
+    trains: list[Train] = []
+
+
+@pytest.mark.parametrize(
+    "parse",
+    [
+        lambda answer: Board(**answer.json()).trains,
+        lambda answer: Board.model_validate(answer.json()).trains,
+        lambda answer: Board.model_validate_json(answer.content).trains,
+        lambda answer: [Train(**row) for row in answer.json()["rows"]],
+        lambda answer: TypeAdapter(list[Train]).validate_python(answer.json()),
+    ],
+    ids=["keywords", "validate", "json", "each row", "adapter"],
+)
+def test_code_behind_a_caught_validation_error_runs(provider_url, parse):
+    def node(state):
+        with contextlib.suppress(ValidationError):
+            for train in parse(requests.get(provider_url, timeout=1)):
+                return {"typo": train.day.year}
+        return None
+
+    assert broken(quick(chain(Flag, node), examples=2, turns=1)) == ["keys-declared"]
+
+
+def test_json_that_parses_may_be_no_object():
+    model = FakeListChatModel(responses=["{}"])
+
+    def node(state):
+        try:
+            parsed = json.loads(model.invoke("Answer in JSON: is it late?").content)
+        except (ValueError, TypeError):
+            parsed = {}
+        return {"flag": bool(parsed.get("late"))}
+
+    finding = only(quick(chain(Flag, node), turns=1), "survives-model")
+    assert "JSON that is no object" in finding.message
