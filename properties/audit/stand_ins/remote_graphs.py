@@ -14,8 +14,8 @@ from properties.audit.stand_ins.patching import method_replaced, once_imported
 
 
 def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
-    def invoke(_: Any, remote: Any, input: Any, *args: Any, **options: Any) -> Any:
-        return _final_state(environment, f"RemoteGraph {remote.name}", input)
+    def invoke(original: Any, _: Any, input: Any, *args: Any, **options: Any) -> Any:
+        return _final_state(environment, f"{original.__module__}.{original.__qualname__}", input)
 
     async def ainvoke(*args: Any, **options: Any) -> Any:
         return invoke(*args, **options)

@@ -22,7 +22,8 @@ def is_entrypoint(candidate: Any) -> bool:
 def as_graph(entrypoint: Any) -> Any:
     """Its input has one key, named like the function's first parameter."""
     [(name, node)] = entrypoint.nodes.items()
-    function = node.bound.func or node.bound.afunc
+    body = getattr(node.bound, "steps", [node.bound])[0]  # old versions add a step that writes
+    function = body.func or body.afunc
     parameters = inspect.signature(function).parameters
     key = next(iter(parameters))
     kind = _type_of(function, key)
@@ -34,7 +35,7 @@ def as_graph(entrypoint: Any) -> Any:
     if modern:
         options["context_schema"] = entrypoint.context_schema
     builder = builder_class(state, **options)
-    builder.add_node(name, _Workflow(node.bound, key, remembers="previous" in parameters))
+    builder.add_node(name, _Workflow(body, key, remembers="previous" in parameters))
     graph = builder.add_edge(START, name).compile(entrypoint.checkpointer, store=entrypoint.store)
     graph.config = entrypoint.config
     graph.nodes[name].retry_policy = entrypoint.retry_policy or None
