@@ -56,7 +56,9 @@ class BadDays:
     def learn(self, history: History) -> None:
         """Repeats may reach a guard."""
         for mishap in history.of(Mishap):
-            if mishap.name == mishaps.RATE_LIMIT and history.error is mishap.error:
+            # A known client has another error for an outage, which a handler may catch.
+            is_generic = type(mishap.error) is ConnectionError
+            if mishap.name == mishaps.RATE_LIMIT and history.error is mishap.error and is_generic:
                 self._fatal_sites.add(mishap.site)
             if mishap.name == mishaps.STUBBORN and history.finished:
                 self.plan(history, only=[mishaps.BLOCKS])

@@ -21,7 +21,8 @@ def of_model(environment: Environment, site: Site, provider: Provider) -> None:
     if not (mishap := recording.lasting(mishaps.OUTAGE) or recording.mishap(site, kinds)):
         return
     if mishap.error is None:
-        make = provider.timeout if mishap.name == mishaps.TIMEOUT else provider.rate_limit
+        makers = {mishaps.TIMEOUT: provider.timeout, mishaps.OUTAGE: provider.outage}
+        make = makers.get(mishap.name, provider.rate_limit)
         mishap.error = Blocked("Connection refused") if is_sdk else make()
     mishap.times += 1
     if mishap.times > _MOST_RETRIES:

@@ -36,6 +36,8 @@ _WRAPPERS = {
 _NO_PREFILL = re.compile(r"claude-\w+-(4[-.][6-9]|[5-9])(?!\d)")
 _NOT_IN_A_NAME = re.compile(r"[\s<|\\/>]")
 _RATE_LIMITED = "Error code: 429 - Rate limit reached. Please try again later."
+_DOWN = "Error code: 503 - The service is unavailable."
+_GEMINI = "langchain_google_genai.chat_models"
 
 
 @dataclass(frozen=True)
@@ -90,17 +92,31 @@ class Provider:
 
     def rate_limit(self) -> Exception:
         if self.maker == "Gemini":
-            module = sys.modules["langchain_google_genai.chat_models"]
-            error: Exception = module.ChatGoogleGenerativeAIError("429 RESOURCE_EXHAUSTED")
-            return error
-        if not (made := self._error_class("RateLimitError", "RateLimitError")):
-            return ConnectionError(_RATE_LIMITED)
-        http = _http()
-        request, body = http.Request("POST", "https://provider.invalid"), {"message": _RATE_LIMITED}
-        response = http.Response(429, request=request, json={"error": body})
-        return made(_RATE_LIMITED, response=response, body=body)  # type: ignore[call-arg]
+            module = sys.modules[_GEMINI]
+            made = getattr(module, "GoogleRateLimitError", module.ChatGoogleGenerativeAIError)
+            error: Exception = made("429 RESOURCE_EXHAUSTED")
+        elif self.maker == "Ollama":
+            error = sys.modules["ollama"].ResponseError(_RATE_LIMITED, 429)
+        else:
+            error = _refusal(
+                self._error_class("RateLimitError", "RateLimitError"), 429, _RATE_LIMITED
+            )
+        return error
+
+    def outage(self) -> Exception:
+        if self.maker == "Gemini" and hasattr(sys.modules[_GEMINI], "GoogleAPIError"):
+            body = {"error": {"code": 503, "message": _DOWN, "status": "UNAVAILABLE"}}
+            error: Exception = sys.modules[_GEMINI].GoogleAPIError(503, body)
+        elif self.maker == "Ollama":
+            error = _http().ConnectError("Connection refused")
+        else:
+            error = _refusal(self._error_class("APIError", "InternalServerError"), 503, _DOWN)
+        return error
 
     def timeout(self) -> Exception:
+        if self.maker in ("Gemini", "Ollama"):
+            error: Exception = _http().ReadTimeout("timed out")
+            return error
         if not (made := self._error_class("TimeoutError", "APITimeoutError")):
             return TimeoutError("Request timed out.")
         return made(request=_http().Request("POST", "https://provider.invalid"))  # type: ignore[call-arg]
@@ -145,6 +161,16 @@ class Provider:
         wrappers = sys.modules.get(_WRAPPERS.get(self.maker, ""))
         sdk = sys.modules.get(self.maker.lower())
         return getattr(wrappers, self.maker + wrapper, None) or getattr(sdk, own, None)
+
+
+def _refusal(error_class: Any, status: int, message: str) -> Exception:
+    """An SDK's error for a status. A client that is not known has no `error_class`."""
+    if error_class is None:
+        return ConnectionError(message)
+    request, body = _http().Request("POST", "https://provider.invalid"), {"message": message}
+    response = _http().Response(status, request=request, json={"error": body})
+    error: Exception = error_class(message, response=response, body=body)
+    return error
 
 
 @functools.cache
