@@ -74,7 +74,8 @@ def _use_of(watch: Watch, value: Any, is_text: bool) -> Use | None:
         use = getattr(value, "__dict__", {}).get("_use")
         return use if isinstance(use, Use) else None
     text = value.decode(errors="replace") if isinstance(value, bytes) else value
-    if not isinstance(text, str) or (whole := watch.texts.get(text.strip())) is None:
+    whole: Use | None = watch.texts.get(text.strip()) if isinstance(text, str) else None
+    if whole is None:
         return None
     whole.parsed = whole.parsed or Use(is_json=True)
     return whole.parsed
@@ -105,7 +106,7 @@ def _follow(
     use: Use, schema: Schema, definitions: dict[str, Schema], within: tuple[str, ...]
 ) -> None:
     """Note that the code wants each part that the schema names, but none `within` itself."""
-    for member in schema.get("anyOf", schema.get("oneOf", ())):
+    for member in schema.get("anyOf") or schema.get("oneOf") or ():
         if member.get("type") != "null":
             schema = member
             break

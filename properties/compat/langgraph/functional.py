@@ -70,6 +70,6 @@ class _Workflow(Runnable[Any, Any]):
         from langgraph.func import entrypoint
 
         result = saved = returned
-        if isinstance(returned, getattr(entrypoint, "final", ())):
+        if hasattr(entrypoint, "final") and isinstance(returned, entrypoint.final):
             result, saved = returned.value, returned.save
         return {_RESULT: result, _PREVIOUS: saved} if self._remembers else {_RESULT: result}

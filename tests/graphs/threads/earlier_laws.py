@@ -191,7 +191,8 @@ def screened_by(client):
 def titled_in_json(unwrap):
     def name_chat(state):
         text = text_of(model.invoke('Name this chat. Reply in JSON: {"title": "..."}'))
-        return {"title": json.loads(unwrap(text) or "{}").get("title")}
+        parsed = json.loads(unwrap(text) or "{}")
+        return {"title": parsed.get("title") if isinstance(parsed, dict) else None}
 
     return in_a_row(Chat, MessagesState, name_chat=name_chat).compile()
 
