@@ -109,6 +109,7 @@ def _ignored(history: History, answer: Answer, rerun: Rerun) -> tuple[Any, bool]
 def _acts(history: History, after: Answer | None = None) -> list[tuple[str, Any]]:
     events = history.events[history.events.index(after) :] if after else history.events
     acts = (event for event in events if isinstance(event, Effect | ToolCall))
+    acts = (act for act in acts if not (isinstance(act, Effect) and act.is_read))  # may be a search
     return [(e.name, e.arguments) for e in acts if getattr(e, "mode", "stub") in ("stub", "real")]
 
 

@@ -46,7 +46,7 @@ def isolated(history: History, rerun: Rerun) -> Iterator[Violation]:
                 location=places.around(call),
                 node=call.path,
                 # A file or a database may be meant for all.
-                hardening=any(isinstance(each, Effect) for each in other.others) or None,
+                hardening=any(map(_is_change, other.others)) or None,
             )
     if orders := _reversed_orders(history):
         yield from _depends_on_order(history, rerun, orders)
@@ -122,6 +122,11 @@ def _depends_on_order(
                 location=places.around(next(c for c in history.trace.calls if c.node in nodes)),
                 key=next(iter(keys_among(parts)), None),
                 hint="Let parallel nodes share nothing but the state, through their updates.",
-                hardening=bool(history.of(Effect)),
+                hardening=any(map(_is_change, history.events)),
                 follows=(Cause("replay"), Cause("state-untouched"), Cause("reducer-pure")),
             )
+
+
+def _is_change(event: object) -> bool:
+    """A request whose answer is read may be just a search."""
+    return isinstance(event, Effect) and not event.is_read

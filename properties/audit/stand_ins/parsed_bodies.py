@@ -83,7 +83,7 @@ def _use_of(watch: Watch, value: Any, is_text: bool) -> Use | None:
 
 def _unpacked(watch: Watch, data: dict[str, Any]) -> Use | None:
     """The use of the made-up mapping that `**` has turned into these keywords."""
-    for parts, use in reversed(watch.mappings):
+    for parts, use in watch.mappings[::-1]:
         if parts.keys() == data.keys() and all(parts[key] is data[key] for key in data):
             return use
     # A part of which nothing is known yet unpacks as one key.
