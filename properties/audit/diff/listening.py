@@ -119,7 +119,13 @@ class Listener:
             return original(environment, name, *more)
 
     def _request(
-        self, original: Any, environment: Environment, method: str, url: object, sent: Any
+        self,
+        original: Any,
+        environment: Environment,
+        method: str,
+        url: object,
+        sent: Any,
+        *more: Any,
     ) -> Any:
         address = urlsplit(str(url))
         text = sent.decode(errors="replace") if isinstance(sent, bytes) else sent
@@ -132,7 +138,7 @@ class Listener:
         model_calls, method = self._model_calls, method.upper()
         try:
             with _asking(fingerprint([method, arguments])):
-                return original(environment, method, url, sent)
+                return original(environment, method, url, sent, *more)
         finally:
             if self._model_calls == model_calls:  # or it went to a model
                 self._record(f"{method} request", arguments, is_read=method in ("GET", "HEAD"))
