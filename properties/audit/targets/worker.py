@@ -106,7 +106,9 @@ def _room_for_a_namesake() -> Iterator[None]:
     """The target's project may have a `properties` of its own. Ours is fully loaded by now."""
     ours = {name: each for name, each in sys.modules.items() if name.split(".")[0] == "properties"}
     found = importlib.machinery.PathFinder.find_spec("properties")
-    if found and found.origin != ours["properties"].__file__:
+    # The environment of --old-python has another copy of this package, which is no namesake.
+    folders = (found and found.submodule_search_locations) or ()
+    if found and not any(Path(name, "audit", "targets", "worker.py").exists() for name in folders):
         for name in ours:
             del sys.modules[name]
     try:

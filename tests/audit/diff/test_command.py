@@ -56,7 +56,12 @@ def test_the_manuals_change_is_found_in_every_format_and_becomes_a_test(refunds)
 def test_another_environment_runs_the_old_version(refunds, tmp_path):
     """Its Python sets a variable, which stands for a library that behaves in another way."""
     python = tmp_path / "python"
-    python.write_text(f'#!/bin/sh\nOLD_LIBRARY=1 exec "{sys.executable}" "$@"\n')
+    installed = tmp_path / "lib" / "properties"  # its own copy of graphlaws, which is not to run
+    (installed / "audit" / "targets").mkdir(parents=True)
+    for name in ("__init__.py", "audit/targets/worker.py"):
+        (installed / name).write_text("raise SystemExit")
+    variables = f'OLD_LIBRARY=1 PYTHONPATH="{installed.parent}"'
+    python.write_text(f'#!/bin/sh\n{variables} exec "{sys.executable}" "$@"\n')
     python.chmod(0o755)
     fee = 'state["amount"] - ("OLD_LIBRARY" in os.environ)}'
     refunds.write_text("import os\n" + refunds.read_text().replace('state["amount"]}', fee))

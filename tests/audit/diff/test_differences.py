@@ -67,8 +67,6 @@ def test_a_boundary_is_one_finding_with_both_sides_and_its_line(versions):
     assert rows(finding, "new")[0] == "question to a person: none"
     assert rows(finding, "line was") == ['if state["amount"] >= LIMIT:']
     assert blamed(finding) == 'if state["amount"] > LIMIT:'
-    assert replay(result, new, old=old).verdict == "failed"
-    assert replay(result, old, old=old).verdict == "passed"
 
 
 def test_a_changed_constant_is_the_cause(diff):
@@ -164,29 +162,123 @@ def test_renamed_parallel_nodes_get_the_replies_to_their_own_questions(diff):
     assert (result.verdict, result.findings) == ("passed", ())
 
 
+def test_a_renamed_breakpoint_gets_the_same_edit_and_a_lost_inner_key_is_a_note(diff):
+    source = """
+        class State(TypedDict):
+            n: int
+            mood: str
+            half: int
+            out: int
+
+        def prepare(state):
+            return {"mood": "calm", "half": state["n"]}
+
+        def finish(state):
+            match state["mood"]:
+                case "cross":
+                    return {"out": -1}
+            return {"out": state["half"]}
+
+        graph = row(State, prepare, finish)
+        graph = graph.compile(checkpointer=MemorySaver(), interrupt_before=["finish"])
+    """
+    edits = {"finish": "close", "    half: int\n": "", ', "half": state["n"]': "", '"half"': '"n"'}
+
+    result = diff(source, edits)
+
+    assert result.verdict == "passed"
+    assert [finding.message for finding in result.findings] == ["The result's 'half' is gone: 0."]
+
+
+def test_a_loop_that_no_longer_ends_is_a_difference(diff):
+    source = """
+        class State(TypedDict):
+            topic: str
+            rounds: int
+
+        def write(state):
+            model.invoke("Write")
+            return {"rounds": state.get("rounds", 0) + 1}
+
+        def again(state):
+            return END if state["rounds"] > 1 else "write"
+
+        graph = row(State, write).add_conditional_edges("write", again).compile()
+    """
+
+    [finding] = diff(source, {"+ 1}": "* 1}"}, examples=1).failures()
+
+    assert finding.message == "The old version ends, and the new one does not end."
+
+
+def test_an_input_that_one_version_refuses_is_a_difference(diff):
+    source = """
+        from pydantic import BaseModel, Field
+
+        class State(BaseModel):
+            n: int = Field(ge=1)
+
+        def work(state):
+            return {"n": state.n + 1}
+
+        graph = row(State, work).compile()
+    """
+
+    [finding] = diff(source, {"ge=1": "ge=0"}, examples=2).findings
+
+    assert finding.message == "The old version raises ValidationError, and the new one ends."
+    assert blamed(finding) == "n: int = Field(ge=0)"
+
+
+def test_an_old_version_that_ends_its_process_is_no_pass(diff):
+    leaving = 'if state["n"] == 7341:\n            os._exit(1)\n        return {"out": s'
+    source = "\n    import os" + COUNT.replace('return {"out": s', leaving)
+
+    result = diff(source, {"os._exit(1)": "pass"})
+
+    assert result.verdict == "inconclusive"
+    assert "The old version ended its process." in result.obstacles
+
+
 def test_ids_times_and_chance_are_left_out_and_what_is_beside_them_is_not(diff):
     noisy = (
         """f"{uuid.uuid4()} paid {state['n']} on {datetime.datetime.now()} {random.random()}" """
     )
     source = COUNT.replace('str(state["n"])', noisy)
 
-    same = diff(source, {"work": "labour"})
-    other = diff(source, {"paid": "owed"})
+    source = source.replace("out: str", "out: str\n        luck: list")
+    source = source.replace('{"out":', '{"luck": [1] * random.randrange(9), "out":')
 
-    assert (same.verdict, same.findings) == ("passed", ())
-    assert "left out of the result's 'out'" in same.skipped[0].reason
-    assert "was '... paid 0 on " in other.findings[0].message
+    result = diff(source, {"work": "labour", "paid": "owed"}, examples=3)
+
+    [finding] = result.findings
+    assert "'out' was '... paid 0 on " in finding.message
+    assert "left out of the result's 'luck'" in " ".join(skip.reason for skip in result.skipped)
 
 
 def test_new_wording_is_a_note_and_a_lost_value_a_warning(diff):
-    reworded = diff(TRIAGE, {"Say spam or ham.": "Is this spam or ham?"}, examples=10)
-    blind = diff(TRIAGE, {" {state['text']}": ""}, examples=10)
+    source = """
+        class State(TypedDict):
+            text: str
 
-    assert [(f.law, f.severity) for f in reworded.findings] == [("same-prompts", "note")]
-    assert [(f.law, f.severity) for f in blind.findings] == [("same-prompts", "warning")]
+        def greet(state):
+            model.invoke("Be kind. " * 30 + f"Greet the author of {state['text']}")
+
+        def judge(state):
+            model.invoke(f"Judge this: {state['text']}.")
+
+        graph = row(State, greet, judge).compile()
+    """
+
+    blind, reworded = diff(source, {"Greet": "Welcome", "{state['text']}.": "."}).findings
+
+    assert (blind.law, blind.severity, blind.node) == ("same-prompts", "warning", "judge")
+    assert (reworded.law, reworded.severity, reworded.node) == ("same-prompts", "note", "greet")
+    assert "Greet the author" in reworded.message
+    assert "Welcome the author" in reworded.message
 
 
-def test_a_lost_handler_shows_under_an_injected_fault(diff):
+def test_a_lost_handler_shows_under_an_injected_fault_and_is_replayed(versions):
     source = COUNT.replace(
         'return {"out": str(state["n"])}',
         """try:
@@ -195,10 +287,15 @@ def test_a_lost_handler_shows_under_an_injected_fault(diff):
             return {"out": "later"}""",
     )
 
-    [finding] = diff(source, {"ConnectionError, TimeoutError": "ConnectionError,"}).findings
+    old, new = versions(source, {"ConnectionError, TimeoutError": "ConnectionError,"})
 
+    result = diff_graphs(old, new, seed=0, examples=2)
+
+    [finding] = result.findings
     assert finding.message == "The old version ends, and the new one raises TimeoutError."
     assert blamed(finding) == "except (ConnectionError,):"
+    assert replay(result, new, old=old).verdict == "failed"
+    assert replay(result, new, old=new).verdict == "passed"
 
 
 def test_a_difference_in_a_later_turn_is_found(diff):
@@ -266,7 +363,9 @@ def test_a_changed_line_that_never_ran_is_named_and_unchanged_dead_code_is_not(d
 
     def work(state):
         if len(str(state["n"])) < 0:
-            return rare()""",
+            return rare()
+        if state["n"] != state["n"]:
+            return {"out": "dead"}""",
     )
 
     changed = diff(source, {'"rare"}': '"rarer"}'}, examples=3)
@@ -274,13 +373,12 @@ def test_a_changed_line_that_never_ran_is_named_and_unchanged_dead_code_is_not(d
     assert changed.verdict == "inconclusive"
     assert [place.code for place in changed.changed_not_run] == ['return {"out": "rarer"}']
     assert "has changed, and never ran" in changed.obstacles[0]
-    assert diff(source, {}, examples=3).verdict == "passed"
 
 
 def test_an_accepted_change_passes_until_another_joins_it(versions, tmp_path):
     options = {"seed": 0, "examples": 3, "baseline": tmp_path / "baseline.json"}
     meant = versions(COUNT, {'str(state["n"])': 'hex(state["n"])'})
-    assert_equivalent(*meant, update_baseline=True, **options)
+    diff_graphs(*meant, update_baseline=True, **options)
 
     assert [finding.known for finding in assert_equivalent(*meant, **options).findings] == [True]
     with pytest.raises(AssertionError, match="is now '0o0'"):
