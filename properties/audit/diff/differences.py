@@ -20,7 +20,7 @@ from properties.audit.diff.patterns import ANYTHING, Noise, common, fits, in_no_
 
 @dataclass(frozen=True)
 class Difference:
-    """The facts on one topic that only the `old` version has, and those that only the `new` has."""
+    """A fact that only the `old` version has, one that only the `new` has, or one of each."""
 
     topic: Topic
     old: list[Fact]
@@ -69,8 +69,10 @@ def between(old: Runs, new: Runs, *, in_any_order: bool) -> list[Difference]:
             before, after = list(map(in_no_order, before)), list(map(in_no_order, after))
         only_old = old.facts(topic, _unmatched(before, after, is_set=topic.is_set))
         only_new = new.facts(topic, _unmatched(after, before, is_set=topic.is_set))
-        if only_old or only_new:
-            found.append(Difference(topic, only_old, only_new))
+        # Each pair may have a cause of its own.
+        for place in range(max(len(only_old), len(only_new))):
+            pair = slice(place, place + 1)
+            found.append(Difference(topic, only_old[pair], only_new[pair]))
     return found
 
 
@@ -122,7 +124,8 @@ def _unmatched(these: Sequence[Any], others: Sequence[Any], *, is_set: bool) -> 
     for place, pattern in enumerate(these):
         match = next((n for n, other in enumerate(left) if fits(pattern, other)), None)
         if match is None:
-            places.append(place)
+            if not (is_set and pattern in these[:place]):
+                places.append(place)
         elif not is_set:
             del left[match]
     return places

@@ -189,7 +189,8 @@ class Comparer:
             return False
         was_output, is_output = key in self._old_parts.outputs, key in self._new_parts.outputs
         if was_output and not is_output:
-            return key in old.first.read and not self._old_parts.has_own_outputs
+            is_read = key in self._old_parts.read or key in old.first.read
+            return is_read and not self._old_parts.has_own_outputs
         return is_output and not was_output
 
 

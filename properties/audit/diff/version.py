@@ -46,7 +46,7 @@ class Parts:
     """What a version is made of. `file` is the target's, and `home` its line.
 
     Of the `inputs` that it declares, callers give those that are `passed`. `has_own_outputs` says
-    that its result is less than its whole state.
+    that its result is less than its whole state, and `read` has the keys that its nodes look up.
     """
 
     home: str
@@ -58,6 +58,7 @@ class Parts:
     required: frozenset[str]
     outputs: frozenset[str]
     has_own_outputs: bool
+    read: frozenset[str]
 
 
 class GivenCases(CorpusCache):
@@ -111,6 +112,7 @@ class Version:
         with contextlib.suppress(Unsatisfiable, UsageError):  # the search reports it
             calibrate(space, trial, trial)
         self._listing = Listing(runner)
+        facts = space.code.facts_of.values()
         return Parts(
             home=runner.home,
             file=str(Path(source.file_at(runner.home)).absolute()),
@@ -121,6 +123,7 @@ class Version:
             required=frozenset(key for key, field in space.fields.items() if field.required),
             outputs=frozenset(graph.outputs),
             has_own_outputs=set(graph.outputs) != set(graph.keys),
+            read=frozenset(key for f in facts for key in (*f.looked_up, *f.attributes)),
         )
 
     def leave_out(self, folders: list[str]) -> None:
