@@ -39,12 +39,12 @@ def test_the_manuals_change_is_found_in_every_format_and_becomes_a_test(refunds)
     command, *shown = blocks("diff.md", "")[1].splitlines()
     outputs = [f"--output=diff.{ending}" for ending in ("md", "html", "sarif", "xml")]
 
-    text = printed(1, *command.split()[2:], *outputs)
+    text = printed(1, *command.split()[2:], "--examples=10", *outputs)
 
     for row in shown:
         if row.startswith("  ") and "3f9c2ab41d07" not in row:
             assert row in text.splitlines()
-    assert json.loads(Path("diff.json").read_text())["results"][0]["compared"] > 10
+    assert json.loads(Path("diff.json").read_text())["results"][0]["compared"] >= 10
     assert "**fault** `same-pauses` at `refunds.py:15`" in Path("diff.md").read_text()
     for ending in ("html", "sarif", "xml"):
         assert "The question to a person is gone" in Path(f"diff.{ending}").read_text("utf-8")

@@ -5,6 +5,8 @@ import pytest
 from properties import UsageError, assert_equivalent, diff_graphs, replay
 from properties.audit.source import line_at
 
+pytestmark = pytest.mark.any_langgraph
+
 REFUND = """
     LIMIT = 500
 
@@ -204,6 +206,7 @@ def test_a_loop_that_no_longer_ends_is_a_difference(diff):
             return END if state["rounds"] > 1 else "write"
 
         graph = row(State, write).add_conditional_edges("write", again).compile()
+        graph = graph.with_config(recursion_limit=6)
     """
 
     [finding] = diff(source, {"+ 1}": "* 1}"}, examples=1).failures()
