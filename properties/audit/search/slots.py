@@ -115,9 +115,10 @@ class CaseEditor:
                 continue
             if part == "input" and not all(map(self._space.may_leave_out, old.keys() - new.keys())):
                 return None
+            emptied = (key for key, value in old.items() if value and not new.get(key))
+            if part == "input" and any(holds_conversation(self._graph, key) for key in emptied):
+                return None  # a caller always says something
             for key, value in new.items():
-                if old.get(key) and not value and holds_conversation(self._graph, key):
-                    return None  # a caller always says something
                 if key in old and repr(old[key]) == repr(value) and isinstance(objects, dict):
                     built[part][key] = objects.get(key, built[part][key])
                 elif not self._space.accepts(part, key, value) and (
