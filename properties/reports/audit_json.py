@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
-from properties.audit.core import baseline
+from properties.audit import baseline
 from properties.audit.core.options import Options
 from properties.audit.core.results import CASE_FORMAT, AuditResult, FailOn
 from properties.decoding import read_text

@@ -27,7 +27,7 @@ def render(results: Sequence[AuditResult], fail_on: FailOn) -> str:
     findings = [finding for _, finding in found]
     rules = [_rule(law, laws[law], findings) for law in sorted(laws)]
     root = _repository()
-    # Findings that are missing from such a run are not thereby mended.
+    # Findings that are missing from such a run are not thereby fixed.
     partial = [each for each in results if each.interrupted or not each.is_conclusive(fail_on)]
     run = {
         "tool": {"driver": {"name": "graphlaws", "version": __version__, "rules": rules}},

@@ -10,7 +10,7 @@ from properties.audit.core.results import AuditResult, Finding
 from properties.reports import views
 
 _HEAD = '''\
-"""Findings of graphlaws. Each test replays one case, and passes once the graph is mended."""
+"""Findings of graphlaws. Each test replays one case, and passes once the graph is fixed."""
 
 from pathlib import Path
 

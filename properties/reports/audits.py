@@ -32,7 +32,7 @@ _STANDINGS = {
     "returned": ("red", "The baseline has this as mended."),
     "worse": ("red", "The baseline has this with a lower severity."),
     "changed": ("yellow", "Its case now shows another finding."),
-    "unfit": ("yellow", "Nothing shows that it is mended. --update-baseline drops it."),
+    "unfit": ("yellow", "Nothing shows that it is fixed. --update-baseline drops it."),
 }
 _ORDER_SITES = ("/order", "/order of tools")
 _UNFIT = "A case that does not fit the graph shows nothing. Audit the graph again."

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from properties import files
-from properties.audit.core import baseline
+from properties.audit import baseline
 from properties.audit.core.results import AuditResult, Finding, Severity
 from properties.audit.targets.naming import Target
 from properties.decoding import read_text

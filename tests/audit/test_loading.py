@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from properties.audit.targets.secrets import hidden
+from properties.audit.secrets import hidden
 from properties.isolation import kernel
 from tests.audit.support import GRAPHLAWS, current_only, graphlaws, listening
 

@@ -10,8 +10,8 @@ from langgraph.types import interrupt
 
 from properties import replay
 from properties.audit.core.case import INPUT, Case
-from properties.audit.core.shrinking import shrunk
 from properties.audit.generate.input_space import Start
+from properties.audit.search.shrinking import shrunk
 from properties.compat.hypothesis import Sample
 from tests.audit.stand_ins.helpers import running
 from tests.audit.support import broken, chain, keys, listening, only, quick

@@ -1,4 +1,4 @@
-"""Each law of threads and bad days tells a faulty graph from its sound twin, at its own level."""
+"""Each law of threads and injected faults tells a faulty graph from its twin, at its own level."""
 
 import importlib
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from properties.audit.core.mishaps import SUFFIX
+from properties.audit.core.faults import SUFFIX
 from properties.audit.core.results import CASE_FORMAT
 from properties.audit.generate import json_form
 from properties.audit.generate.input_space import Start
@@ -78,7 +78,7 @@ class Case:
         return sorted({start.origin for start in starts if start.origin is not None})
 
     @cached_property
-    def mishaps(self) -> dict[Site, str]:
+    def faults(self) -> dict[Site, str]:
         return {site: each.value for site, each in self.decisions.items() if site.endswith(SUFFIX)}
 
     def of_turn(self, turn: str, named: str) -> dict[Site, Sample]:
@@ -108,7 +108,7 @@ class Case:
     def size(self) -> int:
         """A rough one, in which a real input is the smallest: it is the best evidence."""
         values = (safe_repr(each.value) for each in self.decisions.values())
-        rest = 1_000 * (len(self.turns) - 1 + len(self.mishaps) + len(self.earlier_runs))
+        rest = 1_000 * (len(self.turns) - 1 + len(self.faults) + len(self.earlier_runs))
         return rest + (0 if self.real else sum(map(len, values)))
 
     def with_replies_of(self, other: "Case") -> "Case":

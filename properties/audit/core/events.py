@@ -126,15 +126,15 @@ class Connection(Event):
 
 
 @dataclass(eq=False)
-class Mishap(Event):
-    """Something that the audit made go wrong. What a `far_fetched` one leads to is hardening.
+class InjectedFault(Event):
+    """Something that the audit made go wrong. What a `unlikely` one leads to is hardening.
 
     `error` is what was raised for it, so many `times`. `others` are the events of the other thread.
     """
 
     name: str
     site: str
-    far_fetched: bool
+    unlikely: bool
     detail: str = ""
     error: BaseException | None = None
     times: int = 0

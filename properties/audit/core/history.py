@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeVar
 
 from properties.audit import source
 from properties.audit.core.case import Case, Site
-from properties.audit.core.events import Event, Mishap, ModelCall, ToolCall
-from properties.audit.core.mishaps import Chance
+from properties.audit.core.events import Event, InjectedFault, ModelCall, ToolCall
+from properties.audit.core.faults import Chance
 from properties.audit.core.observations import Condition, Read, Statement
 from properties.audit.core.options import Options
 from properties.audit.generate.conversation import conversation_key, takes_messages
@@ -30,7 +30,7 @@ class History:
     says at which kind of pause the audit stopped resuming. `undecided` is why the run's error
     says nothing about the graph. `guesses` names the uses of made-up values.
 
-    `earlier` is the turn before. `chances` are the mishaps that did not happen, and an `abandoned`
+    `earlier` is the turn before. `chances` are the faults that did not happen, and an `abandoned`
     turn was left unfinished by its caller.
 
     `statements`, `conditions` and `reads` are what the probes in the user's code saw.
@@ -74,17 +74,17 @@ class History:
         return self.case.start_of(self.trace.turn)
 
     @cached_property
-    def mishaps(self) -> list[Mishap]:
+    def faults(self) -> list[InjectedFault]:
         """Those of the whole thread so far."""
-        return [*(self.earlier.mishaps if self.earlier else ()), *self.of(Mishap)]
+        return [*(self.earlier.faults if self.earlier else ()), *self.of(InjectedFault)]
 
     @property
     def is_plain(self) -> bool:
         """Whether this is a first turn in which nothing was made to go wrong."""
-        return not (self.earlier or self.mishaps)
+        return not (self.earlier or self.faults)
 
     @property
-    def is_far_fetched(self) -> bool:
+    def is_unlikely(self) -> bool:
         """A graph need not be meant for a second turn, unless it keeps a conversation.
 
         A server gives every graph a checkpointer, so there it also has to take messages.
@@ -93,21 +93,23 @@ class History:
         converses = takes_messages(graph) if self.options.served else conversation_key(graph)
         chats = converses and storage.has_checkpointer(graph.graph)
         unusual = self.earlier and not (chats and all(each.finished for each in self.turns[:-1]))
-        return bool(unusual) or any(each.far_fetched for each in self.mishaps)
+        return bool(unusual) or any(each.unlikely for each in self.faults)
 
     @property
     def lets_thread_go_on(self) -> bool:
         """People write again after a turn that they stopped, or that failed through no bug."""
-        return self.finished or self.abandoned or bool(self.fatal_mishap and not self.undecided)
+        return self.finished or self.abandoned or bool(self.fatal_fault and not self.undecided)
 
     @property
-    def fatal_mishap(self) -> Mishap | None:
+    def fatal_fault(self) -> InjectedFault | None:
         """The one whose error ended the run, perhaps wrapped in another or by way of a handler."""
         chain, error = list[BaseException](), self.error
         while error and not any(error is each for each in chain):
             chain.append(error)
             error = error.__cause__ or error.__context__
-        return next((m for m in self.of(Mishap) if any(m.error is each for each in chain)), None)
+        return next(
+            (m for m in self.of(InjectedFault) if any(m.error is each for each in chain)), None
+        )
 
     @property
     def completed(self) -> bool:

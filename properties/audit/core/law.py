@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from properties.audit.core.events import Connection
+from properties.audit.core.faults import ORDINARY
 from properties.audit.core.history import History
-from properties.audit.core.mishaps import ORDINARY
 from properties.audit.core.observations import Statement
 from properties.audit.core.options import Options
 from properties.audit.core.results import Severity
@@ -35,7 +35,7 @@ class Violation:
 
     One that `follows` another is part of it, and one that is `demoted` is only a note. One that
     is `tentative` needs its law's `confirm`, and then stands for all else with the same `about`.
-    Unless it says whether it is `hardening`, it is if its history is far-fetched. It has a `story`
+    Unless it says whether it is `hardening`, it is if its history is unlikely. It has a `story`
     if its history tells only a part. One that `is_habit` is one cause with its like on the same
     key, in whichever node.
     """
@@ -90,7 +90,7 @@ class Seen:
         self.passed |= history.statements - {failed}
 
     def is_routine(self, history: History) -> bool:
-        """Whether this is a later turn or a bad day on a known path, and so not worth a rerun."""
+        """Whether a later turn or an injected fault took a known path, and so needs no rerun."""
         return not (self.novel or history.is_plain)
 
 
@@ -102,7 +102,7 @@ class Law:
     """`check` reads one history, and `check_graph` what needs no run, or all of them.
 
     `worth_checking` spares a costly check. `skip_reason` is why the whole audit did not test it:
-    a text if that is routine. A law is shown only the threads whose mishaps are all among its own.
+    a text if that is routine. A law is shown only the threads whose faults are all among its own.
     """
 
     id: str
@@ -113,10 +113,10 @@ class Law:
     worth_checking: Callable[[History, Seen], bool] = lambda history, seen: True
     confirm: Callable[[History, Rerun, Seen], bool] = lambda history, rerun, seen: True
     skip_reason: Callable[[Seen], str | Unchecked | None] = lambda seen: None
-    mishaps: frozenset[str] = ORDINARY
+    faults: frozenset[str] = ORDINARY
 
     def applies_to(self, history: History) -> bool:
-        return all(each.name in self.mishaps for each in history.mishaps)
+        return all(each.name in self.faults for each in history.faults)
 
 
 def law(id: str, severity: Severity, hint: str, **more: Any) -> Callable[[HistoryCheck], Law]:

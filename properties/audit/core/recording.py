@@ -12,8 +12,8 @@ from hypothesis.strategies import SearchStrategy
 
 from properties.audit import source
 from properties.audit.core.case import BEFORE, OTHER, Case, Site
-from properties.audit.core.events import Effect, Event, Mishap
-from properties.audit.core.mishaps import SUFFIX, Chance
+from properties.audit.core.events import Effect, Event, InjectedFault
+from properties.audit.core.faults import SUFFIX, Chance
 from properties.audit.core.observations import Observed
 from properties.audit.core.options import Options
 from properties.audit.generate.input_space import Start
@@ -96,11 +96,11 @@ class Recording:
             self.decisions[site] = Sample(value)
         return value
 
-    def mishap(
-        self, site: Site, ordinary: Sequence[str] = (), far_fetched: Sequence[str] = ()
-    ) -> Mishap | None:
+    def fault(
+        self, site: Site, ordinary: Sequence[str] = (), unlikely: Sequence[str] = ()
+    ) -> InjectedFault | None:
         """Which of these goes wrong here, if any. Nothing does twice, so a retry gets through."""
-        site, names = site + SUFFIX, [*ordinary, *far_fetched]
+        site, names = site + SUFFIX, [*ordinary, *unlikely]
         if site in self.decisions or self.trace.turn.startswith((OTHER, BEFORE)):
             return None
         if (given := self.case.decisions.get(site)) is None or given.value not in names:
@@ -109,14 +109,16 @@ class Recording:
         self.decisions[site] = given
         self.on_decision(site, given.value)
         self.record(
-            mishap := Mishap(current_call.get(), given.value, site, given.value not in ordinary)
+            fault := InjectedFault(
+                current_call.get(), given.value, site, given.value not in ordinary
+            )
         )
-        return mishap
+        return fault
 
-    def lasting(self, name: str) -> Mishap | None:
-        """The mishap of that name, if it has happened in this turn."""
-        found = (each for each in self.so_far(Mishap) if each.name == name)
-        return next(found, None) if self.case.mishaps else None
+    def lasting(self, name: str) -> InjectedFault | None:
+        """The fault of that name, if it has happened in this turn."""
+        found = (each for each in self.so_far(InjectedFault) if each.name == name)
+        return next(found, None) if self.case.faults else None
 
     def next_site(self, name: str) -> Site:
         """The site for the running node's next use of `name`."""

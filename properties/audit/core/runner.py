@@ -10,13 +10,13 @@ from typing import Any
 
 from properties.audit.core import cycles
 from properties.audit.core.case import INPUT, Case
-from properties.audit.core.events import Mishap, ModelCall
+from properties.audit.core.events import InjectedFault, ModelCall
+from properties.audit.core.faults import NEVER_STOPS
 from properties.audit.core.history import History
-from properties.audit.core.mishaps import STUBBORN
 from properties.audit.core.recording import Environment
 from properties.audit.core.thread import MOST_DETAILED_STEPS, Thread
 from properties.audit.generate.vocabulary import unset_passwords
-from properties.audit.targets.secrets import PLACEHOLDER
+from properties.audit.secrets import PLACEHOLDER
 from properties.compat.langgraph import error_texts
 from properties.compat.langgraph.supersteps import Exploding, is_endless
 from properties.compat.langgraph.trace import Call
@@ -52,7 +52,7 @@ class Runner:
     def run(self, case: Case) -> History:
         """The run that the laws judge. A loop is followed far enough to tell whether it ends."""
         history = self.informed(case)
-        if not is_endless(history.error) or history.of(Mishap):
+        if not is_endless(history.error) or history.of(InjectedFault):
             return history
         own_limit = history.limit == self.graph.recursion_limit
         if self.environment.recording.kept_looping or (own_limit and history.of(ModelCall)):
@@ -153,7 +153,7 @@ class Runner:
             return own
         nodes = max(len(shape.nodes) for _, shape in self.graph.walk())
         # A few rounds show that a loop goes on. Its law follows it further if it tests a count.
-        return (16 if STUBBORN in case.mishaps.values() else 60) + 2 * nodes
+        return (16 if NEVER_STOPS in case.faults.values() else 60) + 2 * nodes
 
 
 class Rerun:

@@ -10,9 +10,9 @@ from typing import Any
 
 from properties.audit import masking
 from properties.audit.core import case as cases
-from properties.audit.core import mishaps
+from properties.audit.core import faults
 from properties.audit.core.case import OTHER, Case, Site, input_of
-from properties.audit.core.events import Connection, Mishap, ToolCall
+from properties.audit.core.events import Connection, InjectedFault, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.recording import Environment, Recording
 from properties.audit.core.turn import Turn
@@ -35,7 +35,7 @@ MOST_DETAILED_STEPS = 400
 class Thread:
     """Good for one run. `last_turn` sets up that turn alone, and so does `streaming`.
 
-    A `stored` thread's checkpointer serializes. One that is `calm` has none of its mishaps, and
+    A `stored` thread's checkpointer serializes. One that is `calm` has none of its faults, and
     with `plain` replies the content of each is a string. `work` counts calls of nodes and routers.
     The turns that are `skipped` have been run elsewhere.
     """
@@ -62,14 +62,14 @@ class Thread:
 
     def run(self) -> History:
         if self.calm:
-            self.case = self.case.without(*self.case.mishaps)
+            self.case = self.case.without(*self.case.faults)
         first = {cases.INPUT: self.case.decisions[cases.INPUT]}
         # What the command reports if the run ends the whole process.
         if heartbeat.is_connected():
             heartbeat.amend(self._note(replace(self.case, decisions=first)))
         self._decisions |= first
         self._shared.caches = {} if input_of(OTHER) in self.case.decisions else None
-        if mishaps.STUBBORN in self.case.mishaps.values():  # or it would pass for a hang
+        if faults.NEVER_STOPS in self.case.faults.values():  # or it would pass for a hang
             self._shared.longest_inner = MOST_DETAILED_STEPS
         self.environment.begin(Recording())
         for run in self.case.earlier_runs:
@@ -113,7 +113,7 @@ class Thread:
             value = handed_back(graph, value, self._earlier.result)
         outcome: dict[str, Any] = {"limit": self.limit}
         try:
-            if recording.mishap(turn, [mishaps.OTHER_FIRST]):
+            if recording.fault(turn, [faults.OTHER_FIRST]):
                 recording.run_other_thread()
             how = self._turn(self.loop, outcome, streaming=self.streaming and is_last)
             how.drive(value, self.case.start.context)
@@ -121,7 +121,7 @@ class Thread:
             raise
         except BaseException as error:
             outcome["error"] = error
-            if not recording.so_far(Mishap):
+            if not recording.so_far(InjectedFault):
                 self.environment.learn_from(error)
             if blocked := recording.so_far(Connection):
                 outcome["undecided"] = "a connection was blocked"
@@ -201,7 +201,7 @@ class Thread:
             theirs = self.environment.recording
             self.environment.recording, self.tracer.setup = mine
             self.environment.instrumenter.observer.switch_to(mine[0].observed)
-            mine[0].so_far(Mishap)[-1].others = tuple(theirs.events)
+            mine[0].so_far(InjectedFault)[-1].others = tuple(theirs.events)
 
         return run
 

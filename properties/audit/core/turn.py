@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from typing import Any
 
-from properties.audit.core import mishaps
+from properties.audit.core import faults
 from properties.audit.core.events import Answer
 from properties.audit.core.recording import Environment
 from properties.audit.generate.annotations import is_record
@@ -40,7 +40,7 @@ class Turn:
             try:
                 self._run(value, options)
             except Ended as ended:
-                if ended.args[0] == mishaps.STOP:
+                if ended.args[0] == faults.STOP:
                     outcome["abandoned"] = True
                     return
                 self.environment.memory.reset()
@@ -80,7 +80,7 @@ class Turn:
     def _is_abandoned(self) -> bool:
         recording = self.environment.recording
         site = f"{recording.trace.turn}/pause#{recording.trace.resumes}"
-        if recording.mishap(site, far_fetched=[mishaps.NEW_MESSAGE]):
+        if recording.fault(site, unlikely=[faults.NEW_MESSAGE]):
             self.outcome["abandoned"] = True
         return "abandoned" in self.outcome
 

@@ -140,7 +140,7 @@ def _calls(history: History) -> Iterator[tuple[int, Call]]:
 
 
 def _why_open(turn: History) -> str | None:
-    if turn.stuck == "breakpoint" or (is_endless(turn.error) and turn.mishaps):
+    if turn.stuck == "breakpoint" or (is_endless(turn.error) and turn.faults):
         return "a loop went on for too long"
     return turn.undecided
 
@@ -161,7 +161,7 @@ def _observed(
         if observed := _of_event(event, number, files):
             yield *observed, event.call
     asking = {call.resumes for call in turn.trace.calls if call.pauses}
-    if turn.graph.breakpoints and not turn.mishaps:
+    if turn.graph.breakpoints and not turn.faults:
         stops = len(set(range(turn.trace.resumes)) - asking)
         yield Topic(number, PAUSES, BREAKPOINTS), stops, None
     if turn.abandoned:

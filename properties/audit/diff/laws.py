@@ -9,7 +9,6 @@ from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Law, Unchecked, Violation
 from properties.audit.core.results import DIFF_LAWS, Severity
 from properties.audit.core.runner import Rerun
-from properties.audit.core.story import story
 from properties.audit.diff import telling
 from properties.audit.diff.behaviour import COST, EFFECTS, OUTCOME, PAUSES, PROMPTS
 from properties.audit.diff.blame import Blame
@@ -18,6 +17,7 @@ from properties.audit.diff.differences import Difference, Runs, between, is_rewo
 from properties.audit.diff.patterns import Noise
 from properties.audit.diff.version import COMPARABLE, Parts, Version
 from properties.audit.laws.wording import describe
+from properties.audit.search.story import story
 from properties.audit.upgrade.successor import Gone, Successor
 
 _SEVERITIES: dict[str, Severity] = {
@@ -53,7 +53,7 @@ class Comparer:
                 _HINT,
                 functools.partial(self._check, id),
                 worth_checking=lambda history, _: new.is_whole(history),
-                mishaps=COMPARABLE,
+                faults=COMPARABLE,
             )
             for id, severity in _SEVERITIES.items()
         ]

@@ -11,8 +11,8 @@ from typing import Any
 from properties.audit.core import case as cases
 from properties.audit.core.case import Case, Site
 from properties.audit.core.events import Answer
+from properties.audit.core.faults import SUFFIX
 from properties.audit.core.history import History
-from properties.audit.core.mishaps import SUFFIX
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.json_form import to_json
 from properties.audit.upgrade.questions import Answers, Exchange

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from hypothesis.errors import Unsatisfiable
 
 from properties.audit import source
-from properties.audit.core import mishaps
+from properties.audit.core import faults
 from properties.audit.core.budget import Budget
 from properties.audit.core.case import INPUT, Case
 from properties.audit.core.events import Effect
@@ -30,11 +30,11 @@ from properties.compat.hypothesis import Sample
 from properties.compat.langgraph.shape import Shape
 from properties.errors import UsageError
 
-COMPARABLE = mishaps.ORDINARY | {
-    mishaps.STUBBORN,
-    mishaps.UNOFFERED_ANSWER,
-    mishaps.NEW_MESSAGE,
-    mishaps.OTHER_FIRST,
+COMPARABLE = faults.ORDINARY | {
+    faults.NEVER_STOPS,
+    faults.UNOFFERED_ANSWER,
+    faults.NEW_MESSAGE,
+    faults.OTHER_FIRST,
 }
 """The faults that mean the same to both versions. The others strike between two named nodes."""
 
@@ -143,7 +143,7 @@ class Version:
                 scripts.append(self.script(history))
             return False
 
-        collector = Law("aims", "note", "", worth_checking=note, mishaps=COMPARABLE)
+        collector = Law("aims", "note", "", worth_checking=note, faults=COMPARABLE)
         seen, budget = replace(self._seen, laws=[collector]), Budget(seconds, progress.are_met)
         with contextlib.suppress(UsageError):  # only real inputs will do
             Search(self.runner, seen, budget, lambda _: None, GivenCases(iter(()))).work()

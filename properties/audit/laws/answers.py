@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from properties.audit.core import mishaps
-from properties.audit.core.events import Answer, Effect, Mishap, ModelCall, ToolCall
+from properties.audit.core import faults
+from properties.audit.core.events import Answer, Effect, InjectedFault, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Violation, law
 from properties.audit.core.runner import Rerun
@@ -24,7 +24,7 @@ def _is_new(history: History, seen: Seen) -> bool:
     pauses += [("asked again", node) for node in asked_again.repeated_calls(history)]
     seen.tally.update(pauses)
     unsettled = any(seen.tally[pause] <= _CHECKS for pause in pauses)
-    return unsettled or bool(history.mishaps and history.error)
+    return unsettled or bool(history.faults and history.error)
 
 
 def _never_matters(history: History, rerun: Rerun, seen: Seen) -> bool:
@@ -48,10 +48,10 @@ def _never_matters(history: History, rerun: Rerun, seen: Seen) -> bool:
     worth_checking=_is_new,
     confirm=_never_matters,
     skip_reason=lambda seen: None if any(h.of(Answer) for h in seen.histories) else "No run asked.",
-    mishaps=frozenset({mishaps.UNOFFERED_ANSWER}),
+    faults=frozenset({faults.UNOFFERED_ANSWER}),
 )
 def answer_matters(history: History, rerun: Rerun) -> Iterator[Violation]:
-    if history.of(Mishap) and history.error and not history.undecided:
+    if history.of(InjectedFault) and history.error and not history.undecided:
         yield Violation(
             about=about_crash(history),
             message=f"An answer that was not offered ended the run in {describe(history.error)}",
@@ -80,7 +80,7 @@ def answer_matters(history: History, rerun: Rerun) -> Iterator[Violation]:
 def _first_answers(history: History) -> list[Answer]:
     """The first answer at each node that pauses."""
     found: dict[str, Answer] = {}
-    if history.finished and not history.mishaps:
+    if history.finished and not history.faults:
         for answer in history.of(Answer):
             if answer.site:
                 found.setdefault(answer.node, answer)

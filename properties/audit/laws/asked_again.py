@@ -15,7 +15,7 @@ def repeated_calls(history: History) -> dict[str, ModelCall]:
     """By node, a call of the model that came before a pause in that node, and after it."""
     first: dict[str, ModelCall] = {}
     found = {}
-    for asked in history.of(ModelCall) if history.paused and not history.mishaps else ():
+    for asked in history.of(ModelCall) if history.paused and not history.faults else ():
         earlier = first.setdefault(asked.site, asked)
         if earlier.call and asked.call and earlier.call.resumes < asked.call.resumes:
             found[asked.node] = earlier

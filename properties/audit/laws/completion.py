@@ -46,7 +46,7 @@ def completes(history: History, rerun: Rerun) -> Iterator[Violation | Unchecked]
     if history.stuck:
         resumes, way_out = history.trace.resumes, advice.on_pausing(history)
         yield Unchecked(f"Some runs were still pausing after {resumes} resumes. {way_out}")
-    if history.mishaps and not isinstance(history.error, InvalidUpdateError):
+    if history.faults and not isinstance(history.error, InvalidUpdateError):
         return  # The laws of models and of failures judge how such a run ends.
     if history.undecided:
         if not blocked and not any(each.error for each in history.service_calls):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
 
 from properties.audit import source
-from properties.audit.core import mishaps
+from properties.audit.core import faults
 from properties.audit.core.events import Answer, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
@@ -41,7 +41,7 @@ _AFTERMATH = "Before calling the model, give each call that was left open a Tool
     "rejected.",
     confirm=lambda history, _, seen: _is_empty_by_itself(history, seen),
     skip_reason=without_model,
-    mishaps=mishaps.ORDINARY | mishaps.ABANDONED | {mishaps.STUBBORN},
+    faults=faults.ORDINARY | faults.ABANDONED | {faults.NEVER_STOPS},
 )
 def valid_history(history: History, _: Rerun) -> Iterator[Violation]:
     if history.crashed and refuses_open_calls(history.error):

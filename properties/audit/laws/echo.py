@@ -14,7 +14,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from properties.audit.core.events import Mishap, ModelCall, ToolCall
+from properties.audit.core.events import InjectedFault, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law, shared
 from properties.audit.core.runner import Rerun
@@ -53,11 +53,11 @@ def _not_yet_settled(history: History, seen: Seen) -> bool:
     """Each check costs a run, and the same suspects seldom give another answer."""
     if seen.is_routine(history) and len(history.turns) != 2:
         return False
-    troubled = [each.call for each in history.of(Mishap)]
+    troubled = [each.call for each in history.of(InjectedFault)]
     suspects = {("echo", e.call.path, e.write.key, e.call in troubled) for e in _suspects(history)}
     seen.tally.update(suspects)
-    # Nearly every bad day has a path of its own, which says nothing about its writes.
-    most = _CHECKS_ON_BAD_DAYS if history.mishaps else math.inf if seen.novel else _CHECKS
+    # Nearly every injected fault has a path of its own, which says nothing about its writes.
+    most = _CHECKS_ON_BAD_DAYS if history.faults else math.inf if seen.novel else _CHECKS
     unsettled = any(seen.tally[each] <= most for each in suspects)
     return unsettled or any(_added_again(history))
 

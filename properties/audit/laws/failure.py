@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pydantic import ValidationError
 
 from properties.audit import source
-from properties.audit.core import mishaps
-from properties.audit.core.events import Mishap, ModelCall, ToolCall
+from properties.audit.core import faults
+from properties.audit.core.events import InjectedFault, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Violation, law
 from properties.audit.core.runner import Rerun
@@ -32,41 +32,41 @@ _SLIPS = (LookupError, AttributeError, TypeError, NameError, ValidationError, js
     "survives-failure",
     "fault",
     "Have the handler write all that the nodes after it read, or route past them.",
-    mishaps=mishaps.FAILURES | mishaps.ABANDONED | {mishaps.CRASH},
+    faults=faults.FAILURES | faults.ABANDONED | {faults.CRASH},
 )
 def survives_failure(history: History, rerun: Rerun) -> Iterator[Violation]:
     if is_refusal_of_a_tool(history) and history.crashed:
         yield _unhandled(history.crashed, _failed_tools(history))
-    elif history.mishaps:
+    elif history.faults:
         yield from _after_a_fault(history, rerun)
 
 
 def _after_a_fault(history: History, rerun: Rerun) -> Iterator[Violation]:
-    mishap, error = history.mishaps[-1], history.error
-    if mishap.name == mishaps.CRASH:
-        yield from _lost_in_crash(history, rerun, mishap)
-    elif history.undecided == ENDLESS_RETRIES or (mishap.times > 5 and is_endless(error)):
-        yield _noted(mishap, "forever", f"{_who(mishap)} keeps asking a model that is down.")
+    fault, error = history.faults[-1], history.error
+    if fault.name == faults.CRASH:
+        yield from _lost_in_crash(history, rerun, fault)
+    elif history.undecided == ENDLESS_RETRIES or (fault.times > 5 and is_endless(error)):
+        yield _noted(fault, "forever", f"{_who(fault)} keeps asking a model that is down.")
     elif history.undecided:
         return
-    elif error and _is_slip(history, mishap):
+    elif error and _is_slip(history, fault):
         call, key = history.crashed, history.unset_key
         who = call.title if call else "the run"
         yield Violation(
             about=about_crash(history),
-            message=f"After {_told(mishap)}, {who} raised {describe(error)}",
+            message=f"After {_told(fault)}, {who} raised {describe(error)}",
             location=history.location,
             node=call.path if call else None,
             hardening=bool(call and key and key in callers.keys_passed(call.shape)) or None,
-            demoted=history.after_stub and _went_on_guessing(history, mishap),
+            demoted=history.after_stub and _went_on_guessing(history, fault),
         )
-    elif history.fatal_mishap and mishap.call and (tools := _failed_tools(history)):
-        yield _unhandled(mishap.call, tools)
-    elif history.finished and mishap in history.events and _vanishes(history, mishap, rerun):
+    elif history.fatal_fault and fault.call and (tools := _failed_tools(history)):
+        yield _unhandled(fault.call, tools)
+    elif history.finished and fault in history.events and _vanishes(history, fault, rerun):
         yield _noted(
-            mishap,
+            fault,
             "hidden",
-            f"{_who(mishap)} catches {mishap.name}, and the run ends with no sign of it.",
+            f"{_who(fault)} catches {fault.name}, and the run ends with no sign of it.",
             "Catch only the errors that the handler is meant for, and record those in the state.",
         )
 
@@ -83,7 +83,7 @@ def _unhandled(call: Call, tools: list[str]) -> Violation:
     )
 
 
-def _lost_in_crash(history: History, rerun: Rerun, crash: Mishap) -> Iterator[Violation]:
+def _lost_in_crash(history: History, rerun: Rerun, crash: InjectedFault) -> Iterator[Violation]:
     def straight() -> History:
         return rerun(calm=True, detailed=False)
 
@@ -111,20 +111,20 @@ def _lost_in_crash(history: History, rerun: Rerun, crash: Mishap) -> Iterator[Vi
         )
 
 
-def _is_slip(history: History, mishap: Mishap) -> bool:
+def _is_slip(history: History, fault: InjectedFault) -> bool:
     """To stumble over a server's error page, with no handler, is just to pass the failure on."""
     error, call = history.error, history.crashed
-    if not isinstance(error, _SLIPS) or error is mishap.error or refuses_open_calls(error):
+    if not isinstance(error, _SLIPS) or error is fault.error or refuses_open_calls(error):
         return False
     if source.is_deliberate(history.location):
         return False
-    unhandled = call is mishap.call and not error.__context__
+    unhandled = call is fault.call and not error.__context__
     stumbled = unhandled or isinstance(error, json.JSONDecodeError)
-    return not (mishap.name == mishaps.SERVER_ERROR and stumbled)
+    return not (fault.name == faults.SERVER_ERROR and stumbled)
 
 
-def _went_on_guessing(history: History, mishap: Mishap) -> bool:
-    later = history.events[history.events.index(mishap) :] if mishap in history.events else None
+def _went_on_guessing(history: History, fault: InjectedFault) -> bool:
+    later = history.events[history.events.index(fault) :] if fault in history.events else None
     return later is None or any(each in later for each in history.guessed)
 
 
@@ -133,23 +133,23 @@ def _failed_tools(history: History) -> list[str]:
     return [each.name for each in history.of(ToolCall) if each.error and each.name in called]
 
 
-def _vanishes(history: History, mishap: Mishap, rerun: Rerun) -> bool:
+def _vanishes(history: History, fault: InjectedFault, rerun: Rerun) -> bool:
     """Whether the user's code catches the failure, and neither reports it nor tries again.
 
     A call in the handler may report it, and so may a value that a run without it does not write.
     """
-    if not mishap.call or mishap.name == mishaps.OUTAGE:
+    if not fault.call or fault.name == faults.OUTAGE:
         return False
-    if (handlers := _handlers(history, mishap)) is None:
+    if (handlers := _handlers(history, fault)) is None:
         return False
     statements = (node for handler in handlers for node in ast.walk(handler))
     if any(_may_report(statement) for statement in statements):
         return False
-    later = history.trace.calls[history.trace.calls.index(mishap.call) + 1 :]
-    if any(call.path == mishap.node and not call.router for call in later):
+    later = history.trace.calls[history.trace.calls.index(fault.call) + 1 :]
+    if any(call.path == fault.node and not call.router for call in later):
         return False
-    written = _written_by(history, mishap.node)
-    usual = " ".join(_written_by(rerun(calm=True, detailed=False), mishap.node)) if written else ""
+    written = _written_by(history, fault.node)
+    usual = " ".join(_written_by(rerun(calm=True, detailed=False), fault.node)) if written else ""
     return all(value in usual for value in written)
 
 
@@ -165,16 +165,16 @@ def _written_by(history: History, node: str) -> list[str]:
     return [str(value) for value in scalars_in(to_json(updates, whole=True)) if value]
 
 
-def _handlers(history: History, mishap: Mishap) -> list[ast.AST] | None:
+def _handlers(history: History, fault: InjectedFault) -> list[ast.AST] | None:
     """The user's code that had the error in hand, unless the node then got an answer otherwise."""
-    caught = mishap.error.__traceback__ if mishap.error else None
-    if not (caught and mishap.call):
+    caught = fault.error.__traceback__ if fault.error else None
+    if not (caught and fault.call):
         return None
     if not source.is_own(file := caught.tb_frame.f_code.co_filename):
-        trees = source.definitions(mishap.call.runnable)
+        trees = source.definitions(fault.call.runnable)
         return [tree for tree in trees if "return_exceptions=True" in ast.unparse(tree)] or None
-    later = history.events[history.events.index(mishap) + 1 :]
-    if any(each.call is mishap.call and not getattr(each, "error", None) for each in later):
+    later = history.events[history.events.index(fault) + 1 :]
+    if any(each.call is fault.call and not getattr(each, "error", None) for each in later):
         return None
     return [
         handler
@@ -184,22 +184,22 @@ def _handlers(history: History, mishap: Mishap) -> list[ast.AST] | None:
     ]
 
 
-def _noted(mishap: Mishap, what: str, message: str, hint: str = "") -> Violation:
+def _noted(fault: InjectedFault, what: str, message: str, hint: str = "") -> Violation:
     return Violation(
-        about=(what, mishap.node),
+        about=(what, fault.node),
         message=message,
-        location=places.around(mishap.call),
-        node=mishap.node,
+        location=places.around(fault.call),
+        node=fault.node,
         hint=hint or "Count the tries, and give up at a limit.",
         hardening=True,
     )
 
 
-def _who(mishap: Mishap) -> str:
-    return capital(mishap.call.title) if mishap.call else "The graph"
+def _who(fault: InjectedFault) -> str:
+    return capital(fault.call.title) if fault.call else "The graph"
 
 
-def _told(mishap: Mishap) -> str:
-    if mishap.name in mishaps.ABANDONED:
+def _told(fault: InjectedFault) -> str:
+    if fault.name in faults.ABANDONED:
         return "a turn that did not finish"
-    return f"{mishap.name} in {mishap.call.title}" if mishap.call else mishap.name
+    return f"{fault.name} in {fault.call.title}" if fault.call else fault.name

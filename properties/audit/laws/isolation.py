@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from properties.audit.core import mishaps
+from properties.audit.core import faults
 from properties.audit.core.case import Site, series_of
-from properties.audit.core.events import Blocking, Effect, Mishap, ModelCall, ToolCall
+from properties.audit.core.events import Blocking, Effect, InjectedFault, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Law, Seen, Violation, law
 from properties.audit.core.runner import Rerun
@@ -19,7 +19,7 @@ _ORDERS_TRIED = 3
 
 
 def _is_worth_comparing(history: History, seen: Seen) -> bool:
-    if history.mishaps:
+    if history.faults:
         return True
     groups = {("order", series_of(site)) for site in _reversed_orders(history)}
     seen.tally.update(groups)
@@ -32,13 +32,13 @@ def _is_worth_comparing(history: History, seen: Seen) -> bool:
     "Keep what belongs to one thread in its state or its context, and not in an object or a cache "
     "that all threads share.",
     worth_checking=_is_worth_comparing,
-    mishaps=mishaps.OTHER_THREAD,
+    faults=faults.OTHER_THREAD,
 )
 def isolated(history: History, rerun: Rerun) -> Iterator[Violation]:
-    for other in history.of(Mishap):
+    for other in history.of(InjectedFault):
         if not is_marked(history.start) and (leak := next(_leaks(history), None)):
             call, where, value = leak
-            how = "had just run" if other.name == mishaps.OTHER_FIRST else "ran at the same time"
+            how = "had just run" if other.name == faults.OTHER_FIRST else "ran at the same time"
             yield Violation(
                 about=("leak", call.path),
                 message=f"{capital(call.title)} {where} {show(value)}, which comes from the input "

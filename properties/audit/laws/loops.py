@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from properties.audit import flows, source
-from properties.audit.core.events import Mishap, ModelCall
+from properties.audit.core.events import InjectedFault, ModelCall
+from properties.audit.core.faults import FENCED, NEVER_STOPS
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law, shared
-from properties.audit.core.mishaps import FENCED, STUBBORN
 from properties.audit.core.results import finding_id
 from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
@@ -52,7 +52,7 @@ def _loop_in(history: History) -> _Loop | None:
 
 
 def _is_stubborn(history: History) -> bool:
-    return any(each.name == STUBBORN for each in history.of(Mishap))
+    return any(each.name == NEVER_STOPS for each in history.of(InjectedFault))
 
 
 def _is_own_limit(history: History) -> bool:
@@ -75,7 +75,7 @@ def _may_tell_more(history: History, seen: Seen) -> bool:
     "warning",
     "Count each round, and test the count first, before any other way round is chosen.",
     worth_checking=_may_tell_more,
-    mishaps=frozenset({STUBBORN, FENCED}),
+    faults=frozenset({NEVER_STOPS, FENCED}),
 )
 def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
     if (loop := _loop_in(history)) is None:

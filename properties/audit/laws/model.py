@@ -8,9 +8,9 @@ from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from pydantic import ValidationError
 
 from properties.audit import source
-from properties.audit.core import mishaps
+from properties.audit.core import faults
 from properties.audit.core.case import Case
-from properties.audit.core.events import Answer, Mishap, ModelCall, ToolCall, Uninjected
+from properties.audit.core.events import Answer, InjectedFault, ModelCall, ToolCall, Uninjected
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
@@ -27,10 +27,10 @@ from properties.compat.langgraph.error_texts import refuses_open_calls
 _SURVIVORS = 4
 _FRESH_REPLIES = 8
 _HINTS = {
-    mishaps.BLOCKS: "Read a reply's `.text`, since its `.content` may be a list.",
-    mishaps.FENCED: "Use structured output, or a JsonOutputParser, which takes a fence off.",
-    mishaps.NO_OBJECT: "Use structured output, or check that what was parsed is a dict.",
-    mishaps.CUT_OFF: "A reply may have `invalid_tool_calls`, and then no `tool_calls`.",
+    faults.BLOCKS: "Read a reply's `.text`, since its `.content` may be a list.",
+    faults.FENCED: "Use structured output, or a JsonOutputParser, which takes a fence off.",
+    faults.NO_OBJECT: "Use structured output, or check that what was parsed is a dict.",
+    faults.CUT_OFF: "A reply may have `invalid_tool_calls`, and then no `tool_calls`.",
 }
 
 
@@ -38,7 +38,7 @@ def _model_is_to_blame(history: History, rerun: Rerun, seen: Seen) -> bool:
     """Swap replies with the cases that got past the same node, or draw new ones, to find out."""
     call, case = history.crashed, history.case
     assert call is not None
-    if history.of(Mishap) or call.title in rerun(plain=True, detailed=False).got_past:
+    if history.of(InjectedFault) or call.title in rerun(plain=True, detailed=False).got_past:
         return True
     survivors = [each.case for each in seen.histories if call.title in each.got_past]
     for other in survivors[:_SURVIVORS]:
@@ -74,7 +74,7 @@ def without_model(seen: Seen) -> str | None:
     "Check the reply before using it, or narrow its schema so that it cannot be given.",
     confirm=_model_is_to_blame,
     skip_reason=without_model,
-    mishaps=mishaps.ODD_REPLIES | {mishaps.STUBBORN},
+    faults=faults.ODD_REPLIES | {faults.NEVER_STOPS},
 )
 def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
     if history.undecided:
@@ -85,8 +85,8 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
     answered = (each.call for each in history.of(Answer) if each.guessed or each.is_edit)
     ordinary &= not any(call and each and each.place == call.place for each in answered)
     ordinary &= not is_refusal_of_a_tool(history)
-    odd = [each.name for each in history.mishaps]
-    odd.sort(key=mishaps.ODD_REPLIES.__contains__)  # a stubborn model only leads to the place
+    odd = [each.name for each in history.faults]
+    odd.sort(key=faults.ODD_REPLIES.__contains__)  # a stubborn model only leads to the place
     # A client's parser that refuses a reply has failed, as its model may.
     ordinary &= not (odd and _is_refused_by_client(history))
     if error and call and ordinary and history.of(ModelCall) and (odd or not history.after_stub):
@@ -109,7 +109,7 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
             demoted=history.after_stub and not isinstance(history.conversation[-1], ModelCall),
         )
     for tool in () if error else history.of(ToolCall):
-        if tool.error and tool.mode == "real" and not history.mishaps:
+        if tool.error and tool.mode == "real" and not history.faults:
             yield Violation(
                 about=("tool", tool.name),
                 message=f"The tool {tool.name!r} raised {tool.error}. The graph went on.",

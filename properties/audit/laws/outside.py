@@ -146,7 +146,7 @@ def private(history: History, rerun: Rerun) -> Iterator[Violation]:
 
 def _retried(history: History, rerun: Rerun) -> Iterator[Violation]:
     """A node's retry begins at its first line."""
-    failed = [call for call in history.trace.calls if call.error] if history.mishaps else []
+    failed = [call for call in history.trace.calls if call.error] if history.faults else []
     effects = _effects(history) if failed else []
     for first, later in itertools.combinations(effects, 2):
         if first.call not in failed or not (
@@ -163,7 +163,7 @@ def _retried(history: History, rerun: Rerun) -> Iterator[Violation]:
             yield Violation(
                 about=(first.call.node, first.name, "retried"),
                 message=f"{capital(first.call.title)} called {first.name} with "
-                f"{show(first.arguments)}, then met {history.mishaps[-1].name}, and its retry "
+                f"{show(first.arguments)}, then met {history.faults[-1].name}, and its retry "
                 "called it again." + _DOUBT * (purpose == "unknown"),
                 location=first.location,
                 node=first.call.path,

@@ -24,7 +24,7 @@ def unkept_replies(history: History) -> list[ModelCall]:
     """The replies in text that may be in no message, in a turn that answered with another."""
     replies = [e for e in history.of(ModelCall) if e.call and not e.call.parent and e.reply.content]
     if not (
-        replies and history.finished and not history.mishaps and conversation_key(history.graph)
+        replies and history.finished and not history.faults and conversation_key(history.graph)
     ):
         return []
     said = _said(history)

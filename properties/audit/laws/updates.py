@@ -150,7 +150,7 @@ def _stray_changes(history: History, call: Call) -> list[str]:
 
 def _left_for_a_retry(history: History, rerun: Rerun) -> Iterator[Violation]:
     """A retry is handed the objects that the failed attempt has changed."""
-    calls = history.trace.calls if history.mishaps and history.finished else []
+    calls = history.trace.calls if history.faults and history.finished else []
     for failed in (call for call in calls if call.error and call.mutated):
         later = calls[calls.index(failed) + 1 :]
         retry = next((c for c in later if c.site == failed.site and not c.error), None)
@@ -163,7 +163,7 @@ def _left_for_a_retry(history: History, rerun: Rerun) -> Iterator[Violation]:
                 yield Violation(
                     about=(*_changer(failed, key), "retried"),
                     message=f"{capital(failed.title)} changed {key!r} in place, met "
-                    f"{history.mishaps[-1].name}, and changed it again on its retry. So "
+                    f"{history.faults[-1].name}, and changed it again on its retry. So "
                     f"{symptom(usual, history, [key])}",
                     location=source.defined_at(failed.runnable, key, changing=True),
                     node=failed.path,

@@ -96,7 +96,7 @@ def _unrunnable_tools(history: History) -> Iterator[Violation]:
             yield _refused(history, offered[name], name, call)
     last = (messages_in(history.graph, history.final) or [None])[-1]
     if history.finished and isinstance(last, AIMessage) and last.invalid_tool_calls:
-        yield from (_cut_off(each) for each in history.of(ModelCall)[-1:] if history.mishaps)
+        yield from (_cut_off(each) for each in history.of(ModelCall)[-1:] if history.faults)
     for name in (c["name"] for c in last.tool_calls) if isinstance(last, AIMessage) else ():
         is_form = name not in offered or name[:1].isupper() or offered[name].request.must_call
         if history.finished and len(replies) == 1 and not (is_form or history.of(ToolCall)):

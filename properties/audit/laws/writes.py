@@ -36,7 +36,7 @@ def valid_writes(history: History, _: Rerun) -> Iterator[Violation]:
     yield from _assigned_in_vain(history)
     if error is None or history.undecided:
         return
-    if history.fatal_mishap:  # only a handler's own slip counts
+    if history.fatal_fault:  # only a handler's own slip counts
         found = _misused(history, error)
     else:
         found = _refused(history, error) or _misused(history, error) or _misread(history, error)
@@ -90,7 +90,7 @@ def _never_written(history: History, error: BaseException, key: str) -> Violatio
     root, last = history.graph, history.trace.calls[-1] if history.trace.calls else None
     errors = error.errors() if isinstance(error, ValidationError) else []
     missing = any((each["type"], each["loc"]) == ("missing", (key,)) for each in errors)
-    if not (missing and last) or history.mishaps or key in root.keys_of(root.input_schema):
+    if not (missing and last) or history.faults or key in root.keys_of(root.input_schema):
         return None
     return Violation(
         about=about_crash(history),

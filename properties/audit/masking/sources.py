@@ -17,7 +17,7 @@ from dotenv.parser import parse_stream
 
 from properties.audit import source
 from properties.audit.masking.mask import SHORTEST_SECRET, Mask
-from properties.audit.targets.secrets import hidden, is_secret
+from properties.audit.secrets import hidden, is_secret
 
 _LARGEST_FILE = 256_000
 _MOST_FOLDERS = 200

@@ -11,8 +11,8 @@ from typing import Any, TypeGuard
 
 from hypothesis.errors import UnsatisfiedAssumption
 
-from properties.audit import source
-from properties.audit.core import baseline, events
+from properties.audit import baseline, source
+from properties.audit.core import events
 from properties.audit.core.history import History
 from properties.audit.core.law import Law, Violation
 from properties.audit.core.options import Options
@@ -28,7 +28,7 @@ from properties.isolation.guard import Stop
 from properties.sameness import snapshot
 
 _HINT = "Change the graph so that the rule holds, or leave this case out of the rule with assume()."
-_BUG_HINT = "Mend the rule, or leave this case out of it with assume()."
+_BUG_HINT = "Fix the rule, or leave this case out of it with assume()."
 _TOOLS = ("stub", "real")
 _MOST_PASSING = 200
 
@@ -199,7 +199,7 @@ def _turn(history: History) -> public.Turn:
         answers=answers,
         effects=effects,
         model_calls=list(map(_model_call, history.of(events.ModelCall))),
-        injected=[each.name for each in history.of(events.Mishap)],
+        injected=[each.name for each in history.of(events.InjectedFault)],
         finished=history.finished,
         error=history.error,
     )

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from properties.audit.core.case import Case
 from properties.audit.core.history import History
-from properties.audit.core.long_threads import (
+from properties.audit.core.runner import Runner
+from properties.audit.generate.conversation import conversation_key, has_threads
+from properties.audit.search import wishes
+from properties.audit.search.corpus import Corpus
+from properties.audit.search.multi_turn import (
     MOST_TURNS,
     Threads,
     followed_by,
     was_trimmed,
 )
-from properties.audit.core.runner import Runner
-from properties.audit.generate.conversation import conversation_key, has_threads
-from properties.audit.search import wishes
-from properties.audit.search.corpus import Corpus
 
 THOROUGH = 30
 """From so many examples on, an audit also does what takes long."""

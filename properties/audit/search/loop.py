@@ -12,23 +12,23 @@ from hypothesis.errors import Unsatisfiable
 from properties.audit.core.budget import Budget
 from properties.audit.core.case import INPUT, Case
 from properties.audit.core.events import Answer
-from properties.audit.core.findings import Evidence, Findings
 from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Unchecked
-from properties.audit.core.obstacles import Obstacles
 from properties.audit.core.results import AuditResult
 from properties.audit.core.runner import Rerun, Runner
-from properties.audit.core.shrink_all import shrink_all
 from properties.audit.generate.calibration import calibrate, is_telling, learn
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.completion import completes
 from properties.audit.search.cache import CorpusCache
 from properties.audit.search.corpus import Corpus
-from properties.audit.search.faults import Faults
+from properties.audit.search.fault_injection import FaultInjection
+from properties.audit.search.findings import Evidence, Findings
 from properties.audit.search.first_turns import FirstTurns
 from properties.audit.search.later_turns import LaterTurns
 from properties.audit.search.leads import Leads
+from properties.audit.search.obstacles import Obstacles
+from properties.audit.search.shrink_all import shrink_all
 from properties.compat.hypothesis import Sample, sample
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
@@ -68,7 +68,7 @@ class Search:
         self._leads = Leads(seen.space, with_inputs=options.strategy is None)
         self._first = FirstTurns(runner, seen.space, self._corpus, self._leads)
         self._later = LaterTurns(runner, self._corpus, self._first.wanted)
-        self._faults = Faults(runner, self._first.wanted)
+        self._faults = FaultInjection(runner, self._first.wanted)
         self._phases: list[Phase] = [self._first, self._later, self._faults]
         self._news = ""
         self._seconds = defaultdict[str, float](float)
@@ -170,7 +170,7 @@ class Search:
             self._first.try_again(case)
             return
         if phase is self._faults:
-            turns = [turn for turn in history.turns if turn.mishaps]
+            turns = [turn for turn in history.turns if turn.faults]
         else:
             turns = history.turns[1:] if phase is self._later and history.earlier else [history]
         is_new = any([self._examine(turn) for turn in turns])  # noqa: C419 - examine each
@@ -207,7 +207,7 @@ class Search:
         seen.novel = self._corpus.note(history)
         seen.note_statements(history)
         is_new = seen.novel
-        if not history.mishaps:
+        if not history.faults:
             is_new |= self._leads.note(history, has_new_path=seen.novel)
             is_early = history.is_plain and len(seen.histories) < _FIRST_HISTORIES
             if is_new or is_early:

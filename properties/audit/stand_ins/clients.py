@@ -18,11 +18,11 @@ from properties.audit import source
 from properties.audit.core.recording import Environment
 from properties.audit.generate.results import return_annotation, usual_json
 from properties.audit.generate.watching import Object, is_made_up
+from properties.audit.secrets import PLACEHOLDER
 from properties.audit.stand_ins import failures, services
 from properties.audit.stand_ins.network import BlockedForGood
 from properties.audit.stand_ins.rewriting import awaited_like, rewritten
 from properties.audit.stand_ins.sending import Sent
-from properties.audit.targets.secrets import PLACEHOLDER
 from properties.compat.langgraph.trace import current_call
 
 HTTP = ("httpx", "httpx2", "requests", "aiohttp", "urllib")

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 
 from langgraph.graph import START
 
-from properties.audit.core.mishaps import CRASH, OTHER_MEANWHILE, STOP
+from properties.audit.core.faults import CRASH, OTHER_MEANWHILE, STOP
 from properties.audit.core.recording import Environment
 from properties.compat.langgraph.scheduling import before_each_task
 from properties.compat.langgraph.trace import current_call
@@ -23,10 +23,10 @@ def installed(environment: Environment) -> AbstractContextManager[None]:
             return
         # The node that calls a subgraph may hold a lock.
         ordinary = [CRASH] if parent else [CRASH, OTHER_MEANWHILE]
-        if mishap := recording.mishap(recording.trace.site(parent, node, task), ordinary, [STOP]):
-            mishap.detail = f"before {node!r}"
-            if mishap.name != OTHER_MEANWHILE:
-                raise Ended(mishap.name)
+        if fault := recording.fault(recording.trace.site(parent, node, task), ordinary, [STOP]):
+            fault.detail = f"before {node!r}"
+            if fault.name != OTHER_MEANWHILE:
+                raise Ended(fault.name)
             recording.run_other_thread()
 
     return before_each_task(interfere)

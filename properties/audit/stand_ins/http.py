@@ -11,7 +11,7 @@ from http import HTTPStatus
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from properties.audit.core.events import Mishap
+from properties.audit.core.events import InjectedFault
 from properties.audit.core.recording import Environment
 from properties.audit.generate.uses import from_json
 from properties.audit.stand_ins import failures, providers, services
@@ -164,8 +164,8 @@ def _raised_as(environment: Environment, kind: type[Exception]) -> Iterator[None
         yield
     except ConnectionRefusedError as error:
         own = kind(str(error))
-        for mishap in environment.recording.so_far(Mishap):
-            mishap.error = own if mishap.error is error else mishap.error
+        for fault in environment.recording.so_far(InjectedFault):
+            fault.error = own if fault.error is error else fault.error
         raise own from error
 
 

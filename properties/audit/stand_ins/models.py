@@ -16,7 +16,7 @@ from langchain_core.messages.tool import tool_call
 
 from properties.audit.core.case import OTHER, Site
 from properties.audit.core.events import ModelCall
-from properties.audit.core.mishaps import STUBBORN, SUFFIX
+from properties.audit.core.faults import NEVER_STOPS, SUFFIX
 from properties.audit.core.recording import Environment, Recording
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
@@ -32,7 +32,7 @@ from properties.compat.langgraph.trace import Call, current_call
 Reply = dict[str, Any]
 
 _FREE_ROUNDS = 3
-_STUBBORN_ROUNDS = 6
+_NEVER_STOPS_ROUNDS = 6
 _FREE_CALLS_IN_A_NODE = 100
 _MOST_CALLS_AT_IMPORT = 300
 _LONGEST_QUOTE = 8_000
@@ -112,8 +112,8 @@ def _insisted_on(
     for last in reversed(recording.so_far(ModelCall)) if call else ():
         if call and last.call and last.node == call.path and last.site.endswith(f"/{question}"):
             is_loop = last.call.parent is call.parent and last.call.step < call.step
-            stubborn = recording.lasting(STUBBORN) or (
-                is_loop and recording.mishap(site, [STUBBORN])
+            stubborn = recording.lasting(NEVER_STOPS) or (
+                is_loop and recording.fault(site, [NEVER_STOPS])
             )
             return _as_reply(last) if stubborn and _holds(request, _as_reply(last)) else None
     return None
@@ -151,7 +151,7 @@ def _options(
         and call
         and recording.choose(f"{recording.trace.turn}/{call.path}/repeats", _NOW_AND_THEN)
     ):
-        free = _STUBBORN_ROUNDS
+        free = _NEVER_STOPS_ROUNDS
         for last in reversed(earlier if rounds < free else []):
             if (
                 last.node == call.path

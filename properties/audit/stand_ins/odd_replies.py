@@ -5,7 +5,7 @@ import json
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.messages.tool import invalid_tool_call
 
-from properties.audit.core import mishaps
+from properties.audit.core import faults
 from properties.audit.core.case import Site
 from properties.audit.core.events import ModelCall
 from properties.audit.core.recording import Recording
@@ -20,43 +20,43 @@ def varied(
 ) -> AIMessage:
     """A reply is `parsed` if the graph's own code reads JSON from its text."""
     is_fenced = parsed and not request.output
-    offers = _offers(request, reply) | ({mishaps.FENCED: False} if is_fenced else {})
+    offers = _offers(request, reply) | ({faults.FENCED: False} if is_fenced else {})
     if is_fenced and str(reply.content).startswith("{"):
-        offers[mishaps.NO_OBJECT] = False
+        offers[faults.NO_OBJECT] = False
     if not (recording.so_far(ModelCall) or request.provider.in_blocks):
-        offers[mishaps.BLOCKS] = False
+        offers[faults.BLOCKS] = False
     ordinary = [name for name, is_ordinary in offers.items() if is_ordinary]
-    mishap = recording.mishap(site, ordinary, [name for name in offers if name not in ordinary])
+    fault = recording.fault(site, ordinary, [name for name in offers if name not in ordinary])
     call, others = next(iter(reply.tool_calls), None), reply.tool_calls[1:]
-    match mishap and mishap.name:
-        case mishaps.TEXT_WITH_CALLS:
+    match fault and fault.name:
+        case faults.TEXT_WITH_CALLS:
             return AIMessage(_REMARK, tool_calls=reply.tool_calls)
-        case mishaps.CUT_OFF if call:
+        case faults.CUT_OFF if call:
             begun = json.dumps(call["args"])[:-1]
             broken = invalid_tool_call(
                 name=call["name"], args=begun, id=call["id"], error="Not JSON"
             )
             return AIMessage("", invalid_tool_calls=[broken])
-        case mishaps.BAD_ARGUMENTS if call:
+        case faults.BAD_ARGUMENTS if call:
             return AIMessage("", tool_calls=[{**call, "args": {}}, *others])
-        case mishaps.UNKNOWN_TOOL if call:
+        case faults.UNKNOWN_TOOL if call:
             return AIMessage("", tool_calls=[{**call, "name": f"{call['name']}_v2"}, *others])
-        case mishaps.FENCED:
+        case faults.FENCED:
             return AIMessage(f"```json\n{reply.content}\n```")
-        case mishaps.NO_OBJECT:
+        case faults.NO_OBJECT:
             return AIMessage(f"[{reply.content}]")
-        case mishaps.NO_CALL:
+        case faults.NO_CALL:
             return AIMessage(_REMARK)
-        case mishaps.BLANK if request.provider.maker == "OpenAI":
+        case faults.BLANK if request.provider.maker == "OpenAI":
             return AIMessage("", additional_kwargs={"refusal": _REFUSAL})
-        case mishaps.BLANK:
+        case faults.BLANK:
             return AIMessage([])
     return reply
 
 
 def in_providers_form(recording: Recording, request: Request, reply: AIMessage) -> AIMessage:
     """Only the client's own parser reads the content of structured output."""
-    in_blocks = request.provider.gives_blocks(reply) or recording.lasting(mishaps.BLOCKS)
+    in_blocks = request.provider.gives_blocks(reply) or recording.lasting(faults.BLOCKS)
     if recording.plain or request.structured or not in_blocks:
         return reply
     return reply.model_copy(update={"content": request.provider.blocks(reply)})
@@ -68,15 +68,15 @@ def _offers(request: Request, reply: AIMessage) -> dict[str, bool]:
     if request.output:
         return offers
     if forced and (request.structured or maker in ("Ollama", "Gemini")):
-        offers[mishaps.NO_CALL] = maker == "Ollama"
+        offers[faults.NO_CALL] = maker == "Ollama"
     if not forced and maker in ("OpenAI", "Anthropic") and not reply.tool_calls:
         after_result = any(isinstance(each, ToolMessage) for each in request.messages[-1:])
-        offers[mishaps.BLANK] = maker == "OpenAI" or after_result
+        offers[faults.BLANK] = maker == "OpenAI" or after_result
     for call in reply.tool_calls[:1]:
         if not forced:
-            offers |= {mishaps.TEXT_WITH_CALLS: True, mishaps.UNKNOWN_TOOL: False}
+            offers |= {faults.TEXT_WITH_CALLS: True, faults.UNKNOWN_TOOL: False}
         if call["args"] and maker in ("OpenAI", "Groq"):
-            offers[mishaps.CUT_OFF] = not forced
+            offers[faults.CUT_OFF] = not forced
         if any(tool.name == call["name"] and tool.schema.get("required") for tool in request.tools):
-            offers[mishaps.BAD_ARGUMENTS] = False
+            offers[faults.BAD_ARGUMENTS] = False
     return offers

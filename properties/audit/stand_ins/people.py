@@ -12,7 +12,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from properties.audit.core.events import Answer, ModelCall
-from properties.audit.core.mishaps import UNOFFERED_ANSWER
+from properties.audit.core.faults import UNOFFERED_ANSWER
 from properties.audit.core.recording import Environment
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
@@ -116,7 +116,7 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
             whole = fitted(value, _typed_like(use_of(value), shown), sweeping(0))
             value = recording.refine(site, whole)
     offered = not (given or schema) and options_in(pause.value)
-    if offered and recording.mishap(site, far_fetched=[UNOFFERED_ANSWER]):
+    if offered and recording.fault(site, unlikely=[UNOFFERED_ANSWER]):
         value = _COMMENT
 
     def others() -> list[Any]:

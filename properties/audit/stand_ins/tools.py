@@ -11,7 +11,7 @@ from langgraph.errors import GraphBubbleUp
 from properties.audit import source
 from properties.audit.core.case import Site
 from properties.audit.core.events import Effect, ToolCall, Uninjected
-from properties.audit.core.mishaps import SUFFIX
+from properties.audit.core.faults import SUFFIX
 from properties.audit.core.recording import Environment
 from properties.audit.generate.annotations import is_valid_json
 from properties.audit.generate.json_form import to_json, typed

@@ -21,8 +21,8 @@ from properties.audit import masking, source
 from properties.audit.core.recording import Environment
 from properties.audit.generate.formats import texts_wanted
 from properties.audit.generate.switches import is_switch
+from properties.audit.secrets import PLACEHOLDER, is_secret
 from properties.audit.stand_ins.patching import functions_replaced, method_replaced
-from properties.audit.targets.secrets import PLACEHOLDER, is_secret
 from properties.compat.langgraph.trace import FIRST_TURN, current_call
 
 _Line = tuple[CodeType, int]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from properties.audit import source
 from properties.audit.core.events import Blocking
-from properties.audit.core.mishaps import OTHER_MEANWHILE
+from properties.audit.core.faults import OTHER_MEANWHILE
 from properties.audit.core.recording import Environment
 from properties.compat.langgraph.trace import current_call
 
@@ -27,7 +27,7 @@ def installed(environment: Environment) -> Iterator[None]:
         if loop and not awaited and _is_called_plainly():
             if loop is recording.loop and what != A_TOOL:
                 recording.record(Blocking(current_call.get(), what, source.called_from()))
-        elif _may_stand_still(environment) and recording.mishap(
+        elif _may_stand_still(environment) and recording.fault(
             recording.next_site("wait"), [OTHER_MEANWHILE]
         ):
             recording.run_other_thread()

@@ -8,14 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from properties.audit import masking
-from properties.audit.core import baseline
+from properties.audit import baseline, masking
 from properties.audit.core.options import Options
 from properties.audit.core.results import AuditResult, Finding, Skip, finding_id
+from properties.audit.secrets import hidden
 from properties.audit.source import innermost
 from properties.audit.targets.earlier import Earlier, Sources
 from properties.audit.targets.naming import Target
-from properties.audit.targets.secrets import hidden
 from properties.audit.targets.status import Status
 from properties.errors import UsageError
 from properties.isolation.cores import available_cores

@@ -17,14 +17,13 @@ from typing import Any
 
 from langgraph.graph import StateGraph
 
-from properties.audit import masking, source
-from properties.audit.core import baseline, coverage, outline
+from properties.audit import baseline, masking, source
+from properties.audit.core import coverage, outline
 from properties.audit.core.budget import Budget
 from properties.audit.core.events import Connection, ModelCall, ToolCall
 from properties.audit.core.law import Seen
 from properties.audit.core.options import Options
 from properties.audit.core.recording import Environment, Recording
-from properties.audit.core.replay import Replay
 from properties.audit.core.results import DIFF_LAWS, SEVERITIES, UPGRADE_LAWS, AuditResult, Finding
 from properties.audit.core.runner import Runner
 from properties.audit.generate.input_space import InputSpace
@@ -36,6 +35,7 @@ from properties.audit.masking.cases import explained, replayable, with_secrets
 from properties.audit.rules.laws import RuleBook
 from properties.audit.search.cache import CorpusCache
 from properties.audit.search.loop import Search
+from properties.audit.search.replay import Replay
 from properties.audit.stand_ins import (
     chance,
     clients,

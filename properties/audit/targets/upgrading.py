@@ -5,8 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from properties.audit import masking
-from properties.audit.core import baseline
+from properties.audit import baseline, masking
 from properties.audit.core.budget import Budget
 from properties.audit.core.law import Seen
 from properties.audit.core.results import AuditResult, Finding, Skip

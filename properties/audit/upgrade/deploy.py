@@ -104,7 +104,7 @@ class Deploy:
 
     def _law(self, id: str, hint: str) -> Law:
         check = functools.partial(self._check, id)
-        return Law(id, "fault", hint, check, worth_checking=self._is_new, mishaps=frozenset())
+        return Law(id, "fault", hint, check, worth_checking=self._is_new, faults=frozenset())
 
     def _check(self, law: str, history: History, rerun: Rerun) -> Iterator[Violation | Unchecked]:
         """The search asks each law in turn. Shrinking asks one, and stops at its violation."""

@@ -14,9 +14,9 @@ from pydantic import BaseModel, ValidationError
 from properties.audit import source
 from properties.audit.core.events import Effect, ModelCall, ToolCall
 from properties.audit.core.history import History
-from properties.audit.core.story import story
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.wording import describe, show
+from properties.audit.search.story import story
 from properties.audit.upgrade.questions import Exchange
 from properties.compat.langgraph.trace import Call, Trace
 from properties.sameness import fields

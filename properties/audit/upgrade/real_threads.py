@@ -15,11 +15,11 @@ from langgraph.types import Command
 
 from properties.audit.core.budget import Budget
 from properties.audit.core.case import INPUT, Case
-from properties.audit.core.findings import Evidence, Findings
 from properties.audit.core.law import Unchecked, Violation
 from properties.audit.core.results import Finding, RealThread
 from properties.audit.generate.json_form import input_from_json, to_json
 from properties.audit.laws.wording import listed
+from properties.audit.search.findings import Evidence, Findings
 from properties.audit.stand_ins.people import answer_for
 from properties.audit.upgrade import checkpoint_file, keeps_work
 from properties.audit.upgrade.deploy import KEEPS_WORK, Deploy, Verdict

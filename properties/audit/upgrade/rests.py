@@ -10,9 +10,9 @@ from properties.audit.core import case as cases
 from properties.audit.core.case import Case
 from properties.audit.core.events import Answer, Edit
 from properties.audit.core.history import History
-from properties.audit.core.long_threads import followed_by
 from properties.audit.core.runner import Runner
 from properties.audit.generate.json_form import to_json
+from properties.audit.search.multi_turn import followed_by
 from properties.audit.upgrade.outcome import Outcome, plain
 from properties.audit.upgrade.questions import Exchange
 from properties.compat.langgraph.stored_threads import StoredThread, as_callers_resume

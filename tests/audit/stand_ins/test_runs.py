@@ -18,8 +18,8 @@ from pydantic import BaseModel, field_validator
 
 from properties.audit.core.events import ModelCall, ToolCall
 from properties.audit.core.runner import Rerun
-from properties.audit.core.shrinking import shrunk
 from properties.audit.laws.conversation import valid_history
+from properties.audit.search.shrinking import shrunk
 from properties.compat.langgraph import storage
 from tests.audit.stand_ins.helpers import (
     calls_of,

@@ -1,4 +1,4 @@
-"""What laws of single turns find in whole threads, and on bad days."""
+"""What laws of single turns find in whole threads, and on injected faults."""
 
 import json
 import operator

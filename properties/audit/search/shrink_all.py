@@ -4,13 +4,13 @@ import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from properties.audit.core import shrinking
 from properties.audit.core.case import Case
-from properties.audit.core.findings import Evidence
 from properties.audit.core.history import History
 from properties.audit.core.law import Violation
 from properties.audit.core.runner import Rerun, Runner
 from properties.audit.generate.input_space import InputSpace
+from properties.audit.search import shrinking
+from properties.audit.search.findings import Evidence
 from properties.audit.search.simplify import Simplifier
 from properties.compat.hypothesis import OutOfBudget
 from properties.compat.langgraph.supersteps import is_endless

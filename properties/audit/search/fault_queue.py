@@ -9,27 +9,27 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from properties.audit import source
-from properties.audit.core import mishaps
+from properties.audit.core import faults
 from properties.audit.core.case import OTHER, Case, input_of
-from properties.audit.core.events import Mishap
+from properties.audit.core.events import InjectedFault
+from properties.audit.core.faults import Chance
 from properties.audit.core.history import History
-from properties.audit.core.long_threads import followed_by
-from properties.audit.core.mishaps import Chance
 from properties.audit.generate.conversation import conversation_key, has_threads
 from properties.audit.generate.marking import marked_starts
 from properties.audit.laws.places import of_call
+from properties.audit.search.multi_turn import followed_by
 from properties.compat.langgraph import storage
 
 # These may leave behind what the next turn trips over, or leave alone what the last one wrote.
-_UNTIDY = {mishaps.RATE_LIMIT, mishaps.TOOL_ERROR, mishaps.UNREACHABLE, mishaps.CUT_OFF}
-_UNTIDY |= {mishaps.BLANK, mishaps.BAD_ARGUMENTS, mishaps.NO_CALL}
+_UNTIDY = {faults.RATE_LIMIT, faults.TOOL_ERROR, faults.UNREACHABLE, faults.CUT_OFF}
+_UNTIDY |= {faults.BLANK, faults.BAD_ARGUMENTS, faults.NO_CALL}
 _LATER_ORDINAL = re.compile(r"(?<=#)[1-9]\d*(?=[^#]*$)|(?<= )\d+(?=/mishap)")
 _OUTER_ORDINAL = re.compile(r"#\d+(?=.*#)")
 
 _Cases = Callable[[], list[Case]]
 
 
-class BadDays:
+class FaultQueue:
     """A queue of cases, in which the kinds of fault take turns, so that each gets its share.
 
     `words` gives the texts that the graph's code looks for.
@@ -55,19 +55,19 @@ class BadDays:
 
     def learn(self, history: History) -> None:
         """Repeats may reach a guard."""
-        for mishap in history.of(Mishap):
+        for fault in history.of(InjectedFault):
             # A known client has another error for an outage, which a handler may catch.
-            is_generic = type(mishap.error) is ConnectionError
-            if mishap.name == mishaps.RATE_LIMIT and history.error is mishap.error and is_generic:
-                self._fatal_sites.add(mishap.site)
-            if mishap.name == mishaps.STUBBORN and history.finished:
-                self.plan(history, only=[mishaps.BLOCKS])
-            if mishap.name == mishaps.FENCED and len(history.mishaps) == 1:
-                self.plan(history, only=[mishaps.STUBBORN])
+            is_generic = type(fault.error) is ConnectionError
+            if fault.name == faults.RATE_LIMIT and history.error is fault.error and is_generic:
+                self._fatal_sites.add(fault.site)
+            if fault.name == faults.NEVER_STOPS and history.finished:
+                self.plan(history, only=[faults.BLOCKS])
+            if fault.name == faults.FENCED and len(history.faults) == 1:
+                self.plan(history, only=[faults.NEVER_STOPS])
 
     def is_needless(self, case: Case) -> bool:
         """An outage tells no more than an error that ended the run."""
-        outages = (site for site, name in case.mishaps.items() if name == mishaps.OUTAGE)
+        outages = (site for site, name in case.faults.items() if name == faults.OUTAGE)
         return not self._fatal_sites.isdisjoint(outages)
 
     def __len__(self) -> int:
@@ -79,12 +79,12 @@ class BadDays:
     def _cases(self, chance: Chance, history: History) -> list[Case]:
         case, turn, graph = history.case, history.trace.turn, history.graph
         case = case.with_values({chance.site: chance.name})
-        if chance.name in mishaps.OTHER_THREAD:
+        if chance.name in faults.OTHER_THREAD:
             both = replace(case, decisions={**case.decisions, **history.case.of_turn(turn, OTHER)})
             starts = marked_starts(graph, history.start, self._words())
-            wanted = itertools.islice(starts, None if chance.name == mishaps.OTHER_FIRST else 1)
+            wanted = itertools.islice(starts, None if chance.name == faults.OTHER_FIRST else 1)
             return [both.with_values({input_of(OTHER): start}) for start in wanted]
-        if chance.name in {*_UNTIDY, *mishaps.ABANDONED} and _may_go_on(history):
+        if chance.name in {*_UNTIDY, *faults.ABANDONED} and _may_go_on(history):
             return [followed_by(case, history, turn)]
         return [case]
 
@@ -95,16 +95,16 @@ def _may_go_on(history: History) -> bool:
 
 
 def _makes_sense(chance: Chance, history: History) -> bool:
-    if chance.name in (mishaps.CRASH, mishaps.STOP) and _is_in_package(chance, history):
+    if chance.name in (faults.CRASH, faults.STOP) and _is_in_package(chance, history):
         return False
-    if chance.name in mishaps.ABANDONED:
+    if chance.name in faults.ABANDONED:
         return bool(conversation_key(history.graph)) and _may_go_on(history)
-    return chance.name != mishaps.CRASH or storage.has_checkpointer(history.graph.graph)
+    return chance.name != faults.CRASH or storage.has_checkpointer(history.graph.graph)
 
 
 def _is_in_package(chance: Chance, history: History) -> bool:
     """The steps of a graph that an installed package runs within a node are its own affair."""
-    site = chance.site.removesuffix(mishaps.SUFFIX)
+    site = chance.site.removesuffix(faults.SUFFIX)
     inner = (call for call in history.trace.calls if call.parent and call.site == site)
     return any(source.is_installed(source.file_at(of_call(call))) for call in inner)
 
@@ -115,11 +115,11 @@ def _key(chance: Chance, history: History) -> tuple[object, ...]:
     aspect: object = None
     if chance.name in _UNTIDY:
         aspect = bool(history.earlier)
-    elif chance.name == mishaps.BLOCKS:
-        aspect = frozenset(history.nodes), len(history.mishaps)
-    elif chance.name == mishaps.OTHER_FIRST:
+    elif chance.name == faults.BLOCKS:
+        aspect = frozenset(history.nodes), len(history.faults)
+    elif chance.name == faults.OTHER_FIRST:
         aspect = frozenset(history.nodes)
-    elif chance.name == mishaps.STUBBORN:  # each way round the loop
+    elif chance.name == faults.NEVER_STOPS:  # each way round the loop
         calls = [call for call in history.trace.calls if not call.router]
         at = max(n for n, call in enumerate(calls) if chance.site.startswith(f"{call.site}/"))
         last = max((n for n in range(at) if calls[n].path == calls[at].path), default=0)

@@ -4,9 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from properties.audit.core.case import OTHER
-from properties.audit.core.events import Answer, Edit, Effect, Event, Mishap, ModelCall, ToolCall
+from properties.audit.core.events import (
+    Answer,
+    Edit,
+    Effect,
+    Event,
+    InjectedFault,
+    ModelCall,
+    ToolCall,
+)
+from properties.audit.core.faults import OTHER_THREAD
 from properties.audit.core.history import History
-from properties.audit.core.mishaps import OTHER_THREAD
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.wording import show
 from properties.compat.langgraph.trace import Call
@@ -51,7 +59,7 @@ def _steps(history: History, left_out: set[Call | None]) -> Iterator[tuple[str, 
         if not call.router
     ]
     for moment, event in zip(history.moments, history.events, strict=True):
-        matters = event.call not in left_out or isinstance(event, Mishap | Answer | Effect)
+        matters = event.call not in left_out or isinstance(event, InjectedFault | Answer | Effect)
         if matters and (told := _told(event, history)):
             timed.append((moment, (event.node, *told)))
     yield from (step for _, step in sorted(timed, key=lambda step: step[0]))
@@ -73,8 +81,8 @@ def _told(event: Event, history: History) -> tuple[str, str] | None:
             return "answer", show(to_json(event.value))
         case Edit():
             return "edit", show(to_json(event.update))
-        case Mishap(name=name) if name in OTHER_THREAD:
+        case InjectedFault(name=name) if name in OTHER_THREAD:
             return "mishap", f"{name}, on {show(to_json(history.case.start_of(OTHER).input))}"
-        case Mishap():
+        case InjectedFault():
             return "mishap", ", ".join(filter(None, [event.name, event.detail]))
     return None

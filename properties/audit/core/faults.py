@@ -19,7 +19,7 @@ FENCED = "JSON in a code fence"
 NO_OBJECT = "JSON that is no object"
 BLOCKS = "replies as lists of blocks"
 
-STUBBORN = "a model that never gives way"
+NEVER_STOPS = "a model that never gives way"
 UNOFFERED_ANSWER = "an answer that was not offered"
 STOP = "the run is stopped"
 NEW_MESSAGE = "a new message in place of an answer"
@@ -39,12 +39,12 @@ ABANDONED = frozenset({STOP, NEW_MESSAGE})
 OTHER_THREAD = frozenset({OTHER_FIRST, OTHER_MEANWHILE})
 
 SUFFIX = "/mishap"
-"""Ends the site of each mishap in a case."""
+"""Ends the site of each fault in a case."""
 
 
 @dataclass(frozen=True)
 class Chance:
-    """A mishap that could have happened at `site`, and did not."""
+    """A fault that could have happened at `site`, and did not."""
 
     site: str
     name: str

@@ -2,18 +2,18 @@
 
 from collections import deque
 
-from properties.audit.core.bad_days import BadDays
 from properties.audit.core.case import Case
 from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
+from properties.audit.search.fault_queue import FaultQueue
 from properties.audit.search.later_turns import THOROUGH
 
 _CALLS_FOR_AN_EXAMPLE = 20
 _MESSAGES_LIKE_A_CALL = 8
 
 
-class Faults:
+class FaultInjection:
     """`runs` counts its runs. `candidates` are the turns into which it has yet to inject."""
 
     name = "injected faults"
@@ -23,7 +23,7 @@ class Faults:
         self.runs = 0
         self.candidates: list[History] = []
         self._runner = runner
-        self._queue = BadDays(lambda: runner.environment.words)
+        self._queue = FaultQueue(lambda: runner.environment.words)
         self._ready = deque[Case]()
         self._work_left = _CALLS_FOR_AN_EXAMPLE * max(examples, THOROUGH)
 

@@ -9,15 +9,15 @@ from pathlib import Path
 from properties.audit.core import case as cases
 from properties.audit.core import outline
 from properties.audit.core.case import Case, Site, is_reply
-from properties.audit.core.findings import Evidence, Findings
+from properties.audit.core.faults import SUFFIX
 from properties.audit.core.history import History
 from properties.audit.core.law import Law, Seen
-from properties.audit.core.mishaps import SUFFIX
 from properties.audit.core.results import SEVERITIES, AuditResult, Finding, Replayed
 from properties.audit.core.runner import Runner
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.completion import completes
 from properties.audit.laws.wording import describe, listed, show
+from properties.audit.search.findings import Evidence, Findings
 from properties.audit.stand_ins.debugger import Showing, statement_of
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
@@ -141,7 +141,7 @@ class Replay:
 
 
 def _misfit(case: Case, history: History) -> str:
-    """Why a run with no violation is no evidence that the fault is mended."""
+    """Why a run with no violation is no evidence that the fault is fixed."""
     for site in history.unfit:
         return f"At {site}, the graph no longer takes {show(case.decisions[site].value)}."
     stored, asked = (set(filter(is_reply, each.decisions)) for each in (case, history.case))
@@ -159,7 +159,7 @@ def _misfit(case: Case, history: History) -> str:
 
 
 def _unfired(case: Case, history: History) -> dict[Site, str]:
-    return {site: name for site, name in case.mishaps.items() if site not in history.case.mishaps}
+    return {site: name for site, name in case.faults.items() if site not in history.case.faults}
 
 
 def _did_not_fire(site: Site, name: str) -> str:

@@ -65,9 +65,7 @@ def shrunk(
         if (tried_enough and runner.node_calls > most) or len(verdicts) >= effort * _RUNS:
             raise OutOfBudget
         history = runner.run(candidate)
-        consulted = {
-            site: values.get(site, "") for site in [*history.case.decisions, *case.mishaps]
-        }
+        consulted = {site: values.get(site, "") for site in [*history.case.decisions, *case.faults]}
         verdicts.append((consulted, fails(history)))
         return verdicts[-1][1]
 

@@ -12,10 +12,10 @@ from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Law, Seen, Unchecked, Violation
 from properties.audit.core.results import SEVERITIES, Finding, Severity, Skip, finding_id
 from properties.audit.core.runner import Rerun, Runner
-from properties.audit.core.story import story
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.completion import completes
 from properties.audit.laws.places import of_call, of_wiring
+from properties.audit.search.story import story
 
 _WITNESSES = 4
 _FULL_WEIGHT = 2
@@ -45,7 +45,7 @@ class Evidence:
         if self.is_in_package:
             self.violation = _in_users_code(self.violation, self.history)
         if self.violation.hardening is None:
-            unlikely = bool(self.history and self.history.is_far_fetched)
+            unlikely = bool(self.history and self.history.is_unlikely)
             self.violation = replace(self.violation, hardening=unlikely)
 
     @property
