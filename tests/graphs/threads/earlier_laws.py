@@ -1,4 +1,4 @@
-"""What laws of single turns find in whole threads, and on injected faults."""
+"""What laws of single turns find in whole threads, and with injected faults."""
 
 import json
 import operator
