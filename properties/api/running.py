@@ -82,7 +82,7 @@ def _of_two_versions(
         )
     if not processes.can_fork():
         raise UsageError('This system cannot fork. Give targets, such as "agent.py:graph".')
-    load_old, load_new, no_inputs = _loader(old), _loader(new), replace(options, inputs=())
+    load_old, load_new, no_inputs = _loader(old), _loader(new), options.without_inputs()
     # Only the side that leads the search reads real inputs.
     of_old, of_new = (no_inputs, options) if options.diff else (options, no_inputs)
     arguments = (

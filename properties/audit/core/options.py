@@ -1,7 +1,7 @@
 """How one audit is set up, whether by the command or from Python."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from properties.audit.core.results import DIFF_LAWS, UPGRADE_LAWS, AuditResult, FailOn, Finding
@@ -103,6 +103,10 @@ class Options:
         mine = (each for each in self.baseline if (each.law in UPGRADE_LAWS) == self.is_upgrade)
         mine = (each for each in mine if (each.law in DIFF_LAWS) == self.diff)
         return [each for each in mine if each.law not in self.ignore]
+
+    def without_inputs(self) -> "Options":
+        """For the version that only follows the other's cases."""
+        return replace(self, inputs=(), examples=1 if self.examples == 0 else self.examples)
 
     def origin_of(self, numbers: Sequence[int]) -> str:
         """Where the real inputs with these numbers came from, as a reader would look for them."""

@@ -192,7 +192,8 @@ def _of_event(event: Event, turn: int, files: Mapping[str, Any]) -> tuple[Topic,
             return Topic(turn, EFFECTS, "written file", is_set=True), written
         # Each request and statement is an `Operation` too.
         case Effect() if event.name != "SQLite" and "://" not in event.name:
-            return Topic(turn, EFFECTS, f"call of {event.name}"), event.arguments
+            name = f"call of {event.name}"
+            return Topic(turn, EFFECTS, name, is_set=event.is_read), event.arguments
         case ToolCall() if (event.has_acted or event.mode != "real") and "://" not in event.name:
             is_read = not event.has_acted
             return Topic(turn, EFFECTS, f"call of {event.name}", is_set=is_read), event.arguments

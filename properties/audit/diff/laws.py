@@ -4,6 +4,7 @@ import contextlib
 import functools
 from collections.abc import Iterator
 
+from properties.audit.core.budget import Budget
 from properties.audit.core.case import Case
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Law, Unchecked, Violation
@@ -30,6 +31,7 @@ _SEVERITIES: dict[str, Severity] = {
 _HINT = "If the change is meant, accept it with --baseline FILE --update-baseline."
 _REPEATS = 6
 _MOST_SHOWN = 2
+_SHARE_OF_THE_OLD = 0.4
 
 _Violations = list[tuple[str, Violation]]
 _Found = list[tuple[str, Violation | Unchecked]]
@@ -65,9 +67,11 @@ class Comparer:
         # Once a difference has failed to come again, even a known one gets a second look.
         self._needs_care = False
 
-    def cases_of_old(self, seconds: float | None) -> Iterator[Case]:
+    def cases_of_old(self, budget: Budget) -> Iterator[Case]:
         """What a search of the old version finds, as cases of the new one."""
-        side = self.changes.old
+        if self._new.runner.options.examples == 0 or not budget.may_search():
+            return
+        side, seconds = self.changes.old, _SHARE_OF_THE_OLD * budget.seconds_left_to_search()
         aims = {index for index in side.suspects if side.lines[index].is_graph_code}
         with contextlib.suppress(Gone):  # the first comparison tells of it
             for script in self._old.call("explore", aims, seconds) if aims else ():

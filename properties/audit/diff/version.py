@@ -130,7 +130,7 @@ class Version:
         """The two versions live in these folders, which is no difference between them."""
         self._describer = Describer([*folders, str(self.runner.environment.scratch)])
 
-    def explore(self, aims: set[int], seconds: float | None) -> list[Script]:
+    def explore(self, aims: set[int], seconds: float) -> list[Script]:
         """Search this version alone, until the lines `aims` have run and gone every way.
 
         Gives the cases that first came to one of them, or took a condition there another way.

@@ -24,8 +24,6 @@ from properties.audit.upgrade.successor import Gone, Prepare, Successor
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
 
-_SHARE_OF_THE_OLD = 0.4
-
 
 def diff_target(
     name: str,
@@ -51,8 +49,7 @@ def diff_target(
             require_laws(options.ignore, [law.id for law in LAWS])
         comparer = _comparer(name, other, version, unknown)
         seen.laws = comparer.laws
-        seconds = options.max_time and options.max_time * _SHARE_OF_THE_OLD
-        cases = GivenCases(comparer.cases_of_old(seconds))
+        cases = GivenCases(comparer.cases_of_old(budget))
         result, hang = examined(name, version.runner, seen, replaying, budget, on_progress, cases)
         findings = [replace(f, key=None, reproduce=options.reproduce) for f in result.findings]
         result = replace(result, findings=tuple(findings), compared=comparer.compared)

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -64,7 +63,7 @@ def _version(
     else:
         load = partial(earlier.load_successor, target)
     if is_old == options.diff:  # only the side that leads the search reads real inputs
-        options = replace(options, inputs=())
+        options = options.without_inputs()
     with (
         _moved_in(task, target, earlier.folder if is_old else task.folder, own) as host,
         prepared(target.name, load, options, host, on_unknown) as version,

@@ -388,6 +388,15 @@ def test_an_accepted_change_passes_until_another_joins_it(versions, tmp_path):
         assert_equivalent(*versions(COUNT, {'str(state["n"])': 'oct(state["n"])'}), **options)
 
 
+def test_real_inputs_alone_are_compared_and_not_shown(diff):
+    inputs = [{"text": "My card is 4111222233334444"}]
+
+    result = diff(TRIAGE, {'else "ham"': 'else "fine"'}, inputs=inputs, examples=0)
+
+    assert [finding.origin for finding in result.findings] == ["input 1"]
+    assert "41112222" not in str(result.findings)
+
+
 def test_bad_calls_are_refused(versions):
     old, new = versions(COUNT, {"n: int": "number: int", '["n"]': '["number"]'})
 
