@@ -71,10 +71,11 @@ def test_endless_log_fails_its_step_alone_and_names_its_line(grading_pool, tmp_p
 
 
 def test_files_that_were_handed_in_are_not_counted_as_written(grading_pool, monkeypatch, tmp_path):
-    monkeypatch.setattr(grader, "_DISK", 2**20)
+    # With room for the files that coverage.py has each second process write.
+    monkeypatch.setattr(grader, "_DISK", 8 * 2**20)
     folder = edited(tmp_path / "work", "resume")
     for name in "abc":
-        (folder / f"{name}.txt").write_text("x" * 900_000)
+        (folder / f"{name}.txt").write_text("x" * 7_000_000)
     assert grade(grading_pool, folder, steps={4}).passed
 
 
