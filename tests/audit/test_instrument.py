@@ -1,5 +1,7 @@
 """Instrumented code does what the plain code does, and tells what it compared."""
 
+import ast
+import gc
 import importlib
 import sys
 import textwrap
@@ -219,3 +221,18 @@ def test_a_probe_in_a_hot_loop_is_taken_out(load):
         observed.conditions.clear()
         assert module.spinning(90_000) == 30_000 and not observed.conditions
         assert module.searching("A-1") and observed.conditions
+
+
+def test_other_syntax_trees_are_left_alone(load):
+    with instrumented(load("probed")):
+        assert not vars(ast.parse("name", mode="eval").body.ctx)
+
+
+def test_a_function_that_the_garbage_collector_has_frozen_is_found(load):
+    module = load("probed")
+    gc.freeze()
+    try:
+        with instrumented(module) as observed:
+            assert module.first(1) and observed.statements
+    finally:
+        gc.unfreeze()

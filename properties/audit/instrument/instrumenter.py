@@ -71,8 +71,7 @@ class Instrumenter:
                 namespaces += (used for value in list(space.values()) for used in _spaces(value))
         if not new:
             return
-        functions = [item for item in gc.get_objects() if type(item) is FunctionType]
-        functions = [item for item in functions if id(item.__globals__) in new and _is_own(item)]
+        functions = [item for item in _functions() if id(item.__globals__) in new and _is_own(item)]
         functions.sort(key=lambda item: (item.__code__.co_filename, item.__code__.co_firstlineno))
         files = {space.get("__file__") or "" for space in new.values()}
         files.update(function.__code__.co_filename for function in functions)
@@ -116,6 +115,16 @@ class Instrumenter:
             return {}
         plain, probed = codes
         return {key: list(zip(plain[key], probed[key], strict=False)) for key in plain}
+
+
+def _functions() -> list[FunctionType]:
+    """Every function in this process. The garbage collector does not list frozen objects."""
+    was_frozen = gc.get_freeze_count()
+    gc.unfreeze()
+    found = [item for item in gc.get_objects() if type(item) is FunctionType]
+    if was_frozen:
+        gc.freeze()
+    return found
 
 
 def _counterpart(

@@ -250,7 +250,8 @@ class _Rewriter(ast.NodeTransformer):
             return self.visit(node.subject)
         examples = [example for case in node.cases for example in _examples(case.pattern)]
         for part in (part for example in examples for part in ast.walk(example)):
-            _at(node.subject, part)
+            if isinstance(part, ast.expr):  # all trees share one `Load`, which has no place
+                _at(node.subject, part)
         return self._ask(node.subject, "matched", probe, self.visit(node.subject), *examples)
 
     # Building blocks
