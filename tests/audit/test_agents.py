@@ -120,7 +120,7 @@ def test_a_model_that_never_gives_way_within_a_node_does_not_end_the_audit(helpe
     builder.add_conditional_edges("n0", tools_condition)
     helper = builder.compile().with_config(recursion_limit=9_999)  # as `create_agent` sets it
     graph = chain(keys(flag=bool), lambda state: helper.invoke({"messages": "Go."}) and None)
-    result = audited(graph)
+    result = audited(graph, stubs={"divide": 1.5})
     assert result.passed() and "stopped early" not in reasons(result, "completes")
     unlimited = [each for each in result.findings if each.law == "loop-bounded"]
     assert [each.hardening for each in unlimited] == ([] if helper_has_limit else [True])

@@ -47,7 +47,7 @@ def test_empty_files_count_too(monkeypatch, tmp_path):
 def test_given_files_and_links_do_not_count(pool, tmp_path):
     (tmp_path / "large").write_bytes(bytes(2 * LIMIT))
     code = f"os.symlink({str(tmp_path)!r}, 'link')\n{WRITERS['done before the host looks']}"
-    assert outcome(pool, code, disk=LIMIT, copies=MEGABYTE) == Done(None)
+    assert outcome(pool, code, disk=LIMIT, copies=2 * MEGABYTE) == Done(None)
 
 
 def test_the_space_is_freed_before_the_outcome_is_read(pool):
