@@ -13,7 +13,7 @@ INPUTS = '{"text": "fine"}\r\n{"text": "don’t"}\r\n'
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_inputs_may_be_any_unicode(tmp_path, encoding):
     (path := tmp_path / "inputs.jsonl").write_bytes(INPUTS.encode(encoding))
-    assert real_inputs.read(path) == [{"text": "fine"}, {"text": "don’t"}]
+    assert real_inputs.read(path)[0] == [{"text": "fine"}, {"text": "don’t"}]
 
 
 def test_inputs_in_a_windows_code_page_are_refused_with_the_line(tmp_path):
