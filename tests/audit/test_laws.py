@@ -234,7 +234,7 @@ MOST_PAGES = 300
     ],
 )
 def test_a_loop_whose_rounds_are_alike_may_end_at_a_count(is_done, wanted):
-    result = quick(collecting(is_done, []), inputs=[{"wanted": wanted}], examples=0)
+    result = quick(collecting(is_done, []), inputs=[{"wanted": wanted}], examples=0, turns=1)
     assert result.finished == 1 and not broken(result)
 
 

@@ -231,7 +231,7 @@ FAULTY = [case for case in CASES if case.target.endswith(":faulty")]
 @pytest.mark.bulk
 @pytest.mark.parametrize("case", FAULTY, ids=lambda case: case.target.rpartition("/")[2])
 def test_each_known_fault_replays_and_its_sound_twin_does_not(case, tmp_path):
-    result = quick(load(case), examples=20, **case.options)
+    result = quick(load(case), **{"examples": 20, **case.options})
     report = stored(result, tmp_path)
     assert replay(report, load(case)).failures() == result.failures()
     twin = dataclasses.replace(case, target=case.target.replace(":faulty", ":sound"))

@@ -135,7 +135,7 @@ CASES = [
     agent("map_reduce", "index_out_of_range", "survives-model"),
     agent("map_reduce", "optional_field_assumed", "survives-model"),
     agent("supervisor", "sound"),
-    agent("supervisor", "unknown_route", "completes"),
+    agent("supervisor", "unknown_route", "completes", examples=30),
     agent("summarising_chatbot", "sound"),
     agent("summarising_chatbot", "optional_field_assumed", "survives-model"),
     agent("react", "prebuilt", real_tools=["timetable"]),

@@ -35,9 +35,9 @@ def functions_of(graph: Shape) -> list[FunctionType]:
         seen.add(id(item))
         if type(item) is MethodType:
             pending += (item.__func__, item.__self__)
-        elif type(item) is FunctionType and source.is_own(item.__code__.co_filename):
-            found.append(item)
         elif type(item) is FunctionType:
+            if source.is_own(item.__code__.co_filename):
+                found.append(item)
             pending += item.__closure__ or ()
         elif not issubclass(type(item), type | ModuleType):
             pending += gc.get_referents(item)

@@ -67,6 +67,8 @@ class Runner:
             if not is_endless(long.error):
                 brief = len(long.trace.calls) <= MOST_DETAILED_STEPS
                 return self.attempt(case, limit=limit) if brief else long
+            if len(long.turns) > len(history.turns):  # this turn does end, and a later one not
+                return long
             if cycles.has_large_input(history):
                 why = f"a large number kept a loop going for {limit} supersteps"
                 return replace(history, undecided=why)

@@ -123,5 +123,5 @@ def _key(chance: Chance, history: History) -> tuple[object, ...]:
         calls = [call for call in history.trace.calls if not call.router]
         at = max(n for n, call in enumerate(calls) if chance.site.startswith(f"{call.site}/"))
         last = max((n for n in range(at) if calls[n].path == calls[at].path), default=0)
-        aspect = frozenset(call.course for call in calls[last:at])
+        aspect = frozenset((call.course, *call.updates) for call in calls[last:at])
     return chance.name, site, aspect

@@ -145,7 +145,8 @@ class Leads:
                 queued[goal] += 1
                 # Of many options, the first is tried at once and the others take their turn.
                 is_first = outcome not in self.met and outcome not in aimed_at
-                rank = Rank.NEW_OUTCOME if is_first else Rank.NEW_OPTION
+                is_route = condition.probe.name == "route"  # each leads to a node of its own
+                rank = Rank.NEW_OUTCOME if is_first or is_route else Rank.NEW_OPTION
                 best = self._add_way(Lead((), base, condition, [goal]), condition, wished, rank)
                 if best < Match.GUESSED:
                     aimed_at.add(outcome)

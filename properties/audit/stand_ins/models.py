@@ -32,7 +32,7 @@ from properties.compat.langgraph.trace import Call, current_call
 Reply = dict[str, Any]
 
 _FREE_ROUNDS = 3
-_NEVER_STOPS_ROUNDS = 6
+_REPEATING_ROUNDS = 6
 _FREE_CALLS_IN_A_NODE = 100
 _MOST_CALLS_AT_IMPORT = 300
 _LONGEST_QUOTE = 8_000
@@ -151,7 +151,7 @@ def _options(
         and call
         and recording.choose(f"{recording.trace.turn}/{call.path}/repeats", _NOW_AND_THEN)
     ):
-        free = _NEVER_STOPS_ROUNDS
+        free = _REPEATING_ROUNDS
         for last in reversed(earlier if rounds < free else []):
             if (
                 last.node == call.path
