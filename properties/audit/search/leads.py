@@ -93,6 +93,7 @@ class Leads:
             self._add(base, history.conditions)
             if has_new_path and not history.error:
                 self._add_other_rows(base)
+                self._add_last_word(base)
         elif nearer:
             self._add(self._origins(history), nearer)
         for condition in filter(self._has_new_limit, history.conditions):
@@ -225,6 +226,14 @@ class Leads:
             rows = (wished for goal, wished in self._ways(lookup, base.history) if goal.outcome)
             self._add_once(base, lookup, rows)
 
+    def _add_last_word(self, base: Origins) -> None:
+        """The last word that this path looked for is tried here, though another path met it."""
+        tests = (test for test in reversed(base.history.conditions) if test.operator == "==")
+        for test in itertools.islice(tests, 1):
+            ways = wishes.ways(test)
+            met = [wished for goal, wished in ways if goal.outcome and goal in self.met]
+            self._add_once(base, test, met, Rank.NEW_OPTION)
+
     def _has_new_limit(self, condition: Condition) -> bool:
         """Another row may bring its own limit, whose two sides have then to be tried as well."""
         limits, limit = self._limits[condition.probe], condition.right.value
@@ -233,14 +242,16 @@ class Leads:
         limits.append(limit)
         return len(limits) > 1
 
-    def _add_once(self, base: Origins, at: Condition, ways: Iterable[list[Wish]]) -> None:
+    def _add_once(
+        self, base: Origins, at: Condition, ways: Iterable[list[Wish]], rank: Rank = Rank.OTHER_ROW
+    ) -> None:
         """Queue leads whose goal no run meets. Those from the longest path come first."""
         for wished in itertools.islice(filter(None, ways), _OTHER_ROWS):
             found = [base.mutations(at, wish)[:1] for wish in wished]
             if all(best and best[0].match < Match.GUESSED for best in found):
                 changes = {best.slot: best.value for [best] in found}
                 lead = Lead((), base, at, [Goal(at.probe, True, object())], changes)
-                self._push(lead, Rank.OTHER_ROW, -len(base.history.conditions))
+                self._push(lead, rank, -len(base.history.conditions))
 
     def _follow_up(self, lead: Lead, history: History) -> None:
         """The lead has missed its goal. What its run did shows how to come nearer."""
