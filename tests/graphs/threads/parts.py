@@ -17,6 +17,8 @@ model = ChatOpenAI(model="gpt-4o-mini", **OFFLINE)
 @tool
 def timetable(line: str) -> str:
     """The next departures on a line."""
+    if line == "7":
+        return "In five minutes."
     raise ConnectionError(f"No timetable for {line} here.")
 
 
