@@ -57,7 +57,7 @@ def checking(otherwise):
 @tool
 def fares(zone: str) -> str:
     """The price of a ticket."""
-    raise ConnectionError(zone)
+    return "Two euros."
 
 
 def offering(offered, runnable):
