@@ -4,7 +4,7 @@ import pytest
 
 from properties import UsageError
 from properties.audit.rules.rule import in_file
-from properties.cli import real_inputs
+from properties.audit.targets import real_inputs
 
 pytestmark = pytest.mark.any_langgraph
 INPUTS = '{"text": "fine"}\r\n{"text": "don’t"}\r\n'

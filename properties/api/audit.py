@@ -14,7 +14,7 @@ from properties.api.result import shown
 from properties.audit.core.options import DEFAULT_MIN_REACH, DEFAULT_TIMEOUT, Options
 from properties.audit.core.results import AuditResult, FailOn
 from properties.audit.rules.rule import Check
-from properties.audit.targets import naming
+from properties.audit.targets import naming, real_inputs, settings
 from properties.errors import UsageError
 from properties.reports import audits
 from properties.reports.audit_json import read_cases
@@ -25,6 +25,8 @@ Rules = Sequence[Check | str | PathLike[str]]
 
 class ReplayOptions(TypedDict, total=False):
     context: Any
+    contexts: Sequence[Any]
+    setup: str | Callable[[], Any] | None
     answers: Sequence[Any]
     effects: Sequence[str]
     private: Sequence[str]
@@ -51,6 +53,8 @@ class CaseOptions(ReplayOptions, total=False):
 
 class AuditOptions(ReplayOptions, total=False):
     inputs: SearchStrategy[Any] | Iterable[Any]
+    values: Mapping[str, SearchStrategy[Any] | Sequence[Any]] | None
+    checkpoints: str | PathLike[str] | None
     seed: int | None
     examples: int | None
     min_reach: float
@@ -66,6 +70,10 @@ def audit_graph(
     *,
     inputs: SearchStrategy[Any] | Iterable[Any] = (),
     context: Any = None,
+    contexts: Sequence[Any] = (),
+    values: Mapping[str, SearchStrategy[Any] | Sequence[Any]] | None = None,
+    setup: str | Callable[[], Any] | None = None,
+    checkpoints: str | PathLike[str] | None = None,
     answers: Sequence[Any] = (),
     effects: Sequence[str] = (),
     private: Sequence[str] = (),
@@ -88,15 +96,28 @@ def audit_graph(
     update_baseline: bool = False,
     name: str | None = None,
 ) -> AuditResult:
-    """Audit a compiled graph, a `StateGraph`, or a function that returns one.
+    """Audit a compiled graph, a `StateGraph`, a function that returns one, or a target's text.
 
     As `inputs`, a Hypothesis strategy takes the place of the schema's, and a list adds real
     inputs to the generated ones. The other options are those of `graphlaws audit`. `name` is what
     the report calls the graph, and which graph of a `baseline` it is if that has several.
+    A target, such as "agent.py:graph", also gets its settings from pyproject.toml.
     """
-    if isinstance(graph, str):
-        raise UsageError(f"Give the graph itself, and not its name {graph!r}.")
-    return searched(**locals())
+    given = locals().copy()
+    return searched(**_with_settings(given) if isinstance(graph, str) else given)
+
+
+def _with_settings(given: dict[str, Any]) -> dict[str, Any]:
+    """A keyword wins over a setting, unless it has its default."""
+    defaults = audit_graph.__kwdefaults__ or {}
+    given = {name: value for name, value in given.items() if value is not defaults.get(name)}
+    if "context" in given:
+        given.setdefault("contexts", ())
+    target = naming.find_one(given["graph"])
+    merged = given | settings.read().of(target, given)
+    if "inputs" in merged.keys() - given.keys():
+        merged["inputs"], merged["input_places"] = real_inputs.read(Path(merged["inputs"]))
+    return merged
 
 
 def searched(graph: Any, **given: Any) -> AuditResult:
@@ -154,8 +175,8 @@ def replay(
 ) -> AuditResult:
     """Run on `graph` the case of each finding in a result, or in the JSON report at a path.
 
-    It uses the audit's own options. Give `context` or `stubs` again if they were not plain JSON,
-    and for an upgrade of a graph also the `old` one.
+    It uses the audit's own options. With a report, give those again that were not plain JSON. For
+    an upgrade of a graph, give the `old` one too.
     """
     results = [report] if isinstance(report, AuditResult) else read_cases(Path(report))[0]
     if results[1:]:
@@ -171,6 +192,8 @@ def replay(
 def as_options(**given: Any) -> dict[str, Any]:
     """The keywords that were given, as `Options` takes them."""
     options = {name: value for name, value in given.items() if value is not None}
+    if "checkpoints" in options:
+        options["checkpoints"] = os.fspath(options["checkpoints"])
     if (rules := options.get("rules")) is not None:
         if isinstance(rules, str | PathLike) or callable(rules):
             raise UsageError("rules takes a list of rules, or of the files that hold them.")

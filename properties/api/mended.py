@@ -31,7 +31,7 @@ def assert_mended(
         audit_json.check_case("The case", case.case)
     given = as_options(**options)
     old = given.pop("old", None)
-    how = Options(seed=0, others=finding.get("others", ()), **given)
+    how = Options(others=finding.get("others", ()), **given)
     with contextlib.chdir(Path(folder)):
         result = running.result_of(running.name_of(graph), graph, how, [case], old)
     # Whatever its severity, and also if the case no longer fits: a test must be able to fail.

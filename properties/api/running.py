@@ -11,6 +11,7 @@ from properties.audit import source
 from properties.audit.core.budget import Budget
 from properties.audit.core.options import Options
 from properties.audit.core.results import AuditResult, Finding
+from properties.audit.generate import offering
 from properties.audit.targets import batch, naming, worker
 from properties.audit.targets.diffing import diff_target
 from properties.audit.targets.earlier import Sources
@@ -34,7 +35,7 @@ def result_of(
         return _of_two_versions(name, old, graph, options, cases)
     load = _loader(graph)
     result = _confined(name, options, lambda: audit_target(name, load, options, cases))
-    return replace(result, rule_functions=tuple(options.rule_functions))
+    return replace(result, live_options=options.live())
 
 
 def name_of(graph: Any) -> str:
@@ -61,8 +62,11 @@ def _confined(name: str, options: Options, audit: Callable[[], AuditResult]) -> 
 def _in_a_worker(spec: str, options: Options, cases: Sequence[Finding]) -> AuditResult:
     if options.rule_functions:
         raise UsageError("With a target, give rules as the files that hold them.")
+    if callable(options.setup):
+        raise UsageError('With a target, give setup as "FILE.py:FUNCTION".')
     if options.strategy is not None:
         raise UsageError("With a target, give inputs as a list. A strategy cannot reach it.")
+    options = replace(options, values=offering.as_lists(options.values, options.seed))
     audit = batch.audit_of(naming.find_one(spec), options, cases)
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="graphlaws-")))

@@ -1,7 +1,5 @@
 """`graphlaws upgrade`, for users' own test suites."""
 
-import os
-from os import PathLike
 from typing import Any, Unpack
 
 from properties.api.audit import AuditOptions, asserted, searched
@@ -12,21 +10,17 @@ from properties.errors import UsageError
 
 class _UpgradeOptions(AuditOptions, total=False):
     since: str
-    checkpoints: str | PathLike[str]
 
 
 def audit_upgrade(old: Any, new: Any = None, **options: Unpack[_UpgradeOptions]) -> AuditResult:
     """Find the threads that the `old` graph can leave at rest and the `new` one breaks.
 
     Both are graphs, or both are targets such as "agent.py:graph". With `since`, a revision of
-    git's, give one target. `checkpoints` is a SQLite file of real threads. The other options are
-    those of `audit_graph`.
+    git's, give one target. The other options are those of `audit_graph`.
     """
     given: dict[str, Any] = dict(options)
     for unknown in given.keys() - _UpgradeOptions.__annotations__.keys():
         raise TypeError(f"An upgrade has no option {unknown!r}.")
-    if file := given.get("checkpoints"):
-        given["checkpoints"] = os.fspath(file)
     return of_two_versions(old, new, given)
 
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from properties.audit.targets import naming
-from properties.cli import audit_options, settings, streams
+from properties.audit.targets import naming, settings
+from properties.cli import audit_options, streams
 from properties.cli.audit_options import Subject
 
 

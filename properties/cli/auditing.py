@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from properties.audit.core.results import AuditResult, FailOn
+from properties.audit.targets.settings import FormatName
 from properties.audit.targets.status import Status
 from properties.cli import output, progress
 from properties.cli.invocation import Invocation
-from properties.cli.settings import FormatName
 from properties.errors import UsageError
 from properties.isolation.console import Relay
 from properties.isolation.scratch import scratch_folder

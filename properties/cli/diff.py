@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from properties.audit.targets import naming
-from properties.cli import audit_options, settings
+from properties.audit.targets import naming, settings
+from properties.cli import audit_options
 from properties.cli.audit_options import Subject
 from properties.cli.upgrade import versions_named
 

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from properties.audit.core.options import Options
-from properties.audit.targets import naming
-from properties.cli import auditing, output, settings
+from properties.audit.targets import naming, settings
+from properties.cli import auditing, output
 from properties.errors import UsageError
 
 

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from properties.audit.targets import naming
+from properties.audit.targets import naming, settings
 from properties.audit.targets.naming import Target
-from properties.cli import audit_options, settings
+from properties.cli import audit_options
 from properties.cli.audit_options import Subject
 from properties.errors import UsageError
 
@@ -24,22 +24,12 @@ def upgrade(
     since: Annotated[
         str | None, typer.Option(metavar="REVISION", help="The commit that is deployed now.")
     ] = None,
-    checkpoints: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="A SQLite file of real threads. It is only read."),
-    ] = None,
     **options: Any,
 ) -> None:
     """Find the waiting and finished threads that a new version of a graph would break."""
     project = settings.read()
     versions = versions_named(project, targets or [], since)
-    if checkpoints == "":
-        raise UsageError("--checkpoints takes the name of a SQLite file.")
-    more = ["--checkpoints", checkpoints] if checkpoints else []
-    subjects = [
-        Subject(graph, ["upgrade", *words, *more], {**earlier_one, "checkpoints": checkpoints})
-        for graph, words, earlier_one in versions
-    ]
+    subjects = [Subject(graph, ["upgrade", *words], old) for graph, words, old in versions]
     audit_options.run(project, subjects, **options)
 
 

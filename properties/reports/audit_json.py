@@ -49,8 +49,8 @@ def render(results: Sequence[AuditResult], fail_on: FailOn) -> str:
 
 def _fields(result: AuditResult) -> dict[str, Any]:
     findings = tuple(baseline.with_passing(finding, []) for finding in result.findings)
-    fields = asdict(replace(result, findings=findings, rule_functions=()))
-    del fields["rule_functions"], fields["completed"]
+    fields = asdict(replace(result, findings=findings, live_options={}))
+    del fields["live_options"], fields["completed"]
     return fields
 
 

@@ -43,7 +43,7 @@ def _test(name: str, result: AuditResult, finding: Finding) -> str:
     laws = (finding.law, *finding.also)
     others = [f.id for f in result.findings if f.law in laws and f.id != finding.id]
     kept |= {"also": list(finding.also), "others": others, "case": finding.case}
-    usual = Options(seed=0).recorded()
+    usual = Options().recorded()
     options = {
         key: value
         for key, value in result.options.items()

@@ -8,8 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from properties.audit.targets import naming
-from properties.cli import real_inputs
+from properties.audit.targets import naming, real_inputs
 from properties.cli.audit import audit
 from properties.errors import UsageError
 from tests.audit.support import graphlaws, listening

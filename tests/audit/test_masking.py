@@ -12,7 +12,7 @@ import pytest
 
 from properties import UsageError, audit_graph, audit_upgrade, replay
 from properties.audit.masking import masked, restored, without_withheld
-from properties.cli.settings import FORMATS
+from properties.audit.targets.settings import FORMATS
 from properties.reports import audits
 from tests.audit.support import graphlaws
 

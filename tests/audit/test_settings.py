@@ -11,7 +11,8 @@ import pytest
 from typer.testing import CliRunner
 
 from properties import UsageError
-from properties.cli import app, auditing, settings
+from properties.audit.targets import settings
+from properties.cli import app, auditing
 from properties.cli.audit import audit
 from tests.manual import blocks
 

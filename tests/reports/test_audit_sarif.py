@@ -6,8 +6,8 @@ import pytest
 from jsonschema import Draft4Validator
 
 from properties.audit.core.results import AuditResult, Finding
+from properties.audit.targets.settings import FORMATS
 from properties.cli.output import format_for
-from properties.cli.settings import FORMATS
 from properties.reports import audits
 
 pytestmark = pytest.mark.any_langgraph

@@ -3,6 +3,7 @@
 A site names a place where a run leaves something to chance, such as `turn 0/input`,
 `turn 0/agent#1/model` (the second run of the node `agent`) or `turn 1/answer#0`. Those of a
 second thread start with `other`, and those of an earlier run in the same process with `before 0`.
+Such a run is the one turn of a thread of its own, on the same store and databases.
 """
 
 import itertools
@@ -37,7 +38,18 @@ def input_of(turn: str) -> Site:
     return f"{turn}/input"
 
 
+def user_of(turn: str) -> Site:
+    """Holds the number of a thread's context, where several are given."""
+    return f"{turn}/user"
+
+
+def delay_of(run: str) -> Site:
+    """Holds how many turns of the main thread come before that earlier run. By default, none."""
+    return f"{run}/after turns"
+
+
 INPUT = input_of(FIRST_TURN)
+USER = user_of(FIRST_TURN)
 
 
 @dataclass(frozen=True)
@@ -70,6 +82,12 @@ class Case:
         """The runs that the process has made before this thread, each in a thread of its own."""
         names = (f"{BEFORE} {number}" for number in itertools.count())
         return list(itertools.takewhile(lambda run: input_of(run) in self.decisions, names))
+
+    def runs_before(self, turn: str) -> list[str]:
+        """The earlier runs that come straight before that turn. None comes after the last."""
+        delays = {run: self.decisions.get(delay_of(run), Sample(0)) for run in self.earlier_runs}
+        last = len(self.turns) - 1
+        return [run for run, delay in delays.items() if turn_name(min(delay.value, last)) == turn]
 
     @cached_property
     def origins(self) -> list[int]:

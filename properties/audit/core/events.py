@@ -32,12 +32,21 @@ class ModelCall(Event):
 
 
 @dataclass(eq=False)
+class Instructions(Event):
+    """The system prompt of a request on its way through an agent's middleware."""
+
+    text: str
+    location: str
+
+
+@dataclass(eq=False)
 class ToolCall(Event):
     """One use of a tool that did not end in a pause, or of a service.
 
     A service's answer is made up, or "given" by `--stub`. A tool that ran `has_acted` if it had
     `effects` or changed what the user's code keeps in memory. A stub is taken to have acted.
-    The `fingerprint` of a request stands for all that it sent.
+    The `fingerprint` of a request stands for all that it sent. `kept` has the items that a tool
+    added to the lists, sets and dicts of its module.
     """
 
     name: str
@@ -52,6 +61,7 @@ class ToolCall(Event):
     has_acted: bool = False
     effects: tuple["Effect", ...] = ()
     fingerprint: int = 0
+    kept: tuple[Any, ...] = ()
 
 
 @dataclass(eq=False)
@@ -78,6 +88,35 @@ class Effect(Event):
     answer: ToolCall | None = None
     is_read: bool = False
     key: str | None = None
+
+
+@dataclass(eq=False)
+class HttpRequest(Event):
+    """A request to any server but a model's. `error` says what the audit made go wrong with it."""
+
+    method: str
+    url: str
+    json: Any
+    error: str | None = None
+
+
+@dataclass(eq=False)
+class StoreUse(Event):
+    """One read or write of the store.
+
+    `value` is what was put or got, or the list of values that a search found. `how` has the other
+    arguments of a search.
+    """
+
+    operation: Literal["get", "search", "put", "delete"]
+    namespace: tuple[str, ...]
+    key: str | None
+    value: Any
+    how: dict[str, Any]
+
+    @property
+    def is_read(self) -> bool:
+        return self.operation in ("get", "search")
 
 
 @dataclass(eq=False)
@@ -111,7 +150,7 @@ class Answer(Event):
 
 @dataclass(eq=False)
 class Edit(Event):
-    """What a person changed in the state at a breakpoint."""
+    """What a person changed in the state at a breakpoint, which may be nothing."""
 
     update: dict[str, Any]
 

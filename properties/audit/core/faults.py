@@ -20,6 +20,7 @@ NO_OBJECT = "JSON that is no object"
 BLOCKS = "replies as lists of blocks"
 
 NEVER_STOPS = "a model that never gives way"
+NEVER_APPROVES = "a person who keeps giving one answer"
 UNOFFERED_ANSWER = "an answer that was not offered"
 STOP = "the run is stopped"
 NEW_MESSAGE = "a new message in place of an answer"
@@ -35,6 +36,7 @@ ODD_REPLIES = frozenset(
 ORDINARY = FAILURES | ODD_REPLIES
 """With these a turn still runs from its input to its end, so every law applies."""
 
+INSISTING = frozenset({NEVER_STOPS, NEVER_APPROVES})
 ABANDONED = frozenset({STOP, NEW_MESSAGE})
 OTHER_THREAD = frozenset({OTHER_FIRST, OTHER_MEANWHILE})
 

@@ -1,14 +1,14 @@
 """A history: what happened in one turn of a thread. Laws read it, and never change it."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from properties.audit import source
 from properties.audit.core.case import Case, Site
-from properties.audit.core.events import Event, InjectedFault, ModelCall, ToolCall
+from properties.audit.core.events import Edit, Event, InjectedFault, ModelCall, ToolCall
 from properties.audit.core.faults import Chance
 from properties.audit.core.observations import Condition, Read, Statement
 from properties.audit.core.options import Options
@@ -34,6 +34,9 @@ class History:
     turn was left unfinished by its caller.
 
     `statements`, `conditions` and `reads` are what the probes in the user's code saw.
+
+    `context` is as the graph got it. `others` are the turns of other threads that have run in the
+    same world. `verdicts` has, by id, what each rule of the user's said at the end of this turn.
     """
 
     graph: Shape
@@ -60,6 +63,9 @@ class History:
     conditions: tuple[Condition, ...] = ()
     reads: tuple[Read, ...] = ()
     changed_memory: bool = False
+    context: Any = None
+    others: tuple["History", ...] = ()
+    verdicts: Mapping[str, Any] = field(default_factory=dict)
 
     def of(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -167,6 +173,11 @@ class History:
         if last.mode != "stub":
             return last.mode == "service"
         return not (isinstance(self.error, KeyError) and isinstance(last.result, str))
+
+    @property
+    def edits(self) -> list[Edit]:
+        """Those that changed something."""
+        return [edit for edit in self.of(Edit) if edit.update]
 
     @property
     def service_calls(self) -> list[ToolCall]:

@@ -111,7 +111,7 @@ class Law:
     check: HistoryCheck = lambda history, rerun: ()
     check_graph: Callable[[Seen], Iterable[Violation]] = lambda seen: ()
     worth_checking: Callable[[History, Seen], bool] = lambda history, seen: True
-    confirm: Callable[[History, Rerun, Seen], bool] = lambda history, rerun, seen: True
+    confirm: Callable[[Violation, History, Rerun, Seen], bool] = lambda *_: True
     skip_reason: Callable[[Seen], str | Unchecked | None] = lambda seen: None
     faults: frozenset[str] = ORDINARY
 

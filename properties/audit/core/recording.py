@@ -16,6 +16,7 @@ from properties.audit.core.events import Effect, Event, InjectedFault
 from properties.audit.core.faults import SUFFIX, Chance
 from properties.audit.core.observations import Observed
 from properties.audit.core.options import Options
+from properties.audit.generate import offering
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.uses import Use
 from properties.audit.generate.vocabulary import Vocabulary
@@ -41,7 +42,7 @@ class Recording:
     `guesses` names each use of a made-up value, and `watch` is on in a trial run that learns them.
     `parse_errors` has those of `strptime`, which code often catches. `moments` has, for each event,
     how many calls came before it. With `plain` replies, the content of each is a string. `loop`
-    is the event loop that runs the graph.
+    is the event loop that runs the graph. `offered` has the team's own values.
     """
 
     case: Case = field(default_factory=lambda: Case({}))
@@ -61,6 +62,7 @@ class Recording:
     plain: bool = False
     observed: Observed = field(default_factory=Observed)
     loop: object = None
+    offered: offering.Offered = field(default_factory=dict)
     run_other_thread: Callable[[], None] = lambda: None
     _of_kind: dict[type, list[Any]] = field(default_factory=lambda: defaultdict(list))
     _uses: dict[tuple[Call | None, str], Iterator[int]] = field(
@@ -72,7 +74,11 @@ class Recording:
         return self.case.start_of(self.trace.turn)
 
     def choose(
-        self, site: Site, options: SearchStrategy[T], fits: Callable[[Any], bool] = lambda _: True
+        self,
+        site: Site,
+        options: SearchStrategy[T],
+        fits: Callable[[Any], bool] = lambda _: True,
+        is_made_up: bool = True,
     ) -> T:
         """The one source of chance: the case's value if it `fits`, or else one of `options`.
 
@@ -81,7 +87,12 @@ class Recording:
         if site not in self.decisions:
             given, seed = self.case.decisions.get(site), self.case.seed
             if given is None:
-                given = sample(options, None if seed is None else derive_seed(seed, site))
+                seed = None if seed is None else derive_seed(seed, site)
+                given = sample(options, seed)
+                if self.offered and is_made_up:
+                    filled = offering.within(given.value, self.offered, seed)
+                    if filled != given.value and _holds(fits, filled):
+                        given = Sample(filled)
             elif not self.repeat and not _holds(fits, given.value):
                 self.unfit.append(site)
                 given = sample(options, choices=given.choices)

@@ -159,8 +159,8 @@ class AuditResult:
 
     A node is reached once it has returned. A baseline may accept nodes and tools that are not.
 
-    `untried` names the rules that had no chance to fail. `rule_functions` is in no report: it
-    keeps the rules that were given from Python, for a replay.
+    `untried` names the rules that had no chance to fail. `live_options` is in no report: it
+    keeps the functions that were given from Python, for a replay.
 
     In an upgrade the runs and the nodes are the old graph's, and the new one has gone on with so
     many threads as are `resumed`. In a diff they are the new graph's: so many runs were `compared`
@@ -196,7 +196,7 @@ class AuditResult:
     real_threads: tuple[RealThread, ...] = ()
     compared: int = 0
     changed_not_run: tuple[Barrier, ...] = ()
-    rule_functions: tuple[Any, ...] = field(default=(), compare=False)
+    live_options: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def __repr__(self) -> str:
         failures = ", ".join(f"{each.law} at {each.location}" for each in self.failures()[:3])

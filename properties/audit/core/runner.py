@@ -4,14 +4,15 @@ import asyncio
 import contextlib
 import copy
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from properties.audit.core import cycles
 from properties.audit.core.case import INPUT, Case
-from properties.audit.core.events import InjectedFault, ModelCall
-from properties.audit.core.faults import NEVER_STOPS
+from properties.audit.core.events import InjectedFault, ModelCall, StoreUse
+from properties.audit.core.faults import INSISTING
 from properties.audit.core.history import History
 from properties.audit.core.recording import Environment
 from properties.audit.core.thread import MOST_DETAILED_STEPS, Thread
@@ -19,9 +20,10 @@ from properties.audit.generate.vocabulary import unset_passwords
 from properties.audit.secrets import PLACEHOLDER
 from properties.compat.langgraph import error_texts
 from properties.compat.langgraph.supersteps import Exploding, is_endless
-from properties.compat.langgraph.trace import Call
+from properties.compat.langgraph.trace import Call, current_call
 from properties.compat.langgraph.tracer import Tracer
 from properties.isolation.guard import Hang
+from properties.sameness import snapshot
 
 _MAX_RESTARTS = 20
 _MAX_TRIALS = 10
@@ -31,6 +33,7 @@ class Runner:
     """Runs cases on one graph. `endless` holds the loops that have been followed far enough once.
 
     `home` is the user's line for a finding that has no other. `node_calls` measures work.
+    `setup` and `judge` are as a `Thread` takes them.
     """
 
     def __init__(
@@ -45,6 +48,11 @@ class Runner:
         self.loop = loop or asyncio.Runner()
         self.endless: set[frozenset[str]] = set()
         self.node_calls = 0
+        self.setup: Callable[[], contextlib.AbstractContextManager[object]] | None = None
+        self.judge: Callable[[History], History] = lambda history: history
+        tracer.on_store_use = lambda *use: environment.recording.record(
+            StoreUse(current_call.get(), *snapshot(use))
+        )
         self._watched: set[object] = set()
         self._pauses, self._async = False, self.options.served  # a server never runs one sync
         self._thread: Thread | None = None
@@ -144,6 +152,8 @@ class Runner:
             case=case,
             limit=limit or self._limit(case),
             pauses=self._pauses,
+            setup=self.setup,
+            judge=self.judge,
             **how,
         )
         history = thread.run()
@@ -155,25 +165,40 @@ class Runner:
             return own
         nodes = max(len(shape.nodes) for _, shape in self.graph.walk())
         # A few rounds show that a loop goes on. Its law follows it further if it tests a count.
-        return (16 if NEVER_STOPS in case.faults.values() else 60) + 2 * nodes
+        return (60 if INSISTING.isdisjoint(case.faults.values()) else 16) + 2 * nodes
 
 
 class Rerun:
     """Runs a history's case again, varied in some way. `random` differs, so that chance shows.
 
     While a case is being shrunk a rerun is not `thorough`, and a law may settle for fewer. It
-    may also pass over what is not about the finding's `key`.
+    may also pass over what is not about the finding's `key`. In the search, `tally` counts what
+    the laws have checked so far.
     """
 
     def __init__(
-        self, runner: Runner, history: History, *, thorough: bool = True, key: str | None = None
+        self,
+        runner: Runner,
+        history: History,
+        *,
+        thorough: bool = True,
+        key: str | None = None,
+        tally: Counter[object] | None = None,
     ) -> None:
-        self.thorough, self.key = thorough, key
+        self.thorough, self.key, self._tally = thorough, key, tally
         self.other_case, self.home = runner.run, runner.home
         self.memory = runner.environment.memory
         self.is_written = runner.environment.instrumenter.is_written
+        self.is_written_twice = runner.environment.instrumenter.is_written_twice
         self._runner, self._history = runner, history
         self._repeats = itertools.count(1)
+
+    def is_due(self, suspect: object, times: int) -> bool:
+        """Whether a costly check is to be made. The search makes it so many times for a suspect."""
+        if self._tally is None:
+            return True
+        self._tally[suspect] += 1
+        return self._tally[suspect] <= times
 
     def __call__(
         self,
@@ -182,6 +207,7 @@ class Rerun:
         prepare: Callable[[Call, Any], Any] | None = None,
         pause_depth: int = 0,
         limit: int | None = None,
+        wrap_context: Callable[[Any], Any] | None = None,
         **how: bool,
     ) -> History:
         """`prepare` replaces the state that a call of the last turn is about to get.
@@ -194,5 +220,6 @@ class Rerun:
             repeat=next(self._repeats),
             limit=limit or self._history.limit,
             last_turn={"prepare": prepare, "pause_depth": pause_depth},
+            wrap_context=wrap_context,
             **how,
         )

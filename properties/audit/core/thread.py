@@ -5,8 +5,11 @@ import contextlib
 import contextvars
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+from hypothesis import strategies as st
 
 from properties.audit import masking
 from properties.audit.core import case as cases
@@ -14,15 +17,17 @@ from properties.audit.core import faults
 from properties.audit.core.case import OTHER, Case, Site, input_of
 from properties.audit.core.events import Connection, InjectedFault, ToolCall
 from properties.audit.core.history import History
+from properties.audit.core.observations import Observed
 from properties.audit.core.recording import Environment, Recording
 from properties.audit.core.turn import Turn
 from properties.audit.generate.conversation import handed_back
 from properties.audit.generate.json_form import to_json
 from properties.audit.generate.watching import Watch
 from properties.audit.instrument.routes import route_lookups
+from properties.audit.stand_ins.memory import Snapshot
 from properties.compat.hypothesis import Sample
 from properties.compat.langgraph import storage
-from properties.compat.langgraph.trace import Trace
+from properties.compat.langgraph.trace import FIRST_TURN, Trace
 from properties.compat.langgraph.tracer import RunSetup, Tracer
 from properties.isolation import heartbeat
 from properties.isolation.guard import Stop
@@ -38,6 +43,9 @@ class Thread:
     A `stored` thread's checkpointer serializes. One that is `calm` has none of its faults, and
     with `plain` replies the content of each is a string. `work` counts calls of nodes and routers.
     The turns that are `skipped` have been run elsewhere.
+
+    The whole case runs within the user's `setup`. `judge` gets each turn as it ends, while the
+    world is as that turn left it.
     """
 
     tracer: Tracer
@@ -46,6 +54,9 @@ class Thread:
     case: Case
     limit: int
     pauses: bool
+    setup: Callable[[], AbstractContextManager[object]] | None = None
+    judge: Callable[[History], History] = lambda history: history
+    wrap_context: Callable[[Any], Any] | None = None
     repeat: int = 0
     stored: bool = False
     streaming: bool = False
@@ -57,6 +68,9 @@ class Thread:
     last_turn: dict[str, Any] = field(default_factory=dict)
     work: int = 0
     _earlier: History | None = None
+    _others: tuple[History, ...] = ()
+    _context: Any = None
+    _memory: Snapshot | None = None
     _decisions: dict[Site, Sample] = field(default_factory=dict)
     _shared: RunSetup = field(default_factory=RunSetup)
 
@@ -72,10 +86,26 @@ class Thread:
         if faults.NEVER_STOPS in self.case.faults.values():  # or it would pass for a hang
             self._shared.longest_inner = MOST_DETAILED_STEPS
         self.environment.begin(Recording())
-        for run in self.case.earlier_runs:
-            self._run_apart(run, replace(self._shared, saver=self._saver(False)), self.loop)
+        if self.setup is None:
+            return self._take_turns()
+        self.tracer.set_up(self._shared)
+        self.environment.instrumenter.observer.switch_to(Observed())
+        with self.setup():
+            self._memory = self.environment.memory.snapshot()
+            return self._take_turns()
+
+    def _take_turns(self) -> History:
         for turn in self.case.turns[self.skipped :]:
-            history = self._earlier = self._take(turn)
+            for run in self.case.runs_before(turn):
+                if (delay := cases.delay_of(run)) in self.case.decisions:
+                    self._decisions[delay] = self.case.decisions[delay]
+                setup = replace(self._shared, saver=self._saver(False))
+                other = self.history(**self._run_apart(run, setup, self.loop))
+                self._others += (replace(other, earlier=None),)
+            history = self._take(turn)
+            history = self._earlier = (
+                history if self.repeat or self.watched else self.judge(history)
+            )
             if not history.lets_thread_go_on:
                 break
         return history
@@ -98,7 +128,9 @@ class Thread:
             statements=frozenset(recording.observed.statements),
             conditions=(*recording.observed.conditions, *route_lookups(recording.trace.calls)),
             reads=tuple(recording.observed.reads),
-            changed_memory=self.environment.memory.has_changed(),
+            changed_memory=self.environment.memory.has_changed(self._memory),
+            context=self._context if recording.trace.context is None else recording.trace.context,
+            others=self._others,
             **outcome,
         )
 
@@ -116,7 +148,7 @@ class Thread:
             if recording.fault(turn, [faults.OTHER_FIRST]):
                 recording.run_other_thread()
             how = self._turn(self.loop, outcome, streaming=self.streaming and is_last)
-            how.drive(value, self.case.start.context)
+            how.drive(value, self._choose_context(FIRST_TURN))
         except (Stop, KeyboardInterrupt):
             raise
         except BaseException as error:
@@ -149,6 +181,7 @@ class Thread:
             self._decisions,
             watch=Watch(self.watched),
             plain=self.plain,
+            offered=self.environment.options.values,
             run_other_thread=self._other_thread(),
         )
         self.environment.instrumenter.observer.switch_to(recording.observed)
@@ -168,21 +201,33 @@ class Thread:
         return recording
 
     def _turn(self, loop: asyncio.Runner | None, outcome: dict[str, Any], **how: Any) -> Turn:
-        return Turn(
-            tracer=self.tracer, environment=self.environment, loop=loop, outcome=outcome, **how
-        )
+        how |= {"loop": loop, "outcome": outcome, "memory": self._memory}
+        how["wrap_context"] = self.wrap_context
+        return Turn(tracer=self.tracer, environment=self.environment, **how)
 
-    def _run_apart(self, name: str, setup: RunSetup, loop: asyncio.Runner | None) -> None:
-        """One turn in a thread of its own, which no law judges."""
+    def _choose_context(self, first_turn: str) -> Any:
+        """A thread keeps the context of its first turn."""
+        users = self.environment.options.users
+        if users[1:]:
+            numbers = range(len(users))
+            site, options = cases.user_of(first_turn), st.sampled_from(numbers)
+            users = [users[self.environment.recording.choose(site, options, numbers.__contains__)]]
+        self._context = users[0] if users else snapshot(self.case.start_of(first_turn).context)
+        return self._context
+
+    def _run_apart(self, name: str, setup: RunSetup, loop: asyncio.Runner | None) -> dict[str, Any]:
+        """One turn in a thread of its own, which no law judges. Returns its outcome."""
         recording = self._begin(name, setup, {})
+        outcome: dict[str, Any] = {"limit": self.limit}
         try:
-            turn = self._turn(loop, {"limit": self.limit}, thread_id=name)
-            turn.drive(snapshot(recording.start.input), recording.start.context)
+            turn = self._turn(loop, outcome, thread_id=name)
+            turn.drive(snapshot(recording.start.input), self._choose_context(name))
         except (Stop, KeyboardInterrupt):
             raise
-        except BaseException:
-            pass
+        except BaseException as error:
+            outcome["error"] = error
         self.work += len(recording.trace.calls)
+        return outcome
 
     def _other_thread(self) -> Callable[[], None]:
         """It runs whole while this one waits. A store is meant to be shared, so it has its own."""
@@ -194,12 +239,12 @@ class Thread:
                 self._run_apart(OTHER, shared, self.loop and loop)
 
         def run() -> None:
-            mine = self.environment.recording, self.tracer.setup
+            mine = self.environment.recording, self.tracer.setup, self._context
             other = threading.Thread(target=outside_any_node.run, args=[take_turn], daemon=True)
             other.start()
             other.join()
             theirs = self.environment.recording
-            self.environment.recording, self.tracer.setup = mine
+            self.environment.recording, self.tracer.setup, self._context = mine
             self.environment.instrumenter.observer.switch_to(mine[0].observed)
             mine[0].so_far(InjectedFault)[-1].others = tuple(theirs.events)
 

@@ -1,6 +1,7 @@
 """Drive one turn of a thread from its input to its end, resuming its pauses."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,17 +13,20 @@ from properties.audit.generate.uses import Use
 from properties.audit.generate.watching import MADE_UP, handed_out
 from properties.audit.stand_ins import edits, people
 from properties.audit.stand_ins.crashes import Ended
+from properties.audit.stand_ins.memory import Snapshot
 from properties.compat.langgraph import driving
 from properties.compat.langgraph.trace import Call
 from properties.compat.langgraph.tracer import Tracer
-from properties.sameness import snapshot
 
 _MAX_QUESTIONS = 12
 
 
 @dataclass(kw_only=True)
 class Turn:
-    """`outcome` has the `limit` of supersteps, and gains the other fields of the turn's history."""
+    """`outcome` has the `limit` of supersteps, and gains the other fields of the turn's history.
+
+    A process that takes over from one that died starts with the `memory` that a setup left.
+    """
 
     tracer: Tracer
     environment: Environment
@@ -30,6 +34,8 @@ class Turn:
     outcome: dict[str, Any]
     thread_id: str | None = None
     streaming: bool = False
+    memory: Snapshot | None = None
+    wrap_context: Callable[[Any], Any] | None = None
 
     def drive(self, value: Any, context: Any) -> None:
         setup, outcome, trace = self.tracer.setup, self.outcome, self.environment.recording.trace
@@ -43,7 +49,7 @@ class Turn:
                 if ended.args[0] == faults.STOP:
                     outcome["abandoned"] = True
                     return
-                self.environment.memory.reset()
+                self.environment.memory.reset(self.memory)
                 value, trace.resumes = None, trace.resumes + 1
                 continue
             calls = [call for call in trace.calls if call.resumes == trace.resumes]
@@ -86,7 +92,6 @@ class Turn:
 
     def _call_options(self, context: Any) -> dict[str, Any]:
         graph, options = self.tracer.root, self.environment.options
-        context = snapshot(context) if options.context is None else options.context
         if isinstance(context, dict):
             context = {key: self._client(key, value) for key, value in context.items()}
         configurable = context if isinstance(context, dict) else {}
@@ -96,6 +101,7 @@ class Turn:
         user = options.server.settings if options.server and options.served else {}
         thread = {"thread_id": self.thread_id} if self.thread_id else {}
         settings = server | user | configurable | thread
+        context = self.wrap_context(context) if self.wrap_context else context
         return driving.call_options(graph.graph, context, settings, self.outcome["limit"])
 
     def _client(self, key: str, value: Any) -> Any:

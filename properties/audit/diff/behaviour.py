@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from properties.audit import source
-from properties.audit.core.events import Answer, Effect, Event, ModelCall, ToolCall
+from properties.audit.core.events import Answer, Effect, Event, ModelCall, StoreUse, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.results import DIFF_LAWS
 from properties.audit.diff.listening import Operation
@@ -23,6 +23,11 @@ from properties.compat.langgraph.trace import Call
 from properties.sameness import fields
 
 EFFECTS, PAUSES, OUTCOME, PROMPTS, COST = DIFF_LAWS
+_STORE_USES = {
+    "get": "read of the store",
+    "search": "search of the store",
+    **dict.fromkeys(("put", "delete"), "write to the store"),
+}
 ENDING, RESULT, ENDLESS = "ending", "result", "does not end"
 MODEL_CALLS, REQUESTS, BREAKPOINTS = "model calls", "requests", "stops at a breakpoint"
 
@@ -187,6 +192,10 @@ def _of_event(event: Event, turn: int, files: Mapping[str, Any]) -> tuple[Topic,
     match event:
         case Operation():
             return Topic(turn, EFFECTS, event.name, is_set=event.is_read), event.arguments
+        case StoreUse(operation=operation, namespace=namespace, key=key, is_read=is_read):
+            said = {"namespace": namespace, **({"key": key} if key else event.how)}
+            said |= {} if is_read else {"value": event.value}
+            return Topic(turn, EFFECTS, _STORE_USES[operation], is_set=is_read), said
         case Effect(arguments=[str(path)]) if path in files:
             written = {"path": path, "content": files[path]}
             return Topic(turn, EFFECTS, "written file", is_set=True), written

@@ -10,9 +10,6 @@ from unittest import mock
 from urllib.parse import parse_qsl, urlsplit
 from weakref import WeakKeyDictionary
 
-from langgraph.store.base import GetOp, PutOp, SearchOp
-from langgraph.store.memory import InMemoryStore
-
 from properties.audit.core.case import Site
 from properties.audit.core.events import Event
 from properties.audit.core.observations import Statement
@@ -32,7 +29,7 @@ _question = ContextVar[tuple[int | None, str | None]]("question", default=(None,
 
 @dataclass(eq=False)
 class Operation(Event):
-    """A request, a statement or a use of the store. One that only reads may be repeated freely."""
+    """A request or a statement. One that only reads may be repeated freely."""
 
     name: str
     arguments: Any
@@ -49,7 +46,7 @@ class Listener:
         self.asked: dict[Site, Asked] = {}
         self.prompter: Prompter | None = None
         self.statements = WeakKeyDictionary[Call, dict[Statement, None]]()
-        self._environment, self._tracer = runner.environment, runner.tracer
+        self._environment = runner.environment
         self._model_calls = 0
 
     @contextlib.contextmanager
@@ -64,8 +61,6 @@ class Listener:
             (services, "answer", self._service),
             (http, "_respond", self._request),
             (databases.Databases, "_on_statement", self._sql),
-            (InMemoryStore, "batch", self._store),
-            (InMemoryStore, "abatch", self._store),
         ]
         with contextlib.ExitStack() as stack:
             for owner, name, wrapper in wrappers:
@@ -147,24 +142,6 @@ class Listener:
         original(owner, copy, statement, on_disk)
         if databases.is_write(statement):
             self._record("SQL statement", " ".join(statement.split()), is_read=False)
-
-    def _store(self, original: Any, store: Any, operations: Any) -> Any:
-        operations = list(operations)
-        # The graph's own store only hands its operations on to the run's.
-        if store not in self._tracer.setup.stores.values():
-            return original(store, operations)
-        for operation in operations:
-            match operation:
-                case PutOp(namespace=namespace, key=key, value=value):
-                    written = {"namespace": namespace, "key": key, "value": value}
-                    self._record("write to the store", written, is_read=False)
-                case GetOp(namespace=namespace, key=key):
-                    wanted = {"namespace": namespace, "key": key}
-                    self._record("read of the store", wanted, is_read=True)
-                case SearchOp():
-                    given = {name: part for name, part in operation._asdict().items() if part}
-                    self._record("search of the store", given, is_read=True)
-        return original(store, operations)
 
     def _record(self, name: str, arguments: Any, *, is_read: bool) -> None:
         operation = Operation(current_call.get(), name, snapshot(arguments), is_read)

@@ -16,7 +16,7 @@ import re
 import types
 import uuid
 from collections import abc
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
@@ -39,6 +39,7 @@ _DATE = re.compile(r"(^|_)date($|_)")
 _FILE = re.compile(r"(^|_)(file|path|filename|filepath|file_name)s?$")
 _URL = re.compile(r"(^|_)(url|uri|link|website)s?$")
 _MAX_NESTING = 2
+_OFFERED_TO_ONE = 4
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
 _SETS = {set: set, frozenset: frozenset, abc.Set: set, abc.MutableSet: set}
 _DICTS = (dict, abc.Mapping, abc.MutableMapping)
@@ -63,9 +64,13 @@ class CannotGenerate(Exception):
 
 @dataclass(frozen=True)
 class Values:
-    """Makes strategies. `loose_keys` are looked up by the code in dicts with no declared keys."""
+    """Makes strategies. `loose_keys` are looked up by the code in dicts with no declared keys.
+
+    `offered` gives the team's own values for a field.
+    """
 
     loose_keys: Sequence[str] = ()
+    offered: Callable[[Field], list[Any]] = lambda field: []
     within: tuple[Any, ...] = ()
 
     def of(self, annotation: Any, name: str, suggested: Sequence[Any] = ()) -> Strategy:
@@ -96,13 +101,22 @@ class Values:
             return self._dicts(origin, args, name, limits)
         return self._objects(origin, name)
 
+    def of_field(self, field: Field) -> Strategy:
+        """Mostly what is offered for it, if anything is."""
+        if not (offered := self.offered(field)):
+            return self.of(field.type, field.name, field.suggested)
+        options = [st.sampled_from(offered).map(snapshot) for _ in range(_OFFERED_TO_ONE)]
+        with contextlib.suppress(CannotGenerate):
+            options.append(self.of(field.type, field.name, field.suggested))
+        return st.one_of(options)
+
     def record(self, fields: Sequence[Field]) -> Strategy:
         """Dicts of these fields. An optional one that cannot be generated is left out."""
         required: dict[str, Strategy] = {}
         optional: dict[str, Strategy] = {}
         for each in fields:
             try:
-                strategy = self.of(each.type, each.name, each.suggested)
+                strategy = self.of_field(each)
             except CannotGenerate:
                 if each.required:
                     raise

@@ -25,6 +25,7 @@ from properties.audit.generate.from_type import (
     names_in,
 )
 from properties.audit.generate.key_usage import GraphCode
+from properties.audit.generate.offering import Offered, fitting
 from properties.audit.generate.watching import MADE_UP
 from properties.compat.hypothesis import sample
 from properties.compat.langgraph.shape import ROOT, Shape
@@ -45,11 +46,11 @@ class Start:
 
 
 class InputSpace:
-    def __init__(self, shape: Shape, *, with_context: bool) -> None:
-        self._shape = shape
+    def __init__(self, shape: Shape, *, with_context: bool, offered: Offered) -> None:
+        self._shape, self.offered = shape, offered
         self.fields = {each.name: each for each in self._declared()}
         self._with_context = with_context
-        self._context = _context_fields(shape) if with_context else []
+        self._context = _context_fields(shape, offered) if with_context else []
         self.code = GraphCode(shape)
         facts_of = self.code.facts_of.values()
         self._returned = {key for each in facts_of for key in each.returned}
@@ -67,7 +68,7 @@ class InputSpace:
         everything = [*self.fields.values(), *self._context]
         self.declared = {*shape.keys, *(name for each in everything for name in names_in(each))}
         self.loose_keys = [key for key in self._looked_up if key not in self.declared][:12]
-        self._values = Values(loose_keys=self.loose_keys)
+        self._values = Values(self.loose_keys, functools.partial(fitting, offered))
         self._needed: set[str] = set()
         self._formatted: set[str] = set()
 
@@ -217,7 +218,7 @@ class InputSpace:
         usable = []
         for each in fields:
             try:
-                values.of(each.type, each.name)
+                values.of_field(each)
                 usable.append(each)
             except CannotGenerate as error:
                 if each.required and option == "--context":
@@ -286,13 +287,16 @@ def _never_none(each: Field) -> Field:
     return replace(each, type=Annotated[rest, *metadata] if metadata else rest, required=False)
 
 
-def _context_fields(shape: Shape) -> list[Field]:
+def _context_fields(shape: Shape, offered: Offered) -> list[Field]:
     """A default such as a model's name is left alone: only switches are varied."""
     schema = shape.context_schema or shape.config_schema
     return [
         each
         for each in (fields_of(schema) if is_record(schema) else [])
-        if each.required or unwrap(each.type)[0] is bool or get_origin(each.type) is Literal
+        if each.required
+        or each.name in offered
+        or unwrap(each.type)[0] is bool
+        or get_origin(each.type) is Literal
     ]
 
 

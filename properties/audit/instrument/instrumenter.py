@@ -6,6 +6,7 @@ The functions are found in memory, so it does not matter when or how their modul
 import enum
 import gc
 import linecache
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +19,8 @@ from properties.audit.instrument.observer import Observer
 from properties.audit.instrument.rewrite import InstrumentedFile
 
 _Namespace = dict[str, Any]
+
+_WORDS_OF_A_TEXT = 12
 
 
 class TooHot(BaseException):
@@ -53,6 +56,11 @@ class Instrumenter:
     def is_written(self, word: str) -> bool:
         """Whether a word stands in quotes in the source of a module that is covered."""
         return any(f"{quote}{word}{quote}" in text for text in self._sources for quote in "'\"")
+
+    def is_written_twice(self, text: str) -> bool:
+        """Whether its first words stand in two places in those sources."""
+        words = r"\W+".join(re.findall(r"\w+", text)[:_WORDS_OF_A_TEXT])
+        return sum(len(re.findall(words, code)) for code in set(self._sources)) > 1
 
     def statements(self) -> Iterator[Statement]:
         for file in filter(None, self._files.values()):

@@ -1,5 +1,6 @@
 """What instrumented code calls: it records a probe's operands, and hands the result back."""
 
+import contextlib
 import datetime
 import enum
 import os
@@ -55,12 +56,24 @@ class Observer:
         self._call: Call | None = None
         self._counts: dict[Probe, int] = {}
         self._recent = deque[tuple[str, Any]](maxlen=_RECENT_READS)
+        self._is_outside = False
         self.on_statement: Callable[[Statement], None] | None = None
         self.switch_to(Observed())
 
     def switch_to(self, observed: Observed) -> None:
         self._observed = observed
         self.ran = self._ran_and_told if self.on_statement else observed.statements.add
+
+    @contextlib.contextmanager
+    def outside_the_graph(self) -> Iterator[Observed]:
+        """Record code that runs within no node, such as a rule, apart from the turn."""
+        before, self._is_outside, self._counts = self._observed, True, {}
+        self.switch_to(observed := Observed())
+        try:
+            yield observed
+        finally:
+            self._is_outside = False
+            self.switch_to(before)
 
     def _ran_and_told(self, statement: Statement) -> None:
         self._observed.statements.add(statement)
@@ -144,7 +157,7 @@ class Observer:
         count = self._counts[probe] = self._counts.get(probe, 0) + 1
         if count == _HOT and call:
             self._on_hot([probe for probe, times in self._counts.items() if times > _HOT // 10])
-        return count <= _MOST_IN_A_CALL and call is not None
+        return count <= _MOST_IN_A_CALL and (call is not None or self._is_outside)
 
     def _operands(self, probe: Probe, *values: Any) -> list[Operand]:
         pairs = zip(values, probe.literals, strict=False)

@@ -27,7 +27,7 @@ def _is_new(history: History, seen: Seen) -> bool:
     return unsettled or bool(history.faults and history.error)
 
 
-def _never_matters(history: History, rerun: Rerun, seen: Seen) -> bool:
+def _never_matters(_: Violation, history: History, rerun: Rerun, seen: Seen) -> bool:
     """On some inputs there may be nothing to refuse."""
     answers = _first_answers(history)
     ignored = {answer.node for answer in answers if _ignored(history, answer, rerun)}

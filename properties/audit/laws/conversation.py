@@ -39,7 +39,7 @@ _AFTERMATH = "Before calling the model, give each call that was left open a Tool
     "fault",
     "A reply can hold several tool calls. Answer each one with a ToolMessage, also when it is "
     "rejected.",
-    confirm=lambda history, _, seen: _is_empty_by_itself(history, seen),
+    confirm=lambda found, history, rerun, seen: _is_empty_by_itself(history, seen),
     skip_reason=without_model,
     faults=faults.ORDINARY | faults.ABANDONED | {faults.NEVER_STOPS},
 )

@@ -13,7 +13,7 @@ from types import ModuleType
 
 from properties.audit import source
 from properties.audit.core.case import Case, input_of, is_input
-from properties.audit.core.events import Answer, Edit, ModelCall, ToolCall
+from properties.audit.core.events import Answer, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation
 from properties.audit.core.observations import Read
@@ -43,7 +43,7 @@ def about_crash(history: History) -> tuple[object, ...]:
 
 def crash(history: History, error: BaseException, rerun: Rerun) -> Iterator[Violation]:
     call, real = history.crashed, history.case.real
-    guessed_answer = bool((history.of(Answer) and not history.options.answers) or history.of(Edit))
+    guessed_answer = bool((history.of(Answer) and not history.options.answers) or history.edits)
     in_doubt = guessed_answer or history.after_stub or bool(history.service_calls)
     when = f"On a {'real' if real else 'generated'} input"
     if history.earlier:
@@ -81,7 +81,7 @@ def crash(history: History, error: BaseException, rerun: Rerun) -> Iterator[Viol
         )
 
 
-def is_certain(history: History, rerun: Rerun, seen: Seen) -> bool:
+def is_certain(found: Violation, history: History, rerun: Rerun, seen: Seen) -> bool:
     """Whether no run has got past the statement, and none does with other values."""
     error, call, statement = history.error, history.crashed, history.failed_statement
     assert error and call
@@ -172,7 +172,7 @@ def _has_guesses(turn: History) -> bool:
     """An answer is no guess once the code has found it to be a word that it was looking for."""
     matched = (test for test in turn.conditions if test.outcome and test.operator in ("==", "in"))
     words = [test.left.value for test in matched if test.right.is_literal]
-    return bool(turn.of(Edit)) or any(
+    return bool(turn.edits) or any(
         not (isinstance(event, Answer) and event.value in words) for event in turn.guessed
     )
 

@@ -1,19 +1,18 @@
 """Runs that share a process: `isolated` and `non-blocking`."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from properties.audit.core import faults
 from properties.audit.core.case import Site, series_of
-from properties.audit.core.events import Blocking, Effect, InjectedFault, ModelCall, ToolCall
+from properties.audit.core.events import Blocking, Effect, InjectedFault
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Law, Seen, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.generate.marking import is_marked
 from properties.audit.laws import places
 from properties.audit.laws.comparison import keys_among, steady_differences, symptom
+from properties.audit.laws.leaks import leaks
 from properties.audit.laws.wording import capital, listed, show
-from properties.compat.langgraph.trace import Call
 
 _ORDERS_TRIED = 3
 
@@ -36,7 +35,7 @@ def _is_worth_comparing(history: History, seen: Seen) -> bool:
 )
 def isolated(history: History, rerun: Rerun) -> Iterator[Violation]:
     for other in history.of(InjectedFault):
-        if not is_marked(history.start) and (leak := next(_leaks(history), None)):
+        if not is_marked(history.start) and (leak := next(leaks(history), None)):
             call, where, value = leak
             how = "had just run" if other.name == faults.OTHER_FIRST else "ran at the same time"
             yield Violation(
@@ -70,20 +69,6 @@ non_blocking = Law(
     "Await the async form of the call, use asyncio.to_thread, or make the node a plain `def`.",
     _blocked_loop,
 )
-
-
-def _leaks(history: History) -> Iterator[tuple[Call, str, Any]]:
-    for event in history.events:
-        if event.call and isinstance(event, ModelCall):
-            marked = [each.content for each in event.request.messages if is_marked(each.content)]
-            yield from ((event.call, "sent the model", each) for each in marked)
-        elif event.call and isinstance(event, ToolCall | Effect) and is_marked(event.arguments):
-            yield event.call, f"called {event.name} with", event.arguments
-    for visit, step in history.trace.steps():
-        for write in (write for write in step.writes if is_marked(write.value)):
-            # A cached node is not called at all.
-            cached = Call(visit.shape, write.task.node, None, visit.parent, "", (), "", 0, {})
-            yield history.trace.call_for(write.task) or cached, "wrote", write.value
 
 
 def _reversed_orders(history: History) -> dict[Site, list[str]]:

@@ -1,4 +1,4 @@
-"""`loop-bounded`: a loop ends even if the model never gives way."""
+"""`loop-bounded`: a loop ends even if the model, or a person, never gives way."""
 
 import ast
 from collections import defaultdict
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from properties.audit import flows, source
-from properties.audit.core.events import InjectedFault, ModelCall
-from properties.audit.core.faults import FENCED, NEVER_STOPS
+from properties.audit.core.events import Effect, InjectedFault, ModelCall
+from properties.audit.core.faults import FENCED, INSISTING, NEVER_APPROVES, NEVER_STOPS
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law, shared
 from properties.audit.core.results import finding_id
@@ -41,7 +41,7 @@ class _Loop:
 
 @shared
 def _loop_in(history: History) -> _Loop | None:
-    if not (is_endless(history.error) and (_is_stubborn(history) or _is_own_limit(history))):
+    if not (_goes_on(history) and (_is_stubborn(history) or _is_own_limit(history))):
         return None
     visit = max(history.trace.visits, key=lambda each: len(each.steps))
     calls = [call for call in history.trace.calls if call.parent is visit.parent]
@@ -51,8 +51,17 @@ def _loop_in(history: History) -> _Loop | None:
     return _Loop(visit.shape, nodes, late, [c for c in late if c.router or c.destinations] or late)
 
 
+def _goes_on(history: History) -> bool:
+    """A resume starts the count of supersteps again, so a loop that pauses meets no limit."""
+    return is_endless(history.error) or (history.stuck == "question" and _is_stubborn(history))
+
+
 def _is_stubborn(history: History) -> bool:
-    return any(each.name == NEVER_STOPS for each in history.of(InjectedFault))
+    return any(fault.name in INSISTING for fault in history.of(InjectedFault))
+
+
+def _is_a_persons(history: History) -> bool:
+    return any(fault.name == NEVER_APPROVES for fault in history.of(InjectedFault))
 
 
 def _is_own_limit(history: History) -> bool:
@@ -67,7 +76,7 @@ def _may_tell_more(history: History, seen: Seen) -> bool:
         seen.tally[suspect := ("cut short", loop.chooser.path)] += 1
         return seen.tally[suspect] <= _CHECKS
     is_known = finding_id(loop_bounded.id, ("unlimited", loop.chooser.path)) in seen.found
-    return not is_known or bool(_counters(loop.shape, loop.deciding))
+    return not is_known or history.paused or bool(_counters(loop.shape, loop.deciding))
 
 
 @law(
@@ -75,12 +84,15 @@ def _may_tell_more(history: History, seen: Seen) -> bool:
     "warning",
     "Count each round, and test the count first, before any other way round is chosen.",
     worth_checking=_may_tell_more,
-    faults=frozenset({NEVER_STOPS, FENCED}),
+    faults=INSISTING | {FENCED},
 )
 def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
     if (loop := _loop_in(history)) is None:
         return
     shape, nodes, late, deciding = loop.shape, loop.nodes, loop.late, loop.deciding
+    if history.stuck:
+        yield from _across_pauses(history, loop, rerun)
+        return
     if (is_own_limit := _is_own_limit(history)) and (cut := _cut_short(history, loop, rerun)):
         yield cut
         return
@@ -89,17 +101,19 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
     patience = 0 if is_own_limit else _patience(history, late, len(nodes))
     if patience > history.limit and not is_endless(rerun(limit=patience, detailed=False).error):
         return
+    who = NEVER_APPROVES if _is_a_persons(history) else NEVER_STOPS
     for key, call in _counters(shape, deciding).items():
         counts = [each.given.get(key) or 0 for each in late if each.title == call.title]
         grows, ends = (
             counts[-1] > counts[0],
             not is_endless(rerun(prepare=_at_most(shape, key), detailed=False).error),
         )
-        if grows != ends:
+        # A person may be asked whether to go on past a limit.
+        if grows != ends and not (grows and _is_a_persons(history)):
             what = f"{key!r} is far past its limit" if grows else f"{key!r} stays at {counts[-1]}"
             yield Violation(
                 about=("limit", key, grows),
-                message=f"With a model that never gives way, the run keeps going through "
+                message=f"With {who}, the run keeps going through "
                 f"{listed(nodes)}. {capital(call.title)} tests a limit, but {what}.",
                 location=source.defined_at(call.runnable, key),
                 node=call.path,
@@ -107,6 +121,9 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
                 follows=(Cause("state-untouched", key=key), Cause("keys-declared", key=key)),
             )
             return
+    if _is_a_persons(history):
+        yield _unlimited_at_the_console(history, loop, rerun)
+        return
     # A recursion limit is a limit too, unless the code means to stop before it.
     if not is_own_limit or _patience(history, deciding, len(nodes)):
         chooser = loop.chooser
@@ -119,6 +136,64 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
             hint="Count the rounds and stop at a limit, or set the graph's recursion_limit.",
             hardening=True,
         )
+
+
+def _unlimited_at_the_console(history: History, loop: _Loop, rerun: Rerun) -> Violation:
+    """A chat at the console is such a loop too, but no work waits for its end."""
+    calm = rerun(calm=True, detailed=False)
+    work = (event.node for event in calm.events if isinstance(event, ModelCall | Effect))
+    lost = sorted(set(work) - set(history.nodes) - {""})
+    return Violation(
+        about=("person", loop.chooser.path),
+        message=f"Only the person at the console ends the loop through {listed(loop.nodes)}. All "
+        "its rounds are one run, which the recursion limit ends with an error"
+        + (f" before {listed(lost)} has run." if lost else "."),
+        location=source.defined_at(loop.chooser.runnable) or places.around(loop.chooser),
+        node=loop.chooser.path,
+        hint="Count the rounds and go on at a limit, or ask with interrupt().",
+        hardening=not lost,
+    )
+
+
+def _across_pauses(history: History, loop: _Loop, rerun: Rerun) -> Iterator[Violation]:
+    """A loop that a person keeps going may have no limit. One that it has should hold."""
+    for key, call in _counters(loop.shape, loop.deciding).items():
+        counts = {other.given.get(key) or 0 for other in loop.late if other.title == call.title}
+        if len(counts) == 1 and rerun(prepare=_at_most(loop.shape, key), detailed=False).finished:
+            yield Violation(
+                about=("limit", key, False),
+                message=f"With {history.faults[-1].name}, the run keeps going through "
+                f"{listed(loop.nodes)}. {capital(call.title)} tests a limit, but {key!r} stays at "
+                f"{min(counts)}.",
+                location=source.defined_at(call.runnable, key),
+                node=call.path,
+                key=key,
+                follows=(Cause("state-untouched", key=key), Cause("keys-declared", key=key)),
+            )
+            return
+    counting = {key: call for call in loop.late for key in call.updates if _is_count(call, key)}
+    if all(map(loop.shape.is_stored, counting)):
+        return
+    limited = [
+        k for k in counting if not rerun(prepare=_at_most(loop.shape, k), detailed=False).stuck
+    ]
+    for key in [] if any(map(loop.shape.is_stored, limited)) else limited[:1]:
+        yield Violation(
+            about=("starts again", key),
+            message=f"The count in {key!r} is not stored, so it starts again after each pause, "
+            f"and its limit never ends the loop through {listed(loop.nodes)}.",
+            location=places.around(counting[key]),
+            node=counting[key].path,
+            key=key,
+            hint="Set the limit on a count that the thread keeps, such as a thread_limit.",
+            follows=(Cause("resume-equivalent", key=key),),
+        )
+
+
+def _is_count(call: Call, key: str) -> bool:
+    value = call.updates[key]
+    parts = list(value.values()) if isinstance(value, dict) else [value]
+    return key in call.shape.keys and bool(parts) and all(type(part) is int for part in parts)
 
 
 def _cut_short(history: History, loop: _Loop, rerun: Rerun) -> Violation | None:
@@ -166,10 +241,15 @@ def _patience(history: History, calls: list[Call], lap: int) -> int:
     return 0 if largest is None else min(_MOST_SUPERSTEPS, lap * (largest + 5))
 
 
+def counted_keys(shape: Shape) -> set[str]:
+    """The keys that some node counts up."""
+    counted = {key for each in shape.runnables for key in _keys_in(each, shape, _is_step)}
+    return counted | {key for key in shape.reducers if shape.start(key) == 0}
+
+
 def _counters(shape: Shape, deciding: list[Call]) -> dict[str, Call]:
     """The keys that some node counts up and that one of these calls compares, each with that."""
-    counted = {key for each in shape.runnables for key in _keys_in(each, shape, _is_step)}
-    counted |= {key for key in shape.reducers if shape.start(key) == 0}
+    counted = counted_keys(shape)
     choosers = {call.title: call for call in deciding}.values()
     return {
         key: call
@@ -206,6 +286,8 @@ def _at_most(shape: Shape, key: str) -> Any:
 
     def prepare(call: Call, state: Any) -> Any:
         is_first = call.site.removesuffix("/router").endswith("#0")
-        return state if is_first or call.shape is not shape else with_key(state, key, _HUGE)
+        held = (fields(state) or {}).get(key)
+        huge = dict.fromkeys(held, _HUGE) if isinstance(held, dict) else _HUGE
+        return state if is_first or call.shape is not shape else with_key(state, key, huge)
 
     return prepare

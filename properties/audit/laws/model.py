@@ -34,7 +34,7 @@ _HINTS = {
 }
 
 
-def _model_is_to_blame(history: History, rerun: Rerun, seen: Seen) -> bool:
+def _model_is_to_blame(found: Violation, history: History, rerun: Rerun, seen: Seen) -> bool:
     """Swap replies with the cases that got past the same node, or draw new ones, to find out."""
     call, case = history.crashed, history.case
     assert call is not None

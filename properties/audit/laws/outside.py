@@ -10,24 +10,20 @@ from properties.audit.core.events import Effect, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Unchecked, Violation, law
 from properties.audit.core.runner import Rerun
-from properties.audit.laws import places, receipts, tokens
+from properties.audit.laws import places, receipts, tokens, unrequested
+from properties.audit.laws.acts import A_TOOL, effects_of, is_in_tool
 from properties.audit.laws.wording import capital, show
 from properties.compat.langgraph.trace import Call
 from properties.sameness import fields, same
 
 _MAX_DEPTH = 12
-_A_TOOL = "the tool"
 _DOUBT = " Its answer is put to use, so it may only read."
 
 
 def _without_effects(seen: Seen) -> str | None:
-    if seen.options.effects or any(map(_effects, seen.histories)):
+    if seen.options.effects or any(map(effects_of, seen.histories)):
         return None
     return "No run had an effect."
-
-
-def _without_pause(seen: Seen) -> str | None:
-    return None if any(history.paused for history in seen.histories) else "No run paused."
 
 
 def _without_private_key(seen: Seen) -> str | Unchecked | None:
@@ -57,11 +53,13 @@ def _is_worth_streaming(history: History, seen: Seen) -> bool:
     "fault",
     "A resume runs the paused node again from its first line. Move the effect after the last "
     "interrupt(), or into a node of its own.",
-    skip_reason=lambda seen: _without_effects(seen) or _without_pause(seen),
+    confirm=unrequested.follows_any_request,
+    skip_reason=_without_effects,
 )
 def effects_once(history: History, rerun: Rerun) -> Iterator[Violation]:
     yield from _retried(history, rerun)
-    effects = _effects(history) if history.paused else []
+    yield from unrequested.repeats(history, rerun)
+    effects = effects_of(history) if history.paused else []
     for position, first in enumerate(effects):
         if first.call is None or _finished_beside_a_pause(history, first.call):
             continue
@@ -78,12 +76,12 @@ def effects_once(history: History, rerun: Rerun) -> Iterator[Violation]:
         if not (repeated or (reruns and _arguments_vary(rerun, position, first))):
             continue
         # A tool that pauses gives its result to the model, whatever the request was for.
-        paused_in_tool = _is_in_tool(history, reruns[-1]) and not _is_in_tool(history, first)
+        paused_in_tool = is_in_tool(history, reruns[-1]) and not is_in_tool(history, first)
         purpose = receipts.purpose(history, first, rerun, until_pause=paused_in_tool)
         if purpose != "search":
             yield Violation(
                 # A node that runs the model's tool calls before a pause repeats them all alike.
-                about=(first.call.node, _A_TOOL if first.name.startswith(_A_TOOL) else first.name),
+                about=(first.call.node, A_TOOL if first.name.startswith(A_TOOL) else first.name),
                 message=f"{capital(first.call.title)} called {first.name} with "
                 f"{show(first.arguments)} before a pause, and called it again when resumed."
                 + _DOUBT
@@ -101,7 +99,7 @@ def effects_once(history: History, rerun: Rerun) -> Iterator[Violation]:
     skip_reason=_without_effects,
 )
 def crash_window(history: History, _: Rerun) -> Iterator[Violation]:
-    for effect in _effects(history):
+    for effect in effects_of(history):
         if effect.call and not (effect.is_read or effect.key):
             yield Violation(
                 about=(effect.call.node, effect.name),
@@ -147,7 +145,7 @@ def private(history: History, rerun: Rerun) -> Iterator[Violation]:
 def _retried(history: History, rerun: Rerun) -> Iterator[Violation]:
     """A node's retry begins at its first line."""
     failed = [call for call in history.trace.calls if call.error] if history.faults else []
-    effects = _effects(history) if failed else []
+    effects = effects_of(history) if failed else []
     for first, later in itertools.combinations(effects, 2):
         if first.call not in failed or not (
             first.call and later.call and later.call is not first.call
@@ -172,24 +170,6 @@ def _retried(history: History, rerun: Rerun) -> Iterator[Violation]:
             )
 
 
-def _effects(history: History) -> list[Effect]:
-    """The effects outside tools, and then the calls of tools that acted or would have."""
-    tools = [tool for tool in history.of(ToolCall) if tool.has_acted]
-    within = {effect for tool in tools for effect in tool.effects}
-    # A tool that paused is recorded only for its last attempt, so its effects stand for it.
-    begun = {(e.name, e.location) for e in history.of(Effect) if not _is_in_tool(history, e)}
-    within -= {effect for effect in within if (effect.name, effect.location) in begun}
-    return [effect for effect in history.of(Effect) if effect not in within] + [
-        Effect(tool.call, f"{_A_TOOL} {tool.name}", tool.arguments, places.of_call(tool.call))
-        for tool in tools
-    ]
-
-
-def _is_in_tool(history: History, effect: Effect) -> bool:
-    """Whether it is of a call of a tool that came to its end."""
-    return any(effect in tool.effects for tool in history.of(ToolCall))
-
-
 def _happen_once(first: Effect, later: Effect) -> bool:
     return first.key is not None and first.key == later.key
 
@@ -198,9 +178,7 @@ def _unseen(history: History) -> list[str]:
     """The tools that did not run, and that nothing says have an effect."""
     stubs = (tool for tool in history.of(ToolCall) if tool.mode == "stub")
     unknown = (tool for tool in stubs if not tool.is_own or tool.name in history.options.stubs)
-    return [
-        f"{_A_TOOL} {tool.name}" for tool in unknown if tool.name not in history.options.effects
-    ]
+    return [f"{A_TOOL} {tool.name}" for tool in unknown if tool.name not in history.options.effects]
 
 
 def _finished_beside_a_pause(history: History, call: Call) -> bool:
@@ -213,7 +191,7 @@ def _finished_beside_a_pause(history: History, call: Call) -> bool:
 
 def _arguments_vary(rerun: Rerun, position: int, effect: Effect) -> bool:
     """Whether the call holds something like the time, so that no repeat could be equal."""
-    again = _effects(rerun())[position : position + 1]
+    again = effects_of(rerun())[position : position + 1]
     return any(
         each.name == effect.name and not same(each.arguments, effect.arguments) for each in again
     )

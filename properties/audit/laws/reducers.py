@@ -75,7 +75,7 @@ def neutral_start(history: History, _: Rerun) -> Iterator[Violation]:
     "Have each node return only its own part, and merge the parts in the reducer; or give each "
     "node a key of its own.",
     worth_checking=lambda history, seen: not seen.is_routine(history) or len(history.turns) == 2,
-    confirm=lambda history, _, seen: clearing.never_adds(history, seen),
+    confirm=lambda found, history, rerun, seen: clearing.never_adds(history, seen),
 )
 def no_lost_write(history: History, _: Rerun) -> Iterator[Violation]:
     yield from clearing.cleared_in_vain(history)

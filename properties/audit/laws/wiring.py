@@ -12,7 +12,7 @@ from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.generate import key_usage
 from properties.audit.generate.conversation import has_threads, messages_in
-from properties.audit.laws import callers, places
+from properties.audit.laws import callers, closed_routes, places
 from properties.audit.laws.crashes import about_crash
 from properties.audit.laws.hidden_keys import hidden_keys
 from properties.audit.laws.tool_arguments import uninjected_arguments
@@ -30,8 +30,10 @@ _ONE_LIST = "Give the model and the ToolNode one list of tools, and route each c
     "warning",
     "Give each source either fixed edges or a choice, and not both to one node.",
     check_graph=lambda seen: _inner_checkpointers(seen),
+    confirm=closed_routes.is_always_closed,
 )
-def wired(history: History, _: Rerun) -> Iterator[Violation]:
+def wired(history: History, rerun: Rerun) -> Iterator[Violation]:
+    yield from closed_routes.closed_routes(history, rerun)
     yield from _overruled_choices(history)
     yield from _unrunnable_tools(history)
     yield from uninjected_arguments(history)

@@ -13,9 +13,9 @@ from properties.safe_values import jsonable
 def with_secrets(options: Options) -> Options:
     """The options of a report, as they were first given. Those that find the code are public."""
     names = [str(options.seed), options.old or "", options.since or "", *options.rules]
-    masking.sources().add_public([*names, options.old_python or ""])
+    masking.sources().add_public([*names, options.old_python or "", str(options.setup or "")])
     given = {}
-    for name in ("context", "answers", "stubs", "effects"):
+    for name in ("context", "contexts", "answers", "stubs", "effects"):
         value = getattr(options, name)
         try:
             # Any other value stays the caller's own object.

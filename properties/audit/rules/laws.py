@@ -2,48 +2,51 @@
 
 import ast
 import inspect
+import itertools
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, cast
 
 from hypothesis.errors import UnsatisfiedAssumption
 
 from properties.audit import baseline, source
-from properties.audit.core import events
 from properties.audit.core.history import History
 from properties.audit.core.law import Law, Violation
+from properties.audit.core.observations import Statement
 from properties.audit.core.options import Options
+from properties.audit.core.recording import Recording
 from properties.audit.core.results import AuditResult, Skip
-from properties.audit.core.runner import Rerun
+from properties.audit.core.runner import Rerun, Runner
 from properties.audit.laws import LAWS
 from properties.audit.laws.wording import describe, listed
-from properties.audit.rules import history as public
-from properties.audit.rules import passing
+from properties.audit.rules import passing, setup
 from properties.audit.rules.rule import Rule, in_file
+from properties.audit.rules.showing import is_effect, shown
 from properties.errors import UsageError
 from properties.isolation.guard import Stop
-from properties.sameness import snapshot
 
 _HINT = "Change the graph so that the rule holds, or leave this case out of the rule with assume()."
 _BUG_HINT = "Fix the rule, or leave this case out of it with assume()."
-_TOOLS = ("stub", "real")
 _MOST_PASSING = 200
 
 
 class RuleBook:
     """The rules of one audit. `scopes` are where the graph's own functions look names up."""
 
-    def __init__(self, options: Options, scopes: Sequence[Mapping[str, Any]]) -> None:
+    def __init__(self, runner: Runner, scopes: Sequence[Mapping[str, Any]]) -> None:
+        options, self._environment = runner.options, runner.environment
         given = [each if isinstance(each, Rule) else Rule(each) for each in options.rule_functions]
         if given and not __debug__:
             raise UsageError("Python runs with -O, which drops the asserts of a rule.")
         files = {Path(each).resolve(): Path(each) for each in options.rules}
-        rules = dict.fromkeys(
-            [*(each for path in files.values() for each in in_file(path)), *given]
-        )
+        # Rules and a setup in one file share what it keeps, such as a ledger.
+        of_setup = [setup.module_of(options.setup)] if isinstance(options.setup, str) else []
+        modules = {Path(str(module.__file__)): module for module in of_setup}
+        in_files = (in_file(path, modules.get(file)) for file, path in files.items())
+        rules = dict.fromkeys([*itertools.chain(*in_files), *given])
         taken = [law.id for law in LAWS]
         for each in rules:
             if each.id in taken:
@@ -51,6 +54,22 @@ class RuleBook:
             taken.append(each.id)
         self._uses = [_Use(each, options, scopes) for each in rules]
         self.laws = [each.law for each in self._uses]
+        if rules:
+            self._environment.instrumenter.cover(each.code for each in self._uses)
+            runner.judge = self._judged
+
+    def _judged(self, history: History) -> History:
+        """With what each rule says of it, and the conditions that the rules met on the way."""
+        environment, verdicts, conditions = self._environment, {}, list(history.conditions)
+        recording = environment.recording
+        for use in self._uses:
+            if use.applies_to(history):
+                environment.recording = Recording()  # what a rule does is not the graph's doing
+                with environment.instrumenter.observer.outside_the_graph() as observed:
+                    verdicts[use.law.id] = use.verdict_on(history, observed.statements)
+                conditions += observed.conditions
+        environment.recording = recording
+        return replace(history, verdicts=verdicts, conditions=tuple(conditions))
 
     def accounted_for(self, result: AuditResult) -> AuditResult:
         """With the rules that had no chance to fail, and why. Such an audit does not pass.
@@ -59,7 +78,9 @@ class RuleBook:
         """
         broken = {finding.law for finding in result.findings}
         uses = [use for use in self._uses if use.law.id not in broken]
-        untried = {use.law.id: why for use in uses if (why := use.untried())}
+        idle = [name for name, status in result.tools.items() if status == "not called"]
+        never_run = [*result.nodes_not_reached, *idle]
+        untried = {use.law.id: why for use in uses if (why := use.untried(never_run))}
         findings = list(result.findings)
         for use in self._uses:
             cases = use.passing_cases() if use.law.id in broken else []
@@ -71,8 +92,19 @@ class RuleBook:
             findings=tuple(findings),
             untried=tuple(untried),
             obstacles=(*result.obstacles, *untried.values()),
-            skipped=(*result.skipped, *(skip for use in uses for skip in use.skips())),
+            skipped=(
+                *result.skipped,
+                *(skip for use in uses if use.law.id not in untried for skip in use.skips()),
+            ),
         )
+
+
+class _Verdict(NamedTuple):
+    """What came of one call of a rule, which ran those `lines` of its file."""
+
+    is_tried: bool
+    violation: Violation | None
+    lines: set[int]
 
 
 class _Use:
@@ -82,10 +114,13 @@ class _Use:
         self._rule, self._options, self._scopes = rule, options, scopes
         self._shown = self._tried = self._looked_around = False
         self._passing: list[History] = []
-        self._unseen_effects = _effects_named_in(rule)
+        self.code = cast(FunctionType, inspect.unwrap(rule.function))
+        self._syntax = list(ast.walk(source.definition(self.code) or ast.Pass()))
+        self._unseen_effects = _effects_named_in(self._syntax)
+        self._lines_run: set[int] = set()
         self.law = Law(rule.id, "fault", _HINT, self._check)
 
-    def untried(self) -> str:
+    def untried(self, never_run: Collection[str]) -> str:
         name = self._rule.id
         if name in self._options.ignore:
             return ""
@@ -96,16 +131,53 @@ class _Use:
                     f"The rule {name} was never tried: it looks for calls of {effect}, a function "
                     f"that the audit does not record. Add --effect {effect}."
                 )
-        why = "no run got past its assume()" if self._shown else "no run finished"
-        advice = " Give such a run with --inputs, --answer or --stub." if self._shown else ""
-        return "" if self._tried else f"The rule {name} was never tried: {why}.{advice}"
+        texts = {node.value for node in self._syntax if isinstance(node, ast.Constant)}
+        needed = [part for part in never_run if {part, part.rpartition("/")[2]} & texts]
+        if not self._shown:
+            return f"The rule {name} was never tried: no run finished."
+        if not self._tried:
+            why = "no run got past its assume()"
+        elif needed:
+            why = f"it names {listed(needed)}, which never ran"
+        elif lines := self._asserts_not_run():
+            place = source.place(self.code.__code__.co_filename, lines[0])
+            why = f"no run came to its assert at {place}"
+        else:
+            return ""
+        advice = "Give such a run with --values, --inputs, --answer or --stub."
+        return f"The rule {name} was never tried: {why}. {advice}"
+
+    def _asserts_not_run(self) -> list[int]:
+        """An `assert False` is there so that no run comes to it."""
+        asserts = (node for node in self._syntax if isinstance(node, ast.Assert))
+        lines = {node.lineno for node in asserts if not isinstance(node.test, ast.Constant)}
+        return sorted(lines - self._lines_run) if self._lines_run else []
+
+    def applies_to(self, history: History) -> bool:
+        is_wanted = self._rule.id not in self._options.ignore and self.law.applies_to(history)
+        return is_wanted and (self._rule.unfinished or all(turn.finished for turn in history.turns))
+
+    def verdict_on(self, history: History, statements: set[Statement]) -> _Verdict:
+        """Call the rule. `statements` gains those that it runs."""
+        violation, is_tried = None, True
+        try:
+            if self._rule(shown(history)) is False:
+                violation = self._violation(None)
+        except UnsatisfiedAssumption:
+            is_tried = False
+        except (Stop, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # pytest.fail() raises no Exception
+            violation = self._violation(error)
+        file = self.code.__code__.co_filename
+        return _Verdict(is_tried, violation, {ran.line for ran in statements if ran.file == file})
 
     def passing_cases(self) -> list[dict[str, Any]]:
         return passing.varied(self._passing)
 
     def skips(self) -> Iterator[Skip]:
         """A name that never came up may be misspelt, or may be just what must never happen."""
-        if self._unseen_effects and self._tried and not self.untried():
+        if self._unseen_effects and self._tried:
             yield Skip(self.law.id, f"No run had an effect named {listed(self._unseen_effects)}.")
 
     def _check(self, history: History, rerun: Rerun) -> Iterator[Violation]:
@@ -119,26 +191,18 @@ class _Use:
                 list(self._violations(neighbour))
 
     def _violations(self, history: History) -> Iterator[Violation]:
-        names = {each.name for each in history.events if _is_effect(each)}
+        names = {each.name for each in history.events if is_effect(each)}
         self._unseen_effects = [each for each in self._unseen_effects if each not in names]
-        if not (self._rule.unfinished or all(turn.finished for turn in history.turns)):
+        verdict: _Verdict | None = history.verdicts.get(self._rule.id)
+        if verdict is None or not self.applies_to(history):
             return
         self._shown = True
-        try:
-            outcome = self._rule(public.History(list(map(_turn, history.turns))))
-        except UnsatisfiedAssumption:
-            return
-        except (Stop, KeyboardInterrupt):
-            raise
-        except BaseException as error:  # pytest.fail() raises no Exception
-            self._tried = True
-            yield self._violation(error)
-        else:
-            self._tried = True
-            if outcome is False:
-                yield self._violation(None)
-            else:
-                self._note_passing(history)
+        self._tried |= verdict.is_tried
+        self._lines_run |= verdict.lines
+        if verdict.violation:
+            yield verdict.violation
+        elif verdict.is_tried:
+            self._note_passing(history)
 
     def _note_passing(self, history: History) -> None:
         """There is room for as many after the first violation as before it."""
@@ -146,7 +210,7 @@ class _Use:
             self._passing.append(history)
 
     def _violation(self, error: BaseException | None) -> Violation:
-        function = inspect.unwrap(self._rule.function)
+        function = self.code
         code = function.__code__
         frames = traceback.walk_tb(error.__traceback__) if error else ()
         lines = [line for frame, line in frames if frame.f_code is code] or [code.co_firstlineno]
@@ -173,64 +237,6 @@ class _Use:
         )
 
 
-def _turn(history: History) -> public.Turn:
-    answers: list[Any] = []
-    effects = []
-    for event in _as_asked(history):
-        if isinstance(event, events.Answer):
-            answers.append(snapshot(event.value))
-        elif _is_effect(event):
-            tool = event if isinstance(event, events.ToolCall) else None
-            effect = public.Effect(
-                name=event.name,
-                args=snapshot(event.arguments),
-                node=event.node,
-                result=tool and snapshot(tool.result),
-                error=tool.error if tool else None,
-                answers_before=list(answers),
-            )
-            effects.append(effect)
-    # A node that pauses starts again when it is resumed, and that is still one run of it.
-    runs = {call.site: call.path for call in history.trace.calls if not call.router}
-    return public.Turn(
-        input=snapshot(history.start.input),
-        result=snapshot(history.result) if history.finished else None,
-        nodes=list(runs.values()),
-        answers=answers,
-        effects=effects,
-        model_calls=list(map(_model_call, history.of(events.ModelCall))),
-        injected=[each.name for each in history.of(events.InjectedFault)],
-        finished=history.finished,
-        error=history.error,
-    )
-
-
-def _as_asked(history: History) -> list[events.Event]:
-    """One reply's tool calls run side by side, and the graph sees them in the order asked."""
-    ordered = list(history.events)
-    for each in history.of(events.ModelCall):
-        ids = [call["id"] for call in each.reply.tool_calls]
-        calls = {
-            place: event
-            for place, event in enumerate(ordered)
-            if isinstance(event, events.ToolCall) and event.id in ids
-        }
-        asked = sorted(calls.values(), key=lambda call: ids.index(call.id))
-        for place, call in zip(calls, asked, strict=True):
-            ordered[place] = call
-    return ordered
-
-
-def _model_call(event: events.ModelCall) -> public.ModelCall:
-    messages = [each.model_copy() for each in event.request.messages]
-    return public.ModelCall(node=event.node, messages=messages, reply=snapshot(event.reply))
-
-
-def _is_effect(event: events.Event) -> TypeGuard[events.Effect | events.ToolCall]:
-    is_tool = isinstance(event, events.ToolCall) and event.mode in _TOOLS
-    return is_tool or isinstance(event, events.Effect)
-
-
 def _statement_at(function: FunctionType, line: int) -> str:
     """As Python reads it, so that neither a formatter nor a comment changes it."""
     nodes = ast.walk(source.definition(function) or ast.Pass())
@@ -239,9 +245,8 @@ def _statement_at(function: FunctionType, line: int) -> str:
     return ast.unparse(getattr(around[-1], "test", around[-1])) if around else ""
 
 
-def _effects_named_in(rule: Rule) -> list[str]:
+def _effects_named_in(nodes: list[ast.AST]) -> list[str]:
     """The texts that a rule about effects compares a `.name` with."""
-    nodes = list(ast.walk(source.definition(inspect.unwrap(rule.function)) or ast.Pass()))
     if not any(getattr(node, "attr", "") == "effects" for node in nodes):
         return []
     names = []

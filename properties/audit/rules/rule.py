@@ -1,20 +1,15 @@
 """`@rule`, and the rules of a file."""
 
 import inspect
-import linecache
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 from typing import overload
-from unittest import mock
 
 from properties.audit import source
-from properties.audit.laws.wording import describe
+from properties.audit.rules.files import loaded
 from properties.audit.rules.history import History
-from properties.decoding import read_bytes
 from properties.errors import UsageError
 from properties.safe_values import safe_repr
 
@@ -68,27 +63,14 @@ def rule(
     return (lambda each: Rule(each, unfinished)) if function is None else Rule(function, unfinished)
 
 
-def in_file(path: Path) -> list[Rule]:
-    """Those that it defines or imports. It can import its neighbours, and the graph's modules."""
-    try:
-        text, file = decode_source(read_bytes(path)), str(path.resolve())
-    except (SyntaxError, UnicodeDecodeError) as error:
-        raise UsageError(f"Python cannot decode {path}: {error}. Save it again as UTF-8.") from None
-    # A finding quotes its lines as they were read here, whatever becomes of the file.
-    linecache.cache[file] = len(text), None, [f"{row}\n" for row in text.split("\n")], file
-    module = ModuleType(f"graphlaws_rules_{path.stem.replace('.', '_')}")
-    module.__file__, sys.modules[module.__name__] = file, module
-    try:
-        with mock.patch.object(sys, "path", [*sys.path, str(Path(file).parent)]):
-            exec(compile(text, file, "exec", dont_inherit=True, optimize=0), vars(module))
-    except (Exception, SystemExit) as error:
-        at = f" at {where}" if (where := source.raised_at(error)) else ""
-        what = str(error) if isinstance(error, UsageError) else describe(error)
-        raise UsageError(f"The rules in {path} do not load{at}: {what.rstrip('.')}.") from None
+def in_file(path: Path, module: ModuleType | None = None) -> list[Rule]:
+    """Those that it defines or imports. `module` is the file's, if it has been loaded."""
+    name = f"graphlaws_rules_{path.stem.replace('.', '_')}"
+    module = module or loaded(path, name, f"The rules in {path} do not load")
     rules = list(dict.fromkeys(each for each in vars(module).values() if isinstance(each, Rule)))
     if not rules:
         raise UsageError(f"{path} has no rule. Put @rule, from properties, above a function.")
-    _refuse_lost(path, file, rules)
+    _refuse_lost(path, str(path.resolve()), rules)
     return rules
 
 

@@ -14,10 +14,10 @@ from properties.audit.core.case import OTHER, Case, input_of
 from properties.audit.core.events import InjectedFault
 from properties.audit.core.faults import Chance
 from properties.audit.core.history import History
+from properties.audit.core.sequels import followed_by
 from properties.audit.generate.conversation import conversation_key, has_threads
 from properties.audit.generate.marking import marked_starts
 from properties.audit.laws.places import of_call
-from properties.audit.search.multi_turn import followed_by
 from properties.compat.langgraph import storage
 
 # These may leave behind what the next turn trips over, or leave alone what the last one wrote.
@@ -119,9 +119,10 @@ def _key(chance: Chance, history: History) -> tuple[object, ...]:
         aspect = frozenset(history.nodes), len(history.faults)
     elif chance.name == faults.OTHER_FIRST:
         aspect = frozenset(history.nodes)
-    elif chance.name == faults.NEVER_STOPS:  # each way round the loop
+    elif chance.name in faults.INSISTING:  # each way round the loop
         calls = [call for call in history.trace.calls if not call.router]
-        at = max(n for n, call in enumerate(calls) if chance.site.startswith(f"{call.site}/"))
+        within = (n for n, call in enumerate(calls) if chance.site.startswith(f"{call.site}/"))
+        at = max(within, default=len(calls) - 1)
         last = max((n for n in range(at) if calls[n].path == calls[at].path), default=0)
         aspect = frozenset((call.course, *call.updates) for call in calls[last:at])
     return chance.name, site, aspect

@@ -10,6 +10,7 @@ from properties.audit.core.case import Case
 from properties.audit.core.events import Answer, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Law, Seen, Unchecked, Violation
+from properties.audit.core.options import Options
 from properties.audit.core.results import SEVERITIES, Finding, Severity, Skip, finding_id
 from properties.audit.core.runner import Rerun, Runner
 from properties.audit.generate.json_form import to_json
@@ -104,7 +105,8 @@ class Findings:
         """With `seen`, a law may pass over a history that would tell it nothing new."""
         for law in self.laws:
             if law.applies_to(history) and (seen is None or law.worth_checking(history, seen)):
-                self.add(law, law.check(history, Rerun(self._runner, history)), history)
+                rerun = Rerun(self._runner, history, tally=seen.tally if seen else None)
+                self.add(law, law.check(history, rerun), history)
         if seen:
             seen.found.update(id for id, _ in self._evidence)
             seen.settled.update(id for id, weight in self._evidence if weight == _FULL_WEIGHT)
@@ -216,7 +218,7 @@ class Findings:
             node=violation.node,
             key=violation.key,
             also=tuple(sorted(also)),
-            context=case and to_json(case.start.context),
+            context=case and to_json(_context_of(case, self._runner.options)),
             answers=tuple(to_json(each.value) for each in events if isinstance(each, Answer)),
             conversation=tuple(_told(e) for e in events if isinstance(e, ModelCall | ToolCall)),
             case=cases.to_json(case, graph) if case else None,
@@ -243,6 +245,12 @@ class Findings:
 
         others = (each for each in self._evidence.values() if each is not evidence)
         return [other for other in others if other.rank <= evidence.rank and explains(other)]
+
+
+def _context_of(case: Case, options: Options) -> Any:
+    """The one that the case has chosen or made up. That of the only user goes without saying."""
+    user = case.decisions.get(cases.USER)
+    return options.contexts[user.value] if user and options.contexts else case.start.context
 
 
 def _withheld(finding: Finding, evidence: Evidence) -> Finding:

@@ -10,8 +10,8 @@ from dataclasses import replace
 from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 
-from properties.audit.core.case import INPUT, Case, is_input
-from properties.audit.core.events import Answer, Connection, Edit, ModelCall
+from properties.audit.core.case import INPUT, USER, Case, is_input
+from properties.audit.core.events import Answer, Connection, ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
 from properties.audit.generate.from_schema import NoValidValue, value_for
@@ -107,12 +107,21 @@ class FirstTurns:
         self.examples += 1
         if history.is_plain and (is_new or self.examples <= _FEWEST_EXAMPLES):
             self._splicer.add(history, is_new=is_new)
+        if is_new and USER in history.case.decisions and not history.case.real:
+            users = range(len(self._options.contexts))
+            as_others = (history.case.with_values({USER: number}) for number in users)
+            self._is_new(history.case)
+            self._urgent += (
+                replace(case, seed=self._seed(self.examples))
+                for case in as_others
+                if self._is_new(case)
+            )
         self.finished += history.finished
         self._work += work
         self._stale = 0 if is_new else self._stale + 1
         self._blocked = (self._blocked + 1) * bool(history.error and history.of(Connection))
         self._can_vary |= bool(history.guesses or history.conversation)
-        self._can_vary |= bool(history.of(Answer) or history.of(Edit))
+        self._can_vary |= bool(history.of(Answer) or history.edits)
         self._is_parallel |= any(len(step.tasks) > 1 for _, step in history.trace.steps())
         order = safe_repr((history.case.start, [call.site for call in history.trace.calls]))
         self._repeats = self._repeats + 1 if order in self._orders else 0

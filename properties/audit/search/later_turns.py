@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from properties.audit.core.case import Case
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
+from properties.audit.core.sequels import followed_by
 from properties.audit.generate.conversation import conversation_key, has_threads
+from properties.audit.generate.input_space import InputSpace
 from properties.audit.search import wishes
 from properties.audit.search.corpus import Corpus
 from properties.audit.search.multi_turn import (
     MOST_TURNS,
     Threads,
-    followed_by,
     was_trimmed,
 )
+from properties.audit.search.users import OtherUsers
 
 THOROUGH = 30
 """From so many examples on, an audit also does what takes long."""
@@ -34,8 +36,9 @@ class LaterTurns:
     name = "later turns"
     share = 0.2
 
-    def __init__(self, runner: Runner, corpus: Corpus, examples: int) -> None:
+    def __init__(self, runner: Runner, space: InputSpace, corpus: Corpus, examples: int) -> None:
         self.threads = 0
+        self._users = OtherUsers(runner, space)
         self._runner, self._corpus, self._examples = runner, corpus, examples
         self._cases: Iterator[Case] | None = None
         self._latest: History | None = None
@@ -76,6 +79,7 @@ class LaterTurns:
             yield from self._threads(Threads(pool, runner.home, runner.environment.words))
         if not runner.options.is_upgrade:
             yield from self._after_other_runs([turn for turn in pool if turn.changed_memory])
+            yield from self._users.cases(pool)
 
     def _threads(self, threads: Threads) -> Iterator[Case]:
         for case in threads.short(max(2, self._examples // _EXAMPLES_FOR_A_THREAD)):

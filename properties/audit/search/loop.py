@@ -3,9 +3,9 @@
 import contextlib
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from hypothesis.errors import Unsatisfiable
 
@@ -16,10 +16,12 @@ from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Unchecked
 from properties.audit.core.results import AuditResult
 from properties.audit.core.runner import Rerun, Runner
+from properties.audit.generate import offering
 from properties.audit.generate.calibration import calibrate, is_telling, learn
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.completion import completes
+from properties.audit.laws.wording import listed
 from properties.audit.search.cache import CorpusCache
 from properties.audit.search.corpus import Corpus
 from properties.audit.search.fault_injection import FaultInjection
@@ -67,7 +69,7 @@ class Search:
         self._obstacles, self._corpus = Obstacles(), Corpus(runner)
         self._leads = Leads(seen.space, with_inputs=options.strategy is None)
         self._first = FirstTurns(runner, seen.space, self._corpus, self._leads)
-        self._later = LaterTurns(runner, self._corpus, self._first.wanted)
+        self._later = LaterTurns(runner, seen.space, self._corpus, self._first.wanted)
         self._faults = FaultInjection(runner, self._first.wanted)
         self._phases: list[Phase] = [self._first, self._later, self._faults]
         self._news = ""
@@ -87,6 +89,9 @@ class Search:
         self._found.adopt(found_in_cache)
         if obstacle := self._first.obstacle:
             self._found.add(completes, [Unchecked(f"Only the real inputs were run. {obstacle}")])
+        if unused := offering.unused(self._options.values, self._decided()):
+            why = f"No key, field or argument was named {listed(unused)}, as in --values."
+            self._found.add(completes, [Unchecked(why)])
         self._check_graph(describing=True)
         self._found.confirm(self._confirmed)
         shrink_all(self._found.causes(), self._runner, self._space, self._on_progress)
@@ -126,6 +131,10 @@ class Search:
         if result.saw_enough:
             return result
         return replace(result, obstacles=self._obstacles.told(result, corpus.entered))
+
+    def _decided(self) -> Iterator[Any]:
+        for history in self._seen.histories:
+            yield from (decision.value for decision in history.case.decisions.values())
 
     def _try_cached(self) -> tuple[list[History], Findings]:
         """Run the cases that the last audit kept, and say at once if one of them fails."""
@@ -270,5 +279,5 @@ class Search:
     def _confirmed(self, evidence: Evidence) -> bool:
         history = evidence.history
         return not history or evidence.law.confirm(
-            history, Rerun(self._runner, history), self._seen
+            evidence.violation, history, Rerun(self._runner, history), self._seen
         )

@@ -3,6 +3,7 @@
 import ast
 import random
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,23 +11,24 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from properties.audit import source
-from properties.audit.core.case import INPUT, Case, input_of, turn_name
-from properties.audit.core.events import ModelCall, ToolCall
+from properties.audit.core.case import INPUT, Case, input_of
+from properties.audit.core.events import Answer, ModelCall, ToolCall
 from properties.audit.core.history import History
+from properties.audit.core.sequels import followed_by
 from properties.audit.generate.conversation import (
-    last_message_only,
     messages_in,
 )
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.marking import marked_starts
+from properties.audit.laws.acts import effects_of
 from properties.audit.laws.places import files_of
-from properties.compat.hypothesis import Sample
 from properties.compat.langgraph.trace import FIRST_TURN
 from properties.sameness import snapshot
 
 MOST_TURNS = 40
 
 _USUAL_TURNS = 7
+_KINDS_OF_ACTS = 4
 _CALLS_IN_A_THREAD = 700
 _TRIMS = re.compile(r"len\(|\[-[\w *]+:|trim|summar|RemoveMessage|ContextEditing", re.I)
 _COUNTS_TOKENS = re.compile(r"trim_messages|count_tokens|num_tokens|Summarization|\"tokens\"")
@@ -56,6 +58,19 @@ class Threads:
         yield self._joined((longest,) * 3)
         for number, turns in enumerate(pairs[:count]):
             yield self._joined(turns) if number else self._marked(self._joined(turns))
+        yield from self._after_acts()
+
+    def _after_acts(self) -> Iterator[Case]:
+        """A turn that acts or asks is followed by itself, by its like, and by one that does not."""
+        kinds: dict[tuple[frozenset[object], bool], list[History]] = defaultdict(list)
+        for turn in self._pool:
+            acts = frozenset((act.name, act.location) for act in effects_of(turn))
+            kinds[acts, bool(turn.of(Answer))].append(turn)
+        idle = [turns[0] for (acts, _), turns in kinds.items() if not acts]
+        busy = [turns for kind, turns in kinds.items() if kind != (frozenset(), False)]
+        for first, *alike in busy[:_KINDS_OF_ACTS]:
+            for second in dict.fromkeys([first, *alike[-1:], *idle]):
+                yield self._joined((first, second))
 
     def long(self) -> Case | None:
         """Past the number of messages at which the code may trim or summarise."""
@@ -104,20 +119,6 @@ class Threads:
             if isinstance(parts, dict) and isinstance(parts.get("content"), str):
                 parts["content"] += " and so on" * (length // 10)
         return start
-
-
-def followed_by(case: Case, history: History, turn: str) -> Case:
-    """With one of a history's turns at its end. Only a first turn brings a whole conversation."""
-    name = turn_name(len(case.turns))
-    decisions = history.case.of_turn(turn, name)
-    start = decisions[input_of(name)]
-
-    def shortened(whole: Start) -> Start:
-        return last_message_only(history.graph, whole)
-
-    strategy = None if start.strategy is None else start.strategy.map(shortened)
-    decisions[input_of(name)] = Sample(shortened(start.value), strategy, start.choices)
-    return replace(case, decisions={**case.decisions, **decisions}, real=False)
 
 
 def was_trimmed(history: History) -> bool:

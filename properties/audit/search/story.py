@@ -11,6 +11,7 @@ from properties.audit.core.events import (
     Event,
     InjectedFault,
     ModelCall,
+    StoreUse,
     ToolCall,
 )
 from properties.audit.core.faults import OTHER_THREAD
@@ -18,6 +19,7 @@ from properties.audit.core.history import History
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.wording import show
 from properties.compat.langgraph.trace import Call
+from properties.sameness import same
 
 _MOST_STEPS = 400
 
@@ -25,16 +27,25 @@ _MOST_STEPS = 400
 def story(history: History, node: str | None = None) -> tuple[dict[str, Any], ...]:
     """With a `node` at fault, the steps that had no say in what it did are left out."""
     steps = [
-        {"turn": 0, "node": "", "kind": "earlier run", "text": show(to_json(start.input))}
-        for start in map(history.case.start_of, history.case.earlier_runs)
-    ]
-    steps += [
         {"turn": number, "node": path, "kind": kind, "text": text}
         for number, turn in enumerate(history.turns)
-        for path, kind, text in _steps(turn, _bystanders(turn, node if turn is history else None))
+        for path, kind, text in (
+            *_other_threads(turn),
+            *_steps(turn, _bystanders(turn, node if turn is history else None)),
+        )
     ]
     ends = _MOST_STEPS // 2
     return tuple(steps if len(steps) <= _MOST_STEPS else steps[:ends] + steps[-ends:])
+
+
+def _other_threads(history: History) -> Iterator[tuple[str, str, str]]:
+    """Those that ran straight before this turn, each with what it put in the store."""
+    for other in history.others[len(history.earlier.others) if history.earlier else 0 :]:
+        is_another = not same(other.context, history.context)
+        user = f" with the context {show(to_json(other.context))}" if is_another else ""
+        puts = [use for use in other.of(StoreUse) if use.operation == "put"][:1]
+        left = "".join(f", which put {show(use.value)} under {use.namespace}" for use in puts)
+        yield "", "earlier run", f"{show(to_json(other.start.input))}{user}{left}"
 
 
 def _bystanders(history: History, node: str | None) -> set[Call | None]:
@@ -79,7 +90,7 @@ def _told(event: Event, history: History) -> tuple[str, str] | None:
             return "effect", f"{event.name} with {show(to_json(event.arguments))}"
         case Answer():
             return "answer", show(to_json(event.value))
-        case Edit():
+        case Edit() if event.update:
             return "edit", show(to_json(event.update))
         case InjectedFault(name=name) if name in OTHER_THREAD:
             return "mishap", f"{name}, on {show(to_json(history.case.start_of(OTHER).input))}"

@@ -38,6 +38,7 @@ def at_breakpoint(environment: Environment, graph: Shape) -> dict[str, Any]:
     earlier = sum(task.node == name for step in steps[:-1] for task in step.tasks)
     site = f"{recording.trace.turn}/{name}#{earlier}/edit"
     if not (edits or site in recording.case.decisions):
+        recording.record(Edit(None, {}))
         return {}
     options = [{}, *edits]
     if edits and earlier >= _FREE_EDITS:
@@ -46,8 +47,7 @@ def at_breakpoint(environment: Environment, graph: Shape) -> dict[str, Any]:
         site, st.sampled_from(options), lambda edit: set(edit) <= set(graph.keys)
     )
     update = {key: typed(graph.type_of(key), key, value) for key, value in chosen.items()}
-    if update:
-        recording.record(Edit(None, update))
+    recording.record(Edit(None, update))
     return update
 
 

@@ -11,12 +11,15 @@ from http import HTTPStatus
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from properties.audit.core.events import InjectedFault
+from properties.audit.core import faults
+from properties.audit.core.events import HttpRequest, InjectedFault
 from properties.audit.core.recording import Environment
 from properties.audit.generate.uses import from_json
 from properties.audit.stand_ins import failures, providers, services
 from properties.audit.stand_ins.patching import method_replaced, once_imported
 from properties.audit.stand_ins.sending import Sent
+from properties.compat.langgraph.trace import current_call
+from properties.sameness import snapshot
 
 
 class _Response(NamedTuple):
@@ -58,7 +61,7 @@ def _respond(
             return None
         environment.on_connection(method)
     name = max(stubbed, key=len, default=name)
-    if failures.of_service(environment, "a server", has_status=True):
+    if _fails(environment, HttpRequest(current_call.get(), method, str(url), _json_of(text))):
         down = HTTPStatus.SERVICE_UNAVAILABLE
         return _Response(down.phrase.encode(), {"content-type": "text/html"}, down)
     use = services.use_here(environment, name)
@@ -67,6 +70,22 @@ def _respond(
     answer = services.text(environment, name, {"method": method}, "server", use, request)
     kind = "application/json" if use.parsed or answer.startswith(("[", "{")) else "text/html"
     return _Response(answer.encode(), {"content-type": f"{kind}; charset=utf-8"})
+
+
+def _json_of(body: Any) -> Any:
+    try:
+        return json.JSONDecoder().raw_decode(body)[0] if isinstance(body, str) else snapshot(body)
+    except ValueError:
+        return None
+
+
+def _fails(environment: Environment, request: HttpRequest) -> bool:
+    """Record the request. It may be refused, which raises, or be answered with an error."""
+    environment.recording.record(request)
+    request.error = faults.UNREACHABLE
+    has_failed = failures.of_service(environment, "a server", has_status=True)
+    request.error = faults.SERVER_ERROR if has_failed else None
+    return has_failed
 
 
 @contextlib.contextmanager

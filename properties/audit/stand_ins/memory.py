@@ -63,18 +63,30 @@ class Memory:
         dicts = (held for held in self._at_import.contents if isinstance(held, dict))
         return any(held.keys() == entries.keys() for held in dicts)
 
-    def reset(self) -> None:
-        if not self.has_changed():
+    def added(self, since: Snapshot) -> list[Any]:
+        """The items that lists and sets have gained, and the new entries of dicts."""
+        items: list[Any] = []
+        for container, held in zip(self._containers, since.contents, strict=False):
+            if len(container) <= len(held):
+                continue
+            if isinstance(held, dict):
+                items += (entry for entry in container.items() if entry[0] not in held)
+            else:
+                items += container - held if isinstance(held, set) else [*container][len(held) :]
+        return items
+
+    def reset(self, to: Snapshot | None = None) -> None:
+        if not self.has_changed(to):
             return
-        contents, values, sizes = self._at_import
-        for container, held in zip(self._containers, contents, strict=True):
+        contents, values, sizes = to or self._at_import
+        for container, held in zip(self._containers, contents, strict=False):
             if not _is_equal(container, held):
                 container.clear()
                 (getattr(container, "update", None) or container.extend)(held)
-        for (owner, name), held in zip(self._variables.values(), values, strict=True):
+        for (owner, name), held in zip(self._variables.values(), values, strict=False):
             if held is not _ABSENT and _read(owner, name) is not held:
                 (operator.setitem if type(owner) is dict else setattr)(owner, name, held)
-        for cache, size in zip(self._caches, sizes, strict=True):
+        for cache, size in zip(self._caches, sizes, strict=False):
             if not size:  # what the import put there cannot be put back
                 cache.cache_clear()
         sizes[:] = self._sizes()

@@ -11,9 +11,10 @@ from typing import Any
 
 from hypothesis import strategies as st
 
+from properties.audit.core.case import Site
 from properties.audit.core.events import Answer, ModelCall
-from properties.audit.core.faults import UNOFFERED_ANSWER
-from properties.audit.core.recording import Environment
+from properties.audit.core.faults import NEVER_APPROVES, UNOFFERED_ANSWER
+from properties.audit.core.recording import Environment, Recording
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
 from properties.audit.generate.parts import sweeping
@@ -57,8 +58,10 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
         texts = [each for each in given or offered if isinstance(each, str)] or ["yes"]
         asked = sum(each.call is call for each in earlier)
         turn = texts if asked < _FREE_ANSWERS else [texts[(asked - _FREE_ANSWERS) % len(texts)]]
-        text = recording.choose(recording.next_site("typed"), st.sampled_from(turn))
-        recording.record(Answer(call, text, guessed=not given))
+        site = recording.next_site("typed")
+        last = _insisted_on(recording, site, call)
+        text = last.value if last else recording.choose(site, st.sampled_from(turn))
+        recording.record(Answer(call, text, guessed=not given, question=prompt))
         return text
 
     return functions_replaced(environment, {(builtins, "input"): typed_in}, lambda _: False)
@@ -100,11 +103,14 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         outgrown = isinstance(known.value, str | bool) and isinstance(numbered(0), dict | list)
         if given or (fits(known.value) and not outgrown):
             recording.decisions.setdefault(site, known)
-    if given:
+    if last := _insisted_on(recording, site, call):
+        value = last.value
+    elif given:
         first = recording.choose(
             f"{recording.trace.turn}/first answer", st.integers(0, len(given) - 1)
         )
-        value = recording.choose(site, st.just(given[(first + len(earlier)) % len(given)]))
+        due = st.just(given[(first + len(earlier)) % len(given)])
+        value = recording.choose(site, due, lambda _: True, False)
     else:
         choices = _CHOICES if len(earlier) < _FREE_ANSWERS else st.just(0)
         values = choices.map(lambda n: numbered(n + again))
@@ -115,7 +121,7 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         if guessed and isinstance(value, dict):  # it may lack what the code has come to read since
             whole = fitted(value, _typed_like(use_of(value), shown), sweeping(0))
             value = recording.refine(site, whole)
-    offered = not (given or schema) and options_in(pause.value)
+    offered = not (given or schema or last) and options_in(pause.value)
     if offered and recording.fault(site, unlikely=[UNOFFERED_ANSWER]):
         value = _COMMENT
 
@@ -131,6 +137,16 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         return snapshot(value)
     recording.guesses.append(use_of(value))
     return handed_out(snapshot(value), use_of(value), environment.watching)
+
+
+def _insisted_on(recording: Recording, site: Site, call: Call) -> Answer | None:
+    """A person who never approves says in each round of a loop what they said in the last."""
+    earlier = (said for said in reversed(recording.so_far(Answer)) if said.node == call.path)
+    last = next(earlier, None)
+    if not (last and last.call and last.call.site != call.site):
+        return None
+    insists = recording.lasting(NEVER_APPROVES) or recording.fault(site, [NEVER_APPROVES])
+    return last if insists else None
 
 
 def _typed_like(use: Use, shown: Any) -> Use:

@@ -55,6 +55,8 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
             has_acted = is_leaf and (has_written or environment.memory.has_changed(memory))
             if not runs:
                 has_acted = "error" not in outcome
+            elif has_acted:
+                outcome["kept"] = tuple(environment.memory.added(memory))
             recording.record(call(effects=effects * is_leaf, has_acted=has_acted, **outcome))
 
         try:

@@ -12,10 +12,12 @@ from langgraph.store.memory import InMemoryStore
 
 from properties.audit import source
 from properties.audit.core.recording import Environment
+from properties.audit.instrument.spying import Spy
 from properties.compat.langgraph import driving, functional, graphs
 from properties.compat.langgraph.server import Server
 from properties.errors import UsageError
 from properties.safe_values import safe_repr
+from properties.sameness import fields
 
 
 def built(
@@ -73,7 +75,7 @@ def is_graph(candidate: Any) -> bool:
 
 def _call(factory: Any, environment: Environment) -> Any:
     """Its parameters are told by their annotations. Outside a server, also by their names."""
-    given = environment.options.context
+    given = next(iter(environment.options.users), None)
     settings = given if isinstance(given, dict) else {}
     server = environment.options.server or Server()
     # A server also calls a factory just to read its schema, and may then get a placeholder.
@@ -81,6 +83,9 @@ def _call(factory: Any, environment: Environment) -> Any:
     config = {
         "configurable": {**driving.SERVER_SETTINGS, **for_a_run, **server.settings, **settings}
     }
+    spy = Spy()
+    if environment.options.contexts:
+        config["configurable"] = spy.wrap(config["configurable"])
     parameters = inspect.signature(factory).parameters.values()
     named = [
         each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
@@ -92,7 +97,7 @@ def _call(factory: Any, environment: Environment) -> Any:
             each.name == "config" and (required or settings)
         )
         if "ServerRuntime" in kind or "_ExecutionRuntime" in kind:
-            arguments[each] = _runtime(given, server.settings.get("langgraph_auth_user"))
+            arguments[each] = _runtime(spy.wrap(given), server.settings.get("langgraph_auth_user"))
         elif re.search("checkpoint(er)?$|saver", each.name) and each.default in (None, each.empty):
             arguments[each] = MemorySaver()
         elif each.name == "store" and required:
@@ -101,7 +106,15 @@ def _call(factory: Any, environment: Environment) -> Any:
             arguments[each] = config
     by_place = [value for each, value in arguments.items() if each.kind is each.POSITIONAL_ONLY]
     by_name = {e.name: value for e, value in arguments.items() if e.kind is not e.POSITIONAL_ONLY}
-    return factory(*by_place, **by_name)
+    made = factory(*by_place, **by_name)
+    users = [fields(context) or {} for context in environment.options.contexts]
+    for key in {key: None for user in users for key in user}:
+        if spy.has_read(key) and any(user.get(key) != users[0].get(key) for user in users):
+            raise UsageError(
+                f"{factory.__name__} builds its graph from {key!r}, so that graph is of one user. "
+                "Audit it with one --context at a time."
+            )
+    return made
 
 
 def _runtime(context: Any, user: Any) -> Any:

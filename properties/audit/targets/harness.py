@@ -26,12 +26,14 @@ from properties.audit.core.options import Options
 from properties.audit.core.recording import Environment, Recording
 from properties.audit.core.results import DIFF_LAWS, SEVERITIES, UPGRADE_LAWS, AuditResult, Finding
 from properties.audit.core.runner import Runner
+from properties.audit.generate import offering
 from properties.audit.generate.input_space import InputSpace
 from properties.audit.generate.json_form import each_input
 from properties.audit.generate.watching import Watch
 from properties.audit.laws import LAWS, advice
 from properties.audit.laws.wording import show
 from properties.audit.masking.cases import explained, replayable, with_secrets
+from properties.audit.rules import setup
 from properties.audit.rules.laws import RuleBook
 from properties.audit.search.cache import CorpusCache
 from properties.audit.search.loop import Search
@@ -46,6 +48,7 @@ from properties.audit.stand_ins import (
     drawings,
     files,
     http,
+    instructions,
     models,
     network,
     open_databases,
@@ -78,7 +81,7 @@ from properties.isolation.guard import Guard, Hang
 _STAND_INS = (
     *(files, open_databases, programs, variables, clock, network, services, clients, http),
     *(retrieval, downloads, drawings, people, models, tools, chance, waits, crashes, scheduler),
-    *(questions, debugger, remote_graphs, parsed_bodies),
+    *(questions, debugger, remote_graphs, parsed_bodies, instructions),
 )
 OnUnknown = Callable[[Sequence[str], Options], None]
 
@@ -120,7 +123,7 @@ def audit_target(
     budget = budget or Budget(options.max_time)
     cache = CorpusCache(name, options)
     with prepared(name, load, options, host) as (runner, seen):
-        rules = RuleBook(options, _scopes(runner.graph))
+        rules = RuleBook(runner, _scopes(runner.graph))
         seen.laws = sorted([*rules.laws, *LAWS], key=lambda law: SEVERITIES.index(law.severity))
         require_laws(options.ignore, [law.id for law in seen.laws])
         result, _ = examined(name, runner, seen, replaying, budget, on_progress, cache)
@@ -222,10 +225,13 @@ def prepared(
         secrets.add_public([name, *Shape(graph).paths()])
         functions.replace(scopes)
         on_unknown(functions.unknown(), options)
+        around_each_case = None if options.setup is None else setup.of(options.setup)
         environment.instrumenter.cover(coverage.functions_of(Shape(graph)))
         with Tracer(graph) as tracer, _little_collecting():
-            options = replace(options, inputs=each_input(tracer.root, options.inputs))
-            space = InputSpace(tracer.root, with_context=options.context is None)
+            offered = offering.as_lists(options.values, options.seed)
+            inputs = each_input(tracer.root, options.inputs)
+            options = replace(options, inputs=inputs, values=offered)
+            space = InputSpace(tracer.root, with_context=not options.users, offered=offered)
             environment.options, environment.recording = options, Recording()
             environment.vocabulary.learn_routes(tracer.root)
             seen = Seen(
@@ -236,7 +242,9 @@ def prepared(
                 blocked_at_import=blocked,
                 import_error=loaded.error,
             )
-            yield Runner(tracer, environment, loop, loaded.home), seen
+            runner = Runner(tracer, environment, loop, loaded.home)
+            runner.setup = around_each_case
+            yield runner, seen
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -60,6 +61,8 @@ def _version(
     (own := scratch / ("old" if is_old else "new")).mkdir()
     if is_old:
         target, load = earlier.target, earlier.load
+        if isinstance(options.setup, str):  # an earlier revision may not have its file
+            options = replace(options, setup=str(task.folder / options.setup))
     else:
         load = partial(earlier.load_successor, target)
     if is_old == options.diff:  # only the side that leads the search reads real inputs

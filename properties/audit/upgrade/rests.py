@@ -11,8 +11,8 @@ from properties.audit.core.case import Case
 from properties.audit.core.events import Answer, Edit
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
+from properties.audit.core.sequels import followed_by
 from properties.audit.generate.json_form import to_json
-from properties.audit.search.multi_turn import followed_by
 from properties.audit.upgrade.outcome import Outcome, plain
 from properties.audit.upgrade.questions import Exchange
 from properties.compat.langgraph.stored_threads import StoredThread, as_callers_resume
@@ -153,7 +153,7 @@ def _is_sent(event: object, trace: Trace) -> bool:
     """Whether it goes with the resume that is about to start."""
     if isinstance(event, Answer) and event.site and event.call:
         return event.call.resumes == trace.resumes - 1
-    return isinstance(event, Edit)
+    return isinstance(event, Edit) and bool(event.update)
 
 
 def _place(trace: Trace, answers: list[Answer]) -> Place:

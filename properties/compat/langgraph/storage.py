@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
@@ -12,7 +12,7 @@ from langgraph.channels import LastValue
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import MemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.store.base import BaseStore
+from langgraph.store.base import BaseStore, GetOp, Op, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 
 from properties.compat.langgraph.internals import module, wrapped
@@ -128,7 +128,35 @@ def as_served(graph: Any, index: Mapping[str, Any] | None, *, pickles: bool) -> 
     return served
 
 
-def store_like(own: BaseStore | None) -> BaseStore:
+class WatchedStore(InMemoryStore):
+    """Tells `on_use` of each operation: its kind, namespace, key and value, and a search's rest."""
+
+    on_use: Callable[..., None] | None = None
+
+    def batch(self, ops: Iterable[Op]) -> list[Any]:
+        operations = list(ops)
+        return self._told(operations, super().batch(operations))
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Any]:
+        operations = list(ops)
+        return self._told(operations, await super().abatch(operations))
+
+    def _told(self, operations: list[Op], results: list[Any]) -> list[Any]:
+        tell = self.on_use or (lambda *_: None)
+        for operation, result in zip(operations, results, strict=True):
+            match operation:
+                case PutOp(namespace=namespace, key=key, value=value):
+                    tell("delete" if value is None else "put", namespace, key, value, {})
+                case GetOp(namespace=namespace, key=key):
+                    tell("get", namespace, key, result and result.value, {})
+                case SearchOp(namespace_prefix=namespace):
+                    how = {name: part for name, part in operation._asdict().items() if part}
+                    how.pop("namespace_prefix", None)
+                    tell("search", namespace, None, [item.value for item in result], how)
+        return results
+
+
+def store_like(own: BaseStore | None) -> WatchedStore:
     """A store in memory. It starts with a copy of what `own` holds, if that is in memory too."""
     store = _indexed(getattr(own, "index_config", None))
     held = copy.deepcopy(dict(own._data)) if isinstance(own, InMemoryStore) else {}
@@ -138,15 +166,15 @@ def store_like(own: BaseStore | None) -> BaseStore:
     return store
 
 
-def _indexed(index: Mapping[str, Any] | None) -> InMemoryStore:
+def _indexed(index: Mapping[str, Any] | None) -> WatchedStore:
     """With an index, a search gives scores."""
     if not index:
-        return InMemoryStore()
+        return WatchedStore()
 
     def embed(texts: Sequence[str]) -> list[list[float]]:
         return [[1.0, len(text) % 3] for text in texts]
 
-    return InMemoryStore(index={"dims": 2, "embed": embed, "fields": index.get("fields")})
+    return WatchedStore(index={"dims": 2, "embed": embed, "fields": index.get("fields")})
 
 
 @contextmanager

@@ -139,9 +139,13 @@ class Visit:
 
 @dataclass(eq=False)
 class Trace:
-    """One turn of a thread. `turn` starts the site of each of its calls."""
+    """One turn of a thread. `turn` starts the site of each of its calls.
+
+    `context` is the object that LangGraph has made of the caller's, in versions that do so.
+    """
 
     turn: str = FIRST_TURN
+    context: Any = None
     calls: list[Call] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
     resumes: int = 0

@@ -57,6 +57,7 @@ class Tracer:
     def __init__(self, graph: Any) -> None:
         self.root = Shape(graph)
         self.setup = RunSetup()
+        self.on_store_use: Callable[..., None] | None = None
         self._shapes = {id(shape.graph): shape for _, shape in self.root.walk()}
         self._nodes: dict[int, dict[str, Any]] = {}
         self._by_nodes: dict[int, Shape] = {}
@@ -87,6 +88,11 @@ class Tracer:
     def shapes(self) -> list[Shape]:
         """Every graph met so far."""
         return list(self._shapes.values())
+
+    def set_up(self, setup: RunSetup) -> None:
+        """From now on, what is put in the graph's own store goes to this setup's."""
+        self.setup = setup
+        self._store_for(self.root.graph.store)
 
     def _entrance(self, original: Any) -> Any:
         def enter(graph: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -124,7 +130,8 @@ class Tracer:
             self._stores.add(id(own))
             self._patches.enter_context(storage.diverted(own, lambda: self._store_for(own)))
         if id(own) not in self.setup.stores:
-            self.setup.stores[id(own)] = storage.store_like(own)
+            self.setup.stores[id(own)] = store = storage.store_like(own)
+            store.on_use = self.on_store_use
         return self.setup.stores[id(own)]
 
     def _probed(self, graph: Any) -> dict[str, Any]:
@@ -161,6 +168,9 @@ class Tracer:
             resumes=setup.trace.resumes,
             given=snapshot(_as_keys(shape, exchange.state)) if setup.detailed else {},
         )
+        if not setup.trace.calls:
+            runtime = config["configurable"].get("__pregel_runtime")
+            setup.trace.context = getattr(runtime, "context", None)
         setup.trace.calls.append(call)
         if setup.prepare:
             exchange.state = setup.prepare(call, exchange.state)

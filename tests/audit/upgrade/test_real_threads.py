@@ -11,7 +11,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
 
 from properties import UsageError, audit_upgrade
-from properties.cli.settings import FORMATS
+from properties.audit.targets.settings import FORMATS
 from properties.reports import audits
 from tests.graphs.schemas import RENAMED
 from tests.graphs.upgrades import loan, parcel, release

@@ -5,12 +5,13 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
-from properties.audit.core.options import Options
+from properties.audit.core import flags
+from properties.audit.core.options import FLAGS, Options
 from properties.audit.targets import naming
 from properties.audit.targets.naming import Target
 from properties.decoding import read_text
@@ -27,55 +28,18 @@ _NO_TARGET = (
     f"[{_TABLE}] of {FILE}, or run this beside a {_SERVERS_FILE}."
 )
 _LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,20})(\.[0-9]+)?", re.IGNORECASE | re.ASCII)
-_ADDED_UP = ("effects", "private", "real_tools", "ignore", "rules", "trust")
-_CHECKED_BY_OPTIONS = ("timeout", "min_reach", "max_time")
-
 Values = dict[str, Any]
 """Options by their keywords in Python."""
 
 
-class _Kind(NamedTuple):
-    title: str
-    holds: Callable[[Any], bool]
-    words: tuple[str, ...] = ()
-
-
-def _one_of(*words: str) -> _Kind:
-    return _Kind(" or ".join(map(json.dumps, words)), lambda value: value in words, words)
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and value != "" and "\0" not in value
-
-
-_SWITCH = _Kind("true or false", lambda value: type(value) is bool)
-_WHOLE = _Kind("a whole number", lambda value: type(value) is int)
-_COUNT = _Kind("a whole number above 0", lambda value: type(value) is int and value > 0)
-_NUMBER = _Kind("a number", lambda value: type(value) in (int, float))
-_PATH = _Kind("a file's name", _is_text)
-_NAMES = _Kind("a list of texts", lambda value: type(value) is list and all(map(_is_text, value)))
-_LIST = _Kind("a list", lambda value: type(value) is list)
-_OBJECT = _Kind("a table", lambda value: type(value) is dict)
-
-OF_A_GRAPH = {
-    **dict.fromkeys(_ADDED_UP, _NAMES),
-    **dict.fromkeys(("allow_network", "allow_writes", "served", "strict"), _SWITCH),
-    **dict.fromkeys(_CHECKED_BY_OPTIONS, _NUMBER),
-    "seed": _WHOLE,
-    "examples": _Kind("a whole number from 0", lambda value: type(value) is int and value >= 0),
-    **dict.fromkeys(("inputs", "baseline"), _PATH),
-    **dict.fromkeys(("context", "stubs"), _OBJECT),
-    "turns": _COUNT,
-    "answers": _LIST,
-    "fail_on": _one_of("fault", "warning"),
-}
+OF_A_GRAPH = {name: flag.kind for name, flag in FLAGS.items()}
 OF_THE_RUN = {
-    "targets": _NAMES,
-    "graphs": _OBJECT,
-    "jobs": _COUNT,
-    "verbose": _SWITCH,
-    "format": _one_of(*FORMATS),
-    "outputs": _NAMES,
+    "targets": flags.NAMES,
+    "graphs": flags.TABLE,
+    "jobs": flags.COUNT,
+    "verbose": flags.SWITCH,
+    "format": flags.one_of(*FORMATS),
+    "outputs": flags.NAMES,
 }
 
 
@@ -106,20 +70,27 @@ class Settings:
                 raise _error(_table_of(spec), f"that graph is not among the targets.{advice}")
         return list(found.values())
 
-    def of(self, target: Target, flags: Values) -> Values:
-        """A flag wins over the graph's table, and that over the shared one."""
+    def of(self, target: Target, given: Values) -> Values:
+        """What is given wins over the graph's table, and that over the shared one."""
         tables = [
             table
             for spec, table in self.own.items()
             if any(map(target.is_same_graph, _find(spec, _table_of(spec))))
         ]
         values: Values = {}
-        for layer in (self.shared, *tables, flags):
+        for layer in (self.shared, *tables, given):
             for key, value in layer.items():
-                if key in _ADDED_UP:
-                    value = list(dict.fromkeys([*values.get(key, ()), *value]))
-                values[key] = values.get(key, {}) | value if key == "stubs" else value
-        return {key: value for key, value in values.items() if key in OF_A_GRAPH}
+                if key in FLAGS:
+                    values[key] = _added(values.get(key), value) if FLAGS[key].adds_up else value
+        if isinstance(values.get("contexts"), dict):
+            values["contexts"] = [values["contexts"]]
+        return values
+
+
+def _added(earlier: Any, later: Any) -> Any:
+    if isinstance(later, Mapping):
+        return {**(earlier or {}), **later}
+    return list(dict.fromkeys([*(earlier or ()), *later]))
 
 
 def read() -> Settings:
@@ -162,7 +133,7 @@ def _is_our_name(name: str) -> bool:
     return difflib.SequenceMatcher(None, name.lower(), "graphlaws").ratio() > 0.85
 
 
-def _checked(table: Any, place: str, kinds: Mapping[str, _Kind]) -> Values:
+def _checked(table: Any, place: str, kinds: Mapping[str, flags.Kind]) -> Values:
     if not isinstance(table, dict):
         raise _error(place, f"it takes a table of options, not {_shown(table)}.")
     values: Values = {}
@@ -182,7 +153,7 @@ def _checked(table: Any, place: str, kinds: Mapping[str, _Kind]) -> Values:
     return values
 
 
-def _advice_on_key(key: str, value: Any, kinds: Mapping[str, _Kind]) -> str:
+def _advice_on_key(key: str, value: Any, kinds: Mapping[str, flags.Kind]) -> str:
     if key.replace("_", "-") == "update-baseline":
         return "It would accept every new finding, so it is only a flag."
     if ":" in key and isinstance(value, dict):
@@ -192,21 +163,21 @@ def _advice_on_key(key: str, value: Any, kinds: Mapping[str, _Kind]) -> str:
     return f"Did you mean {close[0]}?" if close else f"The options: {', '.join(keys)}."
 
 
-def _require_kind(name: str, value: Any, kind: _Kind, at: str) -> None:
+def _require_kind(name: str, value: Any, kind: flags.Kind, at: str) -> None:
     if not kind.holds(value):
         raise _error(at, f"it takes {kind.title}, not {_shown(value)}.{_advice_on(value, kind)}")
     try:
         if name != "graphs":
             json.dumps(value, allow_nan=False)
-        if name in _CHECKED_BY_OPTIONS:
-            Options(seed=0, **{name: value})
+        if kind is flags.NUMBER:
+            Options(**{name: value})
     except UsageError as error:
         raise _error(at, f"{str(error)[0].lower()}{str(error)[1:]}") from None
     except (TypeError, ValueError):
         raise _error(at, "JSON cannot hold a date, a time, nan or inf. Put it in quotes.") from None
 
 
-def _advice_on(value: Any, kind: _Kind) -> str:
+def _advice_on(value: Any, kind: flags.Kind) -> str:
     guesses: list[Any] = [[value], *(value if isinstance(value, list) and not value[1:] else ())]
     if isinstance(value, str):
         guesses += difflib.get_close_matches(value.lower(), kind.words, 1)

@@ -1,0 +1,166 @@
+"""`prompt-sound`: no long text twice, no unfilled template, and nothing that piles up."""
+
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from langchain_core.messages import BaseMessage
+
+from properties.audit.core.events import ModelCall
+from properties.audit.core.history import History
+from properties.audit.core.law import Cause, Seen, Violation, law
+from properties.audit.core.runner import Rerun
+from properties.audit.generate.json_form import scalars_in, to_json
+from properties.audit.laws import places
+from properties.audit.laws.model import without_model
+from properties.audit.laws.wording import capital, show
+from properties.sameness import fields
+
+_LONG_TEXT = 16
+_DIFFERENT_WORDS = 12
+_ROUNDS = 3
+_SHORTEST_LINE = 12
+_CHECKS = 3
+# `{topic}`, or with an `f` missing before the quotes, `{state['topic']}` and `{state.topic}`.
+_PLACEHOLDER = re.compile(r"""(?<!\{)\{(?:[\w.]+(?:\.get\(|[.\[]))?['"]?(\w+)['"]?[\])]?\}(?!\})""")
+_ECHO = (Cause("no-echo"), Cause("replay"))
+
+
+def _is_new(history: History, seen: Seen) -> bool:
+    rounds = Counter(asked.node for turn in history.turns for asked in turn.of(ModelCall))
+    suspects = {("prompt", node, count >= _ROUNDS) for node, count in rounds.items()}
+    seen.tally.update(suspects)
+    is_rare = any(seen.tally[suspect] <= _CHECKS for suspect in suspects)
+    return bool(rounds) and (is_rare or (seen.novel and not history.faults))
+
+
+def _is_always_twice(found: Violation, history: History, _: Rerun, seen: Seen) -> bool:
+    """A text that goes with each item of a list is there twice only when there are two items."""
+    node = found.node or ""
+    text = _twice(_words(_first_calls(history)[node]))
+    alike = (_first_calls(other).get(node) for other in seen.histories if other.is_plain)
+    return all(" ".join(_words(asked)).count(text) == 2 for asked in alike if asked)
+
+
+@law(
+    "prompt-sound",
+    "warning",
+    "Put it in the prompt in one place only.",
+    worth_checking=_is_new,
+    confirm=_is_always_twice,
+    skip_reason=without_model,
+)
+def prompt_sound(history: History, rerun: Rerun) -> Iterator[Violation]:
+    yield from _piling_up(history)
+    for asked in _first_calls(history).values():
+        yield from _unfilled(history, asked)
+        if history.is_plain:
+            yield from _doubled(history, asked, rerun)
+
+
+def text_of(message: BaseMessage) -> str:
+    blocks = [message.content] if isinstance(message.content, str) else message.content
+    return "\n".join(b if isinstance(b, str) else str(b.get("text", "")) for b in blocks)
+
+
+def lines_of(text: str) -> list[str]:
+    """Those that are long enough not to come twice by chance."""
+    return [line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST_LINE]
+
+
+def _written(asked: ModelCall, kinds: Sequence[str] = ("system", "human")) -> str:
+    """What the graph has put in a prompt. Replies and the results of tools may well repeat."""
+    return "\n".join(text_of(m) for m in asked.request.messages if m.type in kinds)
+
+
+def _words(asked: ModelCall) -> list[str]:
+    return _written(asked).split()
+
+
+def _first_calls(history: History) -> dict[str, ModelCall]:
+    return {asked.node: asked for asked in reversed(history.of(ModelCall)) if asked.call}
+
+
+def _doubled(history: History, asked: ModelCall, rerun: Rerun) -> Iterator[Violation]:
+    words = _words(asked)
+    text, prompt = _twice(words), " ".join(words)
+    replies = (" ".join(text_of(other.reply).split()) for other in history.of(ModelCall))
+    if not text or prompt.count(text) != 2 or any(text[:80] in reply for reply in replies):
+        return
+    if asked.call and not rerun.is_written_twice(text):  # or its author has meant it
+        yield Violation(
+            about=("twice", asked.node),
+            message=f"{capital(asked.call.title)} sends the model this text twice in one prompt: "
+            f"{show(text)}",
+            location=places.around(asked.call),
+            node=asked.node,
+            tentative=True,
+            # An instruction may be repeated at the very end, to stress it.
+            hardening=prompt.endswith(text) and prompt.startswith(text),
+            follows=_ECHO,
+        )
+
+
+def _twice(words: list[str]) -> str:
+    """The first long stretch of words that comes again later."""
+    starts: dict[tuple[str, ...], int] = {}
+    for later in range(len(words) - _LONG_TEXT + 1):
+        stretch = tuple(words[later : later + _LONG_TEXT])
+        first = starts.setdefault(stretch, later)
+        if later - first >= _LONG_TEXT and len(set(stretch)) >= _DIFFERENT_WORDS:
+            pairs = zip(words[first:later], words[later:], strict=False)
+            alike = itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)
+            return " ".join(word for word, _ in alike)
+    return ""
+
+
+def _unfilled(history: History, asked: ModelCall) -> Iterator[Violation]:
+    """A prompt may show a placeholder on purpose, but then the value is there as well."""
+    assert asked.call
+    prompt = _written(asked)
+    values = {**(fields(history.context) or {}), **asked.call.given}
+    for found in _PLACEHOLDER.finditer(prompt):
+        key = found[1]
+        texts = [str(part).strip().casefold() for part in scalars_in(to_json(values.get(key)))]
+        texts = [text for text in texts if text not in ("", "none")]
+        everything = "\n".join(map(text_of, asked.request.messages)).casefold()
+        if texts and not any(
+            text in everything or repr(text)[1:-1] in everything for text in texts
+        ):
+            yield Violation(
+                about=("unfilled", asked.node, key),
+                message=f"{capital(asked.call.title)} sends the model {found[0]} as it stands, "
+                f"and the value of {key!r} is nowhere in the prompt.",
+                location=places.of_call(asked.call) or places.around(asked.call),
+                node=asked.node,
+                key=key,
+                hint="Fill the template in, with an f-string or with format().",
+            )
+
+
+def _piling_up(history: History) -> Iterator[Violation]:
+    """A line of the first system prompt, of which each later prompt has one copy more."""
+    rounds: dict[str, dict[str, ModelCall]] = defaultdict(dict)
+    for asked in (asked for turn in history.turns for asked in turn.of(ModelCall) if asked.call):
+        rounds[asked.node][asked.site] = asked
+    for node, by_site in rounds.items():
+        calls = list(by_site.values())[:_ROUNDS]
+        if len(calls) < _ROUNDS or not (call := calls[-1].call):
+            continue
+        prompts = [_written(asked, ["system"]) for asked in calls]
+        given = repr([turn.start for turn in history.turns])
+        for line in lines_of(prompts[0]) if len(prompts[0]) < len(prompts[-1]) else ():
+            first, second, third = (prompt.count(line) for prompt in prompts)
+            if first < second < third and line not in given:
+                yield Violation(
+                    about=("piles up", node),
+                    message=f"Each prompt of {call.title} has one more copy of the system prompt "
+                    f"{show(line)}: {first}, {second}, then {third}.",
+                    location=places.around(call),
+                    node=node,
+                    hint="Put the system prompt before the messages when you call the model, and "
+                    "return only the reply.",
+                    follows=_ECHO,
+                )
+                break

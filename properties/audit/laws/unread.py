@@ -1,0 +1,100 @@
+"""Part of `value-used`: a key of the input or a field of the context that nothing reads."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from properties.audit import source
+from properties.audit.core import coverage
+from properties.audit.core.history import History
+from properties.audit.core.law import Cause, Seen, Violation
+from properties.audit.core.runner import Rerun
+from properties.audit.generate import key_usage
+from properties.audit.generate.annotations import fields_of, is_record
+from properties.audit.generate.conversation import holds_conversation
+from properties.audit.instrument.spying import Spy
+from properties.compat.langgraph.shape import Shape
+
+_WITNESSES = 12
+
+
+class Declared(NamedTuple):
+    key: str
+    schema: Any
+    is_context: bool
+
+
+def unread_keys(history: History, rerun: Rerun) -> Iterator[Violation]:
+    for declared in _unread(history, rerun, _never_named(history.graph)):
+        key, schema, is_context = declared
+        what = "the context" if is_context else "the input"
+        yield Violation(
+            about=("unread", what, key),
+            message=f"Nothing reads {key!r}, which {what} declares, so its value has no effect.",
+            location=source.declared_at([schema], key),
+            key=key,
+            hint="Read it where it should count, or take it out of the schema.",
+            tentative=True,
+            hardening=_may_be_meant(declared, history),
+            follows=(Cause("wired", key=key), Cause("keys-declared")),
+        )
+
+
+def is_never_read(key: str, history: History, rerun: Rerun, seen: Seen) -> bool:
+    """By any path, once every node has run."""
+    ran = {node for other in seen.histories for node in other.nodes}
+    if not ran.issuperset(history.graph.paths(handlers=False)):
+        return False
+    if any(read.key == key for other in seen.histories for read in other.reads):
+        return False
+    suspects = [declared for declared in _never_named(history.graph) if declared.key == key]
+    paths = {(other.statements, *other.nodes): other for other in seen.histories}
+    witnesses = sorted(paths.values(), key=lambda other: -len(other.statements))[:_WITNESSES]
+    return all(_unread(other, rerun, suspects) for other in witnesses)
+
+
+def _unread(history: History, rerun: Rerun, suspects: list[Declared]) -> list[Declared]:
+    """Code may also take the whole state or context, as a template does, so that is watched."""
+    read = {read.key for read in history.reads}
+    if not (suspects := [declared for declared in suspects if declared.key not in read]):
+        return []
+    graph, of_state, of_context = history.graph, Spy(), Spy()
+    with (
+        of_state.watching(graph.state_schema),
+        of_state.watching(graph.input_schema),
+        of_context.watching(graph.context_schema or graph.config_schema),
+    ):
+        rerun(
+            case=history.case,
+            prepare=lambda _, state: of_state.wrap(state),
+            wrap_context=of_context.wrap,
+            detailed=False,
+        )
+    return [d for d in suspects if not (of_context if d.is_context else of_state).has_read(d.key)]
+
+
+def _never_named(graph: Shape) -> list[Declared]:
+    """The user's own declarations that no code of the graph names, whether it has run or not."""
+    declared: list[Declared] = []
+    if is_record(context := graph.context_schema or graph.config_schema):
+        declared += (Declared(field.name, context, True) for field in fields_of(context))
+    inputs, state = graph.keys_of(graph.input_schema), graph.keys_of(graph.state_schema)
+    if is_record(graph.input_schema) and not set(inputs) >= set(state):
+        is_handed_on = not set(graph.outputs) >= set(state)
+        keys = (key for key in inputs if not (is_handed_on and key in graph.outputs))
+        keys = (key for key in keys if not holds_conversation(graph, key))
+        declared += (Declared(key, graph.input_schema, False) for key in keys)
+    declared = [d for d in declared if _is_own(source.declared_at([d.schema], d.key))]
+    if not declared:
+        return []
+    usage = key_usage.read(coverage.functions_of(graph))
+    return [d for d in declared if d.key not in {*usage.looked_up, *usage.attributes}]
+
+
+def _is_own(location: str) -> bool:
+    return bool(location) and source.is_own(source.file_at(location))
+
+
+def _may_be_meant(declared: Declared, history: History) -> bool:
+    """A dict in `configurable` cannot be watched."""
+    is_dict = issubclass(declared.schema, dict)
+    return declared.is_context and is_dict and any(r.key == "configurable" for r in history.reads)
