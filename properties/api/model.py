@@ -2,18 +2,16 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.messages.tool import tool_call
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
-from langchain_core.runnables import Runnable
 from pydantic import BaseModel, PrivateAttr
 from pydantic_core import to_jsonable_python
 
@@ -24,6 +22,7 @@ from properties.audit.stand_ins import models
 from properties.compat.hypothesis import isolated_generation
 from properties.compat.langchain import chat_models
 from properties.compat.langchain.chat_models import NamedSchema, Request
+from properties.compat.langchain.plain_model import PlainModel
 from properties.errors import UsageError
 from properties.isolation.guard import Guard
 from properties.safe_values import safe_repr
@@ -32,7 +31,7 @@ from properties.safe_values import safe_repr
 _ONE_AT_A_TIME = threading.RLock()
 
 
-class StandInModel(BaseChatModel):
+class StandInModel(PlainModel):
     """A chat model that needs no provider. It gives its `replies` in turn.
 
     A reply is a text; `{"tool": name, "args": {...}}`, or a list of those; a dict or a Pydantic
@@ -87,21 +86,6 @@ class StandInModel(BaseChatModel):
     def everywhere(self) -> AbstractContextManager[None]:
         """Within it, this model answers for every chat model, so no code has to be handed it."""
         return chat_models.models_answered_by(self._answer)
-
-    def bind_tools(
-        self, tools: Sequence[Any], *, tool_choice: Any = None, **options: Any
-    ) -> Runnable[LanguageModelInput, AIMessage]:
-        return self.bind(tools=list(tools), tool_choice=tool_choice, **options)
-
-    def with_structured_output(
-        self, schema: Any, *, include_raw: bool = False, **_: Any
-    ) -> Runnable[LanguageModelInput, Any]:
-        """A provider's options, such as `method`, change nothing here."""
-        return super().with_structured_output(schema, include_raw=include_raw)
-
-    @property
-    def _llm_type(self) -> str:
-        return "graphlaws-stand-in"
 
     def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
         result: ChatResult = self._method("_generate")(self, messages, **options)

@@ -128,6 +128,8 @@ class Lab:
     """Where it was loaded from, unless it is built in."""
     translated_starter: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For each language, the files that take the place of those in `starter`."""
+    stubs: Mapping[str, str] = field(default_factory=dict)
+    """The starter's code for each name for which it is not to be generated."""
 
     def __post_init__(self) -> None:
         if not self.id.isidentifier():

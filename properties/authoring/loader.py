@@ -54,10 +54,20 @@ def load(hand_in: HandIn, folder: Path) -> ModuleType:
 
 
 def _import(hand_in: HandIn, folder: Path, clean_texts: Mapping[str, str]) -> ModuleType:
+    move_in(hand_in, folder, clean_texts)
+    return imported(hand_in, folder)
+
+
+def move_in(hand_in: HandIn, folder: Path, clean_texts: Mapping[str, str]) -> None:
+    """Put a fresh copy of the files in `folder`, and make that the working folder."""
     if folder.exists():
         _forget(folder)
     _copy(hand_in.files, folder, clean_texts)
     os.chdir(folder)
+
+
+def imported(hand_in: HandIn, folder: Path) -> ModuleType:
+    """Run the copy in `folder`."""
     if hand_in.course_folder:
         course_paths.redirect(hand_in.course_folder, folder)
     before = _documents(hand_in, folder)

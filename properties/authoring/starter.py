@@ -11,6 +11,10 @@ from properties.errors import UsageError
 from properties.language import Language, current, speaking, tr
 
 _UNWRITTEN = "    raise NotImplementedError"
+_IMPORTS = {
+    "(TypedDict)": "from typing import TypedDict",
+    "@tool": "from langchain_core.tools import tool",
+}
 
 
 def write(lab: Lab, folder: Path) -> dict[Path, bool]:
@@ -63,13 +67,16 @@ def _module(lab: Lab) -> str:
         if stubs:
             parts.append(f"# {' '.join(step.heading.split())}\n{stubs[0]}")
             parts += stubs[1:]
-    if any("(TypedDict)" in part for part in parts):
-        parts[0] += "\n\nfrom typing import TypedDict"
+    for use, line in _IMPORTS.items():
+        if any(use in part for part in parts[1:]):
+            parts[0] += f"\n\n{line}"
     return "\n\n\n".join(parts) + "\n"
 
 
 def _stub(lab: Lab, name: str, parameters: str) -> str:
     """With no parameters given, the way that a name is written tells what it is."""
+    if name in lab.stubs:
+        return lab.stubs[name]
     if parameters:
         return f"def {name}{parameters}:\n{_UNWRITTEN}"
     if name.isupper():

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,7 +15,7 @@ import typer
 
 from properties.cli import output, pages, streams
 from properties.cli.invocation import Invocation
-from properties.cli.lab_argument import LanguageOption
+from properties.cli.lab_argument import LanguageOption, ReferenceOption, refuse_two_labs
 from properties.errors import UsageError
 from properties.grading.options import DEFAULT_SEED, DEFAULT_TIMEOUT, start_pool
 from properties.grading.results import Report, Result, total
@@ -42,6 +42,7 @@ def grade(
     lab: Annotated[
         str | None, typer.Option(metavar="ID|FILE.py", help="Grade only this lab, or your own.")
     ] = None,
+    reference: ReferenceOption = None,
     steps: Annotated[
         str | None, typer.Option(metavar="1-4,7", help="Run and score only these steps.")
     ] = None,
@@ -88,6 +89,11 @@ def grade(
 ) -> None:
     """Judge submissions step by step, and show the smallest input that breaks each."""
     started = time.monotonic()
+    refuse_two_labs(reference, lab)
+    if reference and follow_through:
+        raise UsageError(
+            "--follow-through needs a lab with oracles. With --reference each step stands alone."
+        )
     chosen = None if steps is None else _parse_steps(steps)
     weights = {} if points is None else _parse_points(points)
     if feedback:
@@ -95,11 +101,12 @@ def grade(
     destinations = output.choose(format, outputs or [], grades.FORMATS)
     results: list[Result] = []
 
-    @cache
-    def plan() -> "Plan":
+    plans: list[Plan] = []
+
+    def make_plan(pool: Pool) -> "Plan":
         from properties.grading.plan import Plan
 
-        return Plan(
+        plan = Plan(
             seed=seed,
             timeout=timeout,
             examples=examples,
@@ -109,6 +116,11 @@ def grade(
             follow_through=follow_through,
             helpers=helpers,
         )
+        if reference is None:
+            return plan
+        from properties.reference.plan import plan_for
+
+        return plan_for(reference, plan, pool)
 
     def grade_once(stack: ExitStack, pool: Pool) -> None:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="graphlaws-"))
@@ -116,12 +128,13 @@ def grade(
         from properties.cli.protection import protect_uploads
         from properties.grading import grader
 
+        plans[:] = [plan := make_plan(pool)]  # the lab's own file may be what was saved
         uploads = grader.collect(
-            paths or [Path()], Path(scratch), plan(), [feedback] if feedback else []
+            paths or [Path()], Path(scratch), plan, [feedback] if feedback else []
         )
-        protect_uploads(destinations.files, paths or [], uploads, plan().labs)
+        protect_uploads(destinations.files, paths or [], uploads, plan.labs)
         is_class = len({upload.lab for upload in uploads}) < len(uploads)
-        coming = grader.grade(uploads, replace(plan(), is_class=is_class), pool)
+        coming = grader.grade(uploads, replace(plan, is_class=is_class), pool)
         for result in _tracked(coming, len(uploads), stack):
             results.append(result)
             _log_progress(len(results), len(uploads))
@@ -129,19 +142,18 @@ def grade(
     def deliver(since: float, interrupted: bool) -> None:
         from properties.grading.grader import make_report
 
-        report = make_report(results, plan(), time.monotonic() - since, interrupted)
+        report = make_report(results, plans[0], time.monotonic() - since, interrupted)
         _deliver(report, run, destinations, feedback)
 
     def grade_on_each_save(pool: Pool) -> None:
         from properties.cli.watching import saves
 
-        watched = [*(paths or [Path()]), *filter(None, [helpers])]
+        watched = [*(paths or [Path()]), *filter(None, [helpers, reference])]
         watched += [Path(lab)] if lab and Path(lab).is_file() else []
         for number, _ in enumerate(
             saves(watched, [*destinations.files, *filter(None, [feedback])])
         ):
             saved = time.monotonic()
-            plan.cache_clear()  # the lab's own file may be what was saved
             try:
                 with ExitStack() as stack:
                     grade_once(stack, pool)
@@ -155,7 +167,7 @@ def grade(
             print(f"\n{tr('Waiting for the next save. Ctrl-C stops.')}\n", file=sys.stderr)
 
     def work(stack: ExitStack) -> None:
-        pool = stack.enter_context(start_pool(jobs))
+        pool = stack.enter_context(start_pool(jobs, for_a_reference=bool(reference)))
         if watch:
             grade_on_each_save(pool)
         else:

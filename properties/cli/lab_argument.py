@@ -1,5 +1,6 @@
 """A lab is named by a command's first argument, or by --lab. Its language is --lang."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,10 +14,19 @@ LabArgument = Annotated[
 LabOption = Annotated[
     str | None, typer.Option("--lab", metavar="FILE.py", help="The lab, in place of LAB.")
 ]
+ReferenceOption = Annotated[
+    Path | None,
+    typer.Option(metavar="SOLUTION.py", help="Make the lab from this solution, with no spec."),
+]
 LanguageOption = Annotated[
     Language | None,
     typer.Option(help="The language of what learners read.", show_default="the locale's"),
 ]
+
+
+def refuse_two_labs(reference: Path | None, *others: str | None) -> None:
+    if reference and (named := next(filter(None, others), None)):
+        raise UsageError(f"--reference makes the lab, so {named} is one too many. Name one lab.")
 
 
 def lab_first(

@@ -6,7 +6,14 @@ from typing import Annotated
 
 import typer
 
-from properties.cli.lab_argument import LabArgument, LabOption, LanguageOption, lab_first
+from properties.cli.lab_argument import (
+    LabArgument,
+    LabOption,
+    LanguageOption,
+    ReferenceOption,
+    lab_first,
+    refuse_two_labs,
+)
 from properties.language import speaking, tr
 from properties.safe_values import printable
 
@@ -50,16 +57,27 @@ def init(
     lab: LabArgument = None,
     folder: Annotated[str | None, typer.Argument(show_default="the current folder")] = None,
     file: LabOption = None,
+    reference: ReferenceOption = None,
     lang: LanguageOption = None,
 ) -> None:
     """Write a lab's starter files. A file that exists is left as it is."""
     from properties.authoring import starter
     from properties.grading.registry import find_lab
 
-    lab, (folder,) = lab_first(file, lab, folder)
-    found, target = find_lab(lab), Path(folder or ".")
+    if reference:
+        from properties.grading.options import start_pool
+        from properties.reference.plan import lab_of
 
-    command = ["graphlaws", "grade", str(target), *["--lab", lab] * bool(found.author_file)]
+        refuse_two_labs(reference, file, folder and lab)
+        with start_pool(1, for_a_reference=True) as pool:
+            found, folder = lab_of(reference, pool), lab
+        named = ["--reference", str(reference)]
+    else:
+        lab, (folder,) = lab_first(file, lab, folder)
+        found = find_lab(lab)
+        named = ["--lab", lab] * bool(found.author_file)
+    target = Path(folder or ".")
+    command = ["graphlaws", "grade", str(target), *named]
     command += ["--lang", lang] if lang else []
     with speaking(lang):
         lines = [

@@ -49,10 +49,9 @@ from properties.language import tr, translatable
 from properties.safe_values import jsonable
 from properties.version import __version__
 
-_JUDGE = "properties.grading.step:judge"
 _RETRY = "properties.grading.retrial:judge"
 _DESCRIBE = "properties.grading.behaviour:describe"
-_DISK = 64 * MEGABYTE
+DISK = 64 * MEGABYTE
 
 # A disk may be full for too short a time for the host to see it.
 _NO_ROOM = re.compile(
@@ -149,8 +148,8 @@ def grade(uploads: Iterable[Upload], plan: Plan, pool: Pool) -> Iterator[Result]
                 verdict = marking.verdicts[task.step]
                 marking.verdicts[task.step] = replace(verdict, result=outcome.value)
         else:
-            marking.verdicts[task.step] = _verdict(plan.labs[task.lab], task, outcome)
-            if isinstance(outcome, Done):  # an accident would only happen again
+            marking.verdicts[task.step] = _verdict(plan, task, outcome)
+            if isinstance(outcome, Done) and plan.retries:  # an accident would only happen again
                 marking.jobs[task.step] = job
             if not marking.pending:
                 marking.pending = len(due := _retrials(marking, plan))
@@ -171,7 +170,7 @@ def _first_trials(upload: Upload, lab: str, plan: Plan) -> list[Job]:
         )
         for step in plan.steps_of(lab)
     ]
-    return [Job(_JUDGE, task, plan.timeout, group, disk=_DISK, copies=copies) for task in tasks]
+    return [Job(plan.judge, task, plan.timeout, group, disk=DISK, copies=copies) for task in tasks]
 
 
 def _retrials(marking: _Marking, plan: Plan) -> list[Job]:
@@ -220,7 +219,8 @@ def _ungradable(upload: Upload, plan: Plan) -> Result:
     return replace(_result(upload, verdicts, plan), lab=lab, reason=reason)
 
 
-def _verdict(lab: Lab, task: StepJob, outcome: Outcome) -> Verdict:
+def _verdict(plan: Plan, task: StepJob, outcome: Outcome) -> Verdict:
+    lab = plan.labs[task.lab]
     step = lab.steps[task.step - 1]
     if isinstance(outcome, Unjudged):
         return _unjudged(step, outcome.traceback)
@@ -230,7 +230,7 @@ def _verdict(lab: Lab, task: StepJob, outcome: Outcome) -> Verdict:
     if isinstance(outcome, Accident):
         if place := spec_errors.stuck_at(lab, outcome.stack):
             return spec_mistake(step, spec_errors.SpecError(place, f"it {outcome.what}."))
-        return Verdict(_after_accident(step, outcome))
+        return Verdict(_after_accident(step, outcome, plan.progress(step, outcome.note)))
     verdict: Verdict = outcome.value
     for failure in verdict.result.failures:
         if _NO_ROOM.search(failure.message):
@@ -247,8 +247,7 @@ def _unjudged(step: Step, reason: str) -> Verdict:
     return no_verdict(step, tr("This step could not be judged. {reason}", reason=reason), hint)
 
 
-def _after_accident(step: Step, accident: Accident) -> StepResult:
-    progress = accident.note or Progress(step.properties[0].id, None, "", Tally())
+def _after_accident(step: Step, accident: Accident, progress: Progress) -> StepResult:
     message = blame.accident(accident.kind, accident.what)
     if progress.property == NO_IMPORT:
         message = not_imported(step.lab, message)

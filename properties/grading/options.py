@@ -7,7 +7,9 @@ DEFAULT_SEED = 7
 DEFAULT_TIMEOUT = 2.0
 
 
-def start_pool(jobs: int | None = None) -> Pool:
+def start_pool(jobs: int | None = None, *, for_a_reference: bool = False) -> Pool:
+    if for_a_reference:
+        return Pool(jobs or available_cores(), ["properties.reference.judging"])
     preload = (
         "properties.grading.retrial",
         "properties.grading.behaviour",

@@ -6,13 +6,14 @@ import pickle
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, ClassVar
 
 from properties import drawing
 from properties.authoring import spec_errors
 from properties.authoring.lab import Lab, Property, Step
 from properties.grading.options import DEFAULT_SEED, DEFAULT_TIMEOUT
 from properties.grading.registry import LABS, find_lab
-from properties.grading.step_job import Draw
+from properties.grading.step_job import Draw, Progress, Tally
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,11 @@ class Plan:
     `helpers` is a folder whose files are added to every submission. With `is_class`, a result
     also gets what it takes to compare it with others.
     """
+
+    judge: ClassVar[str] = "properties.grading.step:judge"
+    """What a worker calls for a step."""
+    retries: ClassVar[bool] = True
+    """Whether a failed step is tried again."""
 
     seed: int = DEFAULT_SEED
     timeout: float = DEFAULT_TIMEOUT
@@ -59,6 +65,10 @@ class Plan:
         """The step's inputs, drawn on first use and then the same for every submission."""
         file, chosen = self.labs[step.lab].author_file, tuple(self._chosen(step))
         return _draws(file, chosen, self.seed, self.examples, self.scale)
+
+    def progress(self, step: Step, note: Any) -> Progress:
+        """What a worker was busy with, from the last note before its accident."""
+        return note or Progress(step.properties[0].id, None, "", Tally())
 
     def _chosen(self, step: Step) -> list[Property]:
         return [p for p in step.properties if self.properties is None or p.id in self.properties]

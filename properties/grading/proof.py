@@ -49,10 +49,13 @@ class Solution:
         return "", None
 
 
-def solutions_in(folder: Path, lab: Lab, scratch: Path) -> list[Solution]:
+def solutions_in(
+    folder: Path, lab: Lab, scratch: Path, worked: Path | None = None
+) -> list[Solution]:
+    """The starter, the `worked` solution if there is one elsewhere, and those in the folder."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder of solutions.")
-    solutions = []
+    solutions = [Solution(worked.name, worked)] if worked else []
     for path in sorted(folder.iterdir()):
         if found := _SOLUTION.match(path.name):
             if found[1] == "":

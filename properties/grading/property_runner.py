@@ -39,6 +39,17 @@ class NotImported(Exception):
         self.failure = failure
 
 
+def import_failure(module: str, broken: Broken, printed: str) -> Failure:
+    return Failure(
+        property=NO_IMPORT,
+        message=not_imported(module, broken.message),
+        hint=tr(broken.hint) or tr("Fix this first: no step can run until the module imports."),
+        location=broken.blame,
+        output=printed,
+        reproduce=f"import {module}",
+    )
+
+
 class PropertyRunner:
     """One worker's dealings with one submission."""
 
@@ -212,15 +223,7 @@ class PropertyRunner:
         except BaseException as error:
             self._surroundings.restore()
             broken = blame.explain(error, self._scratch / FOLDER, self._lab.error_hints)
-            failure = Failure(
-                property=NO_IMPORT,
-                message=not_imported(self._hand_in.module, broken.message),
-                hint=tr(broken.hint)
-                or tr("Fix this first: no step can run until the module imports."),
-                location=broken.blame,
-                output=self._printed(),
-                reproduce=program,
-            )
+            failure = import_failure(self._hand_in.module, broken, self._printed())
             raise NotImported(failure) from None
         for change in self._surroundings.restore():
             self.submission.advise(

@@ -47,8 +47,8 @@ def _judge(task: StepJob) -> Verdict:
         runner = PropertyRunner(lab, hand_in, Path.cwd())
     except NotImported as error:
         return Verdict(Tally(failures=[error.failure]).result(step))
-    if absent := _absent(task, step, vars(runner.submission.module), hand_in.written):
-        return Verdict(Tally(failures=[absent]).result(step, "missing"))
+    if missing := absent(task, step, vars(runner.submission.module), hand_in.written):
+        return Verdict(Tally(failures=[missing]).result(step, "missing"))
     try:
         _check_properties(task, step, runner)
     except spec_errors.SpecError as error:
@@ -85,9 +85,10 @@ def _hand_in(task: StepJob, lab: Lab) -> HandIn:
     return HandIn(lab.id, files, documents, unreadable, lab.course_folder, read_text, cells)
 
 
-def _absent(
+def absent(
     task: StepJob, step: Step, defined: dict[str, Any], written: Iterable[str]
 ) -> Failure | None:
+    """The failure for the step's names and files that are not there."""
     handed_in = {*task.upload.files, *task.upload.file_problems, *written}
     messages = []
     if names := [name for name in step.names if name not in defined]:

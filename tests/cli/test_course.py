@@ -138,3 +138,17 @@ def test_compare_says_which_results_differ(graphlaws):
     assert "7 vectors" in graphlaws("compare", "v.jsonl", "few.jsonl").err
     assert "Line 2 of bad.jsonl" in graphlaws("compare", "v.jsonl", "bad.jsonl").err
     assert "A vector has" in graphlaws("compare", "few.jsonl", "few.jsonl").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["grade", "--lab", "state"], "state is one too many"),
+        (["grade", "--follow-through"], "each step stands alone"),
+        (["init", "state", "folder"], "state is one too many"),
+        (["prove", "state", "folder"], "state is one too many"),
+    ],
+)
+def test_a_reference_goes_with_no_other_lab(graphlaws, arguments, reason):
+    ran = graphlaws(*arguments, "--reference", "agent.py")
+    assert ran.code == 2 and reason in ran.err

@@ -59,8 +59,8 @@ class Fact(NamedTuple):
 class Behaviour:
     """`open_turns` has those that the search gave up on, each with the reason.
 
-    `is_parallel` says that nodes ran side by side, `read` has the keys that code looked up, and
-    `ran` the lines that ran.
+    `is_parallel` says that different nodes ran side by side, `read` has the keys that code looked
+    up, and `ran` the lines that ran.
     """
 
     facts: dict[Topic, list[Fact]] = field(default_factory=dict)
@@ -107,7 +107,9 @@ class Describer:
                 facts[topic].append(Fact(self.value(value), numbers[call] if call else None))
             if why := _why_open(turn):
                 whole.open_turns[number] = why
-            whole.is_parallel |= any(len(step.tasks) > 1 for _, step in turn.trace.steps())
+            whole.is_parallel |= any(
+                len({t.node for t in s.tasks}) > 1 for _, s in turn.trace.steps()
+            )
             whole.read.update(read.key for read in turn.reads)
         whole.facts = dict(facts)
         return whole

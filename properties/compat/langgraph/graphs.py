@@ -1,5 +1,6 @@
 """What a compiled graph is made of. Importing this does not import LangGraph."""
 
+import inspect
 from typing import Any
 
 from properties.reducers.algebra import Reducer
@@ -9,6 +10,14 @@ def is_compiled(graph: object) -> bool:
     from langgraph.graph.state import CompiledStateGraph
 
     return isinstance(graph, CompiledStateGraph)
+
+
+def builder_of(state: Any, input: Any, output: Any) -> Any:
+    """A StateGraph with these three schemas. Old versions name the last two differently."""
+    from langgraph.graph import StateGraph
+
+    ending = "_schema" * ("input_schema" in inspect.signature(StateGraph).parameters)
+    return StateGraph(state, **{f"input{ending}": input, f"output{ending}": output})
 
 
 def compiled_copy(builder: Any) -> Any:

@@ -166,6 +166,11 @@ def store_like(own: BaseStore | None) -> WatchedStore:
     return store
 
 
+def items_in(store: InMemoryStore) -> list[Any]:
+    """All that it holds. A search would count as a use of it."""
+    return [item for items in store._data.values() for item in items.values()]
+
+
 def _indexed(index: Mapping[str, Any] | None) -> WatchedStore:
     """With an index, a search gives scores."""
     if not index:

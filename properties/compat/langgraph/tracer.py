@@ -92,7 +92,7 @@ class Tracer:
     def set_up(self, setup: RunSetup) -> None:
         """From now on, what is put in the graph's own store goes to this setup's."""
         self.setup = setup
-        self._store_for(self.root.graph.store)
+        self.store_for(self.root.graph.store)
 
     def _entrance(self, original: Any) -> Any:
         def enter(graph: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -117,7 +117,7 @@ class Tracer:
         if setup.caches is not None and (own := getattr(graph, "cache", None)):
             twin.cache = setup.caches.setdefault(id(own), storage.empty_cache())
         if top or graph.store is not None:
-            twin.store = self._store_for(graph.store)
+            twin.store = self.store_for(graph.store)
         if graphs.is_compiled(graph):
             twin.nodes = self._probed(graph)
             depth = caller.path.count("/") + 1 if caller else 0
@@ -125,10 +125,11 @@ class Tracer:
                 twin.interrupt_before_nodes = "*"
         return twin
 
-    def _store_for(self, own: Any) -> Any:
+    def store_for(self, own: Any) -> Any:
+        """The current run's copy of a store, to which all use of the store goes from now on."""
         if own is not None and id(own) not in self._stores:
             self._stores.add(id(own))
-            self._patches.enter_context(storage.diverted(own, lambda: self._store_for(own)))
+            self._patches.enter_context(storage.diverted(own, lambda: self.store_for(own)))
         if id(own) not in self.setup.stores:
             self.setup.stores[id(own)] = store = storage.store_like(own)
             store.on_use = self.on_store_use

@@ -1,0 +1,1 @@
+"""`--reference`: a lab whose oracle is its solution. docs/development.md says how it runs."""

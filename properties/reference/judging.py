@@ -1,0 +1,152 @@
+"""In a worker: judge one step of one submission against the solution."""
+
+import pickle
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+
+from properties.audit import source
+from properties.audit.upgrade.successor import Successor
+from properties.authoring import blame
+from properties.authoring.expect import Broken
+from properties.authoring.lab import Step
+from properties.authoring.loader import HandIn
+from properties.authoring.submission import FOLDER
+from properties.grading.property_runner import import_failure
+from properties.grading.results import Failure
+from properties.grading.step import absent
+from properties.grading.step_job import ABSENT, StepJob, Tally, Verdict
+from properties.isolation import heartbeat
+from properties.isolation.guard import Hang
+from properties.language import speaking, tr, tr_case
+from properties.reference import reproduction, telling
+from properties.reference.consulting import consulted
+from properties.reference.plan import title_of
+from properties.reference.recording import Recorded
+from properties.reference.side import NotLoaded, Side, opened
+from properties.reference.subject import Subject
+from properties.reference.trial import Mismatch, Trial
+from properties.safe_values import jsonable
+
+
+class _Absent(Exception):
+    """The module lacks a name. The argument is the failure."""
+
+
+def judge(task: StepJob) -> Verdict:
+    [(id, pickled)] = task.draws.items()
+    recorded: Recorded = pickle.loads(pickled)
+    subject, home = recorded.subject, Path.cwd()
+    step = Step(task.lab, task.step, title_of(subject), dict.fromkeys(subject.names(), ""), ())
+    judgement = _Judgement(task, step, id, recorded, home)
+    with speaking(task.language), consulted(recorded, home) as solution:
+        failures = (judgement.of_variant(number, solution) for number in recorded.variants)
+        failure = next(filter(None, failures), None)
+    tally = judgement.tally
+    if failure is None:
+        tally.held.append(id)
+        return Verdict(tally.result(step))
+    tally.failures.append(replace(failure, behaviour=f"{failure.input!r} {failure.message}"))
+    return Verdict(tally.result(step, "missing" if failure.property == ABSENT else "failed"))
+
+
+class _Judgement:
+    """`id` is that of the step's one property."""
+
+    def __init__(self, task: StepJob, step: Step, id: str, recorded: Recorded, home: Path) -> None:
+        self.tally = Tally()
+        self._task, self._step, self._id = task, step, id
+        self._recorded, self._home = recorded, home
+
+    def of_variant(self, number: int, solution: Successor) -> Failure | None:
+        upload = self._task.upload
+        hand_in = HandIn(self._task.lab, upload.files, {}, {}, is_notebook=upload.is_notebook)
+        try:
+            with opened(
+                hand_in, self._home, self._recorded.solution, self._subject, number
+            ) as side:
+                solution.while_waiting = side.guard.rest
+                return self._of_side(side, number, solution)
+        except NotLoaded as failure:
+            return self._not_loaded(failure, number)
+
+    def _subject(self, module: ModuleType) -> Subject:
+        if failure := absent(self._task, self._step, vars(module), ()):
+            is_blank = all(name in vars(module) for name in self._step.names)
+            hint = failure.hint if is_blank else tr("Spell each name as the task does.")
+            raise _Absent(replace(failure, hint=hint))
+        return self._recorded.subject
+
+    def _not_loaded(self, failure: NotLoaded, number: int) -> Failure:
+        if isinstance(failure.error, _Absent):
+            missing: Failure = failure.error.args[0]
+            return missing
+        broken = blame.explain(failure.error, failure.folder, {})
+        if failure.module is None:
+            printed = heartbeat.printed().replace(f"{failure.folder}/", "")
+            return import_failure(self._task.lab, broken, printed)
+        subject = self._recorded.subject
+        return replace(
+            self._failure(broken, failure.module, failure.folder),
+            input=reproduction.arguments_of(subject, number),
+            reproduce=reproduction.building(failure.module, subject, number),
+        )
+
+    def _of_side(self, side: Side, number: int, solution: Successor) -> Failure | None:
+        variant, name = self._recorded.variants[number], side.subject.name
+        if broken := telling.misbuilt(name, variant.makeup, side.makeup):
+            return self._failure(broken, side.module, side.folder)
+        trial, found = Trial(side, variant, number, solution, self.tally), list[Failure]()
+
+        def tell(mismatch: Mismatch) -> None:
+            found.append(self._of_mismatch(side, number, mismatch))
+
+        trial.on_mismatch = tell
+        hang = side.guard.run(trial.run)
+        if found:
+            return found[-1]
+        if hang:
+            return self._of_run(side, number, _hung(hang))
+        return (
+            None if trial.comparison.compared else self._of_run(side, number, telling.never_ends())
+        )
+
+    def _of_mismatch(self, side: Side, number: int, mismatch: Mismatch) -> Failure:
+        broken = telling.told(side, mismatch.history, mismatch.difference)
+        steps = [fact.step for fact in mismatch.difference.new if fact.step is not None]
+        if steps and side.subject.is_graph and not broken.blame:
+            place = side.version.steps()[steps[0]].location
+            is_own = source.file_at(place) in self._task.upload.files
+            broken.blame = place if is_own else ""
+        return self._of_run(side, number, broken)
+
+    def _of_run(self, side: Side, number: int, broken: Broken) -> Failure:
+        """A failure of the latest run."""
+        failure = self._failure(broken, side.module, side.folder)
+        if not side.invocations:
+            return failure
+        is_usual = not (side.subject.takes("tool runtime") or side.subject.takes("call id"))
+        program = reproduction.program(side, number) if is_usual else ""  # only a graph calls those
+        shown = jsonable(reproduction.input_of(side, number))
+        return replace(failure, input=shown, reproduce=jsonable(program))
+
+    def _failure(self, broken: Broken, module: ModuleType, folder: Path) -> Failure:
+        place, name = broken.blame, self._recorded.subject.name
+        return Failure(
+            property=self._id,
+            message=broken.message,
+            expected=broken.expected,
+            actual=broken.actual,
+            hint=tr(broken.hint),
+            location=place if ":" in place else blame.definition(module, place or name, folder),
+        )
+
+
+def _hung(hang: Hang) -> Broken:
+    if "waiting" in hang.what:
+        message = tr_case("wait", "Your code {what}.", what=hang.what)
+        hint = tr("Look for a sleep, a lock or a request that never ends.")
+    else:
+        message = tr_case("loop", "Your code {what}.", what=hang.what)
+        hint = tr("Look for a loop whose condition never changes.")
+    return Broken(message, hint=hint, blame=blame.own_frame(hang.stack, FOLDER))

@@ -1,0 +1,9 @@
+import pytest
+
+from properties.grading.options import start_pool
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with start_pool(1, for_a_reference=True) as started:
+        yield started
