@@ -1,8 +1,23 @@
+import gc
 import importlib
 import sys
 import textwrap
+from types import FunctionType
 
 import pytest
+from langchain_core.tools import BaseTool
+
+from properties.isolation import instances
+
+
+@pytest.fixture(autouse=True, scope="module")
+def small_heap():
+    """Each audit looks through the heap for open handles, and need not look through all imports."""
+    gc.collect()
+    if not instances.is_frozen():
+        gc.freeze()
+        for kind in (FunctionType, BaseTool):
+            instances.also_frozen(kind)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Instrumented code does what the plain code does, and tells what it compared."""
 
 import ast
-import gc
 import importlib
 import sys
 import textwrap
@@ -13,6 +12,7 @@ import pytest
 from properties.audit.core.observations import Observed
 from properties.audit.instrument.instrumenter import Instrumenter, TooHot
 from properties.compat.langgraph.trace import current_call
+from properties.isolation.instances import frozen_heap
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -230,9 +230,5 @@ def test_other_syntax_trees_are_left_alone(load):
 
 def test_a_function_that_the_garbage_collector_has_frozen_is_found(load):
     module = load("probed")
-    gc.freeze()
-    try:
-        with instrumented(module) as observed:
-            assert module.first(1) and observed.statements
-    finally:
-        gc.unfreeze()
+    with frozen_heap(), instrumented(module) as observed:
+        assert module.first(1) and observed.statements

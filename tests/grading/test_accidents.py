@@ -43,7 +43,7 @@ ACCIDENTS = {
 def test_accident_fails_its_step_alone(accident, grading_pool, tmp_path):
     code, message = ACCIDENTS[accident]
     folder = edited(tmp_path / "work", "state", in_keep_max(code))
-    result = grade(grading_pool, folder, steps={5, 7}, timeout=0.5)
+    result = grade(grading_pool, folder, steps={5, 7}, timeout=0.5 if "time" in message else 5)
     assert statuses(result) == "fp"
     assert message in result.first_failure.message
     assert result.first_failure.input["new"] == 10

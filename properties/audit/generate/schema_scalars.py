@@ -18,7 +18,7 @@ _FORMATS = {
     "uuid": ["00000000-0000-4000-8000-000000000000", "ffffffff-ffff-4fff-bfff-ffffffffffff"],
 }
 _QUOTED = re.compile(r"""(?<!\w)(['"`])(\w[^'"`\n]{0,39})\1(?!\w)""")
-_LISTED = re.compile(r"^\s*[-*] (\w+) ?[:-]", re.M)
+_LISTED = re.compile(r"^\s*[-*] (\w+(?:-\w+)*) ?[:-]", re.M)
 _LONGEST_PADDING = 1_000
 
 QUERIES = ("SELECT 1 AS n", "SELECT 1 AS n WHERE 1 = 0")
@@ -34,6 +34,11 @@ LIKELY_STRINGS = (
 def quoted(text: str) -> list[str]:
     """The short phrases that `text` puts in quotes."""
     return list(dict.fromkeys(found[2] for found in _QUOTED.finditer(text)))
+
+
+def listed(text: str) -> list[str]:
+    """The names that start the items of a list in `text`."""
+    return list(dict.fromkeys(_LISTED.findall(text)))
 
 
 def texts(plain: str, words: Sequence[str]) -> list[str]:
@@ -52,7 +57,7 @@ def strings(schema: Mapping[str, Any], words: Sequence[str]) -> list[str]:
     given = [schema.get("default"), *schema.get("examples", ())]
     hints = [hint for hint in given if isinstance(hint, str)]
     hints += quoted(schema.get("description", ""))
-    hints += _LISTED.findall(schema.get("description", ""))
+    hints += listed(schema.get("description", ""))
     hints += (
         QUERIES if "SQL" in f"{schema.get('description')} {schema.get('title')}".upper() else ()
     )

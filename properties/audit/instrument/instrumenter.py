@@ -4,7 +4,6 @@ The functions are found in memory, so it does not matter when or how their modul
 """
 
 import enum
-import gc
 import linecache
 import re
 import sys
@@ -17,6 +16,7 @@ from properties.audit import source
 from properties.audit.core.observations import Probe, Statement
 from properties.audit.instrument.observer import Observer
 from properties.audit.instrument.rewrite import InstrumentedFile
+from properties.isolation.instances import also_frozen
 
 _Namespace = dict[str, Any]
 
@@ -79,7 +79,8 @@ class Instrumenter:
                 namespaces += (used for value in list(space.values()) for used in _spaces(value))
         if not new:
             return
-        functions = [item for item in _functions() if id(item.__globals__) in new and _is_own(item)]
+        functions = [item for item in also_frozen(FunctionType) if id(item.__globals__) in new]
+        functions = list(filter(_is_own, dict.fromkeys(functions)))
         functions.sort(key=lambda item: (item.__code__.co_filename, item.__code__.co_firstlineno))
         files = {space.get("__file__") or "" for space in new.values()}
         files.update(function.__code__.co_filename for function in functions)
@@ -123,16 +124,6 @@ class Instrumenter:
             return {}
         plain, probed = codes
         return {key: list(zip(plain[key], probed[key], strict=False)) for key in plain}
-
-
-def _functions() -> list[FunctionType]:
-    """Every function in this process. The garbage collector does not list frozen objects."""
-    was_frozen = gc.get_freeze_count()
-    gc.unfreeze()
-    found = [item for item in gc.get_objects() if type(item) is FunctionType]
-    if was_frozen:
-        gc.freeze()
-    return found
 
 
 def _counterpart(

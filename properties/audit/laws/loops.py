@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from properties.audit import flows, source
@@ -79,11 +79,21 @@ def _may_tell_more(history: History, seen: Seen) -> bool:
     return not is_known or history.paused or bool(_counters(loop.shape, loop.deciding))
 
 
+def _has_work_after_it(_: Violation, history: History, rerun: Rerun, seen: Seen) -> bool:
+    """Whether a node that follows the loop asks a model or has an effect, in some run."""
+    loop = _loop_in(history)
+    events = (event for other in seen.histories for event in other.events)
+    workers = {e.call.node for e in events if e.call and isinstance(e, ModelCall | Effect)}
+    later = workers - {call.node for call in history.trace.calls}
+    return bool(loop and any(loop.shape.leads(loop.chooser.node, node) for node in later))
+
+
 @law(
     "loop-bounded",
     "warning",
     "Count each round, and test the count first, before any other way round is chosen.",
     worth_checking=_may_tell_more,
+    confirm=_has_work_after_it,
     faults=INSISTING | {FENCED},
 )
 def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
@@ -99,8 +109,11 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
     if not _is_stubborn(history):
         return
     patience = 0 if is_own_limit else _patience(history, late, len(nodes))
-    if patience > history.limit and not is_endless(rerun(limit=patience, detailed=False).error):
-        return
+    if patience > history.limit:
+        longer = rerun(limit=patience, detailed=False)
+        # The stand-in for a person gives up long before that.
+        if not (is_endless(longer.error) or (_is_a_persons(history) and longer.undecided)):
+            return
     who = NEVER_APPROVES if _is_a_persons(history) else NEVER_STOPS
     for key, call in _counters(shape, deciding).items():
         counts = [each.given.get(key) or 0 for each in late if each.title == call.title]
@@ -108,6 +121,8 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
             counts[-1] > counts[0],
             not is_endless(rerun(prepare=_at_most(shape, key), detailed=False).error),
         )
+        if grows and ends and _is_a_persons(history):
+            return
         # A person may be asked whether to go on past a limit.
         if grows != ends and not (grows and _is_a_persons(history)):
             what = f"{key!r} is far past its limit" if grows else f"{key!r} stays at {counts[-1]}"
@@ -122,7 +137,7 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
             )
             return
     if _is_a_persons(history):
-        yield _unlimited_at_the_console(history, loop, rerun)
+        yield from _unlimited_at_the_console(loop)
         return
     # A recursion limit is a limit too, unless the code means to stop before it.
     if not is_own_limit or _patience(history, deciding, len(nodes)):
@@ -138,21 +153,19 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
         )
 
 
-def _unlimited_at_the_console(history: History, loop: _Loop, rerun: Rerun) -> Violation:
+def _unlimited_at_the_console(loop: _Loop) -> Iterator[Violation]:
     """A chat at the console is such a loop too, but no work waits for its end."""
-    calm = rerun(calm=True, detailed=False)
-    work = (event.node for event in calm.events if isinstance(event, ModelCall | Effect))
-    lost = sorted(set(work) - set(history.nodes) - {""})
-    return Violation(
+    violation = Violation(
         about=("person", loop.chooser.path),
         message=f"Only the person at the console ends the loop through {listed(loop.nodes)}. All "
-        "its rounds are one run, which the recursion limit ends with an error"
-        + (f" before {listed(lost)} has run." if lost else "."),
+        "its rounds are one run, which the recursion limit ends with an error.",
         location=source.defined_at(loop.chooser.runnable) or places.around(loop.chooser),
         node=loop.chooser.path,
         hint="Count the rounds and go on at a limit, or ask with interrupt().",
-        hardening=not lost,
+        hardening=True,
     )
+    yield violation
+    yield replace(violation, hardening=False, tentative=True)
 
 
 def _across_pauses(history: History, loop: _Loop, rerun: Rerun) -> Iterator[Violation]:

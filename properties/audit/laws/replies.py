@@ -69,7 +69,7 @@ def not_tried(history: History, rerun: Rerun) -> Iterator[Violation]:
         marked = rerun(case=with_marked_reply(history.case, asked))
         is_used = any(leak.how != "sent the model" for leak in leaks.outlets(marked))
         is_used |= any(is_marked((test.left, test.right)) for test in marked.conditions)
-        is_used |= any(map(is_marked, marked.of(HttpRequest)))
+        is_used |= any(is_marked((sent.url, sent.json)) for sent in marked.of(HttpRequest))
         if asked.call and effect.call and any(_same_tries(marked)) and not is_used:
             yield Violation(
                 about=("not tried", effect.node),

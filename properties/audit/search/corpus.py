@@ -5,7 +5,7 @@ from collections import Counter
 from langgraph.graph import START
 
 from properties.audit.core import coverage
-from properties.audit.core.events import ToolCall
+from properties.audit.core.events import ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.observations import Statement
 from properties.audit.core.results import Coverage, ToolStatus
@@ -33,6 +33,7 @@ class Corpus:
         self._tools: dict[str, ToolStatus] = dict.fromkeys(
             coverage.tool_names(runner.graph), "not called"
         )
+        self._called_by: set[tuple[str, str]] = set()
         self._has_gaps: tuple[int, bool] = 0, False
 
     def note(self, history: History) -> bool:
@@ -43,6 +44,8 @@ class Corpus:
         self._statements |= history.statements
         self.entered.update(history.nodes)
         self.returned.update(c.path for c in history.trace.calls if c.finished and not c.router)
+        for asked in history.of(ModelCall):
+            self._called_by.update((call["name"], asked.node) for call in asked.reply.tool_calls)
         for call in history.of(ToolCall):
             if call.mode in ("real", "stub"):
                 has_run = call.mode == "real" or self._tools.get(call.name) == "ran"
@@ -50,6 +53,12 @@ class Corpus:
                 self._own_tools.update({call.name: None} if call.is_own else {})
                 self.tools_returned.update([] if call.error else [call.name])
         return is_new
+
+    def is_untried(self, tool: str, node: str) -> bool:
+        """A tool of the user's is tried for each node that is offered it, and any other once."""
+        if tool in self._own_tools:
+            return (tool, node) not in self._called_by or tool not in self.tools_returned
+        return tool not in self.tools_returned
 
     def first_turns(self) -> list[History]:
         return [history for history in self.histories if history.is_plain]

@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,16 +11,15 @@ from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 
 from properties.audit.core.case import INPUT, USER, Case, is_input
-from properties.audit.core.events import Answer, Connection, ModelCall
+from properties.audit.core.events import Answer, Connection
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
-from properties.audit.generate.from_schema import NoValidValue, value_for
 from properties.audit.generate.input_space import InputSpace, Start
 from properties.audit.generate.json_form import fingerprint, input_from_json
-from properties.audit.generate.parts import sweeping
 from properties.audit.search.corpus import Corpus
 from properties.audit.search.leads import Leads, Rank
 from properties.audit.search.splicing import Splicer
+from properties.audit.search.untried_tools import UntriedTools
 from properties.compat.hypothesis import Sample, Sampled, sample
 from properties.drawing import derive_seed, draw
 from properties.errors import UsageError
@@ -62,7 +61,7 @@ class FirstTurns:
         self._urgent = deque[Case]()
         self._drawn: Iterator[Sample] | None = None
         self._tried, self._orders = set[str](), set[str]()
-        self._tool_calls = Counter[str]()
+        self._tools = UntriedTools(corpus, runner)
         self._work = self._blocked = self._stale = self._repeats = self._last_resorts = 0
         self._can_vary = self._is_parallel = False
 
@@ -129,7 +128,7 @@ class FirstTurns:
 
     def _usual(self, turn: int, generated: int) -> Case | None:
         """Two runs in three follow a lead, while there are good ones. Half the rest are spliced."""
-        if case := self._with_untried_tool(most_tries=1):
+        if case := self._tools.next_case(most_tries=1):
             return self._ready(case, turn)
         is_late = 4 * generated >= 3 * self.wanted
         worst = self._worst_rank() if is_late else min(self._worst_rank(), Rank.GUESS)
@@ -170,7 +169,7 @@ class FirstTurns:
     def _led(self, worst: Rank, turn: int) -> Case | None:
         case = self._leads.pop(worst, self._is_new)
         if case is None and self.examples >= min(_FEWEST_EXAMPLES, self.wanted // 2):
-            case = self._with_untried_tool(most_tries=_CALLS_OF_A_TOOL)
+            case = self._tools.next_case(most_tries=_CALLS_OF_A_TOOL)
         return case and self._ready(case, turn)
 
     def _spliced(self, turn: int) -> Case | None:
@@ -180,23 +179,6 @@ class FirstTurns:
 
     def _ready(self, changed: Case, turn: int) -> Case:
         return replace(self._up_to_date(changed), seed=self._seed(turn), real=False)
-
-    def _with_untried_tool(self, *, most_tries: int) -> Case | None:
-        """A reply of the corpus, changed to call a tool that has not yet returned."""
-        asked = ((turn, call) for turn in self._corpus.histories for call in turn.of(ModelCall))
-        for history, call in asked:
-            for tool in call.request.tools:
-                tries = self._tool_calls[tool.name]
-                if tool.name in self._corpus.tools_returned or tries >= most_tries:
-                    continue
-                self._tool_calls[tool.name] += 1
-                try:
-                    arguments = value_for(tool, sweeping(tries), self._runner.environment.words)
-                except NoValidValue:
-                    continue
-                reply = {"tool_calls": [{"name": tool.name, "args": arguments}]}
-                return history.case.with_values({call.site: reply})
-        return None
 
     def _fresh(self, turn: int) -> Case | None:
         if self._drawn is None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import gc
 import inspect
 import json
 import pkgutil
@@ -25,6 +24,7 @@ from properties.audit.stand_ins import programs, services
 from properties.audit.stand_ins.clients import HTTP
 from properties.audit.stand_ins.rewriting import awaited_like, copied, rewritten
 from properties.errors import UsageError
+from properties.isolation.instances import also_frozen
 from properties.sameness import snapshot
 
 
@@ -155,6 +155,6 @@ def _user_modules() -> list[dict[str, Any]]:
 
 
 def _tool_names() -> set[str]:
-    tools = [each for each in gc.get_objects() if BaseTool in type(each).__mro__]
+    tools = also_frozen(BaseTool)
     behind = [getattr(tool, part, None) for tool in tools for part in ("func", "coroutine")]
     return {tool.name for tool in tools} | {getattr(each, "__name__", "") for each in behind}

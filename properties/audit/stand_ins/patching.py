@@ -26,13 +26,19 @@ class _Function(staticmethod):  # type: ignore[type-arg]
 def functions_replaced(
     environment: Environment,
     stand_ins: Mapping[tuple[Any, str], StandIn],
-    aliases_in: Callable[[str], bool] = lambda file: True,
+    aliases_in: Callable[[str], bool] | None = lambda file: True,
 ) -> Iterator[None]:
     """Replace modules' functions, also where a module has imported one under a name of its own."""
     known = {getattr(*at): stand_in for at, stand_in in stand_ins.items() if hasattr(*at)}
     new = {id(old): _Function(_ours_only(environment, old, known[old])) for old in known}
-    spaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
-    spaces = [each for each in spaces if each.get("__file__") and aliases_in(each["__file__"])]
+    spaces = []
+    for module in list(sys.modules.values()) if aliases_in else ():
+        space = getattr(module, "__dict__", {})
+        has_alias = space.get("__file__") and not new.keys().isdisjoint(
+            map(id, list(space.values()))
+        )
+        if has_alias and aliases_in and aliases_in(space["__file__"]):
+            spaces.append(space)
     with ExitStack() as undo:
         for space in [*{id(owner): vars(owner) for owner, _ in stand_ins}.values(), *spaces]:
             for name, old in [item for item in list(space.items()) if id(item[1]) in new]:

@@ -64,7 +64,7 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
         recording.record(Answer(call, text, guessed=not given, question=prompt))
         return text
 
-    return functions_replaced(environment, {(builtins, "input"): typed_in}, lambda _: False)
+    return functions_replaced(environment, {(builtins, "input"): typed_in}, aliases_in=None)
 
 
 def answer(environment: Environment, call: Call, pause: Any) -> Any:

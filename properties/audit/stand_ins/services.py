@@ -53,7 +53,7 @@ def installed(environment: Environment) -> Iterator[None]:
     environment.after_error.append(functools.partial(_learn_from, environment))
     with (
         method_replaced(environment, json.JSONDecoder, "decode", decode),
-        functions_replaced(environment, {(_strptime, "_strptime"): parse_date}, lambda _: False),
+        functions_replaced(environment, {(_strptime, "_strptime"): parse_date}, aliases_in=None),
     ):
         yield
 

@@ -101,7 +101,7 @@ def installed(environment: Environment) -> Iterator[None]:
     opening = dict.fromkeys([(builtins, "open"), (io, "open")], _noting_the_file)
     with (
         mock.patch.dict(os.environ),
-        functions_replaced(environment, opening, aliases_in=lambda file: False),
+        functions_replaced(environment, opening, aliases_in=None),
         method_replaced(environment, type(os.environ), "__getitem__", read),
     ):
         try:

@@ -76,6 +76,7 @@ from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.tracer import Tracer
 from properties.errors import UsageError
 from properties.isolation.guard import Guard, Hang
+from properties.isolation.instances import frozen_heap, is_frozen
 
 # A later one wraps an earlier one, so a node is seeded once its turn has come.
 _STAND_INS = (
@@ -219,7 +220,8 @@ def prepared(
             options = replace(options, server=server)
         scopes = _scopes(Shape(graph))
         sources = [each["__file__"] for each in scopes if each.get("__file__")]
-        if not host and all(map(source.is_installed, sources)):
+        functions_held = coverage.functions_of(Shape(graph))
+        if not (host or any(source.is_own(each.__code__.co_filename) for each in functions_held)):
             source.count_as_own(sources)
         secrets.add_code([loaded.namespace, *scopes])
         secrets.add_public([name, *Shape(graph).paths()])
@@ -227,7 +229,7 @@ def prepared(
         on_unknown(functions.unknown(), options)
         around_each_case = None if options.setup is None else setup.of(options.setup)
         environment.instrumenter.cover(coverage.functions_of(Shape(graph)))
-        with Tracer(graph) as tracer, _little_collecting():
+        with Tracer(graph) as tracer, _little_collecting(environment):
             offered = offering.as_lists(options.values, options.seed)
             inputs = each_input(tracer.root, options.inputs)
             options = replace(options, inputs=inputs, values=offered)
@@ -248,17 +250,19 @@ def prepared(
 
 
 @contextlib.contextmanager
-def _little_collecting() -> Iterator[None]:
-    """Or the garbage collector would go through the imports and the histories again and again."""
-    was_frozen, thresholds = gc.get_freeze_count(), gc.get_threshold()
-    gc.freeze()
+def _little_collecting(environment: Environment) -> Iterator[None]:
+    """Or the garbage collector would go through the imports and the histories again and again.
+
+    What a calling program has frozen itself has to stay frozen, so nothing is added to that.
+    """
+    may_freeze = environment.owns_process or not is_frozen()
+    thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_TO_COLLECT)
     try:
-        yield
+        with frozen_heap() if may_freeze else contextlib.nullcontext():
+            yield
     finally:
         gc.set_threshold(*thresholds)
-        if not was_frozen:
-            gc.unfreeze()
 
 
 @contextlib.contextmanager

@@ -32,6 +32,7 @@ class NamedSchema:
     name: str
     schema: dict[str, Any]
     source: type | None = None
+    description: str = ""
 
 
 @dataclass(frozen=True)
@@ -282,7 +283,8 @@ def _tool_shapes(tool: Any) -> list[NamedSchema]:
     schema = spec.get("parameters", spec.get("input_schema"))
     if "name" not in spec or (schema is None and tool.get("type", "function") != "function"):
         return []
-    return [NamedSchema(spec["name"], {"type": "object", **(schema or {"properties": {}})})]
+    schema = {"type": "object", **(schema or {"properties": {}})}
+    return [NamedSchema(spec["name"], schema, description=spec.get("description") or "")]
 
 
 def _output_shape(options: Mapping[str, Any]) -> NamedSchema | None:

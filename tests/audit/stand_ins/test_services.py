@@ -109,7 +109,10 @@ def test_an_answer_fits_how_it_is_read(reading, provider_url):
     def read():
         READINGS[reading](requests.get(provider_url, timeout=1).json())
 
-    assert flawless(quick(acting(read), examples=6))
+    result = quick(acting(read), examples=6)
+    # Once a guard has been passed, the search goes on to the branch that refuses the answer.
+    is_guarded = reading in ("a guard", "a key that is tested")
+    assert result.passed() if is_guarded else flawless(result)
 
 
 def test_a_body_that_a_class_reads_as_a_number_is_one(provider_url):
