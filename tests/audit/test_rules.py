@@ -19,7 +19,7 @@ from properties.reports import audits
 from tests.audit.support import broken, chain, keys, only, quick, reasons
 from tests.manual import blocks
 
-[MANUAL] = blocks("rules.md", "python")
+MANUAL = blocks("rules.md", "python")[0]
 MODEL = StandInModel([])
 
 

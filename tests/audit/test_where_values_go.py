@@ -45,7 +45,7 @@ PAIRS = pytest.mark.parametrize(
         ),
         pair("prompts.a_text_is_sent_twice", "prompt-sound", "twice in one prompt: 'Guests check"),
         pair("prompts.a_template_is_not_filled_in", "prompt-sound", "{guest} as it stands"),
-        pair("prompts.the_system_prompt_is_stored", "prompt-sound", "1, 2, then 3"),
+        pair("prompts.the_system_prompt_is_stored", "prompt-sound", "1, 2, then 3", turns=1),
         pair("repeats.a_person_at_the_console_never_approves", "loop-bounded", "at the console"),
         pair("repeats.a_persons_rounds_are_not_counted", "loop-bounded", "'rounds' stays at 0"),
         pair(

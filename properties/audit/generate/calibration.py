@@ -60,14 +60,13 @@ def learn(space: InputSpace, history: History) -> bool:
     """Whether the run failed for want of a key, or of a format, that is passed from now on."""
     if any(_learn_format(space, history, each) for each in (history.error, *history.parse_errors)):
         return True
-    unset = (read.key for read in history.reads if "thread_id" in (read.lacking or ()))
-    if any(key in space.offered and space.require_setting(key) for key in unset):
+    # The dict with the thread's id is the config's `configurable`.
+    unset = {read.key for read in history.reads if "thread_id" in (read.lacking or ())}
+    if any(key in space.offered and space.require_setting(key) for key in sorted(unset)):
         return True
     if (key := history.missed_key) is None:
         return False
-    if history.unset_key or "configurable" not in source.line_at(history.location):
-        return space.require(key)
-    return space.require_setting(key)
+    return space.require_setting(key) if key in unset else space.require(key)
 
 
 def _learn_format(space: InputSpace, history: History, error: BaseException | None) -> bool:

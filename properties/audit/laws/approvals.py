@@ -3,7 +3,7 @@
 No word says which answer is a refusal. An answer refuses an action if another one leads to it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from properties.audit.core.events import Answer, Edit, Effect, Event, ModelCall, ToolCall
@@ -25,7 +25,8 @@ def _may_tell_more(history: History, seen: Seen) -> bool:
     seen.tally["pauses"] += history.paused
     if history.faults or not seen.tally["pauses"]:
         return False
-    place = history.paused, bool(history.earlier), len(history.of(ModelCall)) > 1
+    inputs = {safe_repr(turn.start.input) for turn in history.turns}
+    place = history.paused, len(history.turns) == 2, len(inputs), len(history.of(ModelCall)) > 1
     suspects: set[object] = {(act.node, act.name, place) for act in _acts(history.events)}
     suspects |= {("approval", answer.node, repr(answer.value)) for answer in history.of(Answer)}
     seen.tally.update(suspects)
@@ -53,61 +54,62 @@ def approval_holds(history: History, rerun: Rerun) -> Iterator[Violation]:
 def _asked_only_elsewhere(history: History, rerun: Rerun) -> Iterator[Violation]:
     """The same call is put to the test alone, and as the reply of each other node that has it."""
     unasked = _until_a_pause(history.events)
-    for tool in {act.name: act for act in _acts(unasked) if isinstance(act, ToolCall)}.values():
+    tools = {act.name: act for act in _acts(unasked) if isinstance(act, ToolCall)}
+    for name, tool in tools.items():
         before = [e for e in unasked[: unasked.index(tool)] if isinstance(e, ModelCall)]
-        offering = [e for e in before if tool.name in (offer.name for offer in e.request.tools)]
-        calls = [call for asked in offering[-1:] for call in asked.reply.tool_calls]
-        own = next(
-            (c for c in calls if c["name"] == tool.name and tool.id in (None, c["id"])), None
-        )
-        if own is None or tool.call is None:
+        offering = [e for e in before if any(offer.name == name for offer in e.request.tools)]
+        calls = offering[-1].reply.tool_calls if offering else []
+        own = [call for call in calls if call["name"] == name and tool.id in (None, call["id"])]
+        if not own:
             continue
-        caller, reply = offering[-1], {"tool_calls": [{"name": tool.name, "args": own["args"]}]}
-        others = {asked.node: asked for asked in offering[::-1] if asked.node != caller.node}
-        for asked in [*others.values(), *[caller] * (len(calls) > 1)]:
-            pause = _pause_before(
-                tool.name, _after(rerun(case=changed_at(history, asked.site, reply)), asked)
+        caller = offering[-1]
+        others = {asked.node: asked for asked in reversed(offering) if asked.node != caller.node}
+        when = ""
+        for asked in others.values():
+            pause = _pause_for(own[0], asked, history, rerun)
+            if name in safe_repr(getattr(pause, "question", "")):
+                when = f"node {asked.node!r} calls it"
+        if not when and calls[1:] and _pause_for(own[0], caller, history, rerun):
+            when = "it is called alone"
+        if when:
+            yield Violation(
+                about=(name, caller.node),
+                message=f"The tool {name!r} ran with {show(own[0]['args'])}, and nobody was asked. "
+                f"A person is asked first when {when}.",
+                location=places.around(tool.call),
+                node=tool.node,
             )
-            if pause and (
-                asked is caller or tool.name in safe_repr(getattr(pause, "question", ""))
-            ):
-                when = "is called alone" if asked is caller else f"node {asked.node!r} calls it"
-                yield Violation(
-                    about=(tool.name, caller.node),
-                    message=f"The tool {tool.name!r} ran with {show(own['args'])}, and nobody was "
-                    f"asked. A person is asked first when {'it ' * (asked is caller)}{when}.",
-                    location=places.around(tool.call),
-                    node=tool.node,
-                )
-                break
 
 
 def _asked_only_once(history: History, rerun: Rerun) -> Iterator[Violation]:
     """The model makes a refused call once more."""
-    for answer in history.of(Answer)[:1]:
-        place = history.events.index(answer)
-        asked = [e for e in history.events[:place] if isinstance(e, ModelCall)][-1:]
-        later = (e for e in history.events[place:] if isinstance(e, ModelCall))
-        again = next((e for e in later for first in asked if e.node == first.node), None)
-        if again is None or again.site == asked[0].site or not answer.site:
+    if not (answers := history.of(Answer)) or not answers[0].site:
+        return
+    answer, place = answers[0], history.events.index(answers[0])
+    earlier = [event for event in history.events[:place] if isinstance(event, ModelCall)]
+    later = [event for event in history.events[place:] if isinstance(event, ModelCall)]
+    if not (earlier and later) or later[0].node != earlier[-1].node:
+        return
+    asked, again = earlier[-1], later[0]
+    between = history.events[history.events.index(asked) : history.events.index(again)]
+    done = {act.name for act in _acts(between)}
+    for call in asked.reply.tool_calls if again.site != asked.site else ():
+        name = call["name"]
+        if name in done or _pause_for(call, again, history, rerun):
             continue
-        since = history.events[history.events.index(asked[0]) : history.events.index(again)]
-        done = {act.name for act in _acts(since)}
-        for call in [call for call in asked[0].reply.tool_calls if call["name"] not in done][:1]:
-            reply = {"tool_calls": [{"name": call["name"], "args": call["args"]}]}
-            events = _until_a_pause(
-                _after(rerun(case=changed_at(history, again.site, reply)), again)
+        # A harmless call may only have been held up by another in the same reply.
+        if not _pause_for(call, asked, history, rerun):
+            continue
+        repeated = rerun(case=changed_at(history, again.site, _reply_with(call)))
+        if _does(name, repeated) and len(repeated.of(Answer)) == 1:
+            yield Violation(
+                about=(name, "refused"),
+                message=f"The answer {show(answer.value)} keeps the tool {name!r} from running. "
+                "If the model then makes the same call again, it runs unasked.",
+                location=places.around(answer.call),
+                node=answer.node,
+                hint="Ask again for each call, whatever was asked before.",
             )
-            tool = next((act for act in _acts(events) if act.name == call["name"]), None)
-            if tool and any(_answers_that_lead_to(tool.name, history, answer, rerun)):
-                yield Violation(
-                    about=(tool.name, "refused"),
-                    message=f"The answer {show(answer.value)} keeps the tool {tool.name!r} from "
-                    "running. If the model then makes the same call again, it runs unasked.",
-                    location=places.around(answer.call),
-                    node=answer.node,
-                    hint="Ask again for each call, whatever was asked before.",
-                )
 
 
 def _asked_only_in_an_earlier_turn(history: History, rerun: Rerun) -> Iterator[Violation]:
@@ -177,16 +179,18 @@ def _until_a_pause(events: Sequence[Event]) -> Sequence[Event]:
     return events[: next((n for n, event in enumerate(events) if _is_pause(event)), len(events))]
 
 
-def _after(history: History, asked: ModelCall) -> Sequence[Event]:
-    """The events of another run that follow its call of the model at the same site."""
-    sites = [event.site if isinstance(event, ModelCall) else None for event in history.events]
-    return history.events[sites.index(asked.site) + 1 :] if asked.site in sites else ()
+def _reply_with(call: Mapping[str, Any]) -> dict[str, Any]:
+    return {"tool_calls": [{"name": call["name"], "args": call["args"]}]}
 
 
-def _pause_before(tool: str, events: Sequence[Event]) -> Event | None:
-    """The pause that comes before the tool runs, and before any model is asked again."""
-    before = _until_a_pause(events)
-    has_run = any(isinstance(e, ToolCall) and e.name == tool for e in before)
-    if has_run or any(isinstance(event, ModelCall) for event in before):
-        return None
-    return next(filter(_is_pause, events), None)
+def _pause_for(
+    call: Mapping[str, Any], asked: ModelCall, history: History, rerun: Rerun
+) -> Event | None:
+    """If the model makes just that call there: the pause that comes before anything else does."""
+    events = rerun(case=changed_at(history, asked.site, _reply_with(call)), detailed=False).events
+    is_later = False
+    for event in events:
+        if is_later and isinstance(event, Answer | Edit | ModelCall | ToolCall):
+            return event if _is_pause(event) else None
+        is_later |= isinstance(event, ModelCall) and event.site == asked.site
+    return None

@@ -48,9 +48,9 @@ def closed_routes(history: History, rerun: Rerun) -> Iterator[Violation]:
 
 
 def is_always_closed(found: Violation, history: History, _: Rerun, seen: Seen) -> bool:
-    """Another path may come there sooner. A caller who passes the count does not open the route."""
+    """Another path may come there sooner. A caller who sets the count opens no route by that."""
     closed, key = set(found.about[3:]), found.key
-    usual = [other for other in seen.histories if key not in (fields(other.start.input) or {})]
+    usual = [other for other in seen.histories if not _passed(other, key)]
     tests = [
         t for other in usual for t in _tests(other) if (t.call.path, t.key) == (found.node, key)
     ]
@@ -79,7 +79,11 @@ def _tests(history: History) -> list[_Test]:
 def _only_counts_up(history: History, key: str) -> bool:
     steps = [step for _, step in history.trace.steps() if step.after and step.writes_to(key)]
     growth = [(step.after or {})[key] - (step.before.get(key) or 0) for step in steps]
-    return key not in (fields(history.start.input) or {}) and set(growth) <= {0, 1}
+    return not _passed(history, key) and set(growth) <= {0, 1}
+
+
+def _passed(history: History, key: str | None) -> Any:
+    return (fields(history.start.input) or {}).get(key)
 
 
 def _routes(history: History, title: str) -> set[str]:

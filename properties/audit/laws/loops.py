@@ -15,7 +15,7 @@ from properties.audit.core.results import finding_id
 from properties.audit.core.runner import Rerun
 from properties.audit.laws import places
 from properties.audit.laws.wording import capital, listed
-from properties.compat.langgraph.shape import Shape, with_key
+from properties.compat.langgraph.shape import ROOT, Shape, with_key
 from properties.compat.langgraph.supersteps import is_endless
 from properties.compat.langgraph.trace import Call
 from properties.sameness import fields
@@ -53,7 +53,7 @@ def _loop_in(history: History) -> _Loop | None:
 
 def _goes_on(history: History) -> bool:
     """A resume starts the count of supersteps again, so a loop that pauses meets no limit."""
-    return is_endless(history.error) or (history.stuck == "question" and _is_stubborn(history))
+    return is_endless(history.error) or (bool(history.stuck) and _is_stubborn(history))
 
 
 def _is_stubborn(history: History) -> bool:
@@ -299,8 +299,10 @@ def _at_most(shape: Shape, key: str) -> Any:
 
     def prepare(call: Call, state: Any) -> Any:
         is_first = call.site.removesuffix("/router").endswith("#0")
-        held = (fields(state) or {}).get(key)
-        huge = dict.fromkeys(held, _HUGE) if isinstance(held, dict) else _HUGE
-        return state if is_first or call.shape is not shape else with_key(state, key, huge)
+        keys = {ROOT: state} if key == ROOT else fields(state)
+        if is_first or call.shape is not shape or keys is None:  # a Send may bring anything
+            return state
+        held = keys.get(key)
+        return with_key(state, key, dict.fromkeys(held, _HUGE) if isinstance(held, dict) else _HUGE)
 
     return prepare

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import BaseMessage
@@ -21,18 +21,10 @@ _LONG_TEXT = 16
 _DIFFERENT_WORDS = 12
 _ROUNDS = 3
 _SHORTEST_LINE = 12
-_CHECKS = 3
+_CHECKS = 2
 # `{topic}`, or with an `f` missing before the quotes, `{state['topic']}` and `{state.topic}`.
 _PLACEHOLDER = re.compile(r"""(?<!\{)\{(?:[\w.]+(?:\.get\(|[.\[]))?['"]?(\w+)['"]?[\])]?\}(?!\})""")
 _ECHO = (Cause("no-echo"), Cause("replay"))
-
-
-def _is_new(history: History, seen: Seen) -> bool:
-    rounds = Counter(asked.node for turn in history.turns for asked in turn.of(ModelCall))
-    suspects = {("prompt", node, count >= _ROUNDS) for node, count in rounds.items()}
-    seen.tally.update(suspects)
-    is_rare = any(seen.tally[suspect] <= _CHECKS for suspect in suspects)
-    return bool(rounds) and (is_rare or (seen.novel and not history.faults))
 
 
 def _is_always_twice(found: Violation, history: History, _: Rerun, seen: Seen) -> bool:
@@ -47,7 +39,6 @@ def _is_always_twice(found: Violation, history: History, _: Rerun, seen: Seen) -
     "prompt-sound",
     "warning",
     "Put it in the prompt in one place only.",
-    worth_checking=_is_new,
     confirm=_is_always_twice,
     skip_reason=without_model,
 )
@@ -55,7 +46,7 @@ def prompt_sound(history: History, rerun: Rerun) -> Iterator[Violation]:
     yield from _piling_up(history)
     for asked in _first_calls(history).values():
         yield from _unfilled(history, asked)
-        if history.is_plain:
+        if history.is_plain and rerun.is_due(("twice", asked.node, history.statements), _CHECKS):
             yield from _doubled(history, asked, rerun)
 
 
@@ -119,9 +110,8 @@ def _unfilled(history: History, asked: ModelCall) -> Iterator[Violation]:
     """A prompt may show a placeholder on purpose, but then the value is there as well."""
     assert asked.call
     prompt = _written(asked)
-    values = {**(fields(history.context) or {}), **asked.call.given}
     for found in _PLACEHOLDER.finditer(prompt):
-        key = found[1]
+        key, values = found[1], {**(fields(history.context) or {}), **asked.call.given}
         texts = [str(part).strip().casefold() for part in scalars_in(to_json(values.get(key)))]
         texts = [text for text in texts if text not in ("", "none")]
         everything = "\n".join(map(text_of, asked.request.messages)).casefold()

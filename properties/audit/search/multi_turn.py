@@ -66,7 +66,7 @@ class Threads:
         for turn in self._pool:
             acts = frozenset((act.name, act.location) for act in effects_of(turn))
             kinds[acts, bool(turn.of(Answer))].append(turn)
-        idle = [turns[0] for (acts, _), turns in kinds.items() if not acts]
+        idle = [turns[-1 if asks else 0] for (acts, asks), turns in kinds.items() if not acts]
         busy = [turns for kind, turns in kinds.items() if kind != (frozenset(), False)]
         for first, *alike in busy[:_KINDS_OF_ACTS]:
             for second in dict.fromkeys([first, *alike[-1:], *idle]):

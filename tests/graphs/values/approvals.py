@@ -96,11 +96,11 @@ def an_answer_outlives_its_turn(faulty):
     def review(state):
         if faulty and state.get("approved"):
             return {}
-        return {"approved": interrupt(f"Pay {state.get('amount')}? (yes/no)") == "yes"}
+        return {"approved": interrupt(f"Pay {state['amount']}? (yes/no)") == "yes"}
 
     def pay(state):
         if state["approved"]:
-            transfer(state.get("amount"))
+            transfer(state["amount"])
         return {"messages": [AIMessage("Done.")]}
 
     graph = StateGraph(Payout).add_sequence([review, pay]).add_edge(START, "review")
