@@ -31,10 +31,12 @@ def result_of(
         options = replace(options, old=name_of(old), since=None)
     if isinstance(graph, str) and isinstance(old, str | None):
         return _in_a_worker(graph, options, cases)
-    if options.is_upgrade or options.diff:
-        return _of_two_versions(name, old, graph, options, cases)
-    load = _loader(graph)
-    result = _confined(name, options, lambda: audit_target(name, load, options, cases))
+    with contextlib.ExitStack() as stack:
+        options = Sources(stack).with_threads(options)
+        if options.is_upgrade or options.diff:
+            return _of_two_versions(name, old, graph, options, cases)
+        load = _loader(graph)
+        result = _confined(name, options, lambda: audit_target(name, load, options, cases))
     return replace(result, live_options=options.live())
 
 
@@ -96,11 +98,8 @@ def _of_two_versions(
         cases,
         Budget(options.max_time),
     )
-    if options.diff:
-        return _confined(name, options, lambda: diff_target(*arguments))
-    with contextlib.ExitStack() as stack:
-        checkpoints = Sources(stack).checkpoints(options)
-        return _confined(name, options, lambda: upgrade_target(*arguments, checkpoints=checkpoints))
+    compare = diff_target if options.diff else upgrade_target
+    return _confined(name, options, lambda: compare(*arguments))
 
 
 def _loader(graph: Any) -> Callable[[], Loaded]:

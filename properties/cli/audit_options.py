@@ -11,6 +11,7 @@ import typer
 
 from properties.audit.core.flags import Flag
 from properties.audit.core.options import FLAGS, Options
+from properties.audit.stored import urls
 from properties.audit.targets import naming, real_inputs, settings
 from properties.cli import auditing, output
 from properties.errors import UsageError
@@ -95,7 +96,8 @@ def run(
         values = {**project.of(graph, flags), **versions}
         if "seed" not in values:
             values |= {"seed": drawn, "uses_cache": True}
-        read += [Path(values["checkpoints"])] if values.get("checkpoints") else []
+        if values.get("checkpoints") and not urls.is_connection(values["checkpoints"]):
+            read.append(Path(values["checkpoints"]))
         if values.get("fail_on") == least:
             del values["fail_on"]
         if file := values.pop("inputs", None):
@@ -146,6 +148,8 @@ def _arguments(typed: dict[str, Any]) -> Iterator[str]:
         flag = FLAGS[name]
         if isinstance(value, bool):
             yield flag.spelt if value else _undoing(flag)
+        elif name == "checkpoints":
+            yield from (flag.spelt, urls.without_password(value))
         elif name not in ("fail_on", "max_time"):  # neither changes what is found on a case
             for item in value if isinstance(value, list) else [value]:
                 yield from (flag.spelt, f"{item:g}" if isinstance(item, float) else str(item))

@@ -23,8 +23,11 @@ CUT_SHORT = "The audit was cut short. This is what it had found by then."
 
 _STYLES = {"fault": "bold red", "warning": "bold yellow", "note": "bold blue"}
 _OUTCOMES = {"passes": "green", "unfit": "yellow"}
-_FATES = {"survives": "green", "breaks": "red", "unchecked": "yellow"}
-_STORED = " Stored threads: {breaks} would break, {survives} would survive, {unchecked} unchecked."
+_FATES = {"breaks": "red", "differs": "red", "unchecked": "yellow"}
+_THREADS_NAMED = 10
+_UPGRADED = "{breaks} would break, {survives} would survive, {unchecked} unchecked"
+_COMPARED = "{differs} would differ, {same} would be the same, {unchecked} unchecked"
+_REPLAYED = "{replayed} replayed, {unchecked} unchecked"
 _FROM_PYTHON = "properties.replay(result, graph)"
 _VERDICTS = {"passed": "bold green", "failed": "bold red", "inconclusive": "bold yellow"}
 _STANDINGS = {
@@ -103,8 +106,8 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str, verbose: bo
         laws_by_reason.setdefault(skip.reason, []).append(skip.law)
     for reason, laws in laws_by_reason.items():
         lines += _prose("skipped", f"{', '.join(laws)}: {reason}")
-    for thread in (each for each in result.real_threads if verbose or each.outcome != "survives"):
-        lines += _prose(thread.outcome, fate(thread), _FATES[thread.outcome])
+    for outcome, told in fates(result, verbose=verbose):
+        lines += _prose(outcome, told, _FATES.get(outcome, "green"))
     lines += _prose("ignored", ", ".join(result.ignored))
     lines += _prose("unreached", ", ".join(result.nodes_not_reached), "yellow")
     barriers = barriers_in(result)
@@ -135,10 +138,29 @@ def subtitle(result: AuditResult) -> str:
     return f"{f'after {earlier}, ' * result.is_upgrade}seed {result.seed}"
 
 
-def fate(thread: RealThread) -> str:
+def fates(result: AuditResult, *, verbose: bool = False) -> list[tuple[str, str]]:
+    """The outcome of each stored thread that needs a look, and a few words about it."""
+    threads = [thread for thread in result.real_threads if verbose or thread.outcome in _FATES]
+    if result.is_upgrade or verbose:
+        return [(thread.outcome, _fate(thread, result)) for thread in threads]
+    differing = [thread for thread in threads if thread.outcome == "differs"]
+    told = [_fate(thread, result) for thread in differing]
+    if (more := len(told) - _THREADS_NAMED) > 1:
+        told[_THREADS_NAMED:] = [f"{more} more threads (--verbose)"]
+    return [("differs", words) for words in told]
+
+
+def _fate(thread: RealThread, result: AuditResult) -> str:
     where = f"waits at {', '.join(thread.waiting)}" if thread.waiting else "has ended"
     why = thread.reason or ", ".join(thread.findings)
-    return f"thread {thread.id!r}, which {where}{f': {why}' * bool(why)}"
+    return f"thread {thread.id!r}{f', which {where}' * result.is_upgrade}{f': {why}' * bool(why)}"
+
+
+def _stored(result: AuditResult) -> str:
+    """How many of the stored threads had each outcome."""
+    words = _UPGRADED if result.is_upgrade else _COMPARED if result.is_diff else _REPLAYED
+    counts = Counter[str](thread.outcome for thread in result.real_threads)
+    return f" Stored threads: {words.format_map(counts)}." if counts else ""
 
 
 def standing(entry: Remembered) -> str:
@@ -241,20 +263,21 @@ def summary(result: AuditResult, fail_on: FailOn, hidden: int = 0) -> Line:
             "{fails} failed, {passes} passed and {unfit} did not fit.".format_map(ends),
         )
     if result.is_diff:
-        return line(verdict, f": {tally}. Both versions ran {_counted(result.compared, 'case')}.")
+        ran = f": {tally}. Both versions ran {_counted(result.compared, 'case')}."
+        return line(verdict, ran, _stored(result))
     if result.is_upgrade:
-        fates = Counter[str](each.outcome for each in result.real_threads)
         return line(
             verdict,
             f": {tally}. The new graph took over {_counted(result.resumed, 'thread')}, ",
             f"and {len(result.nodes_reached)} of {_counted(nodes, 'node')} of the old one ran.",
-            _STORED.format_map(fates) if fates else "",
+            _stored(result),
         )
     return line(
         verdict,
         f": {tally}. {result.finished} of {_counted(result.examples, 'run')} finished, ",
         f"and {len(result.nodes_reached)} of {_counted(nodes, 'node')} ran.",
         _extent(result),
+        _stored(result),
     )
 
 

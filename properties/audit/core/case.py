@@ -90,10 +90,11 @@ class Case:
         return [run for run, delay in delays.items() if turn_name(min(delay.value, last)) == turn]
 
     @cached_property
-    def origins(self) -> list[int]:
-        """The numbers of the real inputs from which any of its inputs was made."""
+    def origins(self) -> list[int | str]:
+        """The real inputs and stored threads from which any of its inputs was made."""
         starts = (each.value for site, each in self.decisions.items() if is_input(site))
-        return sorted({start.origin for start in starts if start.origin is not None})
+        origins = {start.origin for start in starts if start.origin is not None}
+        return sorted(origins, key=lambda origin: (isinstance(origin, str), origin))
 
     @cached_property
     def faults(self) -> dict[Site, str]:
@@ -132,6 +133,8 @@ class Case:
     def with_replies_of(self, other: "Case") -> "Case":
         mine = {site: each for site, each in self.decisions.items() if not is_reply(site)}
         theirs = {site: each for site, each in other.decisions.items() if is_reply(site)}
+        if other.origins and not self.origins:  # a stored thread's replies are real values too
+            mine[INPUT] = Sample(replace(self.start, origin=other.origins[0]))
         return replace(self, decisions=mine | theirs, seed=other.seed)
 
 

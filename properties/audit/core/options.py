@@ -7,6 +7,7 @@ from typing import Any
 from properties.audit.core import flags
 from properties.audit.core.flags import Flag
 from properties.audit.core.results import DIFF_LAWS, UPGRADE_LAWS, AuditResult, FailOn, Finding
+from properties.audit.stored.copies import ThreadCopy
 from properties.compat.langgraph.server import Server
 from properties.errors import UsageError
 
@@ -30,6 +31,8 @@ def _switch(spelt: str, help: str) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The options of one graph's audit. `inputs` and `baseline` hold what was read from files.
+
+    `stored_threads` is the copy that was made of `checkpoints`.
 
     `context` is that of the only user, and `contexts` are those of several. `strategy` replaces
     generation from the schema. `rule_functions` are the rules that were given from Python.
@@ -146,6 +149,7 @@ class Options:
     old_python: str | None = _option(None, recorded=True)
 
     input_places: Sequence[str] = ()
+    stored_threads: ThreadCopy | None = None
     strategy: Any = None
     store_index: Mapping[str, Any] | None = None
     server: Server | None = None
@@ -169,7 +173,7 @@ class Options:
             if not (hasattr(offered, "example") or (isinstance(offered, list | tuple) and offered)):
                 raise UsageError(f"The values for {name} must be a list, with at least one item.")
         if self.checkpoints == "":
-            raise UsageError("--checkpoints takes the name of a SQLite file.")
+            raise UsageError("--checkpoints takes the name of a SQLite file, or a URL.")
         if not 0 < self.timeout < float("inf"):
             raise UsageError("The timeout must be a number of seconds above 0.")
         if self.max_time is not None and not self.max_time > 0:
@@ -178,13 +182,18 @@ class Options:
             raise UsageError("The least reach must be a percentage, from 0 to 100.")
         if self.turns is not None and self.turns < 1:
             raise UsageError("The number of turns must be at least 1.")
-        if self.examples is not None and self.examples < (0 if self.inputs else 1):
+        if self.examples is not None and self.examples < (0 if self.has_real_cases else 1):
             raise UsageError("The number of examples must be at least 1, or 0 with real inputs.")
 
     @property
     def users(self) -> Sequence[Any]:
         """The contexts that were given. With none, they are generated."""
         return self.contexts if self.context is None else [self.context]
+
+    @property
+    def has_real_cases(self) -> bool:
+        """Whether the search has any to start from. An upgrade only resumes stored threads."""
+        return bool(self.inputs or (self.checkpoints and not self.is_upgrade))
 
     @property
     def is_upgrade(self) -> bool:
@@ -199,15 +208,18 @@ class Options:
 
     def without_inputs(self) -> "Options":
         """For the version that only follows the other's cases."""
-        return replace(self, inputs=(), examples=1 if self.examples == 0 else self.examples)
+        examples = 1 if self.examples == 0 else self.examples
+        return replace(self, inputs=(), checkpoints=None, stored_threads=None, examples=examples)
 
-    def origin_of(self, numbers: Sequence[int]) -> str:
-        """Where the real inputs with these numbers came from, as a reader would look for them."""
-        places = (
-            self.input_places[n - 1] if self.input_places[n - 1 :] else f"input {n}"
-            for n in numbers
-        )
-        return ", ".join(places)
+    def origin_of(self, origins: Sequence[int | str]) -> str:
+        """Where these real inputs and stored threads are, as a reader would look for them."""
+
+        def place(origin: int | str) -> str:
+            if isinstance(origin, str):
+                return f"stored thread {origin!r}"
+            return next(iter(self.input_places[origin - 1 :]), f"input {origin}")
+
+        return ", ".join(map(place, origins))
 
     def recorded(self) -> dict[str, Any]:
         """The options that a report keeps. Of a function it can keep only the name."""

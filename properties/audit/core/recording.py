@@ -159,7 +159,8 @@ class Environment:
     search is `stuck` once its usual replies and answers have left a node unreached.
 
     `before_invoke` may replace the input of a start or a resume, and change its options.
-    `known_answer` has what a person has said to that question in another run.
+    `known_answer` has what a person has said to that question in another run, and `known_reply`
+    what a model has said at that site, if that passes the given test.
     """
 
     options: Options
@@ -184,6 +185,7 @@ class Environment:
     on_wait: list[Callable[[str, bool], None]] = field(default_factory=list)
     before_invoke: Callable[[Any, dict[str, Any]], Any] = lambda value, _: value
     known_answer: Callable[[Call, Any], Sample | None] = lambda *_: None
+    known_reply: Callable[[Site, Any, Callable[[Any], bool]], Sample | None] = lambda *_: None
     _thread: int = field(default_factory=threading.get_ident)
 
     def __post_init__(self) -> None:

@@ -102,14 +102,15 @@ class Remembered:
 
 @dataclass(frozen=True)
 class RealThread:
-    """One from a file of checkpoints. It is `waiting` at those nodes, or has ended.
+    """One of `--checkpoints`. In an upgrade it is `waiting` at those nodes, or has ended.
 
-    `findings` has the id of each that breaks it, and `reason` why it is "unchecked".
+    In a diff it is the "same" or "differs", and an audit has only "replayed" it. `findings` has
+    the id of each that breaks it or shows its difference, and `reason` why it is "unchecked".
     """
 
     id: str
     waiting: tuple[str, ...]
-    outcome: Literal["survives", "breaks", "unchecked"]
+    outcome: Literal["survives", "breaks", "same", "differs", "replayed", "unchecked"]
     findings: tuple[str, ...] = ()
     reason: str = ""
 

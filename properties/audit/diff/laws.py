@@ -8,7 +8,7 @@ from properties.audit.core.budget import Budget
 from properties.audit.core.case import Case
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Law, Unchecked, Violation
-from properties.audit.core.results import DIFF_LAWS, Severity
+from properties.audit.core.results import DIFF_LAWS, Severity, finding_id
 from properties.audit.core.runner import Rerun
 from properties.audit.diff import telling
 from properties.audit.diff.behaviour import COST, EFFECTS, OUTCOME, PAUSES, PROMPTS
@@ -40,7 +40,8 @@ _Found = list[tuple[str, Violation | Unchecked]]
 class Comparer:
     """Both versions ran so many cases as are `compared`. `gone` is why the old one can no more.
 
-    `shared_errors` has those in which both versions ended on some case.
+    `shared_errors` has those in which both versions ended on some case. `of_threads` has, for each
+    stored thread, the ids of its differences that are more than a note, or None if it cannot tell.
     """
 
     def __init__(self, old: Successor, new: Version, old_parts: Parts, new_parts: Parts) -> None:
@@ -48,6 +49,7 @@ class Comparer:
         self.compared = 0
         self.gone = ""
         self.shared_errors: set[str] = set()
+        self.of_threads: dict[str, list[str] | None] = {}
         self.laws = [
             Law(
                 id,
@@ -101,6 +103,14 @@ class Comparer:
             new = Runs(self._new.follow(self._old.call("script"), history.case), self._noise)
             self._needs_care |= not self._differences(old, new)
             found = self._repeatable(old, new)
+        if isinstance(thread := history.case.start.origin, str):
+            ids = [
+                finding_id(law, violation.about)
+                for law, violation in found
+                if not violation.demoted and _SEVERITIES[law] != "note"
+            ]
+            # The thread itself comes before any case that is made from it.
+            self.of_threads.setdefault(thread, None if reasons and not ids else ids)
         if history.error and not found:
             self.shared_errors.add(describe(history.error))
         skips: _Found = [

@@ -78,7 +78,7 @@ class Prompter:
         self._decisions = {site: value for site, value in kept if not site.endswith("/order")}
         for site, value in self._given.items():
             self._decisions[_WAITING + site if site in moved else site] = value
-        self.case = Case(self._decisions)
+        self.case = Case(self._decisions, real=script.case["real"])
         self.rewind()
 
     def rewind(self) -> None:

@@ -37,12 +37,12 @@ from properties.sameness import snapshot
 class Start:
     """What a caller hands over. `context` is None where it is given or there is none.
 
-    `origin` is the number of the real input that it is, or was made from.
+    `origin` is the number of the real input, or the id of the stored thread, that it comes from.
     """
 
     input: Any
     context: Any = None
-    origin: int | None = field(default=None, compare=False, repr=False)
+    origin: int | str | None = field(default=None, compare=False, repr=False)
 
 
 class InputSpace:

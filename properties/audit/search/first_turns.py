@@ -202,7 +202,7 @@ class FirstTurns:
                     "with --inputs."
                 )
             )
-            if not self._options.inputs:
+            if not self._options.has_real_cases:
                 raise self.obstacle from None
             return []
         return list({fingerprint(vars(start.value)): start for start in drawn}.values())

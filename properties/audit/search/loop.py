@@ -31,6 +31,7 @@ from properties.audit.search.later_turns import LaterTurns
 from properties.audit.search.leads import Leads
 from properties.audit.search.obstacles import Obstacles
 from properties.audit.search.shrink_all import shrink_all
+from properties.audit.search.stored_threads import StoredThreads
 from properties.compat.hypothesis import Sample, sample
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
@@ -71,7 +72,8 @@ class Search:
         self._first = FirstTurns(runner, seen.space, self._corpus, self._leads)
         self._later = LaterTurns(runner, seen.space, self._corpus, self._first.wanted)
         self._faults = FaultInjection(runner, self._first.wanted)
-        self._phases: list[Phase] = [self._first, self._later, self._faults]
+        self._stored = StoredThreads(runner, seen.space)
+        self._phases: list[Phase] = [self._stored, self._first, self._later, self._faults]
         self._news = ""
         self._seconds = defaultdict[str, float](float)
 
@@ -128,6 +130,7 @@ class Search:
             threads=self._later.threads,
             bad_days=self._faults.runs,
         )
+        result = self._stored.added_to(result)
         if result.saw_enough:
             return result
         return replace(result, obstacles=self._obstacles.told(result, corpus.entered))
@@ -180,6 +183,9 @@ class Search:
             return
         if phase is self._faults:
             turns = [turn for turn in history.turns if turn.faults]
+        elif phase is self._stored:
+            turns = history.turns
+            self._obstacles.note(history)
         else:
             turns = history.turns[1:] if phase is self._later and history.earlier else [history]
         is_new = any([self._examine(turn) for turn in turns])  # noqa: C419 - examine each
@@ -267,7 +273,7 @@ class Search:
 
     def _phases_not_run(self) -> list[str]:
         """Those that had a case waiting, and never got to run one."""
-        idle = (phase for phase in self._phases[1:] if phase.name not in self._seconds)
+        idle = (phase for phase in self._phases[2:] if phase.name not in self._seconds)
         return [phase.name for phase in idle if phase.next_case()]
 
     def _check_graph(self, *, describing: bool) -> None:

@@ -70,6 +70,10 @@ def answer(environment: Environment, request: Request) -> AIMessage:
             and len(recording.so_far(ModelCall)) > _MOST_CALLS_AT_IMPORT
         ):
             raise NoValidValue("no generated reply of the model ended a loop")
+        if site not in recording.decisions and (
+            known := environment.known_reply(site, request, lambda reply: _holds(request, reply))
+        ):
+            recording.decisions[site] = known
         insisted = _insisted_on(recording, site, request, call)
         reply = insisted or recording.choose(
             site, _options(environment, request, call, use), lambda reply: _fits(request, reply)

@@ -94,14 +94,16 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         return value
 
     def fits(stored: Any) -> bool:
-        if _in_own_form(pause.value, 0, tools, schema) or (options_in(pause.value) and not schema):
+        own_form = _in_own_form(pause.value, 0, tools, schema)
+        # A real person is not held to the answers that can be generated.
+        if (own_form or (options_in(pause.value) and not schema)) and not recording.case.real:
             return any(same(stored, numbered(choice)) for choice in range(30))
         return not schema or is_valid(NamedSchema("", dict(schema)), stored)
 
     site = f"{recording.trace.turn}/answer#{len(earlier)}"
     if known := environment.known_answer(call, pause.value):
         outgrown = isinstance(known.value, str | bool) and isinstance(numbered(0), dict | list)
-        if given or (fits(known.value) and not outgrown):
+        if given or (fits(known.value) and (recording.case.real or not outgrown)):
             recording.decisions.setdefault(site, known)
     if last := _insisted_on(recording, site, call):
         value = last.value

@@ -40,7 +40,7 @@ class Audit(NamedTuple):
 class Task(NamedTuple):
     """An audit, with the folder and the environment in which a worker does it.
 
-    An upgrade also has its `earlier` version, and perhaps a copy of a file of `checkpoints`.
+    An upgrade also has its `earlier` version.
     """
 
     audit: Audit
@@ -48,7 +48,6 @@ class Task(NamedTuple):
     folder: Path
     variables: dict[str, str]
     earlier: Earlier | None = None
-    checkpoints: Path | None = None
 
 
 def audit_of(target: Target, options: Options, findings: Sequence[Finding]) -> Audit:
@@ -69,11 +68,12 @@ def audit_each(
     for audit, status in zip(audits, statuses, strict=True):
         target, options, _ = audit
         try:
-            extras = sources.earlier(target, options), sources.checkpoints(options)
+            earlier = sources.earlier(target, options)
+            audit = audit._replace(options=sources.with_threads(options))
         except UsageError as error:
             yield target.name, error
         else:
-            tasks.append(Task(audit, status, Path.cwd(), _variables(target, options), *extras))
+            tasks.append(Task(audit, status, Path.cwd(), _variables(target, options), earlier))
     if not tasks:
         return
     cores = jobs or available_cores()

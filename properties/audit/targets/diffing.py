@@ -8,7 +8,7 @@ from pathlib import Path
 
 from properties.audit import masking
 from properties.audit.core.budget import Budget
-from properties.audit.core.results import DIFF_LAWS, AuditResult, Barrier, Finding, Skip
+from properties.audit.core.results import DIFF_LAWS, AuditResult, Barrier, Finding, RealThread, Skip
 from properties.audit.core.runner import Runner
 from properties.audit.diff import other_python
 from properties.audit.diff.changes import Changes
@@ -155,11 +155,21 @@ def _accounted_for(
         result,
         accepted_unreached=tuple(dict.fromkeys([*result.accepted_unreached, *untouched])),
         changed_not_run=tuple(missed),
+        real_threads=tuple(_compared(thread, comparer, result) for thread in result.real_threads),
         skipped=tuple(skipped),
         untried=(DIFF_LAWS[2],) * bool(obstacles),
     )
     own = () if result.saw_enough else result.obstacles
     return replace(result, obstacles=(*obstacles, *own))
+
+
+def _compared(thread: RealThread, comparer: Comparer, result: AuditResult) -> RealThread:
+    """What the change would have done to a stored thread."""
+    if (ids := comparer.of_threads.get(thread.id)) is None:
+        reason = thread.reason or "The runs of the two versions could not be compared."
+        return replace(thread, outcome="unchecked", reason=reason)
+    findings = tuple(finding.id for finding in result.findings if finding.id in ids)
+    return replace(thread, outcome="differs" if ids else "same", findings=findings)
 
 
 def _not_run(changes: Changes) -> Iterator[Barrier]:

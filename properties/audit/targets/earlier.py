@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING, Any
 
 from properties.audit import source
 from properties.audit.core.options import Options
+from properties.audit.stored import sqlite, urls
+from properties.audit.stored.copies import ThreadCopy
 from properties.audit.targets import naming
 from properties.audit.targets.naming import Target
-from properties.audit.upgrade import checkpoint_file
 from properties.errors import UsageError
 from properties.isolation.scratch import scratch_folder
 
@@ -91,10 +92,21 @@ class Sources:
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack = stack
         self._checkout = functools.cache(self._check_out)
-        self._copy = functools.cache(lambda file: checkpoint_file.copy(Path(file), self._folder()))
+        self._threads = functools.cache(self._copy_threads)
 
-    def checkpoints(self, options: Options) -> Path | None:
-        return self._copy(options.checkpoints) if options.checkpoints else None
+    def with_threads(self, options: Options) -> Options:
+        """For a worker, which gets a copy of the stored threads and never their password."""
+        if not options.checkpoints:
+            return options
+        shown = urls.without_password(options.checkpoints)
+        threads = self._threads(options.checkpoints, is_sample=not options.is_upgrade)
+        return replace(options, checkpoints=shown, stored_threads=threads)
+
+    def _copy_threads(self, source: str, *, is_sample: bool) -> ThreadCopy:
+        if urls.is_connection(source):
+            copy: ThreadCopy = _postgres().copy(source, self._folder(), is_sample=is_sample)
+            return copy
+        return ThreadCopy(*sqlite.copy(Path(source), self._folder()), is_sample, is_sqlite=True)
 
     def earlier(self, target: Target, options: Options) -> Earlier | None:
         code = self._earlier_code(target, options)
@@ -133,6 +145,16 @@ class Sources:
 
     def _folder(self) -> Path:
         return self._stack.enter_context(scratch_folder()).resolve()
+
+
+def _postgres() -> Any:
+    try:
+        return importlib.import_module("properties.audit.stored.postgres")
+    except ImportError as error:
+        raise UsageError(
+            "--checkpoints needs an extra to read PostgreSQL: pip install 'graphlaws[postgres]'. "
+            f"Python says: {str(error).splitlines()[0]}"
+        ) from None
 
 
 def commit(target: Target, revision: str) -> str:

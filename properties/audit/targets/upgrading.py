@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from pathlib import Path
 
 from properties.audit import baseline, masking
 from properties.audit.core.budget import Budget
@@ -28,7 +27,6 @@ def upgrade_target(
     replaying: Sequence[Finding],
     budget: Budget,
     on_progress: Callable[[str], None] = lambda _: None,
-    checkpoints: Path | None = None,
 ) -> AuditResult:
     """`name` is the new version's. With `replaying`, run just the cases of those findings."""
     unknown: list[str] = []
@@ -42,6 +40,7 @@ def upgrade_target(
         if replaying:
             return masking.masked(_unless_unjudged(result, deploy))
         obstacles = [f"The old graph {hang.what}."] if hang else []
+        checkpoints = runner.options.stored_threads
         if checkpoints and seen.histories and not runner.environment.guard.has_stopped:
             real, usual = RealThreads(deploy, checkpoints, budget), seen.histories[0].case
             hang = runner.environment.guard.run(lambda: real.work(usual, on_progress))

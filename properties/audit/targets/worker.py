@@ -40,8 +40,7 @@ def run(task: Task) -> AuditResult | UsageError:
                 return diff_target(
                     target.name, old, new, replaying, budget, task.status.tell, python
                 )
-            how = replaying, budget, task.status.tell, task.checkpoints
-            return upgrade_target(target.name, old, new, *how)
+            return upgrade_target(target.name, old, new, replaying, budget, task.status.tell)
         with _moved_in(task, target, task.folder, scratch) as host:
             load = partial(importing.load, target)
             return audit_target(

@@ -1,4 +1,4 @@
-"""Put the threads of a file of checkpoints to the laws of an upgrade.
+"""Put the threads of `--checkpoints` to the laws of an upgrade.
 
 A checkpoint holds neither the replies to come nor all that has been. A generated thread that waits
 at the same place, with the real one's input where that is known, lends those.
@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from langgraph.types import Command
@@ -21,7 +20,8 @@ from properties.audit.generate.json_form import input_from_json, to_json
 from properties.audit.laws.wording import listed
 from properties.audit.search.findings import Evidence, Findings
 from properties.audit.stand_ins.people import answer_for
-from properties.audit.upgrade import checkpoint_file, keeps_work
+from properties.audit.stored.copies import ThreadCopy
+from properties.audit.upgrade import keeps_work
 from properties.audit.upgrade.deploy import KEEPS_WORK, Deploy, Verdict
 from properties.audit.upgrade.outcome import plain
 from properties.audit.upgrade.rests import Left, left_by
@@ -35,9 +35,9 @@ _MOST_NAMED = 3
 
 
 class RealThreads:
-    def __init__(self, deploy: Deploy, file: Path, budget: Budget) -> None:
+    def __init__(self, deploy: Deploy, stored: ThreadCopy, budget: Budget) -> None:
         self.judged: list[RealThread] = []
-        self._deploy, self._file, self._budget = deploy, file, budget
+        self._deploy, self._stored, self._budget = deploy, stored, budget
         self._runner = runner = deploy.old.runner
         self._serde = storage.serializer(runner.graph.graph)
         laws = [law for law in deploy.laws if law.id not in runner.options.ignore]
@@ -46,11 +46,11 @@ class RealThreads:
 
     def work(self, usual: Case, on_progress: Callable[[str], None]) -> None:
         """`usual` is the case to go by where no generated thread has waited."""
-        for id, data in checkpoint_file.threads(self._file):
+        for thread in self._stored.threads():
             on_progress(f"{len(self.judged)} stored threads")
             if self._budget.is_spent():
                 return
-            waiting, verdict = self._verdict(StoredThread(id, data, is_sqlite=True), usual)
+            id, (waiting, verdict) = thread.id, self._verdict(thread, usual)
             if isinstance(verdict, Unchecked):
                 self.judged.append(RealThread(id, waiting, "unchecked", reason=verdict.reason))
                 continue
@@ -74,9 +74,9 @@ class RealThreads:
 
     def _verdict(self, thread: StoredThread, usual: Case) -> tuple[tuple[str, ...], Verdict]:
         graph = self._runner.graph.graph
-        saver = thread.saver(self._serde)
-        self._runner.tracer.setup = RunSetup(saver=saver)
         try:
+            saver = thread.saver(self._serde)
+            self._runner.tracer.setup = RunSetup(saver=saver)
             state = graph.get_state(thread.config, subgraphs=True)
             first = thread.latest_input(self._serde)
             old = self._deploy.change.old

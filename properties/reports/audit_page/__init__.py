@@ -77,7 +77,7 @@ def render(results: Sequence[AuditResult], fail_on: FailOn, replay: str) -> str:
         summary=lambda result: views.plain([audits.summary(result, fail_on)]),
         standing=audits.standing,
         subtitle=audits.subtitle,
-        fate=audits.fate,
+        fates=audits.fates,
         barriers=audits.barriers_in,
         circumstances=audits.circumstances,
     )

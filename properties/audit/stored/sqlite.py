@@ -14,8 +14,11 @@ _NEEDED = {
 }
 
 
-def copy(path: Path, folder: Path) -> Path:
-    """SQLite never opens the user's file, since even a reader leaves files beside it."""
+def copy(path: Path, folder: Path) -> tuple[Path, int]:
+    """The copy, and how many threads it has.
+
+    SQLite never opens the user's file, since even a reader leaves files beside it.
+    """
     copied = folder / "checkpoints.sqlite"
     try:
         shutil.copyfile(path, copied)
@@ -29,6 +32,8 @@ def copy(path: Path, folder: Path) -> Path:
             database.execute("PRAGMA journal_mode=DELETE")
             [(state,)] = database.execute("PRAGMA quick_check(1)")
             lacking = [t for t, wanted in _NEEDED.items() if not wanted <= _columns(database, t)]
+            count = "SELECT 0" if lacking else "SELECT count(DISTINCT thread_id) FROM checkpoints"
+            [(total,)] = database.execute(count)
     except sqlite3.Error as error:
         raise UsageError(f"{path} is not a SQLite file of checkpoints: {error}.") from None
     if state != "ok":
@@ -38,27 +43,24 @@ def copy(path: Path, folder: Path) -> Path:
             f"{path} is not a SQLite file of checkpoints: it has no table {lacking[0]!r} as "
             "SqliteSaver writes it."
         )
-    return copied
+    return copied, total
 
 
-def threads(copied: Path) -> Iterator[tuple[str, bytes]]:
-    """Each one's id, and a database that holds it alone."""
-    # Not by `connect`, which a stand-in would take for the graph's own call.
-    with closing(sqlite3.Connection(f"{copied.as_uri()}?immutable=1", uri=True)) as database:
-        schemas = database.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'")
-        tables = {n: sql for n, sql in schemas.fetchall() if "thread_id" in _columns(database, n)}
-        ids = database.execute("SELECT DISTINCT thread_id FROM checkpoints ORDER BY 1").fetchall()
-        for (id,) in ids:
-            with closing(sqlite3.Connection(":memory:")) as alone:
-                for name, sql in tables.items():
-                    alone.execute(sql)
-                    rows = database.execute(
-                        f"SELECT * FROM {_quoted(name)} WHERE thread_id=?", [id]
-                    )
-                    marks = ", ".join("?" * len(rows.description))
-                    alone.executemany(f"INSERT INTO {_quoted(name)} VALUES ({marks})", rows)
-                alone.commit()
-                yield str(id), alone.serialize()
+def threads(database: sqlite3.Connection, latest: int | None) -> Iterator[tuple[str, bytes]]:
+    """Each one's id, and a database that holds it alone: all, or so many of the `latest`."""
+    schemas = database.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'")
+    tables = {n: sql for n, sql in schemas.fetchall() if "thread_id" in _columns(database, n)}
+    order = f"max(checkpoint_id) DESC LIMIT {latest}" if latest else "1"
+    for (id,) in database.execute(f"SELECT thread_id FROM checkpoints GROUP BY 1 ORDER BY {order}"):
+        with closing(sqlite3.Connection(":memory:")) as alone:
+            for name, sql in tables.items():
+                alone.execute(sql)
+                rows = database.execute(f"SELECT * FROM {_quoted(name)} WHERE thread_id=?", [id])
+                marks = ", ".join("?" * len(rows.description))
+                alone.executemany(f"INSERT INTO {_quoted(name)} VALUES ({marks})", rows)
+            alone.commit()
+            data = alone.serialize()
+        yield str(id), data
 
 
 def _columns(database: sqlite3.Connection, table: str) -> set[str]:

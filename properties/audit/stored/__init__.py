@@ -1,0 +1,1 @@
+"""The threads of `--checkpoints`. They are copied to a local file, and a worker reads that."""
