@@ -60,7 +60,8 @@ def desk(pay=lambda *values: "paid", prompt="Help.", name="agent", nested=False)
         calls = state["messages"][-1].tool_calls
         answer = interrupt("Pay? (yes/no)")
         region = config["configurable"].get("region")
-        results = [(pay(call["args"]["order"], answer, region), call["id"]) for call in calls]
+        act = (lambda *_: "refused") if answer == "no" else pay
+        results = [(act(call["args"]["order"], answer, region), call["id"]) for call in calls]
         return {"messages": [ToolMessage(text, tool_call_id=id) for text, id in results]}
 
     builder = StateGraph(Chat).add_node(name, agent).add_node(approve).add_edge(START, name)

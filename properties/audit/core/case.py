@@ -48,6 +48,11 @@ def delay_of(run: str) -> Site:
     return f"{run}/after turns"
 
 
+def real_answers_of(turn: str) -> Site:
+    """A turn of a stored thread has it. It holds whether a real person gave all the answers."""
+    return f"{turn}/real answers"
+
+
 INPUT = input_of(FIRST_TURN)
 USER = user_of(FIRST_TURN)
 
@@ -99,6 +104,10 @@ class Case:
     @cached_property
     def faults(self) -> dict[Site, str]:
         return {site: each.value for site, each in self.decisions.items() if site.endswith(SUFFIX)}
+
+    def has_real_answers(self, turn: str) -> bool:
+        marked = self.decisions.get(real_answers_of(turn))
+        return bool(self.real and marked and marked.value)
 
     def of_turn(self, turn: str, named: str) -> dict[Site, Sample]:
         """One turn's decisions, as those of a turn with another name."""

@@ -99,7 +99,7 @@ class History:
         converses = takes_messages(graph) if self.options.served else conversation_key(graph)
         chats = converses and storage.has_checkpointer(graph.graph)
         unusual = self.earlier and not (chats and all(each.finished for each in self.turns[:-1]))
-        return bool(unusual) or any(each.unlikely for each in self.faults)
+        return bool(unusual and not self.case.real) or any(each.unlikely for each in self.faults)
 
     @property
     def lets_thread_go_on(self) -> bool:

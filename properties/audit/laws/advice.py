@@ -38,7 +38,8 @@ def on_crash(history: History) -> str:
         return "The form of the model's reply was guessed. Structured output would settle it."
     if isinstance(history.error, PermissionError):
         return "If the audit refused this, --allow-writes lets it happen for real."
-    if history.of(Answer) and not history.options.answers:
+    is_given = history.options.answers or history.case.has_real_answers(history.trace.turn)
+    if history.of(Answer) and not is_given:
         return "If the answer to the pause is not one that a person would give, pass --answer."
     if history.case.real:
         return "Handle this input, or refuse it in the input schema."

@@ -43,17 +43,22 @@ def about_crash(history: History) -> tuple[object, ...]:
 
 def crash(history: History, error: BaseException, rerun: Rerun) -> Iterator[Violation]:
     call, real = history.crashed, history.case.real
-    guessed_answer = bool((history.of(Answer) and not history.options.answers) or history.edits)
+    is_given = history.options.answers or history.case.has_real_answers(history.trace.turn)
+    guessed_answer = bool((history.of(Answer) and not is_given) or history.edits)
     in_doubt = guessed_answer or history.after_stub or bool(history.service_calls)
     when = f"On a {'real' if real else 'generated'} input"
     if history.earlier:
         when = f"On turn {len(history.turns)} of a thread"
-    if history.earlier and not (in_doubt or source.is_deliberate(history.location)):
+    if history.earlier and not (real or in_doubt or source.is_deliberate(history.location)):
         alone = rerun(case=history.case.with_turns([history.trace.turn]), detailed=False)
         # A question that the model is not asked on a first turn gets a reply of its own.
         if real := alone.finished and _questions(history, call) <= _questions(alone, call):
             when += ", and not when that turn comes first"
-    hint = _LATER_TURN if history.earlier and real else advice.on_crash(history)
+    hint = (
+        _LATER_TURN
+        if history.earlier and real and not history.case.real
+        else advice.on_crash(history)
+    )
     miscalled = _is_miscalled(error, call)
     who = call.title if call else "the graph"
     violation = Violation(

@@ -200,7 +200,8 @@ class Search:
     def _tell_progress(self) -> None:
         nodes = len(self._runner.graph.paths(handlers=False))
         reached = nodes - len(self._corpus.unreached())
-        self._on_progress(f"{self._first.examples} runs, {reached} of {nodes} nodes{self._news}")
+        runs = self._stored.runs + self._first.examples
+        self._on_progress(f"{runs} runs, {reached} of {nodes} nodes{self._news}")
 
     def _teaches(self, history: History) -> bool:
         """Whether the run failed for want of a key or a format, which is passed from now on."""

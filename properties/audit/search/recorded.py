@@ -15,8 +15,8 @@ from unittest import mock
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from properties.audit.core.case import Case, Site, turn_name
-from properties.audit.core.events import ModelCall
+from properties.audit.core.case import Case, Site, real_answers_of, turn_name
+from properties.audit.core.events import Answer, ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
 from properties.audit.generate.conversation import holds_conversation
@@ -60,11 +60,13 @@ class Recorded:
         self._guessed: dict[Site, str] = {}
         self._wrong = set[Site]()
         self._may_guess = True
+        self._unanswered = set[str]()
         self._recording: object = None
         self._used = Counter[tuple[_Step, str]]()
 
     def added_to(self, case: Case) -> Case:
         """The case of a run that got them. A text that its node did not store was no reply."""
+        case = case.with_values({real_answers_of(turn): False for turn in case.turns})
         with (
             mock.patch.object(self._environment, "known_reply", self._reply),
             mock.patch.object(self._environment, "known_answer", self._answer),
@@ -72,10 +74,14 @@ class Recorded:
             for _ in range(_MOST_RUNS):
                 history = self._runner.run(case)
                 if not (wrong := set(self._not_stored(history)) - self._wrong):
-                    return history.case
+                    break
                 self._wrong |= wrong
-            self._may_guess = False
-            return self._runner.run(case).case
+            else:
+                self._may_guess = False
+                history = self._runner.run(case)
+        answered = {turn.trace.turn for turn in history.turns if _paused_only(turn)}
+        real = answered - self._unanswered
+        return history.case.with_values({real_answers_of(turn): True for turn in real})
 
     def _not_stored(self, history: History) -> Iterator[Site]:
         for turn in history.turns:
@@ -111,6 +117,7 @@ class Recorded:
             for answer in step.answers[self._used[step, "answers"] :][:1]:
                 self._used[step, "answers"] += 1
                 return Sample(answer)
+        self._unanswered.add(self._environment.recording.trace.turn)
         return None
 
     def _steps_for(self, call: Call) -> tuple[list[_Step], list[_Step]]:
@@ -138,7 +145,7 @@ class Recorded:
                 messages += self._new(found)
             elif channel.startswith("branch:"):
                 routes.append(channel.rpartition(":")[2])
-            elif channel != (task.path or "").rpartition("/")[2]:  # old versions name the node
+            else:
                 values[channel] = to_json(value, whole=True)
         replies = [_as_reply(message) for message in messages if _is_from_a_model(message)]
         written = (text for text in scalars_in(values) if isinstance(text, str))
@@ -155,6 +162,11 @@ class Recorded:
                 fresh.append(message)
             self._known |= {message.id or said, said}
         return fresh
+
+
+def _paused_only(turn: History) -> bool:
+    """Whether it had answers, and all were to pauses. What is typed in is not stored."""
+    return bool(turn.of(Answer)) and all(answer.site for answer in turn.of(Answer))
 
 
 def _messages_in(graph: Shape, channel: str, value: Any) -> list[BaseMessage]:

@@ -33,7 +33,7 @@ class _Unusable(Exception):
 
 
 class StoredThreads:
-    """A phase of the search."""
+    """A phase of the search, which has made so many `runs`."""
 
     name = _SUBJECT
     share = 0.4
@@ -45,13 +45,13 @@ class StoredThreads:
         self._cases = self._all()
         self._judged: list[RealThread] = []
         self._shortened = Counter[str]()
-        self._runs = self._finished = self._turns = self._planned = 0
+        self.runs = self._finished = self._turns = self._planned = 0
 
     def next_case(self) -> Case | None:
         return next(self._cases, None)
 
     def take(self, history: History, work: int, *, is_new: bool) -> None:
-        self._runs += 1
+        self.runs += 1
         self._finished += history.finished
         self._turns += len(history.turns)
         if len(history.turns) < self._planned:
@@ -73,7 +73,7 @@ class StoredThreads:
             told.append(f"Only the latest {len(self._judged):,} of {self._copy.total:,} were read.")
         return replace(
             result,
-            examples=result.examples + self._runs,
+            examples=result.examples + self.runs,
             completed=result.completed + self._finished,
             skipped=(*result.skipped, *(Skip(_SUBJECT, words) for words in told)),
             real_threads=tuple(self._judged),
@@ -100,7 +100,7 @@ class StoredThreads:
         try:
             saver = thread.saver(storage.serializer(graph.graph))
             self._runner.tracer.setup = RunSetup(saver=saver)
-            turns = list(itertools.islice(turns_of(graph.graph, saver, thread.id), most + 1))
+            turns = list(itertools.islice(turns_of(graph, saver, thread.id), most + 1))
         except Exception as error:  # its words may quote the thread
             raise _Unusable(f"The graph's serializer fails with {type(error).__name__}.") from None
         if not turns:
@@ -121,9 +121,9 @@ class StoredThreads:
         keys = {
             channel
             for task in tasks
-            for channel, value in task.writes
+            for channel, _ in task.writes
             # Any other channel only leads to the next node.
-            if ":" not in channel and not channel.startswith("__") and str(value) != channel
+            if ":" not in channel and not channel.startswith("__")
         }
         own = {key for _, shape in self._runner.graph.walk() for key in shape.keys}
         return not (any(task.path for task in tasks) or keys <= own)

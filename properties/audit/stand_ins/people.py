@@ -11,7 +11,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from properties.audit.core.case import Site
+from properties.audit.core.case import Site, real_answers_of
 from properties.audit.core.events import Answer, ModelCall
 from properties.audit.core.faults import NEVER_APPROVES, UNOFFERED_ANSWER
 from properties.audit.core.recording import Environment, Recording
@@ -78,6 +78,9 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
     words = environment.vocabulary.words_of(call.path)
 
     shown = [pause.value, call.given]
+    marker = real_answers_of(recording.trace.turn)
+    if is_real := recording.case.real and marker in recording.case.decisions:
+        recording.decisions[marker] = recording.case.decisions[marker]
 
     def use_of(value: Any) -> Use:
         """Code may take both a word and a dict, and read each in its own way."""
@@ -96,14 +99,14 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
     def fits(stored: Any) -> bool:
         own_form = _in_own_form(pause.value, 0, tools, schema)
         # A real person is not held to the answers that can be generated.
-        if (own_form or (options_in(pause.value) and not schema)) and not recording.case.real:
+        if (own_form or (options_in(pause.value) and not schema)) and not is_real:
             return any(same(stored, numbered(choice)) for choice in range(30))
         return not schema or is_valid(NamedSchema("", dict(schema)), stored)
 
     site = f"{recording.trace.turn}/answer#{len(earlier)}"
     if known := environment.known_answer(call, pause.value):
         outgrown = isinstance(known.value, str | bool) and isinstance(numbered(0), dict | list)
-        if given or (fits(known.value) and (recording.case.real or not outgrown)):
+        if given or (fits(known.value) and (is_real or not outgrown)):
             recording.decisions.setdefault(site, known)
     if last := _insisted_on(recording, site, call):
         value = last.value

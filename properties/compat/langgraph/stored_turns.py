@@ -8,6 +8,8 @@ from typing import Any
 
 from langgraph.graph import START
 
+from properties.compat.langgraph.shape import Shape
+
 _RESUME = "__resume__"
 _OF_PAUSES_AND_ERRORS = (_RESUME, "__interrupt__", "__error__")
 _CALLER = "00000000-0000-0000-0000-000000000000"
@@ -41,7 +43,7 @@ class StoredTurn:
     was_edited: bool = False
 
 
-def turns_of(graph: Any, saver: Any, thread_id: str) -> Iterator[StoredTurn]:
+def turns_of(graph: Shape, saver: Any, thread_id: str) -> Iterator[StoredTurn]:
     """Those that lead to the latest checkpoint. There are none if the first input is not stored.
 
     The graph has to use `saver`. It only names the tasks.
@@ -69,8 +71,8 @@ def turns_of(graph: Any, saver: Any, thread_id: str) -> Iterator[StoredTurn]:
 class _Checkpoints:
     """All those of one thread, in the top graph and in its subgraphs."""
 
-    def __init__(self, graph: Any, saver: Any, thread_id: str) -> None:
-        self._graph = graph
+    def __init__(self, graph: Shape, saver: Any, thread_id: str) -> None:
+        self._graph, self._paths = graph.graph, set(graph.paths())
         self._all = sorted(saver.list({"configurable": {"thread_id": thread_id}}), key=_id_of)
         self._within: dict[str, list[Any]] = defaultdict(list)
         for stored in self._all:
@@ -95,8 +97,10 @@ class _Checkpoints:
         last_answer = sent or last_answer
         if stored.metadata.get("source") == "input" or not writes:
             return
-        paths = self._paths_at(stored)
-        order = [*paths, *(task for task in writes if task not in paths)]
+        names = self._names_at(stored)
+        order = [task for task in {**names, **writes} if task in writes]
+        levels = (level.partition(":")[0] for level in _namespace_of(stored).split("|"))
+        around = "".join(f"{name}/" for name in levels if name and not name.isdigit())
 
         def place(inner: Any) -> int:
             return next((n for n, task in enumerate(order) if task in _namespace_of(inner)), 0)
@@ -110,16 +114,17 @@ class _Checkpoints:
             # A task that has asked twice and then returned is stored without its last answer.
             if answers and any(not channel.startswith("__") for channel in own):
                 answers = [*answers, *last_answer]
-            results = [write for write in writes[task] if write[0] not in _OF_PAUSES_AND_ERRORS]
-            yield StoredTask(paths.get(task), results, answers)
+            # Before 0.3, a node writes its name to a channel of that name.
+            signed = [key for key, value in own.items() if isinstance(value, str) and value == key]
+            path = around + names.get(task, next(iter(signed), ""))
+            results = [w for w in writes[task] if w[0] not in (*_OF_PAUSES_AND_ERRORS, *signed)]
+            yield StoredTask(path if path in self._paths else None, results, answers)
 
-    def _paths_at(self, stored: Any) -> dict[str, str]:
-        """The path of each task that the graph would start at a checkpoint, by its id."""
-        levels = (level.partition(":")[0] for level in _namespace_of(stored).split("|"))
-        around = "".join(f"{name}/" for name in levels if name and not name.isdigit())
+    def _names_at(self, stored: Any) -> dict[str, str]:
+        """The node of each task that the graph would start at a checkpoint, by its id."""
         with contextlib.suppress(Exception):  # a subgraph may be gone, or hidden in a function
             tasks = self._graph.get_state(stored.config).tasks
-            return {task.id: around + task.name for task in tasks}
+            return {task.id: task.name for task in tasks}
         return {}
 
 

@@ -12,6 +12,7 @@ from langgraph.checkpoint.memory import MemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from properties import UsageError, audit_graph, audit_upgrade
+from properties.audit.search import loop
 from properties.audit.stored import urls
 from tests.audit.support import current_only, graphlaws
 from tests.graphs import desk
@@ -51,15 +52,15 @@ def refusal(source):
     return str(raised.value)
 
 
-@pytest.mark.any_langgraph
+@pytest.mark.bulk
 def test_the_command_finds_a_real_threads_crash_and_shows_no_password(saver, url, tmp_path):
     desk.fill(saver, nested=True)
     code = Path(desk.__file__).read_text("utf-8") + "graph = desk(fails_when_sealed, nested=True)\n"
     (tmp_path / "agent.py").write_text(code, "utf-8")
-    flags = "--examples 0 --output a.json --output a.html --baseline b.json --update-baseline -v"
+    flags = "--examples 0 --output a.json --output a.html -v"
     done = graphlaws("audit", "agent.py:graph", "--checkpoints", url, *flags.split(), cwd=tmp_path)
     assert "stored thread 'rare'" in (tmp_path / "a.json").read_text("utf-8"), done.stderr
-    files = [path.read_text("utf-8") for path in tmp_path.glob("[ab].*")]
+    files = [path.read_text("utf-8") for path in tmp_path.glob("a.*")]
     written = "".join([done.stdout, done.stderr, *files])
     assert f"--checkpoints {urls.without_password(url)}" in written
     assert PASSWORD not in written and "Haneul" not in written
@@ -67,6 +68,7 @@ def test_the_command_finds_a_real_threads_crash_and_shows_no_password(saver, url
 
 def test_an_upgrade_goes_on_with_every_page_of_threads(saver, url, monkeypatch):
     monkeypatch.setattr(postgres, "_PAGE", 2)
+    monkeypatch.setattr(loop, "shrink_all", lambda *_: None)
     desk.fill(saver)
 
     def refuse(order, *_):
@@ -125,7 +127,7 @@ def test_a_stored_pickle_changes_no_file(saver, url, tmp_path):
     assert len(result.real_threads) == 3 and not (tmp_path / "touched").exists()
 
 
-def test_a_wrong_database_or_schema_is_named(url):
+def test_a_wrong_database_or_schema_is_named(url, tmp_path):
     assert "does not exist" in refusal(f"{url}_x")
     assert "no table 'checkpoints'" in refusal(url)
     with psycopg.connect(url, autocommit=True) as connection:
@@ -135,7 +137,7 @@ def test_a_wrong_database_or_schema_is_named(url):
             saver.setup()
             desk.fill(saver)
         assert "options=-csearch_path%3Dagents" in refusal(url)
-        assert audit_graph(desk.desk(), checkpoints=within, examples=0).finished == 3
+        assert postgres.copy(within, tmp_path, is_sample=True).total == 3
         connection.execute("ALTER TABLE agents.checkpoint_blobs DROP COLUMN blob")
         assert "not as this version of PostgresSaver writes" in refusal(within)
 

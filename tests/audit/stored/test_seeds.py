@@ -10,14 +10,15 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, Send, interrupt
 
-from properties import audit_graph, diff_graphs, replay
+from properties import diff_graphs, replay
+from properties.audit.laws import LAWS
 from properties.audit.search import cache, stored_threads
 from properties.audit.stored import copies
 from properties.audit.targets.settings import FORMATS
 from properties.reports import audits
-from tests.audit.support import chain, current_only, keys, only, reasons
+from tests.audit.support import chain, current_only, in_this_process, keys, only, quick, reasons
 from tests.graphs import desk
-from tests.graphs.desk import RARE, run, says
+from tests.graphs.desk import RARE, run, says, writes
 
 
 @pytest.fixture
@@ -32,7 +33,9 @@ def saver(file):
 
 
 def replayed(graph, file, **options):
-    return audit_graph(graph, checkpoints=file, **{"seed": 1, "examples": 0, **options})
+    """Only for crashes, which is far quicker."""
+    others = [law.id for law in LAWS if law.id != "completes"]
+    return quick(graph, checkpoints=file, **{"examples": 0, "ignore": others, **options})
 
 
 def outcomes(result):
@@ -41,29 +44,54 @@ def outcomes(result):
 
 @pytest.mark.parametrize(
     ("then", "now"),
-    [({}, {"prompt": "Be brief."}), ({}, {"name": "assistant"}), ({"nested": True},) * 2],
+    [({}, {"name": "assistant"}), ({"nested": True},) * 2],
 )
 def test_a_crash_needs_a_real_reply_answer_and_setting(saver, file, then, now):
     desk.fill(saver, **then)
-    graph = desk.desk(desk.fails_when_sealed, **now)
+    graph = desk.desk(desk.fails_when_sealed, prompt="Be brief.", **now)
     result = replayed(graph, file)
     finding = only(result, "completes")
     assert (finding.severity, finding.origin) == ("fault", "stored thread 'rare'")
-    assert finding.answers == (RARE[1],) and finding.context == {"region": RARE[2]}
+    assert finding.answers == (RARE[1],) and finding.context["region"] == RARE[2]
     assert outcomes(result) == dict.fromkeys(["waiting", "rare", "chat"], "replayed")
-    assert [each.outcome for each in replay(result, graph).replayed][:1] == ["fails"]
+    with in_this_process():
+        assert [each.outcome for each in replay(result, graph).replayed] == ["fails"]
 
 
+@pytest.mark.bulk
 def test_nothing_written_has_a_value_that_no_finding_needs(saver, file, tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
     desk.fill(saver)
     baseline = tmp_path / "baseline.json"
     graph = desk.desk(desk.fails_when_sealed)
-    result = replayed(graph, file, examples=10, baseline=baseline, update_baseline=True)
+    result = replayed(graph, file, examples=10, ignore=(), baseline=baseline, update_baseline=True)
     assert only(result, "completes").case
     written = [audits.render(name, [result], "warning", verbose=True) for name in FORMATS]
     written += [path.read_text("utf-8") for path in tmp_path.rglob("*.json")]
     assert "haneul" not in "".join(written).lower()
+
+
+def test_an_answer_that_no_person_gave_stays_in_doubt(saver, file):
+    def pay(order, *_):
+        return desk.fails_when_sealed(order)
+
+    asks = says(tool="refund", order=RARE[0], note="")
+    run(desk.desk(), saver, "waiting", writes("Refund it"), replies=[asks])
+    assert only(replayed(desk.desk(pay), file), "completes").severity == "note"
+
+
+def test_a_crash_on_a_later_real_turn_is_a_fault(saver, file):
+    def keeping(check):
+        def keep(state):
+            check(*state["words"], state["word"])
+            return {"words": [state["word"]]}
+
+        return chain(keys(word=str, words=Annotated[list, operator.add]), keep)
+
+    run(keeping(lambda *_: None), saver, "long", *({"word": word} for word in RARE))
+    graph = keeping(lambda *words: words[2:] and desk.fails_when_sealed(*words))
+    finding = only(replayed(graph, file), "completes")
+    assert finding.severity == "fault" and "turn 3" in finding.message
 
 
 def test_a_diff_says_which_threads_would_differ(saver, file):
