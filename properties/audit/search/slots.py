@@ -25,7 +25,8 @@ REMOVED: Any = object()
 
 _MOST_SLOTS = 400
 # These say what kind of message or call it is, and are not its content.
-_FRAMING = ("role", "name", "type", "id", "tool_call_id", "quoted")
+_KINDS = ("role", "type", "quoted")
+_FRAMING = (*_KINDS, "name", "id", "tool_call_id")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +56,14 @@ class CaseEditor:
         self._graph, self._space = history.graph, space
         self._documents: dict[Site, Any] = {}
         made_up = {_site_of(event, history) for turn in history.turns for event in turn.events}
+        # All of a stored thread has to be reduced, also where it is an earlier run or beside one.
+        is_stored = any(isinstance(origin, str) for origin in self.case.origins)
+        self._framing = _KINDS if self.case.origins else _FRAMING
         for site, decision in self.case.decisions.items():
             if is_input(site) and with_inputs:
                 parts = {"input": decision.value.input, "context": decision.value.context}
                 self._documents[site] = json_form.to_json(parts, whole=True)
-            elif site in made_up or is_reply(site):
+            elif site in made_up or is_reply(site) or (is_stored and "/answer#" in site):
                 self._documents[site] = decision.value
 
     def slots(self, *, limited: bool = True) -> list[Slot]:
@@ -88,14 +92,14 @@ class CaseEditor:
         if is_input(site):
             for part in ("input", "context"):
                 if document[part] is not None:
-                    yield from _parts(site, (part,), document[part])
+                    yield from _parts(site, (part,), document[part], self._framing)
         elif is_reply(site) and isinstance(document, dict):
             for place, call in enumerate(document.get("tool_calls", ())):
-                yield from _parts(site, ("tool_calls", place, "args"), call["args"])
+                yield from _parts(site, ("tool_calls", place, "args"), call["args"], self._framing)
             if "content" in document:
-                yield from _parts(site, ("content",), document["content"])
+                yield from _parts(site, ("content",), document["content"], self._framing)
         else:
-            yield from _parts(site, (), document)
+            yield from _parts(site, (), document, self._framing)
 
     def _start(self, site: Site, document: dict[str, Any]) -> Start | None:
         """Keys that are as they were keep their objects, which JSON may not be able to hold."""
@@ -135,19 +139,21 @@ def _site_of(event: Event, history: History) -> Site | None:
     return event.site if isinstance(event, ModelCall | ToolCall) else None
 
 
-def _parts(site: Site, path: Path, value: Any) -> Iterator[Slot]:
+def _parts(site: Site, path: Path, value: Any, framing: tuple[str, ...]) -> Iterator[Slot]:
     if isinstance(value, str) and not is_input(site) and (held := _json_in(value)) is not None:
-        yield from _parts(site, (*path, None), held)
+        if not value.rstrip().endswith(("}", "]")):  # words follow the JSON
+            yield Slot(site, path, value)
+        yield from _parts(site, (*path, None), held, framing)
         return
     yield Slot(site, path, value)
     if isinstance(value, dict):
         is_message = value.keys() >= {"role", "content"}
         for key, part in value.items():
-            if not (is_message and key in _FRAMING):
-                yield from _parts(site, (*path, key), part)
+            if not (is_message and key in framing):
+                yield from _parts(site, (*path, key), part, framing)
     elif isinstance(value, list):
         for place in reversed(range(len(value))):
-            yield from _parts(site, (*path, place), value[place])
+            yield from _parts(site, (*path, place), value[place], framing)
 
 
 def _json_in(text: str) -> Any:

@@ -53,7 +53,10 @@ def refusal(source):
 
 
 @pytest.mark.bulk
-def test_the_command_finds_a_real_threads_crash_and_shows_no_password(saver, url, tmp_path):
+def test_the_command_finds_a_real_threads_crash_and_shows_no_password(
+    saver, url, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("GRAPHLAWS_TEST_POSTGRES")  # or the whole URL is masked
     desk.fill(saver, nested=True)
     code = Path(desk.__file__).read_text("utf-8") + "graph = desk(fails_when_sealed, nested=True)\n"
     (tmp_path / "agent.py").write_text(code, "utf-8")

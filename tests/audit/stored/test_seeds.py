@@ -94,6 +94,21 @@ def test_a_crash_on_a_later_real_turn_is_a_fault(saver, file):
     assert finding.severity == "fault" and "turn 3" in finding.message
 
 
+def test_a_senders_name_and_the_words_after_json_are_reduced_too(saver, file):
+    def reading(check):
+        def read(state):
+            check(desk.model.invoke("Which order?").content.partition("}")[0][11:-1])
+            return {"said": [says(reply)]}
+
+        return chain(keys(chat=list[dict], said=list), read)
+
+    reply = f'{{"order": "{RARE[0]}"}} Bye, Haneul'
+    given = {"chat": [{"role": "user", "content": "Hi", "name": "Haneul"}]}
+    run(reading(lambda _: None), saver, "named", given, replies=[says(reply)])
+    finding = only(replayed(reading(desk.fails_when_sealed), file), "completes")
+    assert RARE[0] in str(finding.case) and "haneul" not in repr(finding).lower()
+
+
 def test_a_diff_says_which_threads_would_differ(saver, file):
     desk.fill(saver)
     new = desk.desk(desk.holds_when_sealed, name="assistant")
