@@ -10,11 +10,12 @@ from urllib.parse import urlsplit
 import pytest
 from langgraph.checkpoint.memory import MemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.types import Send
 
 from properties import UsageError, audit_graph, audit_upgrade
 from properties.audit.search import loop
 from properties.audit.stored import urls
-from tests.audit.support import current_only, graphlaws
+from tests.audit.support import chain, current_only, graphlaws, keys
 from tests.graphs import desk
 
 psycopg = pytest.importorskip("psycopg")
@@ -102,6 +103,19 @@ def test_the_latest_threads_are_copied_as_they_are_stored(saver, url, tmp_path, 
 
     for thread in copy.threads():
         assert contents(thread.saver(saver.serde), thread.id) == contents(saver, thread.id)
+
+
+@current_only
+def test_the_sends_of_an_old_checkpoint_are_copied(saver, url, tmp_path):
+    builder = chain(keys(n=int), lambda state: None).add_node("each", lambda number: None)
+    builder.add_conditional_edges("n0", lambda state: [Send("each", 1), Send("each", 2)])
+    config = {"configurable": {"thread_id": "fan"}}
+    builder.compile(saver, interrupt_before=["each"]).invoke({"n": 0}, config)
+    saver.conn.execute("UPDATE checkpoints SET checkpoint = jsonb_set(checkpoint, '{v}', '3')")
+    saver.conn.execute("DELETE FROM checkpoint_blobs WHERE channel = '__pregel_tasks'")
+    [thread] = postgres.copy(url, tmp_path, is_sample=False).threads()
+    values = thread.saver(saver.serde).get_tuple(config).checkpoint["channel_values"]
+    assert values["__pregel_tasks"] == [Send("each", 1), Send("each", 2)]
 
 
 def test_the_server_refuses_a_write_while_it_is_read(saver, url):
