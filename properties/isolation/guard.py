@@ -11,16 +11,17 @@ import threading
 import traceback
 import weakref
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from unittest import mock
 
 from properties.errors import UsageError
+from properties.isolation import heartbeat
 from properties.isolation.clock import Clock
 from properties.isolation.jobs import PATIENCE, wall_limit
 
+OWN_WORK_SECONDS = 60.0
 _POLL = 0.05
-_OWN_WORK_SECONDS = 60.0
 _IMPORT_SECONDS = 60.0
 Stack = tuple[tuple[str, int], ...]
 _Family = weakref.WeakSet[threading.Thread]
@@ -32,31 +33,44 @@ class Stop(SystemExit):
 
 @dataclass(frozen=True)
 class Hang:
-    """`what` completes "The graph ...". `stack` has (file, line) pairs, innermost first."""
+    """`what` completes "The graph ...". `stack` has (file, line) pairs, innermost first.
+
+    It `is_own` if the time went on the audit's own work, and not on a run.
+    """
 
     what: str
     stack: Stack
+    is_own: bool = False
 
 
 @dataclass
 class _Allowance:
-    """The time for one piece of work, and how much it has spent on imports besides."""
+    """The time for one piece of work, and how much it has spent on imports besides.
+
+    `excused` is what the audit's own work has taken within it, and `seen` has the pieces of that
+    work which were under way at the last look.
+    """
 
     limit: float
+    is_own: bool
     timed: bool = False
     importing: float = 0.0
+    excused: float = 0.0
+    seen: set[object] = field(default_factory=set)
 
 
 class Guard:
     """`on_waiting` is called, from the caller's thread, while the work mostly sleeps.
 
     `doubt_about_waiting` gets the stack of work that waits for too long, and may say why that need
-    not be its own fault.
+    not be its own fault. `own_work` gives a token for each piece of the audit's own work that is
+    under way. A slow piece does not count towards the timeout.
     """
 
     def __init__(self, timeout: float) -> None:
         self.on_waiting: Callable[[], None] = lambda: None
         self.doubt_about_waiting: Callable[[Stack], str] = lambda stack: ""
+        self.own_work: Callable[[], set[object]] = set
         self._timeout = timeout
         self._stopped = False
         self._threads = _Family()
@@ -71,11 +85,11 @@ class Guard:
 
     def pulse(self) -> None:
         """The graph has made progress: give it the timeout afresh."""
-        self._restart(self._timeout)
+        self._restart(self._timeout, is_own=False)
 
     def rest(self) -> None:
         """What follows is mostly the audit's own work, for which the timeout is not meant."""
-        self._restart(max(self._timeout, _OWN_WORK_SECONDS))
+        self._restart(max(self._timeout, OWN_WORK_SECONDS), is_own=True)
 
     def run(
         self, work: Callable[[], None], is_late: Callable[[], bool] = lambda: False
@@ -104,7 +118,7 @@ class Guard:
                 while thread.is_alive() and not is_late():
                     thread.join(_POLL)
                     if thread.is_alive() and (what := self._overrun(clock, family)):
-                        return Hang(what, _stack(_living(family)))
+                        return Hang(what, _stack(_living(family)), self._allowance.is_own)
             finally:
                 if thread.is_alive():
                     self._stop(family)
@@ -112,10 +126,10 @@ class Guard:
             raise errors[0]
         return None
 
-    def _restart(self, limit: float) -> None:
+    def _restart(self, limit: float, *, is_own: bool) -> None:
         if self._stopped:
             raise Stop
-        self._allowance = _Allowance(limit)
+        self._allowance = _Allowance(limit, is_own)
 
     def _overrun(self, clock: Clock, family: _Family) -> str | None:
         allowance = self._allowance
@@ -124,9 +138,18 @@ class Guard:
             allowance.timed = True
             clock.restart()
             return None
+        before = clock.cpu, clock.charged
         clock.tick()
         if allowance is not self._allowance:  # the graph went on while the clock was read
             return None
+        earlier, allowance.seen = allowance.seen, self.own_work()
+        if earlier & allowance.seen:
+            allowance.excused += clock.charged - before[1]
+            clock.cpu, clock.charged = before
+            heartbeat.restart_clock(OWN_WORK_SECONDS + wall_limit(limit))
+            if allowance.excused > OWN_WORK_SECONDS:
+                allowance.is_own = True
+                return f"was still computing after {OWN_WORK_SECONDS:g} s"
         if clock.waiting:
             self.on_waiting()
         if not (overrun := clock.overrun(limit)):

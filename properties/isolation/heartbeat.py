@@ -6,6 +6,8 @@ import os
 import pickle
 import struct
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn
 
 from properties.errors import UsageError
@@ -54,6 +56,17 @@ def connect(mailbox: Mailbox, timeout: float) -> None:
 def disconnect() -> None:
     global _channel
     _channel = None
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """Meanwhile the last announcement stands."""
+    global _channel
+    channel, _channel = _channel, None
+    try:
+        yield
+    finally:
+        _channel = channel
 
 
 def is_connected() -> bool:
@@ -132,7 +145,7 @@ def read_note(mailbox: Mailbox) -> Any:
     try:
         note = pickle.load(data)
         for part, key, value in iter(lambda: pickle.load(data), None):
-            note[part][key] = value
+            note.setdefault(part, {})[key] = value
         return note
     except Exception:  # nothing announced, or killed while announcing
         return None

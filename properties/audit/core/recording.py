@@ -16,6 +16,7 @@ from properties.audit.core.events import Effect, Event, InjectedFault
 from properties.audit.core.faults import SUFFIX, Chance
 from properties.audit.core.observations import Observed
 from properties.audit.core.options import Options
+from properties.audit.core.trouble import own_work
 from properties.audit.generate import offering
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.uses import Use
@@ -27,6 +28,7 @@ from properties.compat.hypothesis import Sample, sample
 from properties.compat.langgraph.trace import Call, Trace, current_call
 from properties.drawing import derive_seed
 from properties.isolation.guard import Guard
+from properties.safe_values import safe_repr
 from properties.sameness import snapshot
 
 T = TypeVar("T")
@@ -73,6 +75,7 @@ class Recording:
     def start(self) -> Start:
         return self.case.start_of(self.trace.turn)
 
+    @own_work
     def choose(
         self,
         site: Site,
@@ -232,9 +235,14 @@ class Environment:
             prepare()
         self.recording, self.adapted = recording, False
 
+    @own_work
     def learn_from(self, error: BaseException) -> None:
-        for learn in self.after_error:
-            learn(error)
+        try:
+            for learn in self.after_error:
+                learn(error)
+        except Exception as ours:
+            ours.add_note(f"It was looking into {safe_repr(error)}, at {source.raised_at(error)}.")
+            raise
 
 
 def _holds(fits: Callable[[Any], bool], value: Any) -> bool:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from properties.audit import masking
 from properties.audit.core import case as cases
-from properties.audit.core import faults
+from properties.audit.core import faults, trouble
 from properties.audit.core.case import OTHER, Case, Site, input_of
 from properties.audit.core.events import Connection, InjectedFault, ToolCall
 from properties.audit.core.history import History
@@ -108,6 +108,7 @@ class Thread:
             )
             if not history.lets_thread_go_on:
                 break
+        trouble.announce_own_work(self.environment.last_resort_seconds)
         return history
 
     def history(self, **outcome: Any) -> History:
@@ -161,6 +162,7 @@ class Thread:
             elif any(each.error for each in recording.so_far(ToolCall) if each.mode == "service"):
                 outcome["undecided"] = "the audit let a program fail"
         self.environment.guard.rest()
+        trouble.check(outcome.get("error"))
         self.environment.instrumenter.cover_new_modules()
         self.work += len(recording.trace.calls)
         if recording.gave_up:

@@ -9,12 +9,14 @@ from pydantic import TypeAdapter
 
 from properties.audit.core.events import Edit
 from properties.audit.core.recording import Environment
+from properties.audit.core.trouble import own_work
 from properties.audit.generate.json_form import typed
 from properties.compat.langgraph.shape import Shape
 
 _FREE_EDITS = 3
 
 
+@own_work
 def at_breakpoint(environment: Environment, graph: Shape) -> dict[str, Any]:
     """Nothing, or a value that the waiting node or its router has tested a key for.
 

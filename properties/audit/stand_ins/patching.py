@@ -10,6 +10,7 @@ from typing import Any
 from unittest import mock
 
 from properties.audit.core.recording import Environment
+from properties.audit.core.trouble import own_work
 
 StandIn = Callable[..., Any]
 """Gets the original, and then the arguments of the call."""
@@ -60,23 +61,28 @@ def once_imported(
     """Patch each named module, now or when it is imported. Most are slow to load, or absent."""
     undo = ExitStack()
 
+    @own_work
+    def patch(name: str, module: ModuleType) -> None:
+        undo.enter_context(patches[name](module))
+
     class Finder:
         def find_spec(self, name: str, *where: Any) -> ModuleSpec | None:
             others = sys.meta_path[sys.meta_path.index(self) + 1 :] if name in patches else ()
-            spec = next(filter(None, (each.find_spec(name, *where) for each in others)), None)
+            finders = (finder for finder in others if hasattr(finder, "find_spec"))
+            spec = next(filter(None, (finder.find_spec(name, *where) for finder in finders)), None)
             if spec and spec.loader:
                 execute = spec.loader.exec_module
 
                 def execute_and_patch(module: ModuleType) -> None:
                     execute(module)
-                    undo.enter_context(patches[name](module))
+                    patch(name, module)
 
                 spec.loader.exec_module = execute_and_patch  # type: ignore[method-assign]
             return spec
 
     with undo:
         for name in (name for name in patches if name in sys.modules):
-            undo.enter_context(patches[name](sys.modules[name]))
+            patch(name, sys.modules[name])
         sys.meta_path.insert(0, finder := Finder())
         undo.callback(sys.meta_path.remove, finder)
         yield

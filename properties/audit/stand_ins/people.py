@@ -15,6 +15,7 @@ from properties.audit.core.case import Site, real_answers_of
 from properties.audit.core.events import Answer, ModelCall
 from properties.audit.core.faults import NEVER_APPROVES, UNOFFERED_ANSWER
 from properties.audit.core.recording import Environment, Recording
+from properties.audit.core.trouble import own_work
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
 from properties.audit.generate.parts import sweeping
@@ -67,6 +68,7 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
     return functions_replaced(environment, {(builtins, "input"): typed_in}, aliases_in=None)
 
 
+@own_work
 def answer(environment: Environment, call: Call, pause: Any) -> Any:
     """Given answers are used in turn. A question that keeps coming back gets each answer."""
     recording, given = environment.recording, environment.options.answers

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from properties.audit import source
 from properties.audit.core.events import ToolCall
 from properties.audit.core.recording import Environment
+from properties.audit.core.trouble import own_work
 from properties.audit.generate import formats
 from properties.audit.generate.json_form import to_json, typed
 from properties.audit.generate.parts import Pick, digest, first, picked, sweeping
@@ -58,6 +59,7 @@ def installed(environment: Environment) -> Iterator[None]:
         yield
 
 
+@own_work
 def answer(
     environment: Environment,
     name: str,
@@ -72,6 +74,7 @@ def answer(
     return handed_out(typed(annotation, "", value), use, environment.watching)
 
 
+@own_work
 def text(
     environment: Environment,
     name: str,

@@ -13,6 +13,7 @@ from properties.audit.core.case import Site
 from properties.audit.core.events import Effect, ToolCall, Uninjected
 from properties.audit.core.faults import SUFFIX
 from properties.audit.core.recording import Environment
+from properties.audit.core.trouble import own_work
 from properties.audit.generate.annotations import is_valid_json
 from properties.audit.generate.json_form import to_json, typed
 from properties.audit.generate.parts import picked
@@ -131,6 +132,7 @@ def _answer(environment: Environment, use: ToolUse, site: Site) -> None:
     use.result = result
 
 
+@own_work
 def _made_up_result(environment: Environment, use: ToolUse, site: Site) -> Any:
     """Of the type that the tool returns, with all that its caller reads."""
     usual = made_up(use.function)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from properties.audit import baseline, masking
+from properties.audit.core import trouble
 from properties.audit.core.options import Options
 from properties.audit.core.results import AuditResult, Finding, Skip, finding_id
 from properties.audit.secrets import hidden
@@ -87,7 +88,7 @@ def audit_each(
     for job, outcome in stack.enter_context(pool).run(todo):
         target, options, _ = job.argument.audit
         result = result_from(target.name, options, outcome)
-        variables = {**target.variables, **os.environ}
+        variables = _environment(target)
         if isinstance(result, UsageError):
             yield target.name, UsageError(masking.without_withheld(str(result), variables))
         else:
@@ -100,11 +101,16 @@ def unfinished(audit: Audit) -> AuditResult:
     return replace(_cut_short(audit.target.name, audit.options, reason), interrupted=True)
 
 
+def _environment(target: Target) -> dict[str, str]:
+    """As in LangGraph's server, the `env` of a langgraph.json wins over the shell."""
+    return {**os.environ, **target.variables}
+
+
 def _variables(target: Target, options: Options) -> dict[str, str]:
     """The caller's settings. Secrets are of use only with the network, so they go only with it."""
     return {
         name: value if options.allow_network else hidden(name, value)
-        for name, value in {**target.variables, **os.environ}.items()
+        for name, value in _environment(target).items()
         if not _WORKERS_OWN.match(name)
     }
 
@@ -116,6 +122,8 @@ def result_from(name: str, options: Options, outcome: Outcome) -> AuditResult | 
     if not isinstance(outcome, Accident):
         value: AuditResult | UsageError = outcome.value
         return value
+    if _struck_our_own_work(outcome):
+        return trouble.stopped(outcome.what, outcome.stack)
     location = innermost(outcome.stack)
     if outcome.note is None:
         at = f", at {location}" if location else ""
@@ -124,19 +132,28 @@ def result_from(name: str, options: Options, outcome: Outcome) -> AuditResult | 
     if options.is_upgrade or options.diff:  # it may be either version, and with any thread
         return _cut_short(name, options, reason)
     origin = options.origin_of(outcome.note.get("origins", ()))
+    case = {part: held for part, held in outcome.note.items() if part != trouble.BETWEEN_RUNS}
     finding = Finding(
         id=finding_id("completes", ("process",)),
         law="completes",
         severity="fault",
         message=f"The graph {outcome.what}.",
-        input=None if origin else outcome.note["decisions"]["turn 0/input"],
-        case=None if origin else outcome.note,
+        input=None if origin else case["decisions"]["turn 0/input"],
+        case=None if origin else case,
         origin=origin,
         hint="Let every node return, or raise an ordinary exception.",
         location=location or name,
         reproduce=masking.masked(options.reproduce),
     )
     return baseline.compared(_cut_short(name, options, reason, finding), options.known)
+
+
+def _struck_our_own_work(accident: Accident) -> bool:
+    """What a run has printed or written may be noticed only once it is over."""
+    note = accident.note or {}
+    if trouble.BETWEEN_RUNS in note:
+        return accident.kind not in ("flood", "disk") or len(note) == 1
+    return accident.kind in ("loop", "wait") and trouble.is_at_work(accident.stack)
 
 
 def _cut_short(name: str, options: Options, reason: str, *findings: Finding) -> AuditResult:

@@ -18,7 +18,7 @@ from typing import Any
 from langgraph.graph import StateGraph
 
 from properties.audit import baseline, masking, source
-from properties.audit.core import coverage, outline
+from properties.audit.core import coverage, outline, trouble
 from properties.audit.core.budget import Budget
 from properties.audit.core.events import Connection, ModelCall, ToolCall
 from properties.audit.core.law import Seen
@@ -146,7 +146,7 @@ def examined(
     guard, known = runner.environment.guard, runner.options.known
     if replaying:
         replay = Replay(runner, seen, replayable(replaying))
-        hang = guard.run(replay.work, budget.is_spent)
+        hang = _of_the_graph(guard.run(replay.work, budget.is_spent))
         return explained(replay.result(name, hang), replaying), hang
     replay = Replay(runner, seen, replayable(known))
     search = Search(runner, seen, budget, on_progress, cache or CorpusCache(name, runner.options))
@@ -155,10 +155,16 @@ def examined(
         replay.work()
         search.work()
 
-    hang = guard.run(work, budget.is_spent)
+    hang = _of_the_graph(guard.run(work, budget.is_spent))
     replayed = explained(replay.result(name, hang), known)
     result = baseline.compared(search.result(name, hang), known, replayed)
     return replace(result, outline=outline.of(runner.graph, seen.histories)), hang
+
+
+def _of_the_graph(hang: Hang | None) -> Hang | None:
+    if hang and hang.is_own:
+        raise trouble.stopped(hang.what, hang.stack)
+    return hang
 
 
 @contextlib.contextmanager
@@ -171,6 +177,7 @@ def stand_ins(options: Options, host: Host | None = None) -> Iterator[Environmen
             folder = tempfile.TemporaryDirectory(prefix="graphlaws-", ignore_cleanup_errors=True)
             scratch = Path(stack.enter_context(folder))
             environment = Environment(options, Guard(options.timeout), scratch)
+        stack.enter_context(trouble.watched(environment.guard))
         stack.callback(setattr, environment, "closed", True)
         stack.callback(environment.instrumenter.close)
         stack.enter_context(isolated_generation())

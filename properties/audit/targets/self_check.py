@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypedDict
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import interrupt
 
+from properties.audit.core import trouble
 from properties.audit.core.case import INPUT, Case
 from properties.audit.core.events import Answer
 from properties.audit.core.history import History
@@ -21,6 +22,7 @@ from properties.compat.langgraph.internals import unsupported
 from properties.compat.langgraph.trace import FIRST_TURN
 from properties.compat.langgraph.tracer import Tracer
 from properties.errors import UsageError
+from properties.isolation import heartbeat
 
 
 class _State(TypedDict):
@@ -39,9 +41,11 @@ def check_probes(environment: Environment) -> None:
         f"{FIRST_TURN}/a#0/order": ["b#0", "a#0"],
         f"{FIRST_TURN}/answer#0": "yes",
     }
+    heartbeat.announce({})
+    trouble.announce_own_work(environment.last_resort_seconds)
     users, environment.options = environment.options, Options(seed=0)
     try:
-        with Tracer(builder.compile(interrupt_before=["ask"])) as tracer:
+        with heartbeat.muted(), Tracer(builder.compile(interrupt_before=["ask"])) as tracer:
             case = Case({site: Sample(value) for site, value in decisions.items()})
             blind = _unseen(Runner(tracer, environment).attempt(case))
     except UsageError:
