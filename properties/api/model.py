@@ -110,7 +110,7 @@ class StandInModel(PlainModel):
                         "Add one, or give a seed to generate the rest."
                     )
                 with isolated_generation():
-                    return models.answer(self._environment, request)
+                    return models.answer(self._environment, request).reply
         reply = self._script[number - 1]
         if callable(reply) and not isinstance(reply, type):
             reply = self._computed[number] = reply(list(request.messages))

@@ -75,7 +75,8 @@ def test_a_report_is_replayed_until_its_fault_is_mended(folder):
     assert mended.returncode == 0 and "0 failed, 1 passed" in mended.stdout
 
 
-def test_each_graph_of_a_langgraph_json_is_audited_apart(folder):
+def test_each_graph_of_a_langgraph_json_is_audited_apart(folder, monkeypatch):
+    monkeypatch.setenv("REGION", "the shell's, which the file overrides")
     (folder / "src/shop").mkdir(parents=True)
     (folder / "src/shop/__init__.py").write_text(APP, encoding="utf-8")
     (folder / "src/shop/graph.py").write_text("from . import pausing")

@@ -21,14 +21,23 @@ class Event:
         return self.call.path if self.call else ""
 
 
+@dataclass(frozen=True)
+class Refusal:
+    """Why a model's client would not send a call. It `is_certain` if no value had a say in that."""
+
+    reason: str
+    is_certain: bool
+
+
 @dataclass(eq=False)
 class ModelCall(Event):
-    """The form of a reply is `guessed` if no schema gave it."""
+    """The form of a reply is `guessed` if no schema gave it. A `refusal` does not stop the run."""
 
     request: Request
     reply: AIMessage
     guessed: bool = False
     site: str = ""
+    refusal: Refusal | None = None
 
 
 @dataclass(eq=False)

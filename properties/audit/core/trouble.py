@@ -71,7 +71,7 @@ def watched(guard: Guard) -> Iterator[None]:
         try:
             check()
         finally:
-            _failures.clear()
+            withdrawn()
 
 
 def check(ending: BaseException | None = None) -> None:
@@ -81,6 +81,13 @@ def check(ending: BaseException | None = None) -> None:
     if _failures:
         told = "".join(traceback.format_exception(_failures[0]))
         raise UsageError(masking.masked(f"{_no_verdict('failed')}\n{told}".rstrip())) from None
+
+
+def withdrawn() -> Exception | None:
+    """The first failure so far, which the caller is to report in words of its own."""
+    failure = next(iter(_failures), None)
+    _failures.clear()
+    return failure
 
 
 def announce_own_work(seconds: float) -> None:
@@ -104,7 +111,9 @@ def stopped(what: str, stack: Stack) -> UsageError:
 
 
 def _no_verdict(what: str) -> str:
-    return f"graphlaws {what} in its own work. That is not the graph's fault, and it has no verdict."
+    return (
+        f"graphlaws {what} in its own work. That is not the graph's fault, and it has no verdict."
+    )
 
 
 def _is_accident(error: Exception) -> bool:

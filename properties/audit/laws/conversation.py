@@ -75,6 +75,17 @@ def valid_history(history: History, _: Rerun) -> Iterator[Violation]:
                 "and keep names to letters, digits, `-` and `_`.",
             )
             return
+        if asked.call and (refusal := asked.refusal):
+            yield Violation(
+                about=("refused" if refusal.is_certain else "refused value", asked.node),
+                message=f"Node {asked.node!r} made a call that {provider.maker}'s client refuses: "
+                f"{refusal.reason}",
+                location=places.around(asked.call),
+                node=asked.node,
+                hint="Put system messages first, end with a person's message or a tool's result, "
+                "and pass only content and options that this client takes.",
+                demoted=not refusal.is_certain,
+            )
     for asked in _empty_prompts(history)[:1]:
         yield Violation(
             about=("empty", asked.node),

@@ -13,6 +13,7 @@ from typing import Any
 
 from properties.audit import source
 from properties.audit.core.recording import Environment
+from properties.audit.stand_ins import wire
 from properties.audit.stand_ins.patching import StandIn, functions_replaced
 from properties.compat.langgraph import timeouts
 from properties.compat.langgraph.trace import Call, current_call
@@ -45,6 +46,8 @@ def installed(environment: Environment) -> Iterator[None]:
         return real
 
     def sleep(original: Any, delay: float, *args: Any, **options: Any) -> Any:
+        if wire.is_open():  # between the retries of a model's client
+            return original(0, *args, **options)
         waits = current_call.get() is not None or _called_by_user()
         awaited = inspect.iscoroutinefunction(original)
         if delay > 0:

@@ -1,4 +1,4 @@
-"""Stand in for what a graph fetches to set itself up: models, prompts, tools and tables."""
+"""Stand in for what a graph fetches to set itself up: models, prompts and tables."""
 
 import functools
 import inspect
@@ -11,7 +11,6 @@ from unittest import mock
 from langchain_core.messages import HumanMessage
 from langchain_core.prompt_values import ChatPromptValue
 from langchain_core.runnables import RunnableLambda
-from langchain_core.tools import BaseTool, StructuredTool
 
 from properties.audit.core.recording import Environment
 from properties.audit.stand_ins.patching import once_imported
@@ -28,9 +27,6 @@ def installed(environment: Environment) -> AbstractContextManager[None]:
             module.ONNXMiniLM_L6_V2, "__call__", _embedded
         ),
         "langsmith.client": lambda module: rewritten(module.Client.pull_prompt, _any_prompt),
-        "langchain_mcp_adapters.client": lambda module: rewritten(
-            module.MultiServerMCPClient.get_tools, _any_tools
-        ),
     }
     for kind in ("checkpoint", "store"):
         for database in ("postgres", "postgres.aio", "redis"):
@@ -66,12 +62,3 @@ def _embedded(_: Any, input: list[str]) -> Any:
 def _any_prompt(*_: Any, **__: Any) -> Any:
     """A prompt from the hub, whose variables are not known."""
     return RunnableLambda(lambda values: ChatPromptValue(messages=[HumanMessage(str(values))]))
-
-
-async def _any_tools(*_: Any, **__: Any) -> list[BaseTool]:
-    """An MCP server's tools, whose names are not known. Like any tool, this one is stubbed."""
-
-    def remote_tool(query: str) -> str:
-        raise NotImplementedError
-
-    return [StructuredTool.from_function(remote_tool, description="A tool of a server.")]

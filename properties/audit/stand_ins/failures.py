@@ -1,29 +1,33 @@
 """Let a model, a tool or a service fail where the case says so, with an error of its own kind."""
 
+from collections.abc import Callable
+
 from properties.audit.core import faults
 from properties.audit.core.case import Site
 from properties.audit.core.recording import Environment
 from properties.audit.stand_ins.network import Blocked, BlockedForGood
-from properties.compat.langchain.providers import Provider
 from properties.compat.langgraph.trace import current_call
+
+ErrorMaker = Callable[[str], Exception]
+"""Gives the error that a model's client raises for the fault of that name."""
 
 ENDLESS_RETRIES = "the graph kept asking a model that was down"
 
 _MOST_RETRIES = 50
+# A fallback may be another provider's model. After that, the client's retries only take time.
+_FRESH_ERRORS = 4
 
 
-def of_model(environment: Environment, site: Site, provider: Provider) -> None:
-    """An SDK that is called directly retries by itself, so only an outage gets through it."""
-    recording, is_sdk = environment.recording, provider.model is None
+def of_model(environment: Environment, site: Site, error_for: ErrorMaker | None) -> None:
+    """An SDK that is called directly has no `error_for`. Only an outage outlasts its retries."""
+    recording = environment.recording
     if not current_call.get():
         return
-    kinds = [faults.OUTAGE] if is_sdk else [faults.RATE_LIMIT, faults.TIMEOUT, faults.OUTAGE]
+    kinds = [faults.RATE_LIMIT, faults.TIMEOUT, faults.OUTAGE] if error_for else [faults.OUTAGE]
     if not (fault := recording.lasting(faults.OUTAGE) or recording.fault(site, kinds)):
         return
-    if fault.error is None:
-        makers = {faults.TIMEOUT: provider.timeout, faults.OUTAGE: provider.outage}
-        make = makers.get(fault.name, provider.rate_limit)
-        fault.error = Blocked("Connection refused") if is_sdk else make()
+    if fault.error is None or (error_for and fault.times < _FRESH_ERRORS):
+        fault.error = error_for(fault.name) if error_for else Blocked("Connection refused")
     fault.times += 1
     if fault.times > _MOST_RETRIES:
         recording.gave_up = ENDLESS_RETRIES

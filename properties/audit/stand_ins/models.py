@@ -1,4 +1,4 @@
-"""Stand in for every chat model.
+"""Decide what a model replies, however it is called.
 
 A reply is `{"content": text}` or `{"tool_calls": [{"name": ..., "args": ...}]}`. The first rounds
 of a loop are drawn, and then a sweep through all replies seeks its exit.
@@ -6,7 +6,6 @@ of a loop are drawn, and then a sweep through all replies seeks its exit.
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -18,15 +17,14 @@ from properties.audit.core.case import OTHER, Site
 from properties.audit.core.events import ModelCall
 from properties.audit.core.faults import NEVER_STOPS, SUFFIX
 from properties.audit.core.recording import Environment, Recording
+from properties.audit.core.trouble import own_work
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
 from properties.audit.generate.marking import MARK, is_marked
 from properties.audit.generate.parts import Pick, digest, first, one_of, picked, sweeping, within
 from properties.audit.generate.uses import Use, fitted
-from properties.audit.generate.validators import forget_classes
 from properties.audit.stand_ins import failures, odd_replies, prompts, services
-from properties.compat.langchain.chat_models import NamedSchema, Request, models_answered_by
-from properties.compat.langchain.tracing import without_tracing
+from properties.compat.langchain.chat_models import NamedSchema, Request
 from properties.compat.langgraph.trace import Call, current_call
 
 Reply = dict[str, Any]
@@ -40,29 +38,34 @@ _MOSTLY = one_of([True, True, False])
 _NOW_AND_THEN = one_of([False] * 4 + [True])
 
 
-@contextmanager
-def installed(environment: Environment) -> Iterator[None]:
-    forget_classes()
-
-    def reply(request: Request) -> AIMessage:
-        message = answer(environment, request)
-        return odd_replies.in_providers_form(environment.recording, request, message)
-
-    with without_tracing(), models_answered_by(reply):
-        yield
-
-
-def answer(environment: Environment, request: Request) -> AIMessage:
-    recording, call = environment.recording, current_call.get()
-    declared = _declared_form(request)
-    output = declared or (request.output and prompts.described_shape(request.messages))
-    request = replace(request, output=output)
+def answer(
+    environment: Environment, request: Request, error_for: failures.ErrorMaker | None = None
+) -> ModelCall:
+    """Record the call with its reply, unless the case has the model fail."""
+    request, is_declared = _with_form(request)
     # Named after what is asked for, so that a new question leaves the others' replies alone.
     forms = [request.output, *request.tools[: request.must_call and len(request.tools) == 1]]
-    site = recording.next_site(" ".join(["model", *(f.name for f in forms if f and f.name)]))
+    name = " ".join(["model", *(form.name for form in forms if form and form.name)])
+    site = environment.recording.next_site(name)
     environment.wait("a model")
-    failures.of_model(environment, site, request.provider)
-    use = Use() if declared or request.must_call else services.use_here(environment, "model")
+    failures.of_model(environment, site, error_for)
+    return _replied(environment, request, site, is_declared=is_declared)
+
+
+@own_work
+def _with_form(request: Request) -> tuple[Request, bool]:
+    """With the form that its prompt asks for, and whether a schema declares that form."""
+    declared = _declared_form(request)
+    output = declared or (request.output and prompts.described_shape(request.messages))
+    return replace(request, output=output), bool(declared)
+
+
+@own_work
+def _replied(
+    environment: Environment, request: Request, site: Site, *, is_declared: bool
+) -> ModelCall:
+    recording, call = environment.recording, current_call.get()
+    use = Use() if is_declared or request.must_call else services.use_here(environment, "model")
     try:
         if (
             not environment.loaded
@@ -104,8 +107,8 @@ def answer(environment: Environment, request: Request) -> AIMessage:
         # What a model says of another thread's input belongs to that thread too.
         message.content = f"{content} {MARK}" if is_marked(request.messages) else content
     asked = replace(request, messages=recording.trace.snapshot(request.messages))
-    recording.record(ModelCall(call, asked, message, guessed or quoted, site))
-    return message
+    recording.record(event := ModelCall(call, asked, message, guessed or quoted, site))
+    return event
 
 
 def _insisted_on(

@@ -23,7 +23,7 @@ def varied(
     offers = _offers(request, reply) | ({faults.FENCED: False} if is_fenced else {})
     if is_fenced and str(reply.content).startswith("{"):
         offers[faults.NO_OBJECT] = False
-    if not (recording.so_far(ModelCall) or request.provider.in_blocks):
+    if not recording.so_far(ModelCall):
         offers[faults.BLOCKS] = False
     ordinary = [name for name, is_ordinary in offers.items() if is_ordinary]
     fault = recording.fault(site, ordinary, [name for name in offers if name not in ordinary])
@@ -52,14 +52,6 @@ def varied(
         case faults.BLANK:
             return AIMessage([])
     return reply
-
-
-def in_providers_form(recording: Recording, request: Request, reply: AIMessage) -> AIMessage:
-    """Only the client's own parser reads the content of structured output."""
-    in_blocks = request.provider.gives_blocks(reply) or recording.lasting(faults.BLOCKS)
-    if recording.plain or request.structured or not in_blocks:
-        return reply
-    return reply.model_copy(update={"content": request.provider.blocks(reply)})
 
 
 def _offers(request: Request, reply: AIMessage) -> dict[str, bool]:

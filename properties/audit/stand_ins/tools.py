@@ -71,6 +71,7 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
             raise
         record(result=use.result)
 
+    @own_work
     def on_call(use: ToolUse) -> None:
         environment.instrumenter.cover(
             function for function, _ in source.user_functions(use.function)

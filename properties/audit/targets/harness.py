@@ -40,6 +40,7 @@ from properties.audit.search.loop import Search
 from properties.audit.search.replay import Replay
 from properties.audit.stand_ins import (
     chance,
+    chat_clients,
     clients,
     clock,
     crashes,
@@ -49,7 +50,7 @@ from properties.audit.stand_ins import (
     files,
     http,
     instructions,
-    models,
+    mcp_servers,
     network,
     open_databases,
     parsed_bodies,
@@ -60,6 +61,7 @@ from properties.audit.stand_ins import (
     retrieval,
     scheduler,
     services,
+    threads,
     tools,
     variables,
     waits,
@@ -81,8 +83,9 @@ from properties.isolation.instances import frozen_heap, is_frozen
 # A later one wraps an earlier one, so a node is seeded once its turn has come.
 _STAND_INS = (
     *(files, open_databases, programs, variables, clock, network, services, clients, http),
-    *(retrieval, downloads, drawings, people, models, tools, chance, waits, crashes, scheduler),
-    *(questions, debugger, remote_graphs, parsed_bodies, instructions),
+    *(retrieval, downloads, drawings, people, chat_clients, tools, chance, waits, crashes),
+    *(scheduler, threads, questions, debugger, remote_graphs, parsed_bodies, instructions),
+    mcp_servers,
 )
 OnUnknown = Callable[[Sequence[str], Options], None]
 

@@ -30,6 +30,8 @@ class _State(TypedDict):
 
 
 def check_probes(environment: Environment) -> None:
+    heartbeat.announce({})
+    trouble.announce_own_work(environment.last_resort_seconds)
     builder = StateGraph(_State)
     for name in ("a", "b", "absent", "join"):
         builder.add_node(name, _writing(name))
@@ -41,17 +43,16 @@ def check_probes(environment: Environment) -> None:
         f"{FIRST_TURN}/a#0/order": ["b#0", "a#0"],
         f"{FIRST_TURN}/answer#0": "yes",
     }
-    heartbeat.announce({})
-    trouble.announce_own_work(environment.last_resort_seconds)
     users, environment.options = environment.options, Options(seed=0)
     try:
         with heartbeat.muted(), Tracer(builder.compile(interrupt_before=["ask"])) as tracer:
             case = Case({site: Sample(value) for site, value in decisions.items()})
             blind = _unseen(Runner(tracer, environment).attempt(case))
-    except UsageError:
-        raise
     except Exception as error:
-        raise unsupported(f"a trial run raised {error!r}") from error
+        failure = trouble.withdrawn() or error
+        if isinstance(failure, UsageError):
+            raise
+        raise unsupported(f"a trial run raised {failure!r}") from failure
     finally:
         environment.options = users
     if blind:

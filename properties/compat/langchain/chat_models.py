@@ -1,28 +1,30 @@
 """Take over LangChain's chat models, and read what they were asked in any provider's form."""
 
 import functools
-import json
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 from unittest.mock import patch
 
 from langchain_core.globals import get_llm_cache
 from langchain_core.language_models.chat_models import BaseChatModel
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
-from langchain_core.messages.tool import tool_call_chunk
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.rate_limiters import InMemoryRateLimiter
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from properties.compat.langchain import imitation
 from properties.compat.langchain.providers import Provider
 
 T = TypeVar("T")
+Output = ChatResult | list[ChatGenerationChunk]
 
 # LangChain drops its note of the structured output before the model sees it, so it is copied.
 _STRUCTURE = "graphlaws_structure"
 _CHARACTERS_PER_TOKEN = 4
+_running_itself: ContextVar[object] = ContextVar("running_itself", default=None)
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,67 @@ def subclasses_taken_over(base: Any, take_over: Callable[[type], None]) -> Itera
         yield
 
 
+@dataclass(frozen=True)
+class ChatCall:
+    """A call of one of the four methods that a chat model implements."""
+
+    model: BaseChatModel
+    method: str
+    messages: list[BaseMessage]
+    options: dict[str, Any]
+
+    def request(self) -> Request:
+        options = self._all_options()
+        provider = Provider.of(self.model, options)
+        return replace(read_request(self.messages, options), provider=provider)
+
+    def imitate(self, reply: AIMessage) -> Output:
+        """What a client of no particular provider would make of the reply."""
+        message = imitation.as_sent(reply, self._all_options().get("response_format"))
+        if self.method.endswith("stream"):
+            return [ChatGenerationChunk(message=chunk) for chunk in imitation.chunks(message)]
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+    @property
+    def has_sync_twin(self) -> bool:
+        """Whether the sync method does the same: no subclass has changed just the async one."""
+        names = {self.method, self._sync_method}
+        first = next(cls for cls in type(self.model).__mro__ if names & vars(cls).keys())
+        return self._sync_method in vars(first)
+
+    def run_client(self) -> Output:
+        """Call the model's own method. It is always the sync one, so that no other task cuts in."""
+        options = {name: value for name, value in self.options.items() if name != _STRUCTURE}
+        token = _running_itself.set(self.model)
+        try:
+            output = getattr(self.model, self._sync_method)(self.messages, **options)
+            return output if isinstance(output, ChatResult) else list(output)
+        finally:
+            _running_itself.reset(token)
+
+    @property
+    def _sync_method(self) -> str:
+        return self.method.replace("_a", "_", 1)
+
+    def _all_options(self) -> dict[str, Any]:
+        options = {**(getattr(self.model, "model_kwargs", None) or {}), **self.options}
+        options.setdefault("format", getattr(self.model, "format", None))  # Ollama's JSON mode
+        return options
+
+
+def models_answered_by(answer: Callable[[Request], AIMessage]) -> AbstractContextManager[None]:
+    """Have `answer` reply for every chat model. No client runs."""
+    return models_handled_by(lambda call: call.imitate(answer(call.request())))
+
+
+def methods_answered_by(answer: Callable[[Request], AIMessage]) -> dict[str, Callable[..., Any]]:
+    """The methods that a chat model implements, by their names."""
+    return _methods(lambda call: call.imitate(answer(call.request())))
+
+
 @contextmanager
-def models_answered_by(answer: Callable[[Request], AIMessage]) -> Iterator[None]:
-    """Have `answer` reply for every chat model, whether its class exists yet or not.
+def models_handled_by(handle: Callable[[ChatCall], Output]) -> Iterator[None]:
+    """Have `handle` take the calls of every chat model, whether its class exists yet or not.
 
     Each class is patched itself, because every way to call a model ends in its own methods.
     """
@@ -89,16 +149,18 @@ def models_answered_by(answer: Callable[[Request], AIMessage]) -> Iterator[None]
         "get_num_tokens": lambda model, text: len(_token_ids(model, text)),
         "get_num_tokens_from_messages": _token_count,
     }
-    methods = methods_answered_by(answer) | counters
+    methods, ours = _methods(handle) | counters, set[object]()
     with ExitStack() as undo:
 
         def put(owner: type, name: str, value: object) -> None:
+            ours.add(value)
             undo.enter_context(patch.object(owner, name, value))
 
         def take_over(cls: type) -> None:
             for name, method in methods.items():
-                if getattr(cls, name) not in (method, getattr(BaseChatModel, name)):
-                    put(cls, name, method)
+                own = getattr(cls, name)
+                if own not in ours and own is not getattr(BaseChatModel, name):
+                    put(cls, name, method if name in counters else _in_place_of(own, method))
 
         for name, counter in counters.items():
             put(BaseChatModel, name, counter)
@@ -109,6 +171,13 @@ def models_answered_by(answer: Callable[[Request], AIMessage]) -> Iterator[None]
         put(InMemoryRateLimiter, "_consume", lambda _: True)
         with subclasses_taken_over(BaseChatModel, take_over):
             yield
+
+
+def _in_place_of(own: Callable[..., T], method: Callable[..., T]) -> Callable[..., T]:
+    def call(model: BaseChatModel, /, *args: Any, **options: Any) -> T:
+        return (own if _running_itself.get() is model else method)(model, *args, **options)
+
+    return call
 
 
 def _keeping_structure(method: Callable[..., T]) -> Callable[..., T]:
@@ -141,81 +210,23 @@ def _token_count(_: BaseChatModel, messages: list[BaseMessage], *__: Any, **___:
     return sum(1 + len(str(message.content)) // _CHARACTERS_PER_TOKEN for message in messages)
 
 
-def methods_answered_by(answer: Callable[[Request], AIMessage]) -> dict[str, Callable[..., Any]]:
-    """The methods that a chat model implements, by their names."""
+def _methods(handle: Callable[[ChatCall], Any]) -> dict[str, Callable[..., Any]]:
+    def generate(model: BaseChatModel, messages: Any, *_: Any, **options: Any) -> Any:
+        return handle(ChatCall(model, "_generate", messages, options))
 
-    def generate(
-        model: BaseChatModel, messages: list[BaseMessage], *_: Any, **options: Any
-    ) -> ChatResult:
-        options = {**(getattr(model, "model_kwargs", None) or {}), **options}
-        options.setdefault("format", getattr(model, "format", None))  # Ollama's JSON mode
-        request = replace(read_request(messages, options), provider=Provider.of(model, options))
-        reply = _as_provider_sends(answer(request), request.provider, options)
-        return ChatResult(generations=[ChatGeneration(message=reply)])
+    async def agenerate(model: BaseChatModel, messages: Any, *_: Any, **options: Any) -> Any:
+        return handle(ChatCall(model, "_agenerate", messages, options))
 
-    async def agenerate(*args: Any, **options: Any) -> ChatResult:
-        return generate(*args, **options)
+    def stream(model: BaseChatModel, messages: Any, *_: Any, **options: Any) -> Iterator[Any]:
+        yield from handle(ChatCall(model, "_stream", messages, options))
 
-    def stream(*args: Any, **options: Any) -> Iterator[ChatGenerationChunk]:
-        for chunk in _chunks(generate(*args, **options).generations[0].message):
-            yield ChatGenerationChunk(message=chunk)
-
-    async def astream(*args: Any, **options: Any) -> AsyncIterator[ChatGenerationChunk]:
-        for chunk in stream(*args, **options):
+    async def astream(
+        model: BaseChatModel, messages: Any, *_: Any, **options: Any
+    ) -> AsyncIterator[Any]:
+        for chunk in handle(ChatCall(model, "_astream", messages, options)):
             yield chunk
 
     return {"_generate": generate, "_agenerate": agenerate, "_stream": stream, "_astream": astream}
-
-
-def _as_provider_sends(
-    reply: AIMessage, provider: Provider, options: Mapping[str, Any]
-) -> AIMessage:
-    reply = reply.model_copy(deep=True)  # the graph may change its message, but not the record
-    reply.response_metadata = {
-        **provider.ending(reply),
-        "model_name": "generated",
-        "model": "generated",
-        "token_usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
-        "usage": {"input_tokens": 1, "output_tokens": 1},
-    }
-    reply.usage_metadata = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
-    if reply.tool_calls and provider.keeps_raw_calls:
-        reply.additional_kwargs["tool_calls"] = [
-            {
-                "id": call["id"],
-                "type": "function",
-                "function": {"name": call["name"], "arguments": json.dumps(call["args"])},
-            }
-            for call in reply.tool_calls
-        ]
-    if not reply.tool_calls and isinstance(wanted := options.get("response_format"), type):
-        # OpenAI's parser reads this field, and the older one takes an empty dict for none.
-        parsed = json.loads(str(reply.content))
-        reply.additional_kwargs["parsed"] = parsed or wanted()
-    return reply
-
-
-def _chunks(reply: Any) -> Iterator[AIMessageChunk]:
-    half = len(reply.content) // 2 if isinstance(reply.content, str) else 0
-    if half:
-        yield AIMessageChunk(content=reply.content[:half])
-    yield AIMessageChunk(
-        content=reply.content[half:],
-        additional_kwargs=reply.additional_kwargs,
-        response_metadata=reply.response_metadata,
-        usage_metadata=reply.usage_metadata,
-        tool_call_chunks=[
-            tool_call_chunk(
-                name=call["name"], args=json.dumps(call["args"]), id=call["id"], index=index
-            )
-            for index, call in enumerate(reply.tool_calls)
-        ]
-        # A chunk's parser would complete arguments that are merely cut off.
-        + [
-            tool_call_chunk(name=call["name"], args=f"{call['args']}]", id=call["id"], index=0)
-            for call in reply.invalid_tool_calls
-        ],
-    )
 
 
 def read_request(messages: list[BaseMessage], options: Mapping[str, Any]) -> Request:

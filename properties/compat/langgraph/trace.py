@@ -1,6 +1,6 @@
 """The record of one turn: each call of a node or router, and each superstep of each graph."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -29,6 +29,7 @@ class Call:
     site: str
     resumes: int
     given: dict[str, Any]
+    recursion_limit: int | None = None
     mutated: dict[str, Any] = field(default_factory=dict)
     returned: Any = None
     updates: dict[str, Any] = field(default_factory=dict)
@@ -172,3 +173,5 @@ class Trace:
 
 
 current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
+thread_starter: ContextVar[Callable[[], None] | None] = ContextVar("thread_starter", default=None)
+"""Set in a thread of a node's own. It makes that node's call the current one there."""

@@ -22,7 +22,7 @@ from properties.compat.langgraph.internals import module, wrapped
 from properties.compat.langgraph.probes import Exchange, probed_nodes
 from properties.compat.langgraph.shape import ROOT, Router, Shape
 from properties.compat.langgraph.supersteps import LoopRecorder
-from properties.compat.langgraph.trace import Call, Trace, current_call
+from properties.compat.langgraph.trace import Call, Trace, current_call, thread_starter
 from properties.sameness import changed_keys, fields
 
 _ENTRANCES = ("invoke", "stream", "get_state", "get_state_history", "update_state")
@@ -101,12 +101,16 @@ class Tracer:
         return enter
 
     def _copy(self, graph: Any) -> Any:
+        if (join_starter := thread_starter.get()) and current_call.get() is None:
+            join_starter()
         setup, caller = self.setup, current_call.get()
         twin = copy.copy(graph)
         vars(twin).update({_COPY: True, "debug": False, "cache": None})
         twin.config = {**graph.config, "callbacks": None} if graph.config else None
         if caller and twin.config and twin.config.get("recursion_limit", 0) > setup.longest_inner:
             del twin.config["recursion_limit"]
+        if caller and join_starter:  # such a thread inherits no config
+            twin.config = {"recursion_limit": caller.recursion_limit, **(twin.config or {})}
         top = caller is None and graph is self.root.graph
         if top:
             twin.checkpointer = setup.saver
@@ -121,7 +125,9 @@ class Tracer:
         if graphs.is_compiled(graph):
             twin.nodes = self._probed(graph)
             depth = caller.path.count("/") + 1 if caller else 0
-            if depth < setup.pause_depth and (top or graph.checkpointer is None):
+            # In a thread of its own, a graph cannot pause its caller.
+            can_pause = top or (graph.checkpointer is None and not join_starter)
+            if depth < setup.pause_depth and can_pause:
                 twin.interrupt_before_nodes = "*"
         return twin
 
@@ -167,6 +173,7 @@ class Tracer:
             site=setup.trace.site(parent, node, task) + ("/router" if router else ""),
             place=(*(parent.place if parent else ()), where),
             resumes=setup.trace.resumes,
+            recursion_limit=config["recursion_limit"],
             given=snapshot(_as_keys(shape, exchange.state)) if setup.detailed else {},
         )
         if not setup.trace.calls:

@@ -83,8 +83,8 @@ def test_a_model_made_beforehand_gives_text_tools_and_structure(connect, provide
     ]
     bound = model.bind_tools([add], tool_choice="add")
     with offline():
-        blocks = [{"type": "text", "text": "ok"}]
-        assert way(model).content == (blocks if provider == "responses" else "ok")
+        content = way(model).content
+        assert (content[0]["text"] if provider == "responses" else content) == "ok"
         [call] = way(bound).tool_calls
         assert (call["name"], call["args"]) == ("add", {"a": 0, "b": 0})
         for runnable in structured:
