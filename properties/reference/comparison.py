@@ -11,6 +11,7 @@ from properties.audit.diff.behaviour import (
     OUTCOME,
     PAUSES,
     PROMPTS,
+    RESULT,
     Behaviour,
     Fact,
     Topic,
@@ -77,6 +78,9 @@ class Comparison:
         topic = difference.topic
         if topic.name == tool_results.FAILED:
             return bool(difference.old) and not self._variant.has_tool_node
+        if topic.name == RESULT and topic.key is None and not (difference.old and difference.new):
+            # LangGraph gives None if no key was written. The keys tell of that.
+            return [*difference.old, *difference.new][0].value is not None
         if topic.key is None:
             return topic.law != COST
         if not difference.old:

@@ -10,7 +10,7 @@ from properties.audit import source
 from properties.audit.core import coverage, faults
 from properties.audit.core.budget import Budget
 from properties.audit.core.case import Case
-from properties.audit.core.events import StoreUse
+from properties.audit.core.events import ModelCall, StoreUse
 from properties.audit.core.history import History
 from properties.audit.core.law import Law, Seen
 from properties.audit.diff.behaviour import Behaviour
@@ -19,6 +19,7 @@ from properties.audit.diff.patterns import Noise
 from properties.audit.diff.script import Script
 from properties.audit.diff.version import COMPARABLE, GivenCases
 from properties.audit.generate.conversation import conversation_key
+from properties.audit.generate.json_form import scalars_in, to_json
 from properties.audit.laws.wording import describe
 from properties.audit.search.loop import Search
 from properties.errors import UsageError
@@ -98,7 +99,8 @@ class _Recorder:
     def __init__(self, side: Side) -> None:
         self._side = side
         self._examples: dict[History, Example] = {}
-        self._known = set[str]()
+        self._known: dict[str, History] = {}
+        self._essential = set[History]()
         self._raised: History | None = None
         self._noise, self._paths = Noise(), set[object]()
         self._amount = side.runner.options.examples or _EXAMPLES
@@ -112,7 +114,7 @@ class _Recorder:
                 f"{side.subject.name} {hang.what}, at {place}. Have it raise on inputs that are "
                 "not meant, or narrow its annotations."
             )
-        histories = chosen(list(self._examples), _CALLS_TO_KEEP * self._amount)
+        histories = chosen(list(self._examples), self._essential, _CALLS_TO_KEEP * self._amount)
         if not (kept := [self._examples[history] for history in histories]):
             raise UsageError(self._why_none())
         [parts] = found
@@ -150,6 +152,8 @@ class _Recorder:
         for _ in variation.vary(round(_VARIED_FOR_AN_EXAMPLE * self._amount), remembers=remembers):
             if runner.node_calls > most:
                 break
+        self._essential |= variation.essential
+        self._try_blocks()
 
     def _note(self, history: History) -> History | None:
         """Keep the latest run, if it can be judged."""
@@ -167,12 +171,23 @@ class _Recorder:
             return None
         key = json.dumps(script.case["decisions"], sort_keys=True)
         if key not in self._known:
-            self._known.add(key)
+            self._known[key] = history
             self._examples[history] = Example(script, behaviour := side.behaviour(history))
             if (path := (history.statements, frozenset(history.nodes))) not in self._paths:
                 self._paths.add(path)
                 Runs(behaviour, self._noise).add(side.again(1))  # to learn where ids and times are
-        return history
+        return self._known[key]
+
+    def _try_blocks(self) -> None:
+        """Replies that come as lists of blocks are judged if the solution takes their text out."""
+        singles = (history for history in self._examples if history.is_plain)
+        quoting = {history.statements: history for history in singles if _quotes_a_reply(history)}
+        for plain in quoting.values():
+            for site in (chance.site for chance in plain.chances if chance.name == faults.BLOCKS):
+                case = plain.case.with_values({site: faults.BLOCKS})
+                history = self._note(self._side.runner.run(case))
+                if history and to_json(history.result) == to_json(plain.result):
+                    self._essential.add(history)
 
     def _why_none(self) -> str:
         name, history = self._side.subject.name, self._raised
@@ -182,6 +197,11 @@ class _Recorder:
             f"{name} raises on every generated input, so nothing could be judged. The first was "
             f"{describe(history.error)}, at {history.location}. Check its annotations."
         )
+
+
+def _quotes_a_reply(history: History) -> bool:
+    said = filter(None, (str(call.reply.content).strip() for call in history.of(ModelCall)))
+    return any(text in str(part) for text in said for part in scalars_in(to_json(history.result)))
 
 
 def is_callers(side: Side, case: Case) -> bool:

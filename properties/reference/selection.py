@@ -19,16 +19,20 @@ _ALWAYS_JUDGED = faults.FAILURES | {
 happens to do with a malformed reply is no part of the task."""
 
 
-def chosen(histories: list[History], most_calls: int) -> list[History]:
-    """Each that shows something new, and others up to so many calls of nodes. Small ones first."""
-    usual = {way for history in histories if not history.faults for way in _ways(history)}
+def chosen(histories: list[History], essential: set[History], most_calls: int) -> list[History]:
+    """The essential ones, each that shows something new, and others up to so many calls of nodes.
+
+    Small ones come first.
+    """
+    usual = {way for history in histories if not history.faults for way in ways(history)}
     judged = [
         history
         for history in sorted(histories, key=lambda history: history.case.size)
-        if all(fault.name in _ALWAYS_JUDGED for fault in history.faults)
-        or not usual.issuperset(_ways(history))
+        if history in essential
+        or all(fault.name in _ALWAYS_JUDGED for fault in history.faults)
+        or not usual.issuperset(ways(history))
     ]
-    seen, kept = set[object](), set[History]()
+    seen, kept = set[object](), set(essential)
     for history in judged:
         if not seen.issuperset(features := set(_features(history))):
             seen |= features
@@ -40,7 +44,7 @@ def chosen(histories: list[History], most_calls: int) -> list[History]:
     return [history for history in judged if history in kept]
 
 
-def _ways(history: History) -> Iterator[object]:
+def ways(history: History) -> Iterator[object]:
     """The statements that a thread ran, and the way that each of its conditions went."""
     for turn in history.turns:
         yield from turn.statements

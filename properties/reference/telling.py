@@ -27,6 +27,7 @@ _CIRCUMSTANCES = {
     **dict.fromkeys(faults.FAILURES, translatable("one call of a model or a service fails")),
     faults.UNKNOWN_TOOL: translatable("the model calls a tool that does not exist"),
     faults.BAD_ARGUMENTS: translatable("the model calls a tool with invalid arguments"),
+    faults.BLOCKS: translatable("the content of each reply is a list of blocks"),
     faults.NEVER_STOPS: translatable("the model keeps giving the same reply"),
     faults.UNOFFERED_ANSWER: translatable("a person gives an answer that was not offered"),
     faults.OTHER_FIRST: translatable("another thread runs first"),
@@ -91,6 +92,8 @@ def _problem(learner: Side, history: History, difference: Difference) -> Broken:
         )
     if topic.law == OUTCOME and topic.key is not None:
         return _about_key(learner, difference, expected, actual)
+    if topic.law == OUTCOME:
+        return _wrong(tr("The result of {name}", name=name), expected, actual)
     if topic.name == tool_results.FAILED:
         return Broken(tr('The result of a tool that failed needs status="error".'), expected)
     if topic.name == tool_results.ANSWERED:
@@ -117,8 +120,6 @@ def _about_key(learner: Side, difference: Difference, expected: Any, actual: Any
 def _subject(learner: Side, difference: Difference) -> tuple[str, str, str, str]:
     """What a topic is called, the sentences for a missing and an extra fact, and a hint."""
     topic = difference.topic
-    if topic.law == OUTCOME:
-        return tr("The result of {name}", name=learner.subject.name), "", "", ""
     if topic.law == PAUSES:
         return (
             tr("The question to a person"),

@@ -4,7 +4,7 @@ Branches do not show every mistake: a missing `lower()`, a lost duplicate or a s
 So values are changed in ways that tell such code apart, and runs are put in a row on one store.
 """
 
-import copy
+import itertools
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -20,13 +20,12 @@ from properties.audit.generate.conversation import has_threads
 from properties.audit.search.slots import CaseEditor, Slot
 from properties.compat.hypothesis import sample
 from properties.compat.langgraph.trace import FIRST_TURN
+from properties.reference import texts
+from properties.reference.remembering import MANY, Remembering
 from properties.reference.side import Side
 
 _WORDS = ("pear", "Pear", "fig", "apple", "kiwi", "plum", "Zoe", "사과")
-# Longer than a store's default page of 10, and neither in order as numbers nor as texts.
-_MANY = (5, 2, 11, 8, 1, 12, 7, 3, 10, 6, 9, 4)
 _LARGEST_SCALED = 20
-_LONG_RUNS = 4
 _CALLS_OF_A_SHORT_RUN = 40
 _CALL = {"role": "assistant", "content": "", "tool_calls": [{"name": "f", "args": {}, "id": "1"}]}
 _TALK = (
@@ -38,11 +37,15 @@ _TALK = (
 
 
 class Variation:
-    """`run` runs a case, and gives its history if the solution's behaviour on it can be judged."""
+    """`run` runs a case, and gives its history if the solution's behaviour on it can be judged.
+
+    Every submission is to repeat the runs that are `essential`.
+    """
 
     def __init__(
         self, side: Side, histories: list[History], run: Callable[[Case], History | None]
     ) -> None:
+        self.essential = set[History]()
         self._side, self._run = side, run
         self._chance = random.Random(side.runner.options.seed)
         self._by_path = defaultdict[object, list[History]](list)
@@ -55,12 +58,13 @@ class Variation:
 
         A graph that `remembers` may keep something from one thread for the next.
         """
-        singles = [h for found in self._by_path.values() for h in found if _is_single(h)]
         graph, subject = self._side.runner.graph, self._side.subject
-        if remembers and singles and subject.is_graph:
-            yield from self._after_many_writes(singles)
-        yield from self._longer_loops(singles)
-        singles = [h for found in self._by_path.values() for h in found if _is_single(h)]
+        tries = texts.extended(self._singles(), self._side.seen.space, self._try)
+        yield from itertools.islice(tries, count)
+        yield from self._longer_loops(self._singles())
+        singles = self._singles()
+        if remembers and subject.is_graph:
+            self.essential.update(Remembering(self._side, singles, self._run).cases())
         has_rows = subject.is_graph and (remembers or has_threads(graph))
         for number in range(count if self._by_path else 0):
             history: History | None = self._any()
@@ -74,13 +78,16 @@ class Variation:
                 self._try(self._grown(history) if number % 6 == 1 else self._changed(history))
             yield
 
+    def _singles(self) -> list[History]:
+        return [h for found in self._by_path.values() for h in found if _is_single(h)]
+
     def _try(self, case: Case | None) -> History | None:
         if history := case and self._run(replace(case, seed=self._chance.getrandbits(32))):
             self._keep(history)
         return history or None
 
     def _keep(self, history: History) -> None:
-        if not history.faults and len(history.turns) + len(history.case.earlier_runs) < len(_MANY):
+        if not history.faults and len(history.turns) + len(history.case.earlier_runs) < len(MANY):
             self._by_path[history.statements].append(history)
 
     def _any(self, among: list[History] | None = None) -> History:
@@ -133,8 +140,8 @@ class Variation:
         The rest stays, since the solution may raise on most values of it.
         """
         editor = self._editor(history)
-        texts = (s for s in editor.slots() if is_reply(s.site) and s.path == ("content",))
-        numbered = {slot: _numbered(slot.value, n) for slot, n in zip(texts, _MANY, strict=False)}
+        replies = (s for s in editor.slots() if is_reply(s.site) and s.path == ("content",))
+        numbered = {slot: _numbered(slot.value, n) for slot, n in zip(replies, MANY, strict=False)}
         case = editor.edited(numbered if self._chance.random() < 0.5 else {})
         fresh = sample(self._side.seen.space.strategy(), self._chance.getrandbits(32)).value.input
         if not (case and isinstance(fresh, dict)):
@@ -148,7 +155,7 @@ class Variation:
         by_width = {min(len(calls[0].reply.tool_calls), 2): history for history, calls in loops}
         for start in by_width.values():
             history: History | None = start
-            for _ in _MANY:
+            for _ in MANY:
                 if not (history and (calls := _last_rounds(history))):
                     break
                 repeated = history.case.decisions[calls[0].site].value
@@ -221,41 +228,10 @@ class Variation:
         item = self._chance.choice(slot.value)
         keys = self._chance.sample(list(item), len(item)) if isinstance(item, dict) else [None]
         cases = (
-            editor.edited({slot: [*(_numbered(item, n, key) for n in _MANY), *slot.value]})
+            editor.edited({slot: [*(_numbered(item, n, key) for n in MANY), *slot.value]})
             for key in keys
         )
         return next(filter(None, cases), None)
-
-    def _after_many_writes(self, singles: list[History]) -> Iterator[None]:
-        """A run is repeated with the text varied that fills the store most, and others follow."""
-        fullest: tuple[int, History, list[Case]] | None = None
-        for found in list(self._by_path.values()):
-            base = next((history for history in reversed(found) if history in singles), None)
-            if base is None or not (self._run(base.case) and self._side.stored()):
-                continue
-            editor = self._editor(base)
-            for slot in [s for s in editor.slots() if isinstance(s.value, str)][:_LONG_RUNS]:
-                varied = (editor.edited({slot: _numbered(slot.value, n)}) for n in _MANY)
-                runs = list(filter(None, varied))
-                if runs and self._run(base.case.after(runs)):
-                    size = _size_of_fullest_namespace(self._side.stored())
-                    fullest = fullest if fullest and fullest[0] >= size else (size, base, runs)
-                yield
-        if fullest is None:
-            return
-        _, base, runs = fullest
-        for _ in range(_LONG_RUNS):
-            self._run(self._as_same_caller(self._any(singles).case, base.case).after(runs))
-            yield
-
-    def _as_same_caller(self, case: Case, other: Case) -> Case:
-        """With the other's context, and those of its inputs that name a namespace of the store."""
-        names = {name for item in self._side.stored() for name in item["namespace"]}
-        own, theirs = copy.copy(case.start.input), other.start.input
-        if isinstance(own, dict) and isinstance(theirs, dict):
-            texts = {key: value for key, value in theirs.items() if isinstance(value, str)}
-            own |= {key: text for key, text in texts.items() if text in names}
-        return case.with_values({INPUT: replace(other.start, input=own)})
 
 
 def _optional_settings(side: Side, histories: list[History]) -> dict[str, tuple[Any, ...]]:
@@ -303,10 +279,3 @@ def _numbered(value: Any, number: int, key: str | None = None) -> Any:
     if isinstance(value, str):
         return f"{value} w{number}".lstrip()
     return value + number if type(value) in (int, float) else value
-
-
-def _size_of_fullest_namespace(items: list[dict[str, Any]]) -> int:
-    sizes = defaultdict[object, int](int)
-    for item in items:
-        sizes[item["namespace"]] += len(repr(item["value"]))
-    return max(sizes.values(), default=0)
