@@ -101,13 +101,13 @@ class Listener:
             self._note(site, "edit")
         return original(recording, site, *how)
 
-    def _model(self, original: Any, environment: Environment, request: Request) -> Any:
+    def _model(self, original: Any, environment: Environment, request: Request, *more: Any) -> Any:
         self._model_calls += 1
         tools = [tool.name for tool in request.tools]
         forced = tools[0] if request.must_call and len(tools) == 1 else None
         said = [(message.type, message.content) for message in request.messages]
         with _asking(repr((said, forced is None and sorted(tools))), forced):
-            return original(environment, request)
+            return original(environment, request, *more)
 
     def _service(self, original: Any, environment: Environment, name: str, *more: Any) -> Any:
         with _asking(fingerprint([name, more[0]])):
