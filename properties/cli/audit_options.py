@@ -144,8 +144,8 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 
 def _arguments(typed: dict[str, Any]) -> Iterator[str]:
     """The flags as they were typed. The settings apply again by themselves."""
-    for name, value in typed.items():
-        flag = FLAGS[name]
+    for name in filter(typed.__contains__, FLAGS):
+        flag, value = FLAGS[name], typed[name]
         if isinstance(value, bool):
             yield flag.spelt if value else _undoing(flag)
         elif name == "checkpoints":

@@ -44,6 +44,8 @@ PAIRS = pytest.mark.parametrize(
             current_only,
         ),
         pair("prompts.a_text_is_sent_twice", "prompt-sound", "twice in one prompt: 'Guests check"),
+        pair("values.one_node_overwrites_the_conversation", "value-used", "overwrites", turns=1),
+        pair("prompts.a_message_is_added_twice", "prompt-sound", "twice in a row"),
         pair("prompts.a_template_is_not_filled_in", "prompt-sound", "{guest} as it stands"),
         pair("prompts.the_system_prompt_is_stored", "prompt-sound", "1, 2, then 3", turns=1),
         pair("repeats.a_person_at_the_console_never_approves", "loop-bounded", "at the console"),

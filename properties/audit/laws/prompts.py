@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import BaseMessage
 
-from properties.audit.core.events import ModelCall
+from properties.audit.core.events import Answer, ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
@@ -44,6 +44,7 @@ def _is_always_twice(found: Violation, history: History, _: Rerun, seen: Seen) -
 )
 def prompt_sound(history: History, rerun: Rerun) -> Iterator[Violation]:
     yield from _piling_up(history)
+    yield from _message_twice(history)
     for asked in _first_calls(history).values():
         yield from _unfilled(history, asked)
         if history.is_plain and rerun.is_due(("twice", asked.node, history.statements), _CHECKS):
@@ -91,6 +92,39 @@ def _doubled(history: History, asked: ModelCall, rerun: Rerun) -> Iterator[Viola
             hardening=prompt.endswith(text) and prompt.startswith(text),
             follows=_ECHO,
         )
+
+
+def _message_twice(history: History) -> Iterator[Violation]:
+    """A retry may add the same reminder again, but then the model was asked in between."""
+    prompts = history.of(ModelCall) if history.is_plain else []
+    for number, asked in enumerate(prompts):
+        for first, second in itertools.pairwise(asked.request.messages):
+            if not (first.type == second.type == "human" and first.content == second.content):
+                continue
+            lines = lines_of(text_of(first))
+            earlier = [_written(other).count(lines[0]) for other in prompts[:number] if lines]
+            is_own = lines and lines[0] not in repr([history.start, *_made_up(history)])
+            if (
+                asked.call
+                and is_own
+                and _written(asked).count(lines[0]) > max(earlier, default=0) + 1
+            ):
+                yield Violation(
+                    about=("message twice", asked.node),
+                    message=f"{capital(asked.call.title)} sends the model the message "
+                    f"{show(first.content)} twice in a row.",
+                    location=places.around(asked.call),
+                    node=asked.node,
+                    hint="Add the message once. Two copies with no id count as two messages.",
+                    follows=_ECHO,
+                )
+                return
+
+
+def _made_up(history: History) -> list[object]:
+    """Generated replies and answers often repeat a text where real ones would not."""
+    replies = (asked.reply.content for asked in history.of(ModelCall))
+    return [*replies, *(said.value for said in history.of(Answer))]
 
 
 def _twice(words: list[str]) -> str:

@@ -1,7 +1,7 @@
 """Part of `value-used`: a key of the input or a field of the context that nothing reads."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_origin
 
 from properties.audit import source
 from properties.audit.core import coverage
@@ -9,7 +9,7 @@ from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation
 from properties.audit.core.runner import Rerun
 from properties.audit.generate import key_usage
-from properties.audit.generate.annotations import fields_of, is_record
+from properties.audit.generate.annotations import fields_of, is_record, unwrap
 from properties.audit.generate.conversation import holds_conversation
 from properties.audit.instrument.spying import Spy
 from properties.compat.langgraph.shape import Shape
@@ -24,7 +24,8 @@ class Declared(NamedTuple):
 
 
 def unread_keys(history: History, rerun: Rerun) -> Iterator[Violation]:
-    for declared in _unread(history, rerun, _never_named(history.graph)):
+    unread = _unread(history, rerun, _never_named(history.graph))
+    for declared in unread:
         key, schema, is_context = declared
         what = "the context" if is_context else "the input"
         yield Violation(
@@ -34,7 +35,7 @@ def unread_keys(history: History, rerun: Rerun) -> Iterator[Violation]:
             key=key,
             hint="Read it where it should count, or take it out of the schema.",
             tentative=True,
-            hardening=_may_be_meant(declared, history),
+            hardening=_may_be_meant(declared, history, unread),
             follows=(Cause("wired", key=key), Cause("keys-declared")),
         )
 
@@ -94,7 +95,16 @@ def _is_own(location: str) -> bool:
     return bool(location) and source.is_own(source.file_at(location))
 
 
-def _may_be_meant(declared: Declared, history: History) -> bool:
-    """A dict in `configurable` cannot be watched."""
-    is_dict = issubclass(declared.schema, dict)
-    return declared.is_context and is_dict and any(r.key == "configurable" for r in history.reads)
+def _may_be_meant(declared: Declared, history: History, unread: list[Declared]) -> bool:
+    """A text that comes back in the result, such as an id, may be there only for that.
+
+    A graph that reads no input at all still has to be given one.
+    """
+    graph = history.graph
+    if declared.is_context:  # a dict within `configurable` cannot be watched
+        is_dict = issubclass(declared.schema, dict)
+        return is_dict and any(read.key == "configurable" for read in history.reads)
+    is_placeholder = {key for key, _, _ in unread}.issuperset(graph.keys_of(graph.input_schema))
+    kind = unwrap(graph.type_of(declared.key))[0]
+    is_setting = kind in (bool, int, float) or get_origin(kind) is Literal
+    return is_placeholder or (declared.key in graph.outputs and not is_setting)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Violation, law
 from properties.audit.core.runner import Rerun
-from properties.audit.laws import instructions, replies, unread
+from properties.audit.laws import instructions, overwritten, replies, unread
 
 _WITNESSES = 8
 
@@ -30,6 +30,7 @@ def _holds_everywhere(found: Violation, history: History, rerun: Rerun, seen: Se
     confirm=_holds_everywhere,
 )
 def value_used(history: History, rerun: Rerun) -> Iterator[Violation]:
+    yield from overwritten.conversations(history)
     yield from instructions.cut_off(history)
     yield from instructions.replaced(history)
     yield from replies.not_tried(history, rerun)

@@ -62,7 +62,7 @@ class FaultQueue:
                 self._fatal_sites.add(fault.site)
             if fault.name == faults.NEVER_STOPS and history.finished:
                 self.plan(history, only=[faults.BLOCKS])
-            if fault.name == faults.FENCED and len(history.faults) == 1:
+            if fault.name in (faults.FENCED, faults.BLANK) and len(history.faults) == 1:
                 self.plan(history, only=[faults.NEVER_STOPS])
 
     def is_needless(self, case: Case) -> bool:

@@ -120,7 +120,7 @@ class Search:
             nodes_not_reached=tuple(corpus.unreached()),
             tools=corpus.tools(),
             tools_not_returned=tuple(corpus.tools_not_returned()),
-            phases_not_run=tuple(self._phases_not_run()),
+            phases_not_run=tuple(self._phases_not_run(has_stopped=bool(hang))),
             coverage=corpus.coverage(),
             laws={law.id: law.severity for law in seen.laws},
             options=to_json(self._options.recorded(), whole=True),
@@ -272,8 +272,10 @@ class Search:
             return Case({INPUT: sample(self._space.strategy())})
         return None
 
-    def _phases_not_run(self) -> list[str]:
+    def _phases_not_run(self, *, has_stopped: bool) -> list[str]:
         """Those that had a case waiting, and never got to run one."""
+        if has_stopped and not self._budget.ran_out:  # a hang has ended the search
+            return ["the runs after one that hung"]
         idle = (phase for phase in self._phases[2:] if phase.name not in self._seconds)
         return [phase.name for phase in idle if phase.next_case()]
 

@@ -35,8 +35,8 @@ class Obstacles:
         reported = {finding.location for finding in result.findings if finding.severity != "note"}
         common = [(key, n) for key, n in self._counts.most_common(_SHOWN) if key[0] not in reported]
         told = [f"{count} run{'s' * (count != 1)} {self._first[key]}" for key, count in common]
-        if result.phases_not_run:
-            told.append(f"No run had {' or '.join(result.phases_not_run)}.")
+        if result.phases_not_run and (result.interrupted or not reported):
+            told.append(f"The audit did not get to {' or '.join(result.phases_not_run)}.")
         if result.interrupted:
             return (*told, "The audit was cut short. Give it more time.")
         never_begun = [node for node in result.nodes_not_reached if node not in entered]

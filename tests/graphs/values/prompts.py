@@ -55,3 +55,8 @@ def the_system_prompt_is_stored(faulty):
 
     graph = StateGraph(Rounds).add_node(polish).add_edge(START, "polish")
     return graph.add_conditional_edges("polish", lambda s: END if s["rounds"] >= 3 else "polish")
+
+
+def a_message_is_added_twice(faulty):
+    reminder = ("user", "Keep the answer under fifty words.")
+    return asking(lambda state: [("user", str(state)), *[reminder] * (2 if faulty else 1)])

@@ -1,9 +1,10 @@
 """`value-used`. Each function builds the faulty graph, or else its sound twin."""
 
 from dataclasses import asdict, dataclass
+from typing import Literal
 
 import httpx
-from langchain_core.messages import SystemMessage
+from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage
 from langgraph.checkpoint.memory import MemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from typing_extensions import TypedDict
@@ -14,7 +15,7 @@ from tests.graphs.threads.parts import model
 
 class Request(TypedDict):
     topic: str
-    tone: str
+    tone: Literal["warm", "dry"]
 
 
 class Letter(Request, total=False):
@@ -102,3 +103,20 @@ def a_middleware_replaces_the_instructions(faulty):
 
     instructions = "Never promise a berth without a booking."
     return create_agent(model, system_prompt=instructions, middleware=[with_the_season])
+
+
+def one_node_overwrites_the_conversation(faulty):
+    class Talk(TypedDict):
+        messages: list[AnyMessage]
+
+    def plan(state):
+        return {"messages": [*state["messages"], model.invoke(state["messages"])]}
+
+    def object_(state):
+        return {"messages": [*([] if faulty else state["messages"]), HumanMessage("Shorter.")]}
+
+    def route(state):
+        return END if state["messages"][-2].content == "Shorter." else "object_"
+
+    graph = StateGraph(Talk).add_node(plan).add_node(object_).add_edge(START, "plan")
+    return graph.add_conditional_edges("plan", route, ["object_", END]).add_edge("object_", "plan")
