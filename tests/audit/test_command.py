@@ -120,7 +120,7 @@ def test_each_graph_of_a_langgraph_json_is_audited_apart(folder, monkeypatch):
         ("app.py:faulty", {"inputs": Path("app.py")}, "Line 2 of app.py"),
         ("app.py:faulty", {"inputs": Path("empty.json")}, "no inputs"),
         ("app.py:faulty", {"answers": ["yes"]}, "For a text"),
-        ("app.py:faulty", {"context": "[]"}, "JSON object"),
+        ("app.py:faulty", {"contexts": ["[]"]}, "JSON object"),
         ("app.py:faulty", {"stubs": ["search"]}, "NAME=JSON"),
         ("app.py:faulty", {"outputs": [Path("report.pdf")]}, "--format"),
     ],

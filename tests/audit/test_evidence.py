@@ -133,7 +133,9 @@ def test_a_phase_that_never_ran_is_no_pass(monkeypatch):
     monkeypatch.setattr(Budget, "may_search", lambda _: next(steps, None) is not None)
     result = quick(chat())
     assert result.finished and not result.nodes_not_reached and result.verdict == "inconclusive"
-    assert "No run had later turns or injected faults" in audits.render("text", [result], "warning")
+    assert "did not get to later turns or injected faults" in audits.render(
+        "text", [result], "warning"
+    )
 
 
 ROOMS = {"r-1": 2, "r-2": 5, "r-3": 40, "r-4": 3}

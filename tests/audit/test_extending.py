@@ -42,7 +42,7 @@ def test_a_law_of_one_object_is_searched_shrunk_and_replayed(shown):
     graph = chain(keys(size=int), ask)
     LAWS.append(shown.few_calls)
     try:
-        result = quick(graph, examples=30)
+        result = quick(graph, examples=30, ignore=["value-used"])
         assert only(result, "few-calls").input == {"size": 11}
         assert broken(replay(result, graph)) == ["few-calls"]
     finally:

@@ -349,3 +349,7 @@ def test_a_setting_that_a_node_misses_is_generated():
     graph = chain(keys(flag=bool), lambda state, config: {"flag": config["configurable"]["user"]})
     result = quick(graph)
     assert result.completed == result.examples > 0
+
+
+def test_the_function_any_in_an_annotation_is_taken_for_the_type():
+    assert quick(chain(keys(data=dict[str, any]), lambda state: None), turns=1).passed()

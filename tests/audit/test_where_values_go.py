@@ -6,6 +6,7 @@ import pytest
 
 from properties import replay
 from tests.audit.support import broken, current_only, in_this_process, only, quick
+from tests.graphs.values.users import diary
 
 
 def pair(name, law, says, *marks, **options):
@@ -31,6 +32,7 @@ PAIRS = pytest.mark.parametrize(
         ),
         pair("users.the_namespace_lacks_the_user", "users-apart", "under ('diary',)"),
         pair("users.users_are_found_in_the_data", "users-apart", "under ('notes',)"),
+        pair("users.the_user_is_an_optional_setting", "users-apart", "under ('diary',)"),
         pair("users.a_cached_tool_keeps_its_first_table", "users-apart", "keeps in memory"),
         pair("values.an_input_is_never_read", "value-used", "Nothing reads 'tone'"),
         pair("values.a_setting_is_never_read", "value-used", "Nothing reads 'width'", current_only),
@@ -94,9 +96,14 @@ def test_the_twin_passes(name, law, says, options):
 
 
 def test_a_store_that_all_share_is_no_leak_where_nothing_tells_users_apart():
-    from tests.graphs.values.users import diary
-
     assert quick(diary(lambda state, settings: ("diary",))).passed()
+
+    def with_a_flag(state, settings):
+        if settings.get("debug"):
+            print(state)
+        return ("diary",)
+
+    assert quick(diary(with_a_flag)).passed()
 
 
 def test_users_that_are_given_may_share_what_their_club_keeps():

@@ -157,6 +157,11 @@ class History:
         return key if call and isinstance(key, str) and key not in call.given else None
 
     @property
+    def unset_settings(self) -> list[str]:
+        """The keys that were looked for in vain in `configurable`, which has the thread's id."""
+        return sorted({read.key for read in self.reads if "thread_id" in (read.lacking or ())})
+
+    @property
     def unset_key(self) -> str | None:
         """The missed key, if it is one of the state's."""
         call, key = self.crashed, self.missed_key

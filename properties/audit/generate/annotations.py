@@ -81,6 +81,8 @@ def unwrap(kind: Any) -> tuple[Any, list[Any]]:
             kind = kind.__supertype__
         elif type(kind).__name__ == "TypeAliasType":
             kind = kind.__value__
+        elif isinstance(kind, types.BuiltinFunctionType):  # `any` for `Any`, which LangGraph takes
+            return Any, metadata
         else:
             return kind, metadata
 

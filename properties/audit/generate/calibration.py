@@ -60,9 +60,8 @@ def learn(space: InputSpace, history: History) -> bool:
     """Whether the run failed for want of a key, or of a format, that is passed from now on."""
     if any(_learn_format(space, history, each) for each in (history.error, *history.parse_errors)):
         return True
-    # The dict with the thread's id is the config's `configurable`.
-    unset = {read.key for read in history.reads if "thread_id" in (read.lacking or ())}
-    if any(key in space.offered and space.require_setting(key) for key in sorted(unset)):
+    unset = history.unset_settings
+    if any(key in space.offered and space.require_setting(key) for key in unset):
         return True
     if (key := history.missed_key) is None:
         return False

@@ -49,7 +49,7 @@ class InputSpace:
     def __init__(self, shape: Shape, *, with_context: bool, offered: Offered) -> None:
         self._shape, self.offered = shape, offered
         self.fields = {each.name: each for each in self._declared()}
-        self._with_context = with_context
+        self.takes_any_setting = with_context and not shape.context_schema
         self._context = _context_fields(shape, offered) if with_context else []
         self.code = GraphCode(shape)
         facts_of = self.code.facts_of.values()
@@ -101,8 +101,7 @@ class InputSpace:
 
     def require_setting(self, key: str) -> bool:
         """A node has missed `key` in its config. Returns whether it is passed from now on."""
-        known = any(each.name == key for each in self._context)
-        if known or not self._with_context or self._shape.context_schema:
+        if not self.takes_any_setting or any(each.name == key for each in self._context):
             return False
         self._context.append(Field(key, str, required=True))
         return True

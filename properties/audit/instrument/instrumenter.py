@@ -70,6 +70,8 @@ class Instrumenter:
         for function in self.functions:
             if id(function.__code__) in self._originals:
                 function.__code__ = self._originals[id(function.__code__)][1]
+        # Instrumented code holds the observer, and the garbage collector cannot see into code.
+        self.observer.close()
 
     def _cover(self, namespaces: list[_Namespace]) -> None:
         new = {}

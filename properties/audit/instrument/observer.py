@@ -64,6 +64,12 @@ class Observer:
         self._observed = observed
         self.ran = self._ran_and_told if self.on_statement else observed.statements.add
 
+    def close(self) -> None:
+        """Let go of all that it refers to."""
+        self._on_hot, self.on_statement, self._call, self._counts = lambda _: None, None, None, {}
+        self._recent.clear()
+        self.switch_to(Observed())
+
     @contextlib.contextmanager
     def outside_the_graph(self) -> Iterator[Observed]:
         """Record code that runs within no node, such as a rule, apart from the turn."""

@@ -1,7 +1,9 @@
 """`users-apart`: what one user gave reaches no other user."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from properties.audit.core.case import INPUT
 from properties.audit.core.events import Effect, StoreUse, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
@@ -30,7 +32,7 @@ def _has_others(history: History, seen: Seen) -> bool:
     worth_checking=_has_others,
     skip_reason=_without_others,
 )
-def users_apart(history: History, _: Rerun) -> Iterator[Violation]:
+def users_apart(history: History, rerun: Rerun) -> Iterator[Violation]:
     """Only the other user's values bear the mark, so wherever it shows they have come from them."""
     decisions = history.case.decisions
     own = (decisions[site].value for site in decisions if site.startswith("turn"))
@@ -41,7 +43,7 @@ def users_apart(history: History, _: Rerun) -> Iterator[Violation]:
     reads = [use for use in uses if use.is_read and is_marked(use.value)]
     if leak is None or identity.is_taken_for_the_same(history, other, reads):
         return
-    is_another = identity.is_declared_another(history, other)
+    is_another = identity.is_declared_another(history, other) and not _needs_no_name(history, rerun)
     marked_keys = sum(map(is_marked, identity.inputs_of(other).values()))
     if reads and reads[0].call and (is_another or marked_keys > 1):
         yield Violation(
@@ -65,6 +67,21 @@ def users_apart(history: History, _: Rerun) -> Iterator[Violation]:
             hardening=is_stored and not history.options.contexts,
             follows=(Cause("isolated"),),
         )
+
+
+def _needs_no_name(history: History, rerun: Rerun) -> bool:
+    """Whether the only settings that differ are optional ones, such as a flag for debugging.
+
+    No schema declares them, nothing is kept under them, and the leak is the same without them.
+    """
+    [other], graph = history.others, history.graph
+    if history.options.users or graph.context_schema or graph.config_schema:
+        return False
+    places = [(use.namespace, use.key) for use in other.of(StoreUse)]
+    if not (other.start.context or history.start.context) or is_marked(places):
+        return False
+    start = replace(history.case.start, context=None)
+    return any(_leaks(rerun(case=history.case.with_values({INPUT: start}))))
 
 
 def _leaks(history: History) -> Iterator[Leak]:

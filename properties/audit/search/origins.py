@@ -30,6 +30,7 @@ class Origins:
     def __init__(self, history: History, space: InputSpace, *, with_inputs: bool) -> None:
         self.history = history
         self.editor = CaseEditor(history, space, with_inputs=with_inputs)
+        self._takes_settings = with_inputs and space.takes_any_setting
         self._space, self._slots = space, self.editor.slots()
         self._ends = {
             outer: place + 1
@@ -69,6 +70,8 @@ class Origins:
             if isinstance(wish.wanted, str):
                 yield _Variable(f"{FIRST_TURN}/variable {key[1:]}", (), None, absent=True)
             return
+        if self._takes_settings and wish.had is None and key in self.history.unset_settings:
+            yield Slot(INPUT, ("context", key), None, absent=True)
         reads = (read for read in self.history.reads if read.key == key)
         lacking = [read.lacking.keys() for read in reads if read.lacking is not None]
         own_input = input_of(self.history.trace.turn), ("input",)

@@ -175,6 +175,8 @@ def _replaced(holder: Any, path: Path, value: Any) -> Any:
         return json.dumps(_replaced(_json_in(holder), rest, value))
     if not rest and value is REMOVED:
         del holder[step]
+    elif holder is None:  # a case with no context so far
+        return {step: value}
     else:
         holder[step] = _replaced(holder[step], rest, value) if rest else value
     return holder

@@ -20,6 +20,7 @@ from properties.compat.langgraph.trace import FIRST_TURN
 _WRITERS = 4
 _READERS = 4
 _SINGLE_MARKS = 6
+_SOMEONE = "someone else"
 
 
 class OtherUsers:
@@ -79,14 +80,18 @@ class OtherUsers:
 
     def _with_settings(self, history: History) -> History:
         """A setting with a default names a user too, if the store keeps things under it."""
-        places = identity.names_in([use.namespace for use in history.of(StoreUse)])
-        settings = identity.settings_of(history).items()
-        named = {key: value for key, value in settings if type(value) is str and value in places}
-        start = history.case.start
-        if self._options.users or named.keys() <= (start.context or {}).keys():
+        if self._options.users or not history.of(StoreUse):
             return history
-        start = replace(start, context=named | (start.context or {}))
-        return self._runner.attempt(history.case.with_values({INPUT: start}))
+        texts = [key for key, value in identity.settings_of(history).items() if type(value) is str]
+        unset = history.unset_settings if self._space.takes_any_setting else []
+        for key in [*texts, *unset][:_SINGLE_MARKS]:
+            start = history.case.start
+            if key not in (context := start.context or {}):
+                start = replace(start, context=context | {key: _SOMEONE})
+                named = self._runner.attempt(history.case.with_values({INPUT: start}))
+                places = repr([(use.namespace, use.key) for use in named.of(StoreUse)])
+                history = named if named.finished and _SOMEONE in places else history
+        return history
 
     def _with_marks(self, history: History, sites: list[str]) -> History:
         """As many as leave its path alone. A value that is looked up in the data has to stay."""

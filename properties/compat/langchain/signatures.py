@@ -25,14 +25,15 @@ def signatures_read_once() -> AbstractContextManager[None]:
     return wrapped_where_present(_READERS, _remembering)
 
 
-def _remembering(read: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _remembering(read: Callable[..., Any]) -> Callable[..., Any]:
     known: dict[object, Any] = {}
 
     @functools.wraps(read)
-    def call(target: Any) -> Any:
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        target = arguments[0] if len(arguments) == 1 and not keywords else None
         function = getattr(target, "__func__", target)
         if type(function) not in (FunctionType, functools.partial, type):
-            return read(target)
+            return read(*arguments, **keywords)
         if (answer := known.get(key := (function, function is target))) is None:
             if len(known) >= _KEPT:
                 known.clear()

@@ -6,6 +6,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel
 
 from properties.compat.langchain.schemas import schemas_built_once
+from properties.compat.langchain.signatures import _remembering
 
 
 @pytest.fixture
@@ -52,3 +53,10 @@ def test_classes_of_one_name_are_kept_apart():
         return [*described(form)["parameters"]["properties"]]
 
     assert [fields("a"), fields("b")] == [["a"], ["b"]]
+
+
+def test_a_signature_may_be_asked_for_by_keyword():
+    def read(default_factory):
+        return default_factory.__name__
+
+    assert _remembering(read)(default_factory=list) == _remembering(read)(list) == "list"

@@ -67,3 +67,12 @@ def a_cached_tool_keeps_its_first_table(faulty):
         tool_for(state["table"]).invoke({})
 
     return StateGraph(Order).add_node(wait).add_edge(START, "wait").compile()
+
+
+def the_user_is_an_optional_setting(faulty):
+    def namespace_of(state, settings):
+        if not (user := settings.get("user")):
+            return None
+        return ("diary",) if faulty else ("diary", str(user).replace(".", ""))
+
+    return diary(namespace_of)
