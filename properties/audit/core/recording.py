@@ -230,6 +230,7 @@ class Environment:
 
     def begin(self, recording: Recording) -> None:
         self.recording = Recording()
+        self.instrumenter.observer.switch_to(Observed())
         self.memory.reset()
         for prepare in self.before_run:
             prepare()

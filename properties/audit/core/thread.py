@@ -17,7 +17,6 @@ from properties.audit.core import faults, trouble
 from properties.audit.core.case import OTHER, Case, Site, input_of
 from properties.audit.core.events import Connection, InjectedFault, ToolCall
 from properties.audit.core.history import History
-from properties.audit.core.observations import Observed
 from properties.audit.core.recording import Environment, Recording
 from properties.audit.core.turn import Turn
 from properties.audit.generate.conversation import handed_back
@@ -89,7 +88,6 @@ class Thread:
         if self.setup is None:
             return self._take_turns()
         self.tracer.set_up(self._shared)
-        self.environment.instrumenter.observer.switch_to(Observed())
         with self.setup():
             self._memory = self.environment.memory.snapshot()
             return self._take_turns()

@@ -62,12 +62,12 @@ class Observer:
 
     def switch_to(self, observed: Observed) -> None:
         self._observed = observed
+        self._recent.clear()  # or it would keep the user's objects alive, such as a connection
         self.ran = self._ran_and_told if self.on_statement else observed.statements.add
 
     def close(self) -> None:
         """Let go of all that it refers to."""
         self._on_hot, self.on_statement, self._call, self._counts = lambda _: None, None, None, {}
-        self._recent.clear()
         self.switch_to(Observed())
 
     @contextlib.contextmanager
