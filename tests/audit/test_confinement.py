@@ -282,7 +282,9 @@ def test_with_allow_writes_an_open_file_is_written_to_once(tmp_path):
 
 
 def test_a_graph_that_ends_its_process_is_a_finding_and_ends_nothing_else():
-    assert "exit code 3" in only(confined(acting(lambda: os._exit(3))), "completes").message
+    # With time for coverage.py, which saves its data at the exit.
+    result = confined(acting(lambda: os._exit(3)), timeout=60)
+    assert "exit code 3" in only(result, "completes").message
 
 
 def test_macos_is_never_forked(monkeypatch):

@@ -13,6 +13,8 @@ from tests.graphs.threads.parts import in_a_row, model, remembering
 
 HARDENING = "hardening"
 course_only = pytest.mark.skipif(RENAMED, reason="needs langgraph 0.2.60")
+# The twins are sketches, which leave a key of their shared input or a reply unused.
+SKETCHY = ["value-used"]
 # These take long threads or many rounds to find and to shrink.
 IN_BULK = ("window_splits_call", "call_left_open", "limit_tested_last", "tool_not_runnable")
 
@@ -110,7 +112,7 @@ def of_law(result, law):
 
 @PAIRS
 def test_the_faulty_graph_breaks_its_law_alone_and_replays(name, law, level, says, examples):
-    result = quick(twins(name)[0], examples=examples)
+    result = quick(twins(name)[0], examples=examples, ignore=SKETCHY)
     finding = next((each for each in of_law(result, law) if says in each.message), None)
     assert finding, result.findings
     assert (HARDENING if finding.hardening else finding.severity) == level
@@ -122,7 +124,7 @@ def test_the_faulty_graph_breaks_its_law_alone_and_replays(name, law, level, say
 @pytest.mark.bulk
 @PAIRS
 def test_the_sound_twin_keeps_it(name, law, level, says, examples):
-    result = quick(twins(name)[1], examples=examples)
+    result = quick(twins(name)[1], examples=examples, ignore=SKETCHY)
     assert result.passed() and not result.nodes_not_reached, result.findings
     assert not [each for each in of_law(result, law) if says in each.message]
 

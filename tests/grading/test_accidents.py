@@ -72,7 +72,7 @@ def test_endless_log_fails_its_step_alone_and_names_its_line(grading_pool, tmp_p
 
 def test_files_that_were_handed_in_are_not_counted_as_written(grading_pool, monkeypatch, tmp_path):
     # With room for the files that coverage.py has each second process write.
-    monkeypatch.setattr(grader, "_DISK", 8 * 2**20)
+    monkeypatch.setattr(grader, "DISK", 8 * 2**20)
     folder = edited(tmp_path / "work", "resume")
     for name in "abc":
         (folder / f"{name}.txt").write_text("x" * 7_000_000)
@@ -225,6 +225,8 @@ def test_stopping_the_command_leaves_nothing_behind(sign, tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_for(lambda: any("reached" in names for _, _, names in os.walk(scratch)))
+    # The host goes on to the next step before the command has taken the last one's result in.
+    wait_for(lambda: psutil.Process(command.pid).cpu_percent(0.5) < 5)
     family = psutil.Process(command.pid).children(recursive=True)
     command.send_signal(sign)
     printed = command.communicate()[0].decode()

@@ -8,7 +8,7 @@ from typing import Any
 
 from properties.audit import flows, source
 from properties.audit.core.events import Effect, InjectedFault, ModelCall
-from properties.audit.core.faults import FENCED, INSISTING, NEVER_APPROVES, NEVER_STOPS
+from properties.audit.core.faults import BLANK, FENCED, INSISTING, NEVER_APPROVES, NEVER_STOPS
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law, shared
 from properties.audit.core.results import finding_id
@@ -94,7 +94,7 @@ def _has_work_after_it(_: Violation, history: History, rerun: Rerun, seen: Seen)
     "Count each round, and test the count first, before any other way round is chosen.",
     worth_checking=_may_tell_more,
     confirm=_has_work_after_it,
-    faults=INSISTING | {FENCED},
+    faults=INSISTING | {FENCED, BLANK},
 )
 def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
     if (loop := _loop_in(history)) is None:
