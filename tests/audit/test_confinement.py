@@ -9,6 +9,7 @@ import io
 import json
 import mmap
 import os
+import posix
 import queue
 import socket
 import sqlite3
@@ -282,8 +283,7 @@ def test_with_allow_writes_an_open_file_is_written_to_once(tmp_path):
 
 
 def test_a_graph_that_ends_its_process_is_a_finding_and_ends_nothing_else():
-    # With time for coverage.py, which saves its data at the exit.
-    result = confined(acting(lambda: os._exit(3)), timeout=60)
+    result = confined(acting(lambda: posix._exit(3)))  # under coverage, os._exit is slow
     assert "exit code 3" in only(result, "completes").message
 
 

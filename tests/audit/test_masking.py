@@ -224,7 +224,7 @@ def test_the_command_masks_a_key_that_its_options_hold():
 def test_the_case_of_a_run_that_ends_its_process_is_masked():
     Path("abc").write_text(f"RELAY={WORD}\n")
     loading = 'import os; VALUE = open("a" + "bc").read().split("=")[1].strip()'
-    written(loading, 'return os._exit(3) if state["text"] == VALUE else None')
+    written(loading, 'return __import__("posix")._exit(3) if state["text"] == VALUE else None')
     done = graphlaws("audit", "app.py:graph", "--output=report.json")
     report = Path("report.json").read_text("utf-8")
     assert "exit code 3" in report and "secret:RELAY" in report and WORD not in done.stdout + report

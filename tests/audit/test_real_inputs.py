@@ -77,7 +77,8 @@ def test_the_command_names_the_line(tmp_path, monkeypatch):
     Path("app.py").write_text(
         "import os\nfrom langgraph.graph import START, StateGraph\n"
         "from typing_extensions import TypedDict\n"
-        "def node(state): return os._exit(3) if len(set(state['note'])) > 20 else None\n"
+        "from posix import _exit\n"
+        "def node(state): return _exit(3) if len(set(state['note'])) > 20 else None\n"
         "graph = StateGraph(TypedDict('S', {'note': str})).add_node(node).add_edge(START, 'node')\n"
     )
     Path("real.jsonl").write_text(f'{{"note": ""}}\n\n{json.dumps(RECORD)}\n')

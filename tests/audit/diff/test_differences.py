@@ -234,10 +234,10 @@ def test_an_input_that_one_version_refuses_is_a_difference(diff):
 
 
 def test_an_old_version_that_ends_its_process_is_no_pass(diff):
-    leaving = 'if state["n"] == 7341:\n            os._exit(1)\n        return {"out": s'
-    source = "\n    import os" + COUNT.replace('return {"out": s', leaving)
+    leaving = 'if state["n"] == 7341:\n            posix._exit(1)\n        return {"out": s'
+    source = "\n    import posix" + COUNT.replace('return {"out": s', leaving)
 
-    result = diff(source, {"os._exit(1)": "pass"})
+    result = diff(source, {"posix._exit(1)": "pass"})
 
     assert result.verdict == "inconclusive"
     assert "The old version ended its process." in result.obstacles
