@@ -11,11 +11,14 @@ from properties.reference.plan import plan_for
 LABS = Path(__file__).with_name("labs")
 
 
-@pytest.mark.bulk
 @pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     ("lab", "step", "wrong"),
-    [("memory", 1, ["w06"]), ("memory", 4, ["w08", "w10"]), ("map_reduce", 4, ["w05"])],
+    [
+        ("memory", 4, ["w08", "w10"]),
+        pytest.param("memory", 1, ["w06"], marks=pytest.mark.bulk),
+        pytest.param("map_reduce", 4, ["w05"], marks=pytest.mark.bulk),
+    ],
 )
 def test_a_former_miss_fails_its_step(pool, tmp_path, lab, step, wrong):
     plan = plan_for(LABS / lab / f"{lab}.py", Plan(steps={step}), pool)

@@ -146,11 +146,11 @@ class Trace:
     """
 
     turn: str = FIRST_TURN
-    context: Any = None
     calls: list[Call] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
     resumes: int = 0
     numbered: dict[str, dict[str, int]] = field(default_factory=dict)
+    context: Any = None
     _messages: Messages = field(default_factory=dict)
 
     def snapshot(self, value: Any) -> Any:
