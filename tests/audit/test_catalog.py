@@ -70,5 +70,5 @@ def test_a_random_sound_graph_is_clean(blueprint, seed):
     assert result.threads and result.bad_days
     # Every stage adds to keys that nothing resets, and a stage that asks only records the answer.
     hardening = {each.law for each in result.findings if each.hardening}
-    assert hardening <= {"fresh-turn", "answer-matters"}
+    assert hardening <= {"fresh-turn", "answer-matters", "value-used"}
     assert not [each for each in result.findings if "carries over" in each.message]

@@ -34,7 +34,7 @@ PAIRS = pytest.mark.parametrize(
         pair("users.users_are_found_in_the_data", "users-apart", "under ('notes',)"),
         pair("users.the_user_is_an_optional_setting", "users-apart", "under ('diary',)"),
         pair("users.a_cached_tool_keeps_its_first_table", "users-apart", "keeps in memory"),
-        pair("values.an_input_is_never_read", "value-used", "Nothing reads 'tone'"),
+        pair("values.an_input_is_never_read", "value-used", "Nothing reads 'most_words'"),
         pair("values.a_setting_is_never_read", "value-used", "Nothing reads 'width'", current_only),
         pair("values.a_reply_is_thrown_away", "value-used", "the reply goes nowhere"),
         pair("values.the_first_draft_is_tried_again", "value-used", "not what is tried"),

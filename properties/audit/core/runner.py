@@ -189,6 +189,7 @@ class Rerun:
         self.other_case, self.home = runner.run, runner.home
         self.memory = runner.environment.memory
         self.is_written = runner.environment.instrumenter.is_written
+        self.own_functions = runner.environment.instrumenter.functions
         self.is_written_twice = runner.environment.instrumenter.is_written_twice
         self._runner, self._history = runner, history
         self._repeats = itertools.count(1)

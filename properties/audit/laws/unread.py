@@ -35,7 +35,7 @@ def unread_keys(history: History, rerun: Rerun) -> Iterator[Violation]:
             key=key,
             hint="Read it where it should count, or take it out of the schema.",
             tentative=True,
-            hardening=_may_be_meant(declared, history, unread),
+            hardening=_may_be_meant(declared, history, unread, rerun),
             follows=(Cause("wired", key=key), Cause("keys-declared")),
         )
 
@@ -95,16 +95,21 @@ def _is_own(location: str) -> bool:
     return bool(location) and source.is_own(source.file_at(location))
 
 
-def _may_be_meant(declared: Declared, history: History, unread: list[Declared]) -> bool:
-    """A text that comes back in the result, such as an id, may be there only for that.
+def _may_be_meant(
+    declared: Declared, history: History, unread: list[Declared], rerun: Rerun
+) -> bool:
+    """Several graphs may share a schema, and one that reads no input still has to be given one.
 
-    A graph that reads no input at all still has to be given one.
+    A text that comes back in the result, such as an id, may be there only for that.
     """
-    graph = history.graph
+    graph, key = history.graph, declared.key
     if declared.is_context:  # a dict within `configurable` cannot be watched
         is_dict = issubclass(declared.schema, dict)
         return is_dict and any(read.key == "configurable" for read in history.reads)
-    is_placeholder = {key for key, _, _ in unread}.issuperset(graph.keys_of(graph.input_schema))
-    kind = unwrap(graph.type_of(declared.key))[0]
+    is_placeholder = {other.key for other in unread}.issuperset(graph.keys_of(graph.input_schema))
+    kind = unwrap(graph.type_of(key))[0]
     is_setting = kind in (bool, int, float) or get_origin(kind) is Literal
-    return is_placeholder or (declared.key in graph.outputs and not is_setting)
+    if is_placeholder or (key in graph.outputs and not is_setting):
+        return True
+    elsewhere = key_usage.read(rerun.own_functions)
+    return key in {*elsewhere.looked_up, *elsewhere.attributes}

@@ -68,8 +68,7 @@ class Tenant:
 
 def runtime_context():
     def sign(state, runtime: Runtime[Tenant]):
-        subject = state["subject"].upper() if state["thorough"] else state["subject"]
-        return {"report": f"{runtime.context.name}/{runtime.context.language}: {subject}"}
+        return {"report": f"{runtime.context.name}/{runtime.context.language}: {state['subject']}"}
 
     return noting(context=Tenant).add_node(sign).add_edge(START, "sign").compile()
 

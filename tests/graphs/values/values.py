@@ -31,13 +31,22 @@ def one_node(node, **schemas):
 def an_input_is_never_read(faulty):
     """The twin names no key either, and hands the whole state to its template."""
 
+    class Brief(Request):
+        most_words: int
+
+    class Short(Letter, Brief):
+        pass
+
     def by_key(state):
-        return {"text": model.invoke(f"Write about {state['topic']}.").content}
+        return {"text": model.invoke(f"Write about {state['topic']}, {state['tone']}.").content}
 
     def whole(state):
-        return {"text": model.invoke("Write about {topic}, {tone}.".format(**state)).content}
+        return {
+            "text": model.invoke("{topic}, {tone}, in {most_words} words.".format(**state)).content
+        }
 
-    return one_node(by_key if faulty else whole)
+    graph = state_graph(Short, Brief).add_node("write", by_key if faulty else whole)
+    return graph.add_edge(START, "write")
 
 
 @dataclass
