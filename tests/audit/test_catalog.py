@@ -65,10 +65,10 @@ def test_the_idempotent_lab_is_clean(tmp_path):
 @settings(max_examples=6, derandomize=True, phases=[Phase.generate])
 @given(random_graphs.blueprints(), st.integers(0, 99))
 def test_a_random_sound_graph_is_clean(blueprint, seed):
-    result = quick(random_graphs.build(blueprint), seed=seed)
+    result = quick(random_graphs.build(blueprint), seed=seed, ignore=random_graphs.NOT_KEPT)
     assert result.passed(), result.findings
     assert result.threads and result.bad_days
     # Every stage adds to keys that nothing resets, and a stage that asks only records the answer.
     hardening = {each.law for each in result.findings if each.hardening}
-    assert hardening <= {"fresh-turn", "answer-matters", "value-used"}
+    assert hardening <= {"fresh-turn", "answer-matters"}
     assert not [each for each in result.findings if "carries over" in each.message]

@@ -247,7 +247,7 @@ def test_a_planted_defect_gets_its_law_and_every_finding_replays(
     tmp_path_factory, law, blueprint, seed
 ):
     graph = random_graphs.build(random_graphs.DEFECTS[law](blueprint))
-    result = quick(graph, examples=24, seed=seed)
+    result = quick(graph, examples=24, seed=seed, ignore=random_graphs.NOT_KEPT)
     assert broken(result) == [law]
     again = replay(stored(result, tmp_path_factory.mktemp("report")), graph)
     assert {each.outcome for each in again.replayed} == {"fails"}
@@ -260,7 +260,8 @@ def test_a_planted_defect_gets_its_law_and_every_finding_replays(
 @given(random_graphs.blueprints(), st.integers(0, 99))
 def test_a_planted_leftover_is_found_on_a_later_turn_and_replays(blueprint, seed):
     planted = random_graphs.plant(random_defects.tries_carried_over, blueprint, top_level=True)
-    result = quick(graph := random_graphs.build(planted), examples=24, seed=seed)
+    graph = random_graphs.build(planted)
+    result = quick(graph, examples=24, seed=seed, ignore=random_graphs.NOT_KEPT)
     [finding] = [each for each in result.findings if each.key == "planted"]
     assert finding.law == "fresh-turn" and not broken(result)
     assert finding.id in [each.id for each in replay(result, graph).findings]

@@ -89,6 +89,7 @@ def test_the_faulty_graph_is_told_its_cause_and_its_case_passes_on_the_twin(
 
 
 @pytest.mark.bulk
+@pytest.mark.any_langgraph
 @PAIRS
 def test_the_twin_passes(name, law, says, options):
     result = quick(built(name, faulty=False), **{"examples": 16, **options})

@@ -36,7 +36,7 @@ def unread_keys(history: History, rerun: Rerun) -> Iterator[Violation]:
             hint="Read it where it should count, or take it out of the schema.",
             tentative=True,
             hardening=_may_be_meant(declared, history, unread, rerun),
-            follows=(Cause("wired", key=key), Cause("keys-declared")),
+            follows=(Cause("wired", key=key),),
         )
 
 
