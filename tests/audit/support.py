@@ -17,10 +17,16 @@ from typing_extensions import TypedDict
 
 from properties import audit_graph
 from properties.api import running
+from properties.audit.targets import harness
 from properties.isolation import kernel
 from tests.graphs.schemas import RENAMED, state_graph
 
 current_only = pytest.mark.skipif(not RENAMED, reason="needs a current LangGraph")
+
+# A random graph need not read every input, and its stage that consults the model drops the reply.
+without_value_used = mock.patch.object(
+    harness, "LAWS", [law for law in harness.LAWS if law.id != "value-used"]
+)
 
 
 def keys(**annotations):

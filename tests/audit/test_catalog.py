@@ -9,7 +9,7 @@ from labs.approve import approve
 from labs.resume import idempotent
 from labs.state import state
 from labs.stream import stream
-from tests.audit.support import broken, load, quick
+from tests.audit.support import broken, load, quick, without_value_used
 from tests.graphs import random_graphs
 from tests.graphs.catalog import CASES
 
@@ -62,10 +62,11 @@ def test_the_idempotent_lab_is_clean(tmp_path):
 
 
 @pytest.mark.bulk
+@without_value_used
 @settings(max_examples=6, derandomize=True, phases=[Phase.generate])
 @given(random_graphs.blueprints(), st.integers(0, 99))
 def test_a_random_sound_graph_is_clean(blueprint, seed):
-    result = quick(random_graphs.build(blueprint), seed=seed, ignore=random_graphs.NOT_KEPT)
+    result = quick(random_graphs.build(blueprint), seed=seed)
     assert result.passed(), result.findings
     assert result.threads and result.bad_days
     # Every stage adds to keys that nothing resets, and a stage that asks only records the answer.

@@ -15,7 +15,16 @@ from pydantic import BaseModel, create_model
 
 from properties import UsageError, replay
 from properties.reports import audits
-from tests.audit.support import broken, chain, keys, listening, load, only, quick
+from tests.audit.support import (
+    broken,
+    chain,
+    keys,
+    listening,
+    load,
+    only,
+    quick,
+    without_value_used,
+)
 from tests.graphs import random_defects, random_graphs
 from tests.graphs.catalog import CASES
 from tests.graphs.schemas import state_graph
@@ -241,13 +250,14 @@ def test_each_known_fault_replays_and_its_sound_twin_does_not(case, tmp_path):
 @pytest.mark.bulk
 @pytest.mark.any_langgraph
 @pytest.mark.parametrize("law", random_graphs.DEFECTS)
+@without_value_used
 @settings(max_examples=2, derandomize=True, phases=[Phase.generate])
 @given(random_graphs.blueprints(), st.integers(0, 99))
 def test_a_planted_defect_gets_its_law_and_every_finding_replays(
     tmp_path_factory, law, blueprint, seed
 ):
     graph = random_graphs.build(random_graphs.DEFECTS[law](blueprint))
-    result = quick(graph, examples=24, seed=seed, ignore=random_graphs.NOT_KEPT)
+    result = quick(graph, examples=24, seed=seed)
     assert broken(result) == [law]
     again = replay(stored(result, tmp_path_factory.mktemp("report")), graph)
     assert {each.outcome for each in again.replayed} == {"fails"}
@@ -256,12 +266,12 @@ def test_a_planted_defect_gets_its_law_and_every_finding_replays(
 
 @pytest.mark.bulk
 @pytest.mark.any_langgraph
+@without_value_used
 @settings(max_examples=3, derandomize=True, phases=[Phase.generate])
 @given(random_graphs.blueprints(), st.integers(0, 99))
 def test_a_planted_leftover_is_found_on_a_later_turn_and_replays(blueprint, seed):
     planted = random_graphs.plant(random_defects.tries_carried_over, blueprint, top_level=True)
-    graph = random_graphs.build(planted)
-    result = quick(graph, examples=24, seed=seed, ignore=random_graphs.NOT_KEPT)
+    result = quick(graph := random_graphs.build(planted), examples=24, seed=seed)
     [finding] = [each for each in result.findings if each.key == "planted"]
     assert finding.law == "fresh-turn" and not broken(result)
     assert finding.id in [each.id for each in replay(result, graph).findings]

@@ -23,8 +23,6 @@ from tests.graphs.schemas import state_graph
 MOST_SUPERSTEPS = 18  # With a defect added, still within the oldest default recursion limit.
 # A branch reads the flag of its own depth, so nested branches cannot contradict each other.
 FLAGS = ("outer", "inner")
-# A blueprint need not read every input, and a stage that consults the model drops its reply.
-NOT_KEPT = ["value-used"]
 
 
 class Input(TypedDict):
