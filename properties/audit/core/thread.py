@@ -201,9 +201,15 @@ class Thread:
         return recording
 
     def _turn(self, loop: asyncio.Runner | None, outcome: dict[str, Any], **how: Any) -> Turn:
-        how |= {"loop": loop, "outcome": outcome, "memory": self._memory}
-        how["wrap_context"] = self.wrap_context
-        return Turn(tracer=self.tracer, environment=self.environment, **how)
+        return Turn(
+            tracer=self.tracer,
+            environment=self.environment,
+            loop=loop,
+            outcome=outcome,
+            memory=self._memory,
+            wrap_context=self.wrap_context,
+            **how,
+        )
 
     def _choose_context(self, first_turn: str) -> Any:
         """A thread keeps the context of its first turn."""

@@ -11,6 +11,7 @@ from hypothesis.strategies import SearchStrategy
 
 from properties.audit.generate.annotations import Field, is_valid_json
 from properties.audit.generate.json_form import typed
+from properties.audit.generate.uses import json_in
 from properties.drawing import derive_seed, draw
 from properties.errors import UsageError
 from properties.safe_values import jsonable, safe_repr
@@ -68,11 +69,8 @@ def within(value: Any, offered: Offered, seed: int | None) -> Any:
                 return {key: under(key, item) for key, item in part.items()}
             case list():
                 return [filled(item) for item in part]
-            case str() if part.startswith(("{", "[")):
-                try:
-                    return json.dumps(filled(json.JSONDecoder().raw_decode(part)[0]))
-                except ValueError:
-                    return part
+            case str() if (held := json_in(part)) is not None:
+                return json.dumps(filled(held))
         return part
 
     return filled(value)

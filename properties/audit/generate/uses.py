@@ -91,6 +91,14 @@ def from_json(text: str) -> Any:
         return {}
 
 
+def json_in(text: str) -> Any:
+    """The object or array with which a text begins, or None."""
+    try:
+        return json.JSONDecoder().raw_decode(text)[0] if text.startswith(("{", "[")) else None
+    except ValueError:
+        return None
+
+
 def _is_no_mapping(use: Use) -> bool:
     return bool(use.items) or use.kind in ("text", "number")
 

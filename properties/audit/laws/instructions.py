@@ -6,7 +6,7 @@ from properties.audit.core.events import Instructions, ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Violation
 from properties.audit.laws import places
-from properties.audit.laws.prompts import lines_of, text_of
+from properties.audit.laws.prompts import lines_of, prompt_of, text_of
 from properties.audit.laws.wording import capital, show
 
 
@@ -28,7 +28,7 @@ def ever_arrive(history: History, others: list[History]) -> bool:
     """A middleware may replace them for some users only."""
     lines = [line for _, lost in _lost(history)[:1] for line in lost]
     return any(
-        line in _prompt(asked) for h in others for asked in h.of(ModelCall) for line in lines
+        line in prompt_of(asked) for h in others for asked in h.of(ModelCall) for line in lines
     )
 
 
@@ -41,7 +41,7 @@ def cut_off(history: History) -> Iterator[Violation]:
         kinds = {message.type for message in asked.request.messages}
         is_later = "ai" in kinds and asked.request.tools == earlier.request.tools
         lines = lines_of(system[0]) if system and is_later else []
-        if asked.call and lines and "system" not in kinds and lines[0] not in _prompt(asked):
+        if asked.call and lines and "system" not in kinds and lines[0] not in prompt_of(asked):
             yield Violation(
                 about=("system prompt", asked.node),
                 message=f"{capital(asked.call.title)} sends the model the system prompt "
@@ -61,7 +61,7 @@ def _lost(history: History) -> list[tuple[Instructions, list[str]]]:
             known = {line for _, lines in added for line in lines}
             added.append((event, [line for line in lines_of(event.text) if line not in known]))
         elif isinstance(event, ModelCall) and added and event.call is added[-1][0].call:
-            prompt = _prompt(event)
+            prompt = prompt_of(event)
             # A middleware may ask a model of its own first, such as to choose tools.
             if all(line in prompt for line in lines_of(added[-1][0].text)):
                 lost += [(e, new) for e, new in added if new and not _has_any(prompt, new)]
@@ -78,7 +78,3 @@ def _replacer(history: History, lost: Instructions) -> str:
     later = history.events[history.events.index(lost) + 1 :]
     own = (e for e in later if isinstance(e, Instructions) and lost.text not in e.text)
     return next((event.location for event in own), "")
-
-
-def _prompt(asked: ModelCall) -> str:
-    return "\n".join(map(text_of, asked.request.messages))

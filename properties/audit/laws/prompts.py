@@ -56,6 +56,10 @@ def text_of(message: BaseMessage) -> str:
     return "\n".join(b if isinstance(b, str) else str(b.get("text", "")) for b in blocks)
 
 
+def prompt_of(asked: ModelCall) -> str:
+    return "\n".join(map(text_of, asked.request.messages))
+
+
 def lines_of(text: str) -> list[str]:
     """Those that are long enough not to come twice by chance."""
     return [line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST_LINE]
@@ -148,7 +152,7 @@ def _unfilled(history: History, asked: ModelCall) -> Iterator[Violation]:
         key, values = found[1], {**(fields(history.context) or {}), **asked.call.given}
         texts = [str(part).strip().casefold() for part in scalars_in(to_json(values.get(key)))]
         texts = [text for text in texts if text not in ("", "none")]
-        everything = "\n".join(map(text_of, asked.request.messages)).casefold()
+        everything = prompt_of(asked).casefold()
         if texts and not any(
             text in everything or repr(text)[1:-1] in everything for text in texts
         ):
@@ -156,7 +160,7 @@ def _unfilled(history: History, asked: ModelCall) -> Iterator[Violation]:
                 about=("unfilled", asked.node, key),
                 message=f"{capital(asked.call.title)} sends the model {found[0]} as it stands, "
                 f"and the value of {key!r} is nowhere in the prompt.",
-                location=places.of_call(asked.call) or places.around(asked.call),
+                location=places.around(asked.call),
                 node=asked.node,
                 key=key,
                 hint="Fill the template in, with an f-string or with format().",
@@ -173,8 +177,10 @@ def _piling_up(history: History) -> Iterator[Violation]:
         if len(calls) < _ROUNDS or not (call := calls[-1].call):
             continue
         prompts = [_written(asked, ["system"]) for asked in calls]
+        if len(prompts[0]) >= len(prompts[-1]):
+            continue
         given = repr([turn.start for turn in history.turns])
-        for line in lines_of(prompts[0]) if len(prompts[0]) < len(prompts[-1]) else ():
+        for line in lines_of(prompts[0]):
             first, second, third = (prompt.count(line) for prompt in prompts)
             if first < second < third and line not in given:
                 yield Violation(

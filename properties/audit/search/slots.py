@@ -13,6 +13,7 @@ from properties.audit.core.history import History
 from properties.audit.generate import json_form
 from properties.audit.generate.conversation import holds_conversation
 from properties.audit.generate.input_space import InputSpace, Start
+from properties.audit.generate.uses import json_in
 from properties.compat.hypothesis import Sample
 from properties.compat.langgraph.shape import ROOT
 from properties.errors import UsageError
@@ -140,7 +141,7 @@ def _site_of(event: Event, history: History) -> Site | None:
 
 
 def _parts(site: Site, path: Path, value: Any, framing: tuple[str, ...]) -> Iterator[Slot]:
-    if isinstance(value, str) and not is_input(site) and (held := _json_in(value)) is not None:
+    if isinstance(value, str) and not is_input(site) and (held := json_in(value)) is not None:
         if not value.rstrip().endswith(("}", "]")):  # words follow the JSON
             yield Slot(site, path, value)
         yield from _parts(site, (*path, None), held, framing)
@@ -156,13 +157,6 @@ def _parts(site: Site, path: Path, value: Any, framing: tuple[str, ...]) -> Iter
             yield from _parts(site, (*path, place), value[place], framing)
 
 
-def _json_in(text: str) -> Any:
-    try:
-        return json.JSONDecoder().raw_decode(text)[0] if text.startswith(("{", "[")) else None
-    except ValueError:
-        return None
-
-
 def _place(slot: Slot) -> list[int]:
     return [step if isinstance(step, int) else 0 for step in slot.path]
 
@@ -172,7 +166,7 @@ def _replaced(holder: Any, path: Path, value: Any) -> Any:
         return value
     step, rest = path[0], path[1:]
     if step is None:
-        return json.dumps(_replaced(_json_in(holder), rest, value))
+        return json.dumps(_replaced(json_in(holder), rest, value))
     if not rest and value is REMOVED:
         del holder[step]
     elif holder is None:  # a case with no context so far

@@ -230,8 +230,7 @@ def prepared(
             options = replace(options, server=server)
         scopes = _scopes(Shape(graph))
         sources = [each["__file__"] for each in scopes if each.get("__file__")]
-        functions_held = coverage.functions_of(Shape(graph))
-        if not (host or any(source.is_own(each.__code__.co_filename) for each in functions_held)):
+        if not (host or _holds_own_code(Shape(graph))):
             source.count_as_own(sources)
         secrets.add_code([loaded.namespace, *scopes])
         secrets.add_public([name, *Shape(graph).paths()])
@@ -336,6 +335,11 @@ def _compiled(name: str, graph: Any, options: Options) -> Any:
     return storage.as_served(
         graph, options.store_index, pickles=(options.server or Server()).pickles
     )
+
+
+def _holds_own_code(root: Shape) -> bool:
+    functions = coverage.functions_of(root)
+    return any(source.is_own(function.__code__.co_filename) for function in functions)
 
 
 def _functions(root: Shape) -> list[FunctionType]:
