@@ -16,8 +16,12 @@ from pydantic import BaseModel, PrivateAttr
 from pydantic_core import to_jsonable_python
 
 from properties.audit.core.case import Case
+from properties.audit.core.knowledge import Knowledge
 from properties.audit.core.options import Options
-from properties.audit.core.recording import Environment, Recording
+from properties.audit.core.process import Process
+from properties.audit.core.recording import Recording
+from properties.audit.core.run import Run
+from properties.audit.generate.vocabulary import Vocabulary
 from properties.audit.stand_ins import models
 from properties.compat.hypothesis import isolated_generation
 from properties.compat.langchain import chat_models
@@ -44,7 +48,7 @@ class StandInModel(PlainModel):
     _seed: int | None = PrivateAttr(None)
     _computed: dict[int, Any] = PrivateAttr(default_factory=dict)
     _calls: list[list[BaseMessage]] = PrivateAttr(default_factory=list)
-    _environment: Environment | None = PrivateAttr(None)
+    _run: Run | None = PrivateAttr(None)
 
     def __init__(
         self, replies: Iterable[Any] | None = None, *, seed: int | None = None, **fields: Any
@@ -56,9 +60,8 @@ class StandInModel(PlainModel):
         if seed is not None or replies is None:
             self._seed = seed or 0
             recording = Recording(Case({}, seed or 0))
-            self._environment = Environment(
-                Options(seed=seed or 0), Guard(0), Path(), recording=recording, loaded=True
-            )
+            process, learnt = Process(Guard(0), Path()), Knowledge(Vocabulary(lambda word: False))
+            self._run = Run(Options(seed=seed or 0), process, learnt, recording, is_import=False)
 
     @property
     def calls(self) -> list[list[BaseMessage]]:
@@ -104,13 +107,13 @@ class StandInModel(PlainModel):
             self._calls.append([each.model_copy() for each in request.messages])
             number = len(self._calls)
             if number > len(self._script):
-                if self._environment is None:
+                if self._run is None:
                     raise AssertionError(
                         f"Call {number} of the model has no reply: its script has {number - 1}. "
                         "Add one, or give a seed to generate the rest."
                     )
                 with isolated_generation():
-                    return models.answer(self._environment, request).reply
+                    return models.answer(self._run, request).reply
         reply = self._script[number - 1]
         if callable(reply) and not isinstance(reply, type):
             reply = self._computed[number] = reply(list(request.messages))

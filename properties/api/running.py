@@ -15,7 +15,8 @@ from properties.audit.generate import offering
 from properties.audit.targets import batch, naming, worker
 from properties.audit.targets.diffing import diff_target
 from properties.audit.targets.earlier import Sources
-from properties.audit.targets.harness import Loaded, audit_target, prepared
+from properties.audit.targets.harness import audit_target
+from properties.audit.targets.loading import Loaded, prepared
 from properties.audit.targets.status import Status
 from properties.audit.targets.upgrading import upgrade_target
 from properties.errors import UsageError

@@ -17,7 +17,7 @@ from typing import Any
 from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
 
 _OURS = Path(__file__).parents[1]
-_HARNESS = str(_OURS / "audit" / "targets" / "harness.py")
+_HARNESS = {str(_OURS / "audit" / "targets" / name) for name in ("harness.py", "loading.py")}
 _STANDARD = Path(sysconfig.get_path("stdlib"))
 _FRAMEWORKS = ("langgraph", "langchain", "langsmith", "pydantic", "typing_extensions")
 
@@ -70,7 +70,7 @@ def own_frames() -> list[FrameType]:
     """The user's frames in this thread, innermost first, as far out as the audit's own."""
     frames, frame = [], inspect.currentframe()
     # Not `walk_stack`, which works out the line of every frame.
-    while frame and (file := frame.f_code.co_filename) != _HARNESS:
+    while frame and (file := frame.f_code.co_filename) not in _HARNESS:
         if is_own(file):
             frames.append(frame)
         frame = frame.f_back

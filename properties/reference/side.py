@@ -20,12 +20,14 @@ from properties.audit.core.history import History
 from properties.audit.core.law import Seen
 from properties.audit.core.options import Options
 from properties.audit.core.recording import Recording
+from properties.audit.core.run import Hooks
 from properties.audit.core.runner import Runner
 from properties.audit.diff.behaviour import EFFECTS, Behaviour, Describer, Fact, Topic
 from properties.audit.diff.version import observed
 from properties.audit.targets import importing
 from properties.audit.targets.factories import is_graph
-from properties.audit.targets.harness import Host, Loaded, prepared
+from properties.audit.targets.installing import Host
+from properties.audit.targets.loading import Loaded, prepared
 from properties.authoring import loader
 from properties.authoring.expect import Broken
 from properties.authoring.loader import HandIn
@@ -84,21 +86,21 @@ class Side:
 
     @contextlib.contextmanager
     def listening(self) -> Iterator["Side"]:
-        environment = self._runner.environment
-        original = environment.before_invoke
+        simulator = self._runner.simulator
+        original = simulator.before_invoke
 
         def note(value: Any, options: dict[str, Any]) -> Any:
-            self.invocations.append(Invocation(environment.recording, value, options))
+            self.invocations.append(Invocation(self._runner.recording, value, options))
             return original(value, options)
 
-        environment.before_run.append(self.invocations.clear)
-        environment.before_invoke = note
+        simulator.hooks.append(Hooks(before_run=self.invocations.clear))
+        simulator.before_invoke = note
         # Code may use a store that its graph was not compiled with.
         for store in self._built.stores:
             self._runner.tracer.store_for(store)
         with observed(self._runner, self.seen) as self.version:
             self.version.leave_out([str(self.folder)])
-            self.runner, self.guard = self.version.runner, environment.guard
+            self.runner, self.guard = self.version.runner, self._runner.guard
             yield self
 
     def behaviour(self, history: History) -> Behaviour:

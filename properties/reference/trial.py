@@ -153,7 +153,7 @@ class Trial:
             self._fails(runner.run(best[-1].case))
 
     def _is_known(self, key: str) -> bool:
-        instrumenter = self._learner.runner.environment.instrumenter
+        instrumenter = self._learner.runner.instrumenter
         return key in self._learner.seen.space.declared or instrumenter.is_written(key)
 
 

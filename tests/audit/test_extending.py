@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from langchain_core.language_models import FakeListChatModel
 
 from properties import replay
-from properties.audit.core import events, history, law, recording, runner
+from properties.audit.core import events, history, law, run, runner
 from properties.audit.laws import LAWS
-from properties.audit.targets import harness
+from properties.audit.targets import installing
 from tests.audit.support import broken, chain, keys, only, quick
 from tests.support import ROOT
 
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.any_langgraph
 def shown():
     names = {"Iterator": Iterator, "AbstractContextManager": AbstractContextManager}
     names |= {"mock": mock, "st": st}
-    for module in (events, history, law, recording, runner):
+    for module in (events, history, law, run, runner):
         names |= vars(module)
     page = (ROOT / "docs/development.md").read_text("utf-8")
     for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
@@ -50,7 +50,13 @@ def test_a_law_of_one_object_is_searched_shrunk_and_replayed(shown):
 
 
 def test_a_stand_in_of_one_function_becomes_part_of_the_case(shown, monkeypatch):
-    monkeypatch.setattr(harness, "_STAND_INS", (*harness._STAND_INS, shown))
+    usual = installing._stand_ins
+
+    def with_one_more(simulator):
+        yield from usual(simulator)
+        yield shown.installed(simulator.run)
+
+    monkeypatch.setattr(installing, "_stand_ins", with_one_more)
     graph = chain(keys(size=int), lambda state: None if getpass.getuser() else {"typo": 1})
     result = quick(graph)
     assert only(result, "keys-declared").case["decisions"]["turn 0/n0#0/user"] == ""

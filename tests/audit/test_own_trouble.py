@@ -10,7 +10,6 @@ from langchain_core.language_models import FakeListChatModel
 
 from properties.audit.core import trouble
 from properties.audit.core.options import Options
-from properties.audit.core.recording import Environment
 from properties.audit.search.loop import Search
 from properties.audit.stand_ins import models, services
 from properties.audit.targets import batch, self_check
@@ -118,7 +117,7 @@ def test_own_work_that_never_ends_is_ours(monkeypatch, slow):
 
 
 def test_the_limit_from_outside_waits_for_the_first_inputs(monkeypatch):
-    monkeypatch.setattr(Environment, "last_resort_seconds", 0.3)
+    monkeypatch.setattr(Options, "last_resort_seconds", 0.3)
     real = Search.work
     monkeypatch.setattr(Search, "work", lambda search: compute(0.8) or real(search))
     assert confined(acting(lambda: None), examples=1, turns=1).passed()

@@ -29,7 +29,7 @@ def scripts_kept(graph, scripts):
     original = Turn.drive
 
     def drive(turn, value, context):
-        given, recording = snapshot(value), turn.environment.recording
+        given, recording = snapshot(value), turn.simulator.run.recording
         try:
             original(turn, value, context)
         finally:

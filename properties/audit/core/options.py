@@ -196,6 +196,11 @@ class Options:
         return bool(self.inputs or (self.checkpoints and not self.is_upgrade))
 
     @property
+    def last_resort_seconds(self) -> float:
+        """The limit from outside is for what no exception can stop, so it comes later."""
+        return 3 * self.timeout + 10
+
+    @property
     def is_upgrade(self) -> bool:
         return (self.old is not None or self.since is not None) and not self.diff
 

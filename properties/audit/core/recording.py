@@ -1,11 +1,9 @@
 """A turn in progress, as the stand-ins see it: they choose from it, and record to it."""
 
 import itertools
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, TypeVar
 
 from hypothesis.strategies import SearchStrategy
@@ -15,20 +13,13 @@ from properties.audit.core.case import BEFORE, OTHER, Case, Site
 from properties.audit.core.events import Effect, Event, InjectedFault
 from properties.audit.core.faults import SUFFIX, Chance
 from properties.audit.core.observations import Observed
-from properties.audit.core.options import Options
 from properties.audit.core.trouble import own_work
 from properties.audit.generate import offering
 from properties.audit.generate.input_space import Start
-from properties.audit.generate.uses import Use
-from properties.audit.generate.vocabulary import Vocabulary
 from properties.audit.generate.watching import Watch
-from properties.audit.instrument.instrumenter import Instrumenter
-from properties.audit.stand_ins.memory import Memory
 from properties.compat.hypothesis import Sample, sample
 from properties.compat.langgraph.trace import Call, Trace, current_call
 from properties.drawing import derive_seed
-from properties.isolation.guard import Guard
-from properties.safe_values import safe_repr
 from properties.sameness import snapshot
 
 T = TypeVar("T")
@@ -150,100 +141,6 @@ class Recording:
 
     def so_far(self, kind: type[E]) -> list[E]:
         return [*self._of_kind[kind]]
-
-
-@dataclass(eq=False)
-class Environment:
-    """What the stand-ins share through one audit.
-
-    `supplied` has the variables that were given a placeholder, and `offline` the paths
-    of the nodes that have failed for want of a connection. A stand-in that has `adapted` wants the
-    run, or the import, to start again. A node `may_be_awaited` by another that runs beside it. The
-    search is `stuck` once its usual replies and answers have left a node unreached.
-
-    `before_invoke` may replace the input of a start or a resume, and change its options.
-    `known_answer` has what a person has said to that question in another run, and `known_reply`
-    what a model has said at that site, if that passes the given test.
-    """
-
-    options: Options
-    guard: Guard
-    scratch: Path
-    owns_process: bool = False
-    own_folders: Sequence[Path] = ()
-    # Not a context variable: threads that a node starts itself would not inherit one.
-    recording: Recording = field(default_factory=Recording)
-    supplied: dict[str, str] = field(default_factory=dict)
-    offline: set[str] = field(default_factory=set)
-    uses: dict[object, Use] = field(default_factory=dict)
-    adapted: bool = False
-    stuck: bool = False
-    loaded: bool = False
-    closed: bool = False
-    after_load: list[Callable[[], None]] = field(default_factory=list)
-    before_run: list[Callable[[], None]] = field(default_factory=list)
-    after_error: list[Callable[[BaseException], None]] = field(default_factory=list)
-    on_connection: Callable[[str | None], None] = lambda method: None
-    may_be_awaited: Callable[[str], bool] = lambda node: False
-    on_wait: list[Callable[[str, bool], None]] = field(default_factory=list)
-    before_invoke: Callable[[Any, dict[str, Any]], Any] = lambda value, _: value
-    known_answer: Callable[[Call, Any], Sample | None] = lambda *_: None
-    known_reply: Callable[[Site, Any, Callable[[Any], bool]], Sample | None] = lambda *_: None
-    _thread: int = field(default_factory=threading.get_ident)
-
-    def __post_init__(self) -> None:
-        self.memory = Memory()
-        self.instrumenter = Instrumenter(self._on_instrumenting)
-        self.vocabulary = Vocabulary(self.instrumenter.is_written)
-
-    @property
-    def words(self) -> Sequence[str]:
-        return self.vocabulary.words
-
-    def _on_instrumenting(self) -> None:
-        self.memory.follow(self.instrumenter.functions)
-        self.adapted = True
-
-    def is_ours(self) -> bool:
-        """Whether this thread works for the audit, and not for the program that has called it."""
-        return not self.closed and (
-            self.owns_process
-            or threading.get_ident() == self._thread
-            or self.guard.has_started_this_thread()
-            # Last, since Hypothesis reads the clock during a garbage collection, and to read a
-            # context variable while it is being reset leaves Python's cache of it stale.
-            or current_call.get() is not None
-        )
-
-    @property
-    def last_resort_seconds(self) -> float:
-        """The limit from outside is for what no exception can stop, so it comes later."""
-        return 3 * self.options.timeout + 10
-
-    def wait(self, what: str, *, awaited: bool = False) -> None:
-        """Here a real run would wait for something slow."""
-        for listen in self.on_wait if current_call.get() else ():
-            listen(what, awaited)
-
-    def watching(self) -> Watch:
-        return self.recording.watch
-
-    def begin(self, recording: Recording) -> None:
-        self.recording = Recording()
-        self.instrumenter.observer.switch_to(Observed())
-        self.memory.reset()
-        for prepare in self.before_run:
-            prepare()
-        self.recording, self.adapted = recording, False
-
-    @own_work
-    def learn_from(self, error: BaseException) -> None:
-        try:
-            for learn in self.after_error:
-                learn(error)
-        except Exception as ours:
-            ours.add_note(f"It was looking into {safe_repr(error)}, at {source.raised_at(error)}.")
-            raise
 
 
 def _holds(fits: Callable[[Any], bool], value: Any) -> bool:

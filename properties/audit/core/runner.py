@@ -14,7 +14,8 @@ from properties.audit.core.case import INPUT, Case
 from properties.audit.core.events import InjectedFault, ModelCall, StoreUse
 from properties.audit.core.faults import INSISTING
 from properties.audit.core.history import History
-from properties.audit.core.recording import Environment
+from properties.audit.core.recording import Recording
+from properties.audit.core.simulator import Simulator
 from properties.audit.core.thread import MOST_DETAILED_STEPS, Thread
 from properties.audit.generate.vocabulary import unset_passwords
 from properties.audit.secrets import PLACEHOLDER
@@ -39,23 +40,29 @@ class Runner:
     def __init__(
         self,
         tracer: Tracer,
-        environment: Environment,
+        simulator: Simulator,
         loop: asyncio.Runner | None = None,
         home: str = "",
     ) -> None:
-        self.tracer, self.environment, self.home = tracer, environment, home
-        self.graph, self.options = tracer.root, environment.options
+        self.tracer, self.simulator, self.home = tracer, simulator, home
+        self.graph, self.options = tracer.root, simulator.run.options
+        self.learnt, self.instrumenter = simulator.run.learnt, simulator.instrumenter
+        self.guard = simulator.run.process.guard
         self.loop = loop or asyncio.Runner()
         self.endless: set[frozenset[str]] = set()
         self.node_calls = 0
         self.setup: Callable[[], contextlib.AbstractContextManager[object]] | None = None
         self.judge: Callable[[History], History] = lambda history: history
-        tracer.on_store_use = lambda *use: environment.recording.record(
+        tracer.on_store_use = lambda *use: self.recording.record(
             StoreUse(current_call.get(), *snapshot(use))
         )
         self._watched: set[object] = set()
         self._pauses, self._async = False, self.options.served  # a server never runs one sync
         self._thread: Thread | None = None
+
+    @property
+    def recording(self) -> Recording:
+        return self.simulator.run.recording
 
     def run(self, case: Case) -> History:
         """The run that the laws judge. A loop is followed far enough to tell whether it ends."""
@@ -63,7 +70,7 @@ class Runner:
         if not is_endless(history.error) or history.of(InjectedFault):
             return history
         own_limit = history.limit == self.graph.recursion_limit
-        if self.environment.recording.kept_looping or (own_limit and history.of(ModelCall)):
+        if self.recording.kept_looping or (own_limit and history.of(ModelCall)):
             return replace(history, undecided="no generated reply of the model ended a loop")
         if any(each.node in history.looping_nodes for each in history.service_calls):
             return replace(history, undecided="no made-up answer of a service ended a loop")
@@ -95,10 +102,10 @@ class Runner:
             if not history.guesses or path <= self._watched:
                 break
             self._watched |= path
-            known = [repr(self.environment.uses)]
+            known = [repr(self.learnt.uses)]
             while len(known) < _MAX_TRIALS and known[-1] not in known[:-1]:
                 self.attempt(case, watched=True, detailed=False)
-                known.append(repr(self.environment.uses))
+                known.append(repr(self.learnt.uses))
             if known[-1] != known[0]:
                 history = self.attempt(case)
         return history
@@ -106,48 +113,46 @@ class Runner:
     @contextlib.contextmanager
     def forgetting(self) -> Iterator[None]:
         """What is learnt meanwhile has no say in later runs."""
-        environment = self.environment
-        learnt = environment.vocabulary, environment.uses, self._watched, self.endless
-        environment.vocabulary = environment.vocabulary.copy()
-        environment.uses = copy.deepcopy(environment.uses)
+        learnt = self.learnt
+        before = learnt.vocabulary, learnt.uses, self._watched, self.endless
+        learnt.vocabulary, learnt.uses = learnt.vocabulary.copy(), copy.deepcopy(learnt.uses)
         self._watched, self.endless = set(), set()
         try:
             yield
         finally:
-            environment.vocabulary, environment.uses, self._watched, self.endless = learnt
+            learnt.vocabulary, learnt.uses, self._watched, self.endless = before
 
     def _learn_from(self, history: History) -> bool:
         """Returns whether the run would now go better: its loop's exit may be a word just seen."""
-        environment = self.environment
         conditions = [condition for turn in history.turns for condition in turn.conditions]
-        has_new_words = environment.vocabulary.learn(conditions)
-        variables = set(unset_passwords(conditions)) - environment.supplied.keys()
-        environment.supplied.update(dict.fromkeys(sorted(variables), PLACEHOLDER))
+        has_new_words = self.learnt.vocabulary.learn(conditions)
+        variables = set(unset_passwords(conditions)) - self.learnt.variables.keys()
+        self.learnt.variables.update(dict.fromkeys(sorted(variables), PLACEHOLDER))
         is_looping = history.stuck or history.undecided or is_endless(history.error)
         return bool(variables or (has_new_words and is_looping))
 
     def attempt(self, case: Case, **how: Any) -> History:
-        """One run, begun again if the graph proves asynchronous or pauses, or a stand-in adapts."""
+        """One run, begun again if the graph proves asynchronous or pauses, or a stand-in asks."""
         for _ in range(_MAX_RESTARTS):
             history = self._attempt(case, **how)
             if not self._async and error_texts.wants_async(history.error):
                 self._async = True
             elif history.paused and self.tracer.setup.saver is None and not self._pauses:
                 self._pauses = True
-            elif not self.environment.adapted:
+            elif not self.simulator.run.must_restart:
                 break
         return history
 
     def cut_short(self, hang: Hang) -> History | None:
         """The history of the run that hung, unless none had begun or a law had tampered with it."""
-        begun = INPUT in self.environment.recording.decisions
+        begun = INPUT in self.recording.decisions
         fair = self._thread and begun and not self.tracer.setup.prepare
         return self._thread.history(hang=hang) if self._thread and fair else None
 
     def _attempt(self, case: Case, *, limit: int | None = None, **how: Any) -> History:
         thread = self._thread = Thread(
             tracer=self.tracer,
-            environment=self.environment,
+            simulator=self.simulator,
             loop=self.loop if self._async else None,
             case=case,
             limit=limit or self._limit(case),
@@ -187,10 +192,10 @@ class Rerun:
     ) -> None:
         self.thorough, self.key, self._tally = thorough, key, tally
         self.other_case, self.home = runner.run, runner.home
-        self.memory = runner.environment.memory
-        self.is_written = runner.environment.instrumenter.is_written
-        self.own_functions = runner.environment.instrumenter.functions
-        self.is_written_twice = runner.environment.instrumenter.is_written_twice
+        self.memory = runner.simulator.memory
+        self.is_written = runner.instrumenter.is_written
+        self.own_functions = runner.instrumenter.functions
+        self.is_written_twice = runner.instrumenter.is_written_twice
         self._runner, self._history = runner, history
         self._repeats = itertools.count(1)
 

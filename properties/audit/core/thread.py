@@ -17,7 +17,9 @@ from properties.audit.core import faults, trouble
 from properties.audit.core.case import OTHER, Case, Site, input_of
 from properties.audit.core.events import Connection, InjectedFault, ToolCall
 from properties.audit.core.history import History
-from properties.audit.core.recording import Environment, Recording
+from properties.audit.core.recording import Recording
+from properties.audit.core.run import Run
+from properties.audit.core.simulator import Simulator
 from properties.audit.core.turn import Turn
 from properties.audit.generate.conversation import handed_back
 from properties.audit.generate.json_form import to_json
@@ -48,7 +50,7 @@ class Thread:
     """
 
     tracer: Tracer
-    environment: Environment
+    simulator: Simulator
     loop: asyncio.Runner | None
     case: Case
     limit: int
@@ -73,6 +75,10 @@ class Thread:
     _decisions: dict[Site, Sample] = field(default_factory=dict)
     _shared: RunSetup = field(default_factory=RunSetup)
 
+    @property
+    def _run(self) -> Run:
+        return self.simulator.run
+
     def run(self) -> History:
         if self.calm:
             self.case = self.case.without(*self.case.faults)
@@ -84,12 +90,12 @@ class Thread:
         self._shared.caches = {} if input_of(OTHER) in self.case.decisions else None
         if faults.NEVER_STOPS in self.case.faults.values():  # or it would pass for a hang
             self._shared.longest_inner = MOST_DETAILED_STEPS
-        self.environment.begin(Recording())
+        self.simulator.begin(Recording())
         if self.setup is None:
             return self._take_turns()
         self.tracer.set_up(self._shared)
         with self.setup():
-            self._memory = self.environment.memory.snapshot()
+            self._memory = self.simulator.memory.snapshot()
             return self._take_turns()
 
     def _take_turns(self) -> History:
@@ -106,15 +112,15 @@ class Thread:
             )
             if not history.lets_thread_go_on:
                 break
-        trouble.announce_own_work(self.environment.last_resort_seconds)
+        trouble.announce_own_work(self._run.options.last_resort_seconds)
         return history
 
     def history(self, **outcome: Any) -> History:
         """That of the turn which is running."""
-        recording = self.environment.recording
+        recording = self._run.recording
         return History(
             graph=self.tracer.root,
-            options=self.environment.options,
+            options=self._run.options,
             case=replace(self.case, decisions=dict(self._decisions), seed=None),
             earlier=self._earlier,
             unfit=(*(self._earlier.unfit if self._earlier else ()), *recording.unfit),
@@ -127,7 +133,7 @@ class Thread:
             statements=frozenset(recording.observed.statements),
             conditions=(*recording.observed.conditions, *route_lookups(recording.trace.calls)),
             reads=tuple(recording.observed.reads),
-            changed_memory=self.environment.memory.has_changed(self._memory),
+            changed_memory=self.simulator.memory.has_changed(self._memory),
             context=self._context if recording.trace.context is None else recording.trace.context,
             others=self._others,
             **outcome,
@@ -153,15 +159,15 @@ class Thread:
         except BaseException as error:
             outcome["error"] = error
             if not recording.so_far(InjectedFault):
-                self.environment.learn_from(error)
+                self.simulator.learn_from(error)
             if blocked := recording.so_far(Connection):
                 outcome["undecided"] = "a connection was blocked"
-                self.environment.offline.add(blocked[-1].node)
+                self._run.learnt.offline.add(blocked[-1].node)
             elif any(each.error for each in recording.so_far(ToolCall) if each.mode == "service"):
                 outcome["undecided"] = "the audit let a program fail"
-        self.environment.guard.rest()
+        self._run.process.guard.rest()
         trouble.check(outcome.get("error"))
-        self.environment.instrumenter.cover_new_modules()
+        self.simulator.instrumenter.cover_new_modules()
         self.work += len(recording.trace.calls)
         if recording.gave_up:
             outcome["undecided"] = recording.gave_up
@@ -173,7 +179,7 @@ class Thread:
         return storage.lossless_saver() if self.pauses or remembers else None
 
     def _begin(self, turn: str, shared: RunSetup, setup: dict[str, Any]) -> Recording:
-        recording = self.environment.recording = Recording(
+        recording = Recording(
             self.case,
             self.repeat,
             self._on_decision,
@@ -181,10 +187,10 @@ class Thread:
             self._decisions,
             watch=Watch(self.watched),
             plain=self.plain,
-            offered=self.environment.options.values,
+            offered=self._run.options.values,
             run_other_thread=self._other_thread(),
         )
-        self.environment.instrumenter.observer.switch_to(recording.observed)
+        self.simulator.switch_to(recording)
         self.tracer.setup = replace(
             shared,
             trace=recording.trace,
@@ -203,7 +209,7 @@ class Thread:
     def _turn(self, loop: asyncio.Runner | None, outcome: dict[str, Any], **how: Any) -> Turn:
         return Turn(
             tracer=self.tracer,
-            environment=self.environment,
+            simulator=self.simulator,
             loop=loop,
             outcome=outcome,
             memory=self._memory,
@@ -213,11 +219,11 @@ class Thread:
 
     def _choose_context(self, first_turn: str) -> Any:
         """A thread keeps the context of its first turn."""
-        users = self.environment.options.users
+        users = self._run.options.users
         if users[1:]:
             numbers = range(len(users))
             site, options = cases.user_of(first_turn), st.sampled_from(numbers)
-            users = [users[self.environment.recording.choose(site, options, numbers.__contains__)]]
+            users = [users[self._run.recording.choose(site, options, numbers.__contains__)]]
         self._context = users[0] if users else snapshot(self.case.start_of(first_turn).context)
         return self._context
 
@@ -245,14 +251,13 @@ class Thread:
                 self._run_apart(OTHER, shared, self.loop and loop)
 
         def run() -> None:
-            mine = self.environment.recording, self.tracer.setup, self._context
+            mine, setup, context = self._run.recording, self.tracer.setup, self._context
             other = threading.Thread(target=outside_any_node.run, args=[take_turn], daemon=True)
             other.start()
             other.join()
-            theirs = self.environment.recording
-            self.environment.recording, self.tracer.setup, self._context = mine
-            self.environment.instrumenter.observer.switch_to(mine[0].observed)
-            mine[0].so_far(InjectedFault)[-1].others = tuple(theirs.events)
+            mine.so_far(InjectedFault)[-1].others = tuple(self._run.recording.events)
+            self.tracer.setup, self._context = setup, context
+            self.simulator.switch_to(mine)
 
         return run
 
@@ -267,5 +272,5 @@ class Thread:
             heartbeat.add("decisions", site, masking.masked(to_json(value, whole=True)))
 
     def _pulse(self) -> None:
-        self.environment.guard.pulse()
-        heartbeat.go_on(self.environment.last_resort_seconds)
+        self._run.process.guard.pulse()
+        heartbeat.go_on(self._run.options.last_resort_seconds)

@@ -7,7 +7,7 @@ from typing import Any
 
 from properties.audit.core import faults
 from properties.audit.core.events import Answer
-from properties.audit.core.recording import Environment
+from properties.audit.core.simulator import Simulator
 from properties.audit.generate.annotations import is_record
 from properties.audit.generate.uses import Use
 from properties.audit.generate.watching import MADE_UP, handed_out
@@ -29,7 +29,7 @@ class Turn:
     """
 
     tracer: Tracer
-    environment: Environment
+    simulator: Simulator
     loop: asyncio.Runner | None
     outcome: dict[str, Any]
     thread_id: str | None = None
@@ -38,10 +38,11 @@ class Turn:
     wrap_context: Callable[[Any], Any] | None = None
 
     def drive(self, value: Any, context: Any) -> None:
-        setup, outcome, trace = self.tracer.setup, self.outcome, self.environment.recording.trace
+        run, setup, outcome = self.simulator.run, self.tracer.setup, self.outcome
+        trace = run.recording.trace
         options, limit = self._call_options(context), outcome["limit"]
         most_resumes = limit * (len(self.tracer.shapes) + 1) if setup.pause_depth else limit // 2
-        self.environment.recording.loop = self.loop and self.loop.get_loop()
+        run.recording.loop = self.loop and self.loop.get_loop()
         while True:
             try:
                 self._run(value, options)
@@ -49,7 +50,7 @@ class Turn:
                 if ended.args[0] == faults.STOP:
                     outcome["abandoned"] = True
                     return
-                self.environment.memory.reset(self.memory)
+                self.simulator.memory.reset(self.memory)
                 value, trace.resumes = None, trace.resumes + 1
                 continue
             calls = [call for call in trace.calls if call.resumes == trace.resumes]
@@ -58,22 +59,20 @@ class Turn:
                 return
             outcome["paused"] = True
             questions = _questions(calls) if waiting else []
-            if questions and len(self.environment.recording.so_far(Answer)) >= _MAX_QUESTIONS:
+            if questions and len(run.recording.so_far(Answer)) >= _MAX_QUESTIONS:
                 outcome["stuck"] = "question"
             elif trace.resumes >= most_resumes:
                 outcome["stuck"] = "breakpoint"
             if "stuck" in outcome or setup.saver is None or self._is_abandoned():
                 return
-            value = driving.resume_with(
-                [(*each, people.answer(self.environment, *each)) for each in questions]
-            )
-            if not waiting and (update := edits.at_breakpoint(self.environment, self.tracer.root)):
+            value = driving.resume_with([(*each, people.answer(run, *each)) for each in questions])
+            if not waiting and (update := edits.at_breakpoint(run, self.tracer.root)):
                 graph = self.tracer.root.graph
                 value = driving.resume_edited(graph, options, update, trace.visits[0])
             trace.resumes += 1
 
     def _run(self, value: Any, options: dict[str, Any]) -> None:
-        graph, value = self.tracer.root.graph, self.environment.before_invoke(value, options)
+        graph, value = self.tracer.root.graph, self.simulator.before_invoke(value, options)
         if not self.streaming:
             self.outcome["result"] = driving.invoke(graph, value, options, self.loop)
             return
@@ -84,14 +83,14 @@ class Turn:
             self.outcome["streamed"] = tuple(streamed)
 
     def _is_abandoned(self) -> bool:
-        recording = self.environment.recording
+        recording = self.simulator.run.recording
         site = f"{recording.trace.turn}/pause#{recording.trace.resumes}"
         if recording.fault(site, unlikely=[faults.NEW_MESSAGE]):
             self.outcome["abandoned"] = True
         return "abandoned" in self.outcome
 
     def _call_options(self, context: Any) -> dict[str, Any]:
-        graph, options = self.tracer.root, self.environment.options
+        graph, options = self.tracer.root, self.simulator.run.options
         if isinstance(context, dict):
             context = {key: self._client(key, value) for key, value in context.items()}
         configurable = context if isinstance(context, dict) else {}
@@ -108,8 +107,8 @@ class Turn:
         """A context may need an object that cannot be generated, such as a database."""
         if not (isinstance(value, str) and value == MADE_UP):
             return value
-        use = self.environment.uses.setdefault(("context", key), Use(kind="object"))
-        return handed_out({}, use, self.environment.watching)
+        use = self.simulator.run.learnt.uses.setdefault(("context", key), Use(kind="object"))
+        return handed_out({}, use, self.simulator.run.watching)
 
 
 def _questions(calls: list[Call]) -> list[tuple[Call, Any]]:

@@ -13,7 +13,8 @@ from weakref import WeakKeyDictionary
 from properties.audit.core.case import Site
 from properties.audit.core.events import Event
 from properties.audit.core.observations import Statement
-from properties.audit.core.recording import Environment, Recording
+from properties.audit.core.recording import Recording
+from properties.audit.core.run import Hooks, Run, Script
 from properties.audit.core.runner import Runner
 from properties.audit.diff.script import Asked, Prompter
 from properties.audit.generate.json_form import fingerprint
@@ -46,14 +47,13 @@ class Listener:
         self.asked: dict[Site, Asked] = {}
         self.prompter: Prompter | None = None
         self.statements = WeakKeyDictionary[Call, dict[Statement, None]]()
-        self._environment = runner.environment
+        self._runner = runner
         self._model_calls = 0
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
-        environment = self._environment
-        environment.before_run.append(self._begin)
-        environment.known_answer = self._known_answer
+        self._runner.simulator.hooks.append(Hooks(before_run=self._begin))
+        self._runner.simulator.run.script = Script(answer=self._known_answer)
         wrappers: list[tuple[Any, str, Callable[..., Any]]] = [
             (Recording, "next_site", self._next_site),
             (Recording, "choose", self._choose),
@@ -70,7 +70,7 @@ class Listener:
 
     def _begin(self) -> None:
         self.asked = {}
-        observer = self._environment.instrumenter.observer
+        observer = self._runner.instrumenter.observer
         observer.on_statement = observer.on_statement or self._ran  # a debugger comes first
         if self.prompter:
             self.prompter.rewind()
@@ -80,7 +80,7 @@ class Listener:
             self.statements.setdefault(call, {})[statement] = None
 
     def _known_answer(self, call: Call, question: Any) -> Sample | None:
-        turn = self._environment.recording.trace.turn
+        turn = self._runner.recording.trace.turn
         answers = self.prompter.answers.get(turn) if self.prompter else None
         return answers.to(call, question) if answers else None
 
@@ -101,26 +101,20 @@ class Listener:
             self._note(site, "edit")
         return original(recording, site, *how)
 
-    def _model(self, original: Any, environment: Environment, request: Request, *more: Any) -> Any:
+    def _model(self, original: Any, run: Run, request: Request, *more: Any) -> Any:
         self._model_calls += 1
         tools = [tool.name for tool in request.tools]
         forced = tools[0] if request.must_call and len(tools) == 1 else None
         said = [(message.type, message.content) for message in request.messages]
         with _asking(repr((said, forced is None and sorted(tools))), forced):
-            return original(environment, request, *more)
+            return original(run, request, *more)
 
-    def _service(self, original: Any, environment: Environment, name: str, *more: Any) -> Any:
+    def _service(self, original: Any, run: Run, name: str, *more: Any) -> Any:
         with _asking(fingerprint([name, more[0]])):
-            return original(environment, name, *more)
+            return original(run, name, *more)
 
     def _request(
-        self,
-        original: Any,
-        environment: Environment,
-        method: str,
-        url: object,
-        sent: Any,
-        *more: Any,
+        self, original: Any, run: Run, method: str, url: object, sent: Any, *more: Any
     ) -> Any:
         address = urlsplit(str(url))
         text = sent.decode(errors="replace") if isinstance(sent, bytes) else sent
@@ -133,7 +127,7 @@ class Listener:
         model_calls, method = self._model_calls, method.upper()
         try:
             with _asking(fingerprint([method, arguments])):
-                return original(environment, method, url, sent, *more)
+                return original(run, method, url, sent, *more)
         finally:
             if self._model_calls == model_calls:  # or it went to a model
                 self._record(f"{method} request", arguments, is_read=method in ("GET", "HEAD"))
@@ -145,7 +139,7 @@ class Listener:
 
     def _record(self, name: str, arguments: Any, *, is_read: bool) -> None:
         operation = Operation(current_call.get(), name, snapshot(arguments), is_read)
-        self._environment.recording.record(operation)
+        self._runner.recording.record(operation)
 
 
 def _around(original: Any, wrapper: Callable[..., Any]) -> Callable[..., Any]:

@@ -71,8 +71,8 @@ def words_in(text: str) -> list[str]:
 
 def _files(runner: Runner) -> list[str]:
     """A worker has loaded only the graph, so it also shows the modules that hold only data."""
-    files = {statement.file for statement in runner.environment.instrumenter.statements()}
-    if runner.environment.own_folders:
+    files = {statement.file for statement in runner.instrumenter.statements()}
+    if runner.simulator.run.process.own_folders:
         spaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
         names = [space.get("__file__") or "" for space in spaces]
         files.update(name for name in names if name.endswith(".py") and source.is_own(name))

@@ -78,7 +78,7 @@ class _ListeningRunner(Runner):
     """Notes what each turn's run `asked`, and for a thread's last turn the `files` that it left."""
 
     def __init__(self, runner: Runner, listener: Listener) -> None:
-        super().__init__(runner.tracer, runner.environment, runner.loop, runner.home)
+        super().__init__(runner.tracer, runner.simulator, runner.loop, runner.home)
         self.asked = WeakKeyDictionary[object, list[Asked]]()
         self.files = WeakKeyDictionary[object, dict[str, str | None]]()
         self._listener = listener
@@ -128,7 +128,7 @@ class Version:
 
     def leave_out(self, folders: list[str]) -> None:
         """The two versions live in these folders, which is no difference between them."""
-        self._describer = Describer([*folders, str(self.runner.environment.scratch)])
+        self._describer = Describer([*folders, str(self.runner.simulator.run.process.scratch)])
 
     def explore(self, aims: set[int], seconds: float) -> list[Script]:
         """Search this version alone, until the lines `aims` have run and gone every way.

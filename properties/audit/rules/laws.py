@@ -37,7 +37,7 @@ class RuleBook:
     """The rules of one audit. `scopes` are where the graph's own functions look names up."""
 
     def __init__(self, runner: Runner, scopes: Sequence[Mapping[str, Any]]) -> None:
-        options, self._environment = runner.options, runner.environment
+        options, self._simulator = runner.options, runner.simulator
         given = [each if isinstance(each, Rule) else Rule(each) for each in options.rule_functions]
         if given and not __debug__:
             raise UsageError("Python runs with -O, which drops the asserts of a rule.")
@@ -55,20 +55,20 @@ class RuleBook:
         self._uses = [_Use(each, options, scopes) for each in rules]
         self.laws = [each.law for each in self._uses]
         if rules:
-            self._environment.instrumenter.cover(each.code for each in self._uses)
+            runner.instrumenter.cover(each.code for each in self._uses)
             runner.judge = self._judged
 
     def _judged(self, history: History) -> History:
         """With what each rule says of it, and the conditions that the rules met on the way."""
-        environment, verdicts, conditions = self._environment, {}, list(history.conditions)
-        recording = environment.recording
+        run, verdicts, conditions = self._simulator.run, {}, list(history.conditions)
+        recording = run.recording
         for use in self._uses:
             if use.applies_to(history):
-                environment.recording = Recording()  # what a rule does is not the graph's doing
-                with environment.instrumenter.observer.outside_the_graph() as observed:
+                run.recording = Recording()  # what a rule does is not the graph's doing
+                with self._simulator.instrumenter.observer.outside_the_graph() as observed:
                     verdicts[use.law.id] = use.verdict_on(history, observed.statements)
                 conditions += observed.conditions
-        environment.recording = recording
+        run.recording = recording
         return replace(history, verdicts=verdicts, conditions=tuple(conditions))
 
     def accounted_for(self, result: AuditResult) -> AuditResult:

@@ -24,7 +24,7 @@ class Corpus:
         self.entered: set[str] = set()
         self.returned: set[str] = set()
         self.tools_returned: set[str] = set()
-        self._graph, self._instrumenter = runner.graph, runner.environment.instrumenter
+        self._graph, self._instrumenter = runner.graph, runner.instrumenter
         self._nodes = runner.graph.paths(handlers=False)
         self._functions = coverage.entry_points(runner.graph)
         self._statements: set[Statement] = set()

@@ -23,7 +23,7 @@ class FaultInjection:
         self.runs = 0
         self.candidates: list[History] = []
         self._runner = runner
-        self._queue = FaultQueue(lambda: runner.environment.words)
+        self._queue = FaultQueue(lambda: runner.learnt.words)
         self._ready = deque[Case]()
         self._work_left = _CALLS_FOR_AN_EXAMPLE * max(examples, THOROUGH)
 

@@ -102,7 +102,7 @@ class FirstTurns:
         return self._further(turn) if generated < _MOST_EXAMPLES else None
 
     def take(self, history: History, work: int, *, is_new: bool) -> None:
-        self._runner.environment.stuck = False
+        self._runner.learnt.needs_unusual = False
         self.examples += 1
         if history.is_plain and (is_new or self.examples <= _FEWEST_EXAMPLES):
             self._splicer.add(history, is_new=is_new)
@@ -154,7 +154,7 @@ class FirstTurns:
         if self._can_vary and self._last_resorts < _LAST_RESORTS:
             self._last_resorts += 1
             furthest = sorted(self._corpus.first_turns(), key=lambda turn: -len(turn.nodes))[:4]
-            self._runner.environment.stuck = True
+            self._runner.learnt.needs_unusual = True
             start = self._chance.choice(furthest).case.decisions[INPUT]
             return Case({INPUT: start}, self._seed(turn))
         if not is_patient:

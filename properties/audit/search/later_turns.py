@@ -76,7 +76,7 @@ class LaterTurns:
     def _all(self, pool: list[History]) -> Iterator[Case]:
         runner = self._runner
         if runner.options.turns != 1 and has_threads(runner.graph):
-            yield from self._threads(Threads(pool, runner.home, runner.environment.words))
+            yield from self._threads(Threads(pool, runner.home, runner.learnt.words))
         if not runner.options.is_upgrade:
             yield from self._after_other_runs([turn for turn in pool if turn.changed_memory])
             yield from self._users.cases(pool)

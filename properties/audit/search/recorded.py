@@ -18,6 +18,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from properties.audit.core.case import Case, Site, real_answers_of, turn_name
 from properties.audit.core.events import Answer, ModelCall
 from properties.audit.core.history import History
+from properties.audit.core.run import Script
 from properties.audit.core.runner import Runner
 from properties.audit.generate.conversation import holds_conversation
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
@@ -54,7 +55,7 @@ class Recorded:
     """What was said in the turns of one stored thread."""
 
     def __init__(self, runner: Runner, turns: Sequence[StoredTurn]) -> None:
-        self._runner, self._environment = runner, runner.environment
+        self._runner = runner
         self._known = set[object]()
         self._steps = {turn_name(n): self._steps_of(turn) for n, turn in enumerate(turns)}
         self._guessed: dict[Site, str] = {}
@@ -67,10 +68,8 @@ class Recorded:
     def added_to(self, case: Case) -> Case:
         """The case of a run that got them. A text that its node did not store was no reply."""
         case = case.with_values({real_answers_of(turn): False for turn in case.turns})
-        with (
-            mock.patch.object(self._environment, "known_reply", self._reply),
-            mock.patch.object(self._environment, "known_answer", self._answer),
-        ):
+        script = Script(answer=self._answer, reply=self._reply)
+        with mock.patch.object(self._runner.simulator.run, "script", script):
             for _ in range(_MOST_RUNS):
                 history = self._runner.run(case)
                 if not (wrong := set(self._not_stored(history)) - self._wrong):
@@ -117,12 +116,12 @@ class Recorded:
             for answer in step.answers[self._used[step, "answers"] :][:1]:
                 self._used[step, "answers"] += 1
                 return Sample(answer)
-        self._unanswered.add(self._environment.recording.trace.turn)
+        self._unanswered.add(self._runner.recording.trace.turn)
         return None
 
     def _steps_for(self, call: Call) -> tuple[list[_Step], list[_Step]]:
         """The call's own step, or else those that may be its own under another name."""
-        recording = self._environment.recording
+        recording = self._runner.recording
         if recording is not self._recording:
             self._recording, self._used = recording, Counter()
         steps = self._steps.get(recording.trace.turn, [])

@@ -52,9 +52,8 @@ class Replay:
         failing = self._failing.get(finding.id) if options.pdb else None
         error = history.error if failing and history.location == failing.location else None
         statement = statement_of(failing, history) if failing and not error else None
-        with contextlib.closing(
-            Showing(self._runner.environment, Path(options.console))
-        ) as showing:
+        run, observer = self._runner.simulator.run, self._runner.instrumenter.observer
+        with contextlib.closing(Showing(run, observer, Path(options.console))) as showing:
             if failing:
                 showing.announce(failing)
             with showing.attached(statement, finding.node):

@@ -72,7 +72,7 @@ class _Shrink:
             return smaller if self._fails(smaller) else None
 
         def is_known(key: str) -> bool:
-            return key in self.space.declared or runner.environment.instrumenter.is_written(key)
+            return key in self.space.declared or runner.instrumenter.is_written(key)
 
         simplifier, is_reduced = Simplifier(history, self.space, judge, is_known), False
         with contextlib.suppress(OutOfBudget):

@@ -142,7 +142,7 @@ class StoredThreads:
 
     def _context(self, settings: dict[str, Any]) -> Any:
         """The stored settings that the graph declares or names, and the rest made up."""
-        graph, is_written = self._runner.graph, self._runner.environment.instrumenter.is_written
+        graph, is_written = self._runner.graph, self._runner.instrumenter.is_written
         if self._options.users:
             return None
         schema = graph.context_schema or graph.config_schema

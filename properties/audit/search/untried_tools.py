@@ -19,7 +19,7 @@ _MOST_LISTED = 8
 
 class UntriedTools:
     def __init__(self, corpus: Corpus, runner: Runner) -> None:
-        self._corpus, self._environment = corpus, runner.environment
+        self._corpus, self._learnt = corpus, runner.learnt
         self._tries = Counter[tuple[str, str]]()
         self._listed: dict[str, Iterator[dict[str, Any]]] = {}
 
@@ -37,7 +37,7 @@ class UntriedTools:
         if tries < most_tries and self._corpus.is_untried(tool.name, node):
             self._tries[node, tool.name] += 1
             with contextlib.suppress(NoValidValue):
-                return value_for(tool, sweeping(tries), self._environment.words)
+                return value_for(tool, sweeping(tries), self._learnt.words)
         if tool.name not in self._listed:
             self._listed[tool.name] = _for_each_listed(tool)
         return next(self._listed[tool.name], None)

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.audit.generate.parts import one_of
 from properties.compat.langgraph.scheduling import before_each_task
 from properties.compat.langgraph.trace import current_call
@@ -13,11 +13,11 @@ _SEEDS = one_of(range(10_000))
 
 
 @contextmanager
-def installed(environment: Environment) -> Iterator[None]:
+def installed(run: Run) -> Iterator[None]:
     """Each run of a node gets a seed of its own, so that what the others draw has no say in it."""
 
     def reseed(node: str, task: str) -> None:
-        recording = environment.recording
+        recording = run.recording
         site = recording.trace.site(current_call.get(), node, task)
         seed = recording.choose(f"{recording.trace.turn}/random", _SEEDS)
         random.seed(f"{seed} {site} {recording.trace.resumes} {recording.repeat}")

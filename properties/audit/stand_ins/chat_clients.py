@@ -15,7 +15,7 @@ from langchain_core.outputs import ChatResult
 
 from properties.audit.core import faults
 from properties.audit.core.events import Refusal
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.audit.core.trouble import own_work
 from properties.audit.generate.validators import forget_classes
 from properties.audit.stand_ins import models, protocols, wire
@@ -28,21 +28,21 @@ _LONGEST_REASON = 200
 
 
 @contextmanager
-def installed(environment: Environment) -> Iterator[None]:
+def installed(run: Run) -> Iterator[None]:
     forget_classes()
     with (
         without_tracing(),
         wire.installed(),
-        models_handled_by(partial(_handle, environment)),
+        models_handled_by(partial(_handle, run)),
     ):
         yield
 
 
-def _handle(environment: Environment, call: ChatCall) -> Output:
+def _handle(run: Run, call: ChatCall) -> Output:
     request = own_work(call.request)()
     has_client = request.provider.speaks_plain_http and call.has_sync_twin
-    asked = models.answer(environment, request, partial(_error, call if has_client else None))
-    recording, reply = environment.recording, asked.reply
+    asked = models.answer(run, request, partial(_error, call if has_client else None))
+    recording, reply = run.recording, asked.reply
     if recording.plain:
         return call.imitate(reply)
     # Only the client's own parser reads the content of structured output.

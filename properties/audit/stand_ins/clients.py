@@ -15,7 +15,7 @@ from typing import Any
 from unittest import mock
 
 from properties.audit import source
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Hooks, Run
 from properties.audit.generate.results import return_annotation, usual_json
 from properties.audit.generate.watching import Object, is_made_up
 from properties.audit.secrets import PLACEHOLDER
@@ -44,7 +44,7 @@ _CREDENTIALS = re.compile(rf"^{PLACEHOLDER}$|credential|secret|service.?account"
 
 
 @contextlib.contextmanager
-def installed(environment: Environment) -> Iterator[None]:
+def installed(run: Run) -> Iterator[Hooks]:
     taken: set[tuple[Any, str]] = set()
 
     def take_over(frames: Iterable[FrameType], method: str | None = None) -> bool:
@@ -56,36 +56,30 @@ def installed(environment: Environment) -> Iterator[None]:
             if (owner := _owner(frame)) is None or (owner, frame.f_code.co_name) in taken:
                 continue
             taken.add((owner, frame.f_code.co_name))
-            patches.enter_context(_replaced(environment, owner, frame, method))
-            environment.adapted = True
+            patches.enter_context(_replaced(run, owner, frame, method))
+            run.must_restart = True
             return True
         return False
 
     def on_connection(method: str | None) -> None:
         frames = (frame for frame, _ in traceback.walk_stack(None))
-        if environment.is_ours() and take_over(frames, method):
+        if run.process.is_ours() and take_over(frames, method):
             raise BlockedForGood
 
     def on_error(error: BaseException) -> None:
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1]
-        refused = environment.owns_process and _REFUSED.search(f"{error} {error.__cause__}")
+        refused = run.process.is_owned and _REFUSED.search(f"{error} {error.__cause__}")
         keyless = isinstance(error, FileNotFoundError) and _CREDENTIALS.search(str(error.filename))
         # Such as `pandas.read_sql`, when it is handed a made-up connection.
         handed = (value for frame in _entry(frames)[:1] for value in _arguments(frame))
-        loading = not environment.loaded
-        if refused or keyless or any(is_made_up(value, loading=loading) for value in handed):
+        if refused or keyless or any(is_made_up(value, loading=run.is_import) for value in handed):
             take_over(frames)
 
     with contextlib.ExitStack() as patches:
-        if not environment.options.allow_network:
-            environment.on_connection = on_connection
-            environment.after_error.append(on_error)
-        yield
+        yield Hooks(on_connection=on_connection, after_error=on_error)
 
 
-def answering(
-    environment: Environment, name: str, function: Any, method: str | None = None
-) -> Callable[..., Any]:
+def answering(run: Run, name: str, function: Any, method: str | None = None) -> Callable[..., Any]:
     """A function that gives a made-up result of `function`, and is awaited or iterated like it.
 
     `method` is that of the HTTP request which `function` was seen to make.
@@ -94,15 +88,13 @@ def answering(
 
     def answer(*args: Any, **options: Any) -> Any:
         plain = [each for each in args if isinstance(each, str | int | float | list | dict)]
-        failures.of_service(environment, name)
+        failures.of_service(run, name)
         shown = [*plain, options] if options else plain
         sent = Sent(method, name, shown, is_read=True) if method else None
         if not sent and _SENDS.match(name.rpartition(".")[2]):
-            environment.recording.record_effect(name, shown)
+            run.recording.record_effect(name, shown)
         arguments = {"args": plain, **options}
-        return services.answer(
-            environment, name, arguments, annotation, usual_json(annotation), sent
-        )
+        return services.answer(run, name, arguments, annotation, usual_json(annotation), sent)
 
     async def streamed(*args: Any, **options: Any) -> AsyncIterator[Any]:
         for item in answer(*args, **options):
@@ -111,7 +103,7 @@ def answering(
     return streamed if inspect.isasyncgenfunction(inner) else awaited_like(inner, answer)
 
 
-def emptied(environment: Environment, cls: type) -> contextlib.ExitStack:
+def emptied(run: Run, cls: type) -> contextlib.ExitStack:
     """Have a class make objects that hold just their arguments, and invent any other attribute."""
 
     def start(client: Any, *_: Any, **options: Any) -> None:
@@ -123,8 +115,8 @@ def emptied(environment: Environment, cls: type) -> contextlib.ExitStack:
     def invented(client: Any, name: str) -> Any:
         if name.startswith("__") or not source.is_own(sys._getframe(1).f_code.co_filename):
             raise AttributeError(name)
-        use = services.use_here(environment, name).attribute(name)
-        return Object({}, use, environment.watching)
+        use = services.use_here(run, name).attribute(name)
+        return Object({}, use, run.watching)
 
     patches = contextlib.ExitStack()
     patches.enter_context(mock.patch.object(cls, "__init__", start))
@@ -183,26 +175,24 @@ def _owner(frame: FrameType) -> Any:
     return module if is_global else None
 
 
-def _replaced(
-    environment: Environment, owner: Any, frame: FrameType, method: str | None
-) -> contextlib.ExitStack:
+def _replaced(run: Run, owner: Any, frame: FrameType, method: str | None) -> contextlib.ExitStack:
     name, patches = frame.f_code.co_name, contextlib.ExitStack()
     function = getattr(owner, name)
     # These have aliases, as `psycopg.connect` is of a class's method.
     if not isinstance(owner, type) or inspect.ismethod(function):
         title = dotted(owner, name) if isinstance(owner, type) else f"{owner.__name__}.{name}"
-        stand_in = answering(environment, title, function, method)
+        stand_in = answering(run, title, function, method)
         patches.enter_context(rewritten(getattr(function, "__func__", function), stand_in))
         return patches
     methods = [(name, function)]
     if name == "__init__":
-        patches.enter_context(emptied(environment, owner))
+        patches.enter_context(emptied(run, owner))
         methods, method = [*public_methods(owner)], None
         for special, does in (("__enter__", lambda it: it), ("__exit__", lambda *_: None)):
             patches.enter_context(mock.patch.object(owner, special, does, create=True))
     for name, function in methods:
         stand_in = functools.wraps(function, updated=())(
-            answering(environment, dotted(owner, name), function, method)
+            answering(run, dotted(owner, name), function, method)
         )
         patches.enter_context(mock.patch.object(owner, name, stand_in))
     return patches

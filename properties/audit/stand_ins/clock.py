@@ -12,8 +12,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from properties.audit import source
-from properties.audit.core.recording import Environment
-from properties.audit.stand_ins import wire
+from properties.audit.core.run import Hooks, Run
+from properties.audit.stand_ins import waits, wire
 from properties.audit.stand_ins.patching import StandIn, functions_replaced
 from properties.compat.langgraph import timeouts
 from properties.compat.langgraph.trace import Call, current_call
@@ -25,12 +25,15 @@ _POLLING = 3
 
 
 @contextmanager
-def installed(environment: Environment) -> Iterator[None]:
+def installed(run: Run) -> Iterator[Hooks]:
     """Python and the frameworks keep the real clock, so that no timeout of theirs comes early."""
     skipped = 0.0
     sleeps = Counter[Call | None]()
     swapped = ExitStack()
-    environment.before_run += [sleeps.clear, swapped.close]
+
+    def reset() -> None:
+        sleeps.clear()
+        swapped.close()
 
     def shortened(seconds: float, *, is_bounded: bool) -> float:
         """Not to nothing, so that sleepers wake in order. Code that polls leaves its core free."""
@@ -48,11 +51,11 @@ def installed(environment: Environment) -> Iterator[None]:
     def sleep(original: Any, delay: float, *args: Any, **options: Any) -> Any:
         if wire.is_open():  # between the retries of a model's client
             return original(0, *args, **options)
-        waits = current_call.get() is not None or _called_by_user()
+        is_skipped = current_call.get() is not None or _called_by_user()
         awaited = inspect.iscoroutinefunction(original)
         if delay > 0:
-            environment.wait("a sleep", awaited=awaited)
-        if waits:
+            waits.wait(run, "a sleep", awaited=awaited)
+        if is_skipped:
             is_bounded = delay > 0 and awaited and timeouts.count_sleep(delay)
             delay = shortened(delay, is_bounded=is_bounded)
         return original(delay, *args, **options)
@@ -65,9 +68,9 @@ def installed(environment: Environment) -> Iterator[None]:
     with (
         swapped,
         timeouts.counting_sleeps(),
-        functions_replaced(environment, stand_ins, aliases_in=source.is_users),
+        functions_replaced(run.process, stand_ins, aliases_in=source.is_users),
     ):
-        yield
+        yield Hooks(before_run=reset)
 
 
 def _called_by_user() -> bool:

@@ -5,7 +5,8 @@ from contextlib import AbstractContextManager
 from langgraph.graph import START
 
 from properties.audit.core.faults import CRASH, OTHER_MEANWHILE, STOP
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
+from properties.audit.stand_ins.scheduler import may_be_awaited
 from properties.compat.langgraph.scheduling import before_each_task
 from properties.compat.langgraph.trace import current_call
 
@@ -14,12 +15,12 @@ class Ended(BaseException):
     """No handler of the graph's gets to see it."""
 
 
-def installed(environment: Environment) -> AbstractContextManager[None]:
+def installed(run: Run) -> AbstractContextManager[None]:
     def interfere(node: str, task: str) -> None:
-        recording, parent = environment.recording, current_call.get()
+        recording, parent = run.recording, current_call.get()
         # A graph that runs in a thread of a node's own would die alone.
         in_own_thread = sum(visit.parent is None for visit in recording.trace.visits) > 1
-        if node == START or in_own_thread or environment.may_be_awaited(node):
+        if node == START or in_own_thread or may_be_awaited(run, node):
             return
         # The node that calls a subgraph may hold a lock.
         ordinary = [CRASH] if parent else [CRASH, OTHER_MEANWHILE]

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from properties.audit import source
-from properties.audit.core.recording import Environment
+from properties.audit.core.recording import Recording
+from properties.audit.core.run import Run
 from properties.isolation.hooks import direct
 from properties.isolation.jobs import MEGABYTE
 from properties.isolation.redirection import Redirection, database_file
@@ -47,8 +48,8 @@ class Databases:
     A small database is put back whole. A large one keeps each run's changes in a `WriteLog`.
     """
 
-    def __init__(self, environment: Environment, files: Redirection) -> None:
-        self._environment, self._files, self._overlay = environment, files, files.overlay
+    def __init__(self, run: Run, files: Redirection) -> None:
+        self._run, self._files, self._overlay = run, files, files.overlay
         self._open = weakref.WeakKeyDictionary[sqlite3.Connection, str]()
         self._lasting: dict[sqlite3.Connection, str] = {}
         self._in_memory: dict[sqlite3.Connection, sqlite3.Connection] = {}
@@ -129,9 +130,9 @@ class Databases:
 
     def close(self) -> None:
         """A connection to a copy must not outlive it, or later writes would be lost unseen."""
-        scratch = self._environment.scratch.resolve()
+        scratch = self._run.process.scratch.resolve()
         for connection, copy in [*self._open.items(), *self._lasting.items()]:
-            if Path(copy).is_relative_to(scratch) and not self._environment.guard.has_stopped:
+            if Path(copy).is_relative_to(scratch) and not self._run.process.guard.has_stopped:
                 connection.close()
         with direct():
             self._close_logs(keep_changes=False)
@@ -190,16 +191,16 @@ class Databases:
         if is_write(statement):
             self._written.add(copy)
             if on_disk:
-                record_statement(self._environment, statement)
+                record_statement(self._run.recording, statement)
 
 
 def is_write(statement: str) -> bool:
     return bool(_WRITE.match(_code_of(statement)))
 
 
-def record_statement(environment: Environment, statement: str) -> None:
+def record_statement(recording: Recording, statement: str) -> None:
     if _WRITE.match(code := _code_of(statement)) and not _SAFE_TO_REPEAT.search(code):
-        environment.recording.record_effect("SQLite", [" ".join(statement.split())])
+        recording.record_effect("SQLite", [" ".join(statement.split())])
 
 
 def _code_of(statement: str) -> str:

@@ -13,28 +13,29 @@ from unittest import mock
 from properties.audit import source
 from properties.audit.core.history import History
 from properties.audit.core.observations import Statement
-from properties.audit.core.recording import Environment
 from properties.audit.core.results import Finding
+from properties.audit.core.run import Run
+from properties.audit.instrument.observer import Observer
 from properties.compat.langgraph.trace import current_call
 from properties.isolation import heartbeat
 from properties.isolation.console import Console
 
 
-def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
+def installed() -> contextlib.AbstractContextManager[None]:
     return _breakpoints_going_to(lambda *_, **__: None)
 
 
 class Showing:
     """One run of a replay with a person watching: prints are shown, and breakpoints stop."""
 
-    def __init__(self, environment: Environment, folder: Path) -> None:
-        self._environment = environment
+    def __init__(self, run: Run, observer: Observer, folder: Path) -> None:
+        self._run, self._observer = run, observer
         self._console: Any = Console(folder, self._keep_alive)
 
     @contextlib.contextmanager
     def attached(self, stop_at: Statement | None, node: str | None) -> Iterator[None]:
         """The debugger also stops when that node, or any, first comes to the statement."""
-        observer = self._environment.instrumenter.observer
+        observer = self._observer
 
         def on_statement(statement: Statement) -> None:
             call = current_call.get()
@@ -88,8 +89,8 @@ class Showing:
         return debugger
 
     def _keep_alive(self) -> None:
-        self._environment.guard.rest()
-        heartbeat.restart_clock(self._environment.last_resort_seconds)
+        self._run.process.guard.rest()
+        heartbeat.restart_clock(self._run.options.last_resort_seconds)
 
 
 def statement_of(finding: Finding, history: History) -> Statement | None:

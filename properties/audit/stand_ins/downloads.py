@@ -12,7 +12,6 @@ from langchain_core.messages import HumanMessage
 from langchain_core.prompt_values import ChatPromptValue
 from langchain_core.runnables import RunnableLambda
 
-from properties.audit.core.recording import Environment
 from properties.audit.stand_ins.patching import once_imported
 from properties.audit.stand_ins.retrieval import vector
 from properties.audit.stand_ins.rewriting import rewritten
@@ -20,7 +19,7 @@ from properties.audit.stand_ins.rewriting import rewritten
 _CHROMA_SIZE = 384
 
 
-def installed(environment: Environment) -> AbstractContextManager[None]:
+def installed() -> AbstractContextManager[None]:
     patches: dict[str, Callable[[Any], AbstractContextManager[object]]] = {
         "tiktoken.registry": lambda module: rewritten(module.get_encoding, _encoding),
         "chromadb.utils.embedding_functions.onnx_mini_lm_l6_v2": lambda module: mock.patch.object(
@@ -31,7 +30,7 @@ def installed(environment: Environment) -> AbstractContextManager[None]:
     for kind in ("checkpoint", "store"):
         for database in ("postgres", "postgres.aio", "redis"):
             patches[f"langgraph.{kind}.{database}"] = _no_setup
-    return once_imported({} if environment.options.allow_network else patches)
+    return once_imported(patches)
 
 
 def _no_setup(module: Any) -> ExitStack:

@@ -7,15 +7,13 @@ from unittest import mock
 
 from langchain_core.runnables.graph import Graph
 
-from properties.audit.core.recording import Environment
-
 _ONE_PIXEL = bytes.fromhex(
     "89504e470d0a1a0a0000000d49484452000000010000000108000000003a7e9b55"
     "0000000a49444154789c636000000002000148afa4710000000049454e44ae426082"
 )
 
 
-def installed(environment: Environment) -> AbstractContextManager[object]:
+def installed() -> AbstractContextManager[object]:
     def draw(_: Graph, output_file_path: str | None = None, **__: Any) -> bytes:
         if output_file_path:
             Path(output_file_path).write_bytes(_ONE_PIXEL)

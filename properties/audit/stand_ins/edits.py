@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from properties.audit.core.events import Edit
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.audit.core.trouble import own_work
 from properties.audit.generate.json_form import typed
 from properties.compat.langgraph.shape import Shape
@@ -17,12 +17,12 @@ _FREE_EDITS = 3
 
 
 @own_work
-def at_breakpoint(environment: Environment, graph: Shape) -> dict[str, Any]:
+def at_breakpoint(run: Run, graph: Shape) -> dict[str, Any]:
     """Nothing, or a value that the waiting node or its router has tested a key for.
 
     A breakpoint that keeps coming back gets each edit in turn.
     """
-    recording = environment.recording
+    recording = run.recording
     steps = recording.trace.visits[0].steps
     tasks = steps[-1].tasks if steps else []
     ran, due = {task.node for task in tasks}, {node for task in tasks for node in task.wakes}
@@ -32,7 +32,7 @@ def at_breakpoint(environment: Environment, graph: Shape) -> dict[str, Any]:
     edits = [
         {key: value}
         for node in sorted(stops | due)
-        for key, values in environment.vocabulary.choices[node].items()
+        for key, values in run.learnt.vocabulary.choices[node].items()
         for value in dict.fromkeys(values)
         if _is_a_choice(graph, key, value)
     ]

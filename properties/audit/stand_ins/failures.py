@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from properties.audit.core import faults
 from properties.audit.core.case import Site
-from properties.audit.core.recording import Environment
+from properties.audit.core.recording import Recording
+from properties.audit.core.run import Run
+from properties.audit.stand_ins import waits
 from properties.audit.stand_ins.network import Blocked, BlockedForGood
 from properties.compat.langgraph.trace import current_call
 
@@ -18,9 +20,9 @@ _MOST_RETRIES = 50
 _FRESH_ERRORS = 4
 
 
-def of_model(environment: Environment, site: Site, error_for: ErrorMaker | None) -> None:
+def of_model(run: Run, site: Site, error_for: ErrorMaker | None) -> None:
     """An SDK that is called directly has no `error_for`. Only an outage outlasts its retries."""
-    recording = environment.recording
+    recording = run.recording
     if not current_call.get():
         return
     kinds = [faults.RATE_LIMIT, faults.TIMEOUT, faults.OUTAGE] if error_for else [faults.OUTAGE]
@@ -35,12 +37,12 @@ def of_model(environment: Environment, site: Site, error_for: ErrorMaker | None)
     raise fault.error.with_traceback(None)
 
 
-def of_service(environment: Environment, name: str, *, has_status: bool = False) -> bool:
+def of_service(run: Run, name: str, *, has_status: bool = False) -> bool:
     """Raises for a refused connection, and returns whether the answer is a server's error."""
-    recording = environment.recording
+    recording = run.recording
     if not current_call.get():
         return False
-    environment.wait(name)
+    waits.wait(run, name)
     kinds = [faults.UNREACHABLE, *[faults.SERVER_ERROR] * has_status]
     if fault := recording.fault(recording.next_site(f"call of {name}"), kinds):
         fault.detail = f"from {name}"
@@ -50,8 +52,8 @@ def of_service(environment: Environment, name: str, *, has_status: bool = False)
     return fault is not None
 
 
-def of_tool(environment: Environment, site: Site) -> None:
+def of_tool(recording: Recording, site: Site) -> None:
     """Only a stubbed tool is made to fail. One that runs meets the failures of its own calls."""
-    if current_call.get() and (fault := environment.recording.fault(site, [faults.TOOL_ERROR])):
+    if current_call.get() and (fault := recording.fault(site, [faults.TOOL_ERROR])):
         fault.error = ConnectionError("The tool failed.")
         raise fault.error

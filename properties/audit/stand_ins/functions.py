@@ -15,7 +15,7 @@ from langchain_core.tools import BaseTool
 
 from properties.audit import source
 from properties.audit.core.options import Options
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.audit.generate.json_form import typed
 from properties.audit.generate.results import made_up, return_annotation
 from properties.audit.generate.uses import RESULT
@@ -31,8 +31,8 @@ from properties.sameness import snapshot
 class Functions:
     """Replaces the named functions until it is closed. Some are found only once a target loads."""
 
-    def __init__(self, environment: Environment) -> None:
-        self._environment, self._options = environment, environment.options
+    def __init__(self, run: Run) -> None:
+        self._run, self._options = run, run.options
         self._replaced: set[tuple[int, int]] = set()
         self._found: set[str] = set()
         self._patches = contextlib.ExitStack()
@@ -70,7 +70,7 @@ class Functions:
         return [name for name in missing if name not in known]
 
     def _hook(self, name: str, target: Any) -> Callable[..., Any]:
-        environment, result = self._environment, made_up(target)
+        run, result = self._run, made_up(target)
         if name in self._options.stubs:
             result = typed(return_annotation(target), name, self._options.stubs[name])
             if (getattr(target, "__module__", None) or "").split(".")[0] in HTTP:
@@ -78,9 +78,9 @@ class Functions:
 
         def hook(*args: Any, **kwargs: Any) -> Any:
             if name in self._options.effects:
-                environment.recording.record_effect(name, [*args, *([kwargs] if kwargs else [])])
-            use = services.use_here(environment, name)
-            return handed_out(snapshot(result), use, environment.watching)
+                run.recording.record_effect(name, [*args, *([kwargs] if kwargs else [])])
+            use = services.use_here(run, name)
+            return handed_out(snapshot(result), use, run.watching)
 
         return hook
 

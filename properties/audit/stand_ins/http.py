@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from properties.audit.core import faults
 from properties.audit.core.events import HttpRequest, InjectedFault
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.audit.generate.uses import from_json
 from properties.audit.stand_ins import failures, providers, services
 from properties.audit.stand_ins.patching import method_replaced, once_imported
@@ -28,7 +28,7 @@ class _Response(NamedTuple):
     status: HTTPStatus = HTTPStatus.OK
 
 
-def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
+def installed(run: Run) -> contextlib.AbstractContextManager[None]:
     clients = {
         "httpx": _httpx,
         "httpx2": _httpx,
@@ -36,38 +36,32 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
         "aiohttp": _aiohttp,
         "urllib.request": _urllib,
     }
-    patches = {
-        name: lambda it, patch=patch: patch(environment, it) for name, patch in clients.items()
-    }
+    patches = {name: lambda it, patch=patch: patch(run, it) for name, patch in clients.items()}
     return once_imported(patches)
 
 
-def _respond(
-    environment: Environment, method: str, url: object, sent: Any, headers: Any
-) -> _Response | None:
+def _respond(run: Run, method: str, url: object, sent: Any, headers: Any) -> _Response | None:
     """None for a request that is to reach its server."""
     method, address = method.upper(), urlsplit(str(url))
     # Without the query and the login, which may hold secrets and differ from call to call.
     name = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
     text = sent.decode(errors="replace") if isinstance(sent, bytes) else sent
     body = from_json(text) if isinstance(text, str) else text
-    stubbed = [
-        each for each in environment.options.stubs if "://" in each and name.startswith(each)
-    ]
-    if not stubbed and (reply := providers.reply(environment, address.path, body)):
+    stubbed = [each for each in run.options.stubs if "://" in each and name.startswith(each)]
+    if not stubbed and (reply := providers.reply(run, address.path, body)):
         return _Response(reply.text.encode(), {"content-type": reply.kind})
     if not stubbed:
-        if environment.options.allow_network:
+        if run.options.allow_network:
             return None
-        environment.on_connection(method)
+        run.on_connection(method)
     name = max(stubbed, key=len, default=name)
-    if _fails(environment, HttpRequest(current_call.get(), method, str(url), _json_of(text))):
+    if _fails(run, HttpRequest(current_call.get(), method, str(url), _json_of(text))):
         down = HTTPStatus.SERVICE_UNAVAILABLE
         return _Response(down.phrase.encode(), {"content-type": "text/html"}, down)
-    use = services.use_here(environment, name)
+    use = services.use_here(run, name)
     is_read = use.parsed is not None
     request = Sent(method, f"{method} {name}", [body or text], is_read, str(url), dict(headers))
-    answer = services.text(environment, name, {"method": method}, "server", use, request)
+    answer = services.text(run, name, {"method": method}, "server", use, request)
     kind = "application/json" if use.parsed or answer.startswith(("[", "{")) else "text/html"
     return _Response(answer.encode(), {"content-type": f"{kind}; charset=utf-8"})
 
@@ -79,22 +73,20 @@ def _json_of(body: Any) -> Any:
         return None
 
 
-def _fails(environment: Environment, request: HttpRequest) -> bool:
+def _fails(run: Run, request: HttpRequest) -> bool:
     """Record the request. It may be refused, which raises, or be answered with an error."""
-    environment.recording.record(request)
+    run.recording.record(request)
     request.error = faults.UNREACHABLE
-    has_failed = failures.of_service(environment, "a server", has_status=True)
+    has_failed = failures.of_service(run, "a server", has_status=True)
     request.error = faults.SERVER_ERROR if has_failed else None
     return has_failed
 
 
 @contextlib.contextmanager
-def _httpx(environment: Environment, httpx: Any) -> Iterator[None]:
+def _httpx(run: Run, httpx: Any) -> Iterator[None]:
     def answered(request: Any) -> Any:
-        with _raised_as(environment, httpx.ConnectError):
-            response = _respond(
-                environment, request.method, request.url, request.read(), request.headers
-            )
+        with _raised_as(run, httpx.ConnectError):
+            response = _respond(run, request.method, request.url, request.read(), request.headers)
         if response is None:
             return None
         body, headers, status = response
@@ -114,21 +106,19 @@ def _httpx(environment: Environment, httpx: Any) -> Iterator[None]:
         return await original(transport, request)
 
     with (
-        method_replaced(environment, httpx.ASGITransport, "handle_async_request", send_within),
-        method_replaced(environment, httpx.HTTPTransport, "handle_request", send),
-        method_replaced(environment, httpx.AsyncHTTPTransport, "handle_async_request", asend),
+        method_replaced(run.process, httpx.ASGITransport, "handle_async_request", send_within),
+        method_replaced(run.process, httpx.HTTPTransport, "handle_request", send),
+        method_replaced(run.process, httpx.AsyncHTTPTransport, "handle_async_request", asend),
     ):
         yield
 
 
-def _requests(environment: Environment, requests: Any) -> contextlib.AbstractContextManager[object]:
+def _requests(run: Run, requests: Any) -> contextlib.AbstractContextManager[object]:
     def send(original: Any, adapter: Any, request: Any, *args: Any, **options: Any) -> Any:
         from urllib3 import HTTPResponse
 
-        with _raised_as(environment, requests.ConnectionError):
-            response = _respond(
-                environment, request.method, request.url, request.body, request.headers
-            )
+        with _raised_as(run, requests.ConnectionError):
+            response = _respond(run, request.method, request.url, request.body, request.headers)
         if response is None:
             return original(adapter, request, *args, **options)
         body, headers, status = response
@@ -137,14 +127,14 @@ def _requests(environment: Environment, requests: Any) -> contextlib.AbstractCon
         )
         return adapter.build_response(request, raw)
 
-    return method_replaced(environment, requests.adapters.HTTPAdapter, "send", send)
+    return method_replaced(run.process, requests.adapters.HTTPAdapter, "send", send)
 
 
-def _urllib(environment: Environment, _: Any) -> contextlib.AbstractContextManager[object]:
+def _urllib(run: Run, _: Any) -> contextlib.AbstractContextManager[object]:
     def send(original: Any, handler: Any, connection: Any, request: Any, **options: Any) -> Any:
-        with _raised_as(environment, urllib.error.URLError):
+        with _raised_as(run, urllib.error.URLError):
             answer = _respond(
-                environment,
+                run,
                 request.get_method(),
                 request.full_url,
                 request.data,
@@ -161,29 +151,29 @@ def _urllib(environment: Environment, _: Any) -> contextlib.AbstractContextManag
         response.msg = status.phrase  # type: ignore[attr-defined]
         return response
 
-    return method_replaced(environment, urllib.request.AbstractHTTPHandler, "do_open", send)
+    return method_replaced(run.process, urllib.request.AbstractHTTPHandler, "do_open", send)
 
 
-def _aiohttp(environment: Environment, aiohttp: Any) -> contextlib.AbstractContextManager[object]:
+def _aiohttp(run: Run, aiohttp: Any) -> contextlib.AbstractContextManager[object]:
     async def send(original: Any, session: Any, method: str, url: Any, **options: Any) -> Any:
-        with _raised_as(environment, aiohttp.ClientConnectionError):
+        with _raised_as(run, aiohttp.ClientConnectionError):
             sent = options.get("json") or options.get("data")
             headers = {**session.headers, **dict(options.get("headers") or ())}
-            response = _respond(environment, method, url, sent, headers)
+            response = _respond(run, method, url, sent, headers)
         if response is None:
             return await original(session, method, url, **options)
         return _AiohttpResponse(aiohttp, url, response)
 
-    return method_replaced(environment, aiohttp.ClientSession, "_request", send)
+    return method_replaced(run.process, aiohttp.ClientSession, "_request", send)
 
 
 @contextlib.contextmanager
-def _raised_as(environment: Environment, kind: type[Exception]) -> Iterator[None]:
+def _raised_as(run: Run, kind: type[Exception]) -> Iterator[None]:
     try:
         yield
     except ConnectionRefusedError as error:
         own = kind(str(error))
-        for fault in environment.recording.so_far(InjectedFault):
+        for fault in run.recording.so_far(InjectedFault):
             fault.error = own if fault.error is error else fault.error
         raise own from error
 

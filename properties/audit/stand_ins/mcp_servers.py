@@ -21,7 +21,8 @@ from unittest import mock
 from langchain_core.tools import BaseTool, StructuredTool
 
 from properties.audit import source
-from properties.audit.core.recording import Environment, Recording
+from properties.audit.core.recording import Recording
+from properties.audit.core.run import Run
 from properties.audit.core.trouble import own_work
 from properties.audit.stand_ins.patching import once_imported
 
@@ -45,13 +46,13 @@ class _Session:
         return SimpleNamespace(tools=self._tools, nextCursor=None)
 
 
-def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
+def installed(run: Run) -> contextlib.AbstractContextManager[None]:
     known: dict[str, Sequence[Any] | None] = {}
 
     def tools_of(connection: Mapping[str, Any]) -> Sequence[Any] | None:
         key = repr([connection.get(name) for name in ("command", "args", "cwd")])
         if key not in known:
-            known[key] = _listed(environment, connection)
+            known[key] = _listed(run, connection)
         return known[key]
 
     def patch_sessions(module: Any) -> contextlib.AbstractContextManager[object]:
@@ -86,7 +87,7 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
         "langchain_mcp_adapters.tools": _stubbing,
         "langchain_mcp_adapters.client": patch_client,
     }
-    return once_imported({} if environment.options.allow_network else patches)
+    return once_imported(patches)
 
 
 def remote_tool(query: str) -> str:
@@ -109,17 +110,17 @@ def _stubbing(module: Any) -> contextlib.AbstractContextManager[object]:
 
 
 @own_work
-def _listed(environment: Environment, connection: Mapping[str, Any]) -> Sequence[Any] | None:
+def _listed(run: Run, connection: Mapping[str, Any]) -> Sequence[Any] | None:
     """None for any other server, or for one that does not start in this environment."""
     if not (command := _own_command(connection)):
         return None
-    recording, environment.recording = environment.recording, Recording()
+    recording, run.recording = run.recording, Recording()
     try:
         # The file may start an event loop, and this thread has one running.
         with _as_its_process(command, connection.get("env") or {}), ThreadPoolExecutor(1) as pool:
             return pool.submit(_run_and_list, command[0]).result()
     finally:
-        environment.recording = recording
+        run.recording = recording
 
 
 def _own_command(connection: Mapping[str, Any]) -> list[str]:
@@ -163,9 +164,9 @@ def _as_its_process(command: list[str], variables: Mapping[str, str]) -> Iterato
 
 
 def _run_and_list(program: str) -> Sequence[Any] | None:
-    run: Any = runpy.run_path if program.endswith(".py") else runpy.run_module
+    execute: Any = runpy.run_path if program.endswith(".py") else runpy.run_module
     try:
-        run(program, run_name="__main__")
+        execute(program, run_name="__main__")
     except _Serving as serving:
         return asyncio.run(_tools(serving.args[0]))
     except (Exception, SystemExit):  # it may be meant for an environment of its own

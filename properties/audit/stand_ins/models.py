@@ -16,14 +16,15 @@ from langchain_core.messages.tool import tool_call
 from properties.audit.core.case import OTHER, Site
 from properties.audit.core.events import ModelCall
 from properties.audit.core.faults import NEVER_STOPS, SUFFIX
-from properties.audit.core.recording import Environment, Recording
+from properties.audit.core.recording import Recording
+from properties.audit.core.run import Run
 from properties.audit.core.trouble import own_work
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
 from properties.audit.generate.marking import MARK, is_marked
 from properties.audit.generate.parts import Pick, digest, first, one_of, picked, sweeping, within
 from properties.audit.generate.uses import Use, fitted
-from properties.audit.stand_ins import failures, odd_replies, prompts, services
+from properties.audit.stand_ins import failures, odd_replies, prompts, services, waits
 from properties.compat.langchain.chat_models import NamedSchema, Request
 from properties.compat.langgraph.trace import Call, current_call
 
@@ -38,18 +39,16 @@ _MOSTLY = one_of([True, True, False])
 _NOW_AND_THEN = one_of([False] * 4 + [True])
 
 
-def answer(
-    environment: Environment, request: Request, error_for: failures.ErrorMaker | None = None
-) -> ModelCall:
+def answer(run: Run, request: Request, error_for: failures.ErrorMaker | None = None) -> ModelCall:
     """Record the call with its reply, unless the case has the model fail."""
     request, is_declared = _with_form(request)
     # Named after what is asked for, so that a new question leaves the others' replies alone.
     forms = [request.output, *request.tools[: request.must_call and len(request.tools) == 1]]
     name = " ".join(["model", *(form.name for form in forms if form and form.name)])
-    site = environment.recording.next_site(name)
-    environment.wait("a model")
-    failures.of_model(environment, site, error_for)
-    return _replied(environment, request, site, is_declared=is_declared)
+    site = run.recording.next_site(name)
+    waits.wait(run, "a model")
+    failures.of_model(run, site, error_for)
+    return _replied(run, request, site, is_declared=is_declared)
 
 
 @own_work
@@ -61,25 +60,19 @@ def _with_form(request: Request) -> tuple[Request, bool]:
 
 
 @own_work
-def _replied(
-    environment: Environment, request: Request, site: Site, *, is_declared: bool
-) -> ModelCall:
-    recording, call = environment.recording, current_call.get()
-    use = Use() if is_declared or request.must_call else services.use_here(environment, "model")
+def _replied(run: Run, request: Request, site: Site, *, is_declared: bool) -> ModelCall:
+    recording, call = run.recording, current_call.get()
+    use = Use() if is_declared or request.must_call else services.use_here(run, "model")
     try:
-        if (
-            not environment.loaded
-            and not call
-            and len(recording.so_far(ModelCall)) > _MOST_CALLS_AT_IMPORT
-        ):
+        if run.is_import and not call and len(recording.so_far(ModelCall)) > _MOST_CALLS_AT_IMPORT:
             raise NoValidValue("no generated reply of the model ended a loop")
         if site not in recording.decisions and (
-            known := environment.known_reply(site, request, lambda reply: _holds(request, reply))
+            known := run.script.reply(site, request, lambda reply: _holds(request, reply))
         ):
             recording.decisions[site] = known
         insisted = _insisted_on(recording, site, request, call)
         reply = insisted or recording.choose(
-            site, _options(environment, request, call, use), lambda reply: _fits(request, reply)
+            site, _options(run, request, call, use), lambda reply: _fits(request, reply)
         )
     except NoValidValue as error:
         recording.gave_up = str(error)
@@ -138,17 +131,15 @@ def _holds(request: Request, reply: Reply) -> bool:
         return False
 
 
-def _options(
-    environment: Environment, request: Request, call: Call | None, use: Use
-) -> st.SearchStrategy[Reply]:
-    recording = environment.recording
+def _options(run: Run, request: Request, call: Call | None, use: Use) -> st.SearchStrategy[Reply]:
+    recording = run.recording
     earlier = recording.so_far(ModelCall)
     rounds = max(_rounds(earlier, call), prompts.tool_turns(request.messages))
     recording.kept_looping |= rounds >= _FREE_ROUNDS
-    words = prompts.weighted_words(request.messages, environment.words)
+    words = prompts.weighted_words(request.messages, run.learnt.words)
     if request.tools or request.output:
         words += prompts.mentioned(request.messages)
-    if _quotes(environment, request, call, use):
+    if _quotes(run, request, call, use):
         text = f"{len(earlier) + 1}. {prompts.instructions(request.messages)[:_LONGEST_QUOTE]}"
         return st.just({"content": text, "quoted": True})
     free = _FREE_ROUNDS
@@ -171,16 +162,18 @@ def _options(
     return picked(lambda _: _reply(request, *_closing_tools(request, rounds - free), words, use))
 
 
-def _quotes(environment: Environment, request: Request, call: Call | None, use: Use) -> bool:
+def _quotes(run: Run, request: Request, call: Call | None, use: Use) -> bool:
     """A reply that quotes its prompt is long, new, and has each format that the prompt shows.
 
     It would break a rule, or leak a private key, through no fault of the graph's.
     """
-    options, recording = environment.options, environment.recording
+    options, recording = run.options, run.recording
     is_free = not (request.output or request.tools or use.parsed or use.examples)
     is_watched = options.private or options.rules or options.rule_functions
     site = f"{recording.trace.turn}/{call.path if call else ''}/quotes"
-    return environment.stuck and is_free and not is_watched and recording.choose(site, _MOSTLY)
+    return (
+        run.learnt.needs_unusual and is_free and not is_watched and recording.choose(site, _MOSTLY)
+    )
 
 
 def _rounds(earlier: Sequence[ModelCall], call: Call | None) -> int:

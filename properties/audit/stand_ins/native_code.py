@@ -17,7 +17,7 @@ from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, NoReturn
 
 from properties.audit import source
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Hooks, Run
 from properties.audit.stand_ins.patching import method_replaced
 from properties.compat.langgraph.trace import current_call
 from properties.errors import UsageError
@@ -34,20 +34,19 @@ class Unconfined(BaseException):
 
 
 @contextlib.contextmanager
-def installed(environment: Environment) -> Iterator[None]:
-    options = environment.options
+def installed(run: Run) -> Iterator[Hooks]:
+    options = run.options
     can_write = options.allow_writes or "writes" in kernel.refusing
     can_connect = options.allow_network or "connections" in kernel.refusing
     if can_write and can_connect:
-        yield
+        yield Hooks()
         return
-    watch = _Watch(environment)
+    watch = _Watch(run)
 
     def start_process(original: Any, process: Any) -> None:
         watch.refuse_unless_trusted("multiprocessing")
         original(process)
 
-    environment.before_run.append(watch.begin_run)
     listeners: dict[str, hooks.Listener] = {
         "import": watch.on_import,
         "ctypes.dlopen": watch.on_dlopen,
@@ -58,11 +57,11 @@ def installed(environment: Environment) -> Iterator[None]:
         with (
             hooks.listening(listeners),
             method_replaced(
-                environment, multiprocessing.process.BaseProcess, "start", start_process
+                run.process, multiprocessing.process.BaseProcess, "start", start_process
             ),
         ):
             watch.begin_run()
-            yield
+            yield Hooks(before_run=watch.begin_run)
     finally:
         if threading.getprofile() is not profilers[1]:
             sys.setprofile(profilers[0])
@@ -73,8 +72,8 @@ def installed(environment: Environment) -> Iterator[None]:
 class _Watch:
     """Profiles the audit's threads, but only once a library that needs trust is loaded."""
 
-    def __init__(self, environment: Environment) -> None:
-        self._environment, self._trusted = environment, environment.options.trust
+    def __init__(self, run: Run) -> None:
+        self._run, self._trusted = run, run.options.trust
         self._refusal = ""
         self._libraries: set[str] = set()
         # Rust's classes often do not name their module.
@@ -84,7 +83,7 @@ class _Watch:
         self._audits_threads: set[int] = set()
         self._is_stale = True
         self._index_modules()
-        self._mapped = [] if inherited.copy or environment.owns_process else _writable_mappings()
+        self._mapped = [] if inherited.copy or run.process.is_owned else _writable_mappings()
         self._is_on = bool(self._libraries or self._mapped) or any(
             loaded._name for loaded in instances_of(ctypes.CDLL)
         )
@@ -115,7 +114,7 @@ class _Watch:
     def on_dlopen(self, name: object) -> None:
         files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(2)))
         caller = next(file for file in files if not file.startswith(ctypes.__path__[0]))
-        if self._environment.is_ours() and source.is_users(caller):
+        if self._run.process.is_ours() and source.is_users(caller):
             if source.library_is_loading():
                 self._turn_on()
             else:
@@ -123,7 +122,7 @@ class _Watch:
 
     def on_setprofile(self) -> None:
         """Python drops a profiler that has raised. A `finally` could then make the call."""
-        if self._refusal and sys.getprofile() == self._profile and self._environment.is_ours():
+        if self._refusal and sys.getprofile() == self._profile and self._run.process.is_ours():
             raise Unconfined
 
     def refuse_unless_trusted(self, library: str) -> None:
@@ -146,11 +145,11 @@ class _Watch:
 
     def _turn_on(self) -> None:
         """The other threads of a run that has begun cannot be reached, so it starts again."""
-        if not self._is_on and self._environment.is_ours():
+        if not self._is_on and self._run.process.is_ours():
             self._is_on = True
             self._start_profiling()
-            if self._environment.loaded:
-                self._environment.adapted = True
+            if not self._run.is_import:
+                self._run.must_restart = True
                 raise Unconfined
 
     def _profile(self, frame: FrameType, event: str, function: Any) -> None:  # pragma: no cover
@@ -186,7 +185,7 @@ class _Watch:
 
     def _is_the_graphs_doing(self, frame: FrameType) -> bool:  # pragma: no cover
         """It is not if a library loads, garbage is collected, or the audit looks at an object."""
-        if not self._environment.is_ours() or _is_loading(frame):
+        if not self._run.process.is_ours() or _is_loading(frame):
             return False
         if any(outer.f_code.co_name == "__del__" for outer, _ in traceback.walk_stack(frame)):
             return False

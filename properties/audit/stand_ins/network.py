@@ -11,7 +11,7 @@ from unittest import mock
 
 from properties.audit import source
 from properties.audit.core.events import Connection
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.compat.langgraph.trace import current_call
 
 _LOOKUPS = ("getaddrinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr")
@@ -27,7 +27,7 @@ class BlockedForGood(BaseException):
 
 
 @contextmanager
-def installed(environment: Environment) -> Iterator[None]:
+def installed(run: Run) -> Iterator[None]:
     def blocked(owner: Any, name: str, address_in: Callable[..., Any]) -> Any:
         original = getattr(owner, name)
 
@@ -35,19 +35,18 @@ def installed(environment: Environment) -> Iterator[None]:
             # Where the system has no socket pairs, an event loop makes one by connecting to itself.
             if sys._getframe(1).f_code.co_name.endswith("socketpair"):
                 return original(*args, **kwargs)
-            refuse(environment, address_in(*args, **kwargs))
+            refuse(run, address_in(*args, **kwargs))
 
         return mock.patch.object(owner, name, stand_in)
 
     with ExitStack() as patches:
-        if not environment.options.allow_network:
-            for name in _LOOKUPS:
-                patches.enter_context(
-                    blocked(socket, name, lambda host=None, port=None, *_, **__: (host, port))
-                )
-            for name in ("connect", "connect_ex", "sendto"):
-                patches.enter_context(blocked(socket.socket, name, lambda *given: given[-1]))
-        if environment.owns_process and not environment.options.allow_network:
+        for name in _LOOKUPS:
+            patches.enter_context(
+                blocked(socket, name, lambda host=None, port=None, *_, **__: (host, port))
+            )
+        for name in ("connect", "connect_ex", "sendto"):
+            patches.enter_context(blocked(socket.socket, name, lambda *given: given[-1]))
+        if run.process.is_owned:
             # Each new client would read every certificate, which takes longer than a whole run.
             # In a caller's process it has to, since it may be used in earnest later.
             for name in ("load_verify_locations", "set_default_verify_paths"):
@@ -59,13 +58,13 @@ def installed(environment: Environment) -> Iterator[None]:
         yield
 
 
-def refuse(environment: Environment, address: Any) -> NoReturn:
+def refuse(run: Run, address: Any) -> NoReturn:
     """Record an attempt to reach a socket's address, and let it fail."""
-    environment.on_connection(None)
-    call, recording, shown = current_call.get(), environment.recording, readable(address)
+    run.on_connection(None)
+    call, recording, shown = current_call.get(), run.recording, readable(address)
     recording.record(Connection(call, shown, source.called_from(), _caller()))
     insistent = len(recording.so_far(Connection)) > _MAX_RETRIES
-    if call and (call.path in environment.offline or insistent):
+    if call and (call.path in run.learnt.offline or insistent):
         raise BlockedForGood
     raise Blocked(f"graphlaws blocked a connection to {shown}")
 

@@ -9,8 +9,7 @@ import functools
 import sqlite3
 from collections.abc import Iterator
 
-from properties.audit.core.recording import Environment
-from properties.audit.stand_ins import open_handles
+from properties.audit.core.run import Hooks, Run
 from properties.audit.stand_ins.databases import record_statement
 from properties.compat.sqlite import in_any_thread
 from properties.isolation import inherited
@@ -20,36 +19,25 @@ _HARMLESS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION
 
 
 @contextlib.contextmanager
-def installed(environment: Environment) -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-        if not environment.owns_process:
-            stack.enter_context(_connections_held(environment))
-            stack.enter_context(open_handles.installed(environment))
-            # A fork has no other work, once what it has inherited is looked after.
-            environment.owns_process = inherited.copy is not None
-        yield
-
-
-@contextlib.contextmanager
-def _connections_held(environment: Environment) -> Iterator[None]:
+def installed(run: Run) -> Iterator[Hooks]:
     wanted: set[sqlite3.Connection] = set()
     held: set[sqlite3.Connection] = set()
 
     def authorize(connection: sqlite3.Connection, action: int, *_: object) -> int:
         if connection in held:
             return sqlite3.SQLITE_IGNORE * (action == sqlite3.SQLITE_TRANSACTION)
-        if action in _HARMLESS or not environment.is_ours():
+        if action in _HARMLESS or not run.process.is_ours():
             return sqlite3.SQLITE_OK
         wanted.add(connection)
-        environment.adapted = True
+        run.must_restart = True
         return sqlite3.SQLITE_DENY
 
     def on_statement(connection: sqlite3.Connection, statement: str) -> None:
         """A conflict under `OR ROLLBACK` ends the transaction, and the next write would last."""
         if not connection.in_transaction and not inherited.copy:
-            environment.recording.gave_up = "SQLite ended the transaction that undoes the run"
+            run.recording.gave_up = "SQLite ended the transaction that undoes the run"
             connection.interrupt()
-        record_statement(environment, statement)
+        record_statement(run.recording, statement)
 
     def rewind() -> None:
         for connection in wanted:
@@ -68,17 +56,16 @@ def _connections_held(environment: Environment) -> Iterator[None]:
                 connection.execute("ROLLBACK TO audit")
                 connection.execute("RELEASE audit")
 
-    environment.before_run.append(rewind)
     with contextlib.ExitStack() as stack:
         for connection in instances_of(sqlite3.Connection):
             with contextlib.suppress(sqlite3.Error):  # it is closed, or another thread's
                 connection.cursor().close()
                 stack.enter_context(in_any_thread(connection))
-                if not environment.options.allow_writes:
+                if not run.options.allow_writes:
                     _keep_journal_in_memory(connection)
                     connection.set_authorizer(functools.partial(authorize, connection))
                     stack.callback(release, connection)
-        yield
+        yield Hooks(before_run=rewind)
 
 
 def _keep_journal_in_memory(connection: sqlite3.Connection) -> None:

@@ -20,7 +20,8 @@ from typing import Any
 from unittest import mock
 
 from properties.audit import source
-from properties.audit.core.recording import Environment
+from properties.audit.core.process import Process
+from properties.audit.core.run import Hooks, Run
 from properties.audit.stand_ins import network
 from properties.audit.stand_ins.patching import functions_replaced, method_replaced
 from properties.errors import UsageError
@@ -38,22 +39,20 @@ _FILE_CHANGES = ("write", "writelines", "truncate")
 
 
 @contextlib.contextmanager
-def installed(environment: Environment) -> Iterator[None]:
-    options = environment.options
+def installed(run: Run) -> Iterator[Hooks]:
+    options = run.options
     with contextlib.ExitStack() as stack:
-        stack.enter_context(_pools_twinned(environment))
+        stack.enter_context(_pools_twinned(run.process))
         if not options.allow_network:
-            stack.enter_context(_sockets_blocked(environment))
-        if inherited.copy:
-            _excuse_what_the_fork_lost(environment, inherited.copy)
-        elif not options.allow_writes:
-            stack.enter_context(_files_held(environment))
-            stack.enter_context(_threads_out_of_reach(environment))
-        yield
+            stack.enter_context(_sockets_blocked(run))
+        if not (inherited.copy or options.allow_writes):
+            stack.enter_context(_files_held(run.process))
+            stack.enter_context(_threads_out_of_reach(run.process))
+        yield _excusing_what_the_fork_lost(run, inherited.copy) if inherited.copy else Hooks()
 
 
 @contextlib.contextmanager
-def _pools_twinned(environment: Environment) -> Iterator[None]:
+def _pools_twinned(process: Process) -> Iterator[None]:
     """The graph's work for a pool that was there before goes to one with threads of our own."""
     twins = {
         pool: ThreadPoolExecutor(pool._max_workers) for pool in instances_of(ThreadPoolExecutor)
@@ -70,25 +69,25 @@ def _pools_twinned(environment: Environment) -> Iterator[None]:
         for twin in twins.values():
             stack.callback(twin.shutdown, wait=False, cancel_futures=True)
         for name in ("submit", "shutdown"):
-            stack.enter_context(method_replaced(environment, ThreadPoolExecutor, name, on_the_twin))
+            stack.enter_context(method_replaced(process, ThreadPoolExecutor, name, on_the_twin))
         yield
 
 
 @contextlib.contextmanager
-def _sockets_blocked(environment: Environment) -> Iterator[None]:
+def _sockets_blocked(run: Run) -> Iterator[None]:
     addresses = {known: _address_of(known) for known in instances_of(socket.socket)}
     connected = {known: address for known, address in addresses.items() if address}
 
     def transfer(original: Any, link: Any, /, *args: Any, **options: Any) -> Any:
         if link in connected:
-            network.refuse(environment, connected[link])
+            network.refuse(run, connected[link])
         return original(link, *args, **options)
 
     with contextlib.ExitStack() as stack:
         for owner in (socket.socket, ssl.SSLSocket):
             for name in _TRANSFERS:
                 if connected and hasattr(owner, name):
-                    stack.enter_context(method_replaced(environment, owner, name, transfer))
+                    stack.enter_context(method_replaced(run.process, owner, name, transfer))
         yield
 
 
@@ -99,7 +98,7 @@ def _address_of(link: socket.socket) -> Any:
     return ""
 
 
-def _excuse_what_the_fork_lost(environment: Environment, copy: inherited.Copy) -> None:
+def _excusing_what_the_fork_lost(run: Run, copy: inherited.Copy) -> Hooks:
     """A client whose connection was cut fails once as it sends, and from then on at once."""
     cut_off: dict[object, str] = {}
 
@@ -116,7 +115,7 @@ def _excuse_what_the_fork_lost(environment: Environment, copy: inherited.Copy) -
             where = f"connection to {network.readable(address)}" if address else "pipe"
             cut_off[kind] = f"the audit cut a {where} that was open before. {USE_A_TARGET}"
         if kind in cut_off:
-            environment.recording.gave_up = cut_off[kind]
+            run.recording.gave_up = cut_off[kind]
 
     def doubt(stack: Stack) -> str:
         is_in_a_library = bool(stack) and source.is_users(stack[0][0])
@@ -125,13 +124,12 @@ def _excuse_what_the_fork_lost(environment: Environment, copy: inherited.Copy) -
         names = f" ({', '.join(copy.threads)})" if copy.threads else ""
         return f"It may wait for a thread{names} that ran before the audit. {USE_A_TARGET}."
 
-    environment.before_run.append(forget_uses)
-    environment.after_error.append(on_error)
-    environment.guard.doubt_about_waiting = doubt
+    run.process.guard.doubt_about_waiting = doubt
+    return Hooks(before_run=forget_uses, after_error=on_error)
 
 
 @contextlib.contextmanager
-def _files_held(environment: Environment) -> Iterator[None]:
+def _files_held(process: Process) -> Iterator[None]:
     """What the graph writes to a file that was open before is dropped."""
     statuses = inherited.open_descriptors()
 
@@ -142,7 +140,7 @@ def _files_held(environment: Environment) -> Iterator[None]:
         return os.path.samestat(known, os.fstat(descriptor))
 
     def change(file: Any, original: Callable[..., Any], *args: Any) -> Any:
-        if not environment.is_ours():
+        if not process.is_ours():
             result = original(*args)
             file.flush()  # now, or a flush in one of our threads would drop it
             return result
@@ -168,7 +166,7 @@ def _files_held(environment: Environment) -> Iterator[None]:
                 stack.enter_context(mock.patch.object(file, name, stand_in))
         for file in held:  # a writer may have kept the real `write`, which only buffers
             stack.callback(_flush, file)
-        stack.enter_context(functions_replaced(environment, by_descriptor, source.is_users))
+        stack.enter_context(functions_replaced(process, by_descriptor, source.is_users))
         yield
 
 
@@ -178,7 +176,7 @@ def _flush(file: Any) -> None:
 
 
 @contextlib.contextmanager
-def _threads_out_of_reach(environment: Environment) -> Iterator[None]:
+def _threads_out_of_reach(process: Process) -> Iterator[None]:
     """The program's own threads act for real, so the audit ends before it hands them work."""
     if not forked.other_threads():
         yield
@@ -194,8 +192,8 @@ def _threads_out_of_reach(environment: Environment) -> Iterator[None]:
         return original(receiver, *args, **options)
 
     with (
-        method_replaced(environment, queue.Queue, "put", hand_over),
-        method_replaced(environment, asyncio.BaseEventLoop, "call_soon_threadsafe", hand_over),
+        method_replaced(process, queue.Queue, "put", hand_over),
+        method_replaced(process, asyncio.BaseEventLoop, "call_soon_threadsafe", hand_over),
     ):
         yield
     if refused:

@@ -9,7 +9,7 @@ from unittest import mock
 from pydantic import BaseModel, PydanticUserError, TypeAdapter
 
 from properties.audit import source
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.audit.generate.uses import DATES, Use
 from properties.audit.generate.watching import Watch
 
@@ -30,16 +30,16 @@ Schema = dict[str, Any]
 
 
 @contextlib.contextmanager
-def installed(environment: Environment) -> Iterator[None]:
+def installed(run: Run) -> Iterator[None]:
     """Only a trial run is watched, and only the calls of the user's own code."""
 
     def is_watched() -> bool:
-        return environment.recording.watch.on and source.is_own(sys._getframe(2).f_code.co_filename)
+        return run.recording.watch.on and source.is_own(sys._getframe(2).f_code.co_filename)
 
     def constructing(original: Any) -> Any:
         def __init__(model: BaseModel, /, **data: Any) -> None:
             if is_watched():
-                _learn(_unpacked(environment.watching(), data), type(model).model_json_schema)
+                _learn(_unpacked(run.watching(), data), type(model).model_json_schema)
             original(model, **data)
 
         # Pydantic tells its own `__init__` from a user's by this mark.
@@ -50,7 +50,7 @@ def installed(environment: Environment) -> Iterator[None]:
         def validate(owner: Any, /, *args: Any, **options: Any) -> Any:
             if args and is_watched():
                 is_text = original.__name__.endswith("_json")
-                _learn(_use_of(environment.watching(), args[0], is_text), getattr(owner, schema))
+                _learn(_use_of(run.watching(), args[0], is_text), getattr(owner, schema))
             return original(owner, *args, **options)
 
         return validate

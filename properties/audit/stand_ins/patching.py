@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 from unittest import mock
 
-from properties.audit.core.recording import Environment
+from properties.audit.core.process import Process
 from properties.audit.core.trouble import own_work
 
 StandIn = Callable[..., Any]
@@ -25,13 +25,13 @@ class _Function(staticmethod):  # type: ignore[type-arg]
 
 @contextmanager
 def functions_replaced(
-    environment: Environment,
+    process: Process,
     stand_ins: Mapping[tuple[Any, str], StandIn],
     aliases_in: Callable[[str], bool] | None = lambda file: True,
 ) -> Iterator[None]:
     """Replace modules' functions, also where a module has imported one under a name of its own."""
     known = {getattr(*at): stand_in for at, stand_in in stand_ins.items() if hasattr(*at)}
-    new = {id(old): _Function(_ours_only(environment, old, known[old])) for old in known}
+    new = {id(old): _Function(_ours_only(process, old, known[old])) for old in known}
     spaces = []
     for module in list(sys.modules.values()) if aliases_in else ():
         space = getattr(module, "__dict__", {})
@@ -49,9 +49,9 @@ def functions_replaced(
 
 
 def method_replaced(
-    environment: Environment, owner: type, name: str, stand_in: StandIn
+    process: Process, owner: type, name: str, stand_in: StandIn
 ) -> AbstractContextManager[object]:
-    return mock.patch.object(owner, name, _ours_only(environment, getattr(owner, name), stand_in))
+    return mock.patch.object(owner, name, _ours_only(process, getattr(owner, name), stand_in))
 
 
 @contextmanager
@@ -88,12 +88,12 @@ def once_imported(
         yield
 
 
-def _ours_only(environment: Environment, original: Any, stand_in: StandIn) -> Callable[..., Any]:
+def _ours_only(process: Process, original: Any, stand_in: StandIn) -> Callable[..., Any]:
     """The other threads of a calling program get the original."""
 
     @functools.wraps(original)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if environment.is_ours():
+        if process.is_ours():
             return stand_in(original, *args, **kwargs)
         return original(*args, **kwargs)
 

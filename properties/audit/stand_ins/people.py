@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from properties.audit.core.case import Site, real_answers_of
 from properties.audit.core.events import Answer, ModelCall
 from properties.audit.core.faults import NEVER_APPROVES, UNOFFERED_ANSWER
-from properties.audit.core.recording import Environment, Recording
+from properties.audit.core.recording import Recording
+from properties.audit.core.run import Run
 from properties.audit.core.trouble import own_work
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
@@ -43,18 +44,18 @@ _SLASHED = re.compile(r"[(\[]([\w-]+(?: ?[/|] ?[\w-]+)+)[)\]]")
 _COMMENT = "Please try something else."
 
 
-def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
+def installed(run: Run) -> contextlib.AbstractContextManager[None]:
     """A node may also ask at the terminal. Nobody is there during the import."""
 
     def typed_in(_: Any, prompt: object = "") -> str:
         if (call := current_call.get()) is None:
             raise EOFError("nobody answers input() outside a node")
-        recording, given = environment.recording, environment.options.answers
+        recording, given = run.recording, run.options.answers
         earlier = recording.so_far(Answer)
         if len(earlier) > _MOST_TYPED:
             recording.gave_up = "no answer to input() ended a loop. Give one with --answer"
             raise BlockedForGood
-        words = [word for word in environment.vocabulary.words_of(call.path) if word.isalpha()]
+        words = [word for word in run.learnt.vocabulary.words_of(call.path) if word.isalpha()]
         offered = options_in(str(prompt)) or ["yes", "", *_generic(str(prompt), words)]
         texts = [each for each in given or offered if isinstance(each, str)] or ["yes"]
         asked = sum(each.call is call for each in earlier)
@@ -65,19 +66,19 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
         recording.record(Answer(call, text, guessed=not given, question=prompt))
         return text
 
-    return functions_replaced(environment, {(builtins, "input"): typed_in}, aliases_in=None)
+    return functions_replaced(run.process, {(builtins, "input"): typed_in}, aliases_in=None)
 
 
 @own_work
-def answer(environment: Environment, call: Call, pause: Any) -> Any:
+def answer(run: Run, call: Call, pause: Any) -> Any:
     """Given answers are used in turn. A question that keeps coming back gets each answer."""
-    recording, given = environment.recording, environment.options.answers
+    recording, given = run.recording, run.options.answers
     earlier, schema = recording.so_far(Answer), getattr(pause, "response_schema", None)
     tools = {tool.name: tool for each in recording.so_far(ModelCall) for tool in each.request.tools}
     again = sum(each.node == call.path for each in earlier)
     guessed = not (given or schema or _in_own_form(pause.value, 0, tools, schema))
     is_choice = bool(schema or options_in(pause.value) or _in_own_form(pause.value, 0, tools, None))
-    words = environment.vocabulary.words_of(call.path)
+    words = run.learnt.vocabulary.words_of(call.path)
 
     shown = [pause.value, call.given]
     marker = real_answers_of(recording.trace.turn)
@@ -86,7 +87,7 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
 
     def use_of(value: Any) -> Use:
         """Code may take both a word and a dict, and read each in its own way."""
-        return environment.uses.setdefault((call.path, "answer", type(value)), Use())
+        return run.learnt.uses.setdefault((call.path, "answer", type(value)), Use())
 
     def numbered(choice: int) -> Any:
         tries = range(choice, choice + 9)
@@ -106,7 +107,7 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         return not schema or is_valid(NamedSchema("", dict(schema)), stored)
 
     site = f"{recording.trace.turn}/answer#{len(earlier)}"
-    if known := environment.known_answer(call, pause.value):
+    if known := run.script.answer(call, pause.value):
         outgrown = isinstance(known.value, str | bool) and isinstance(numbered(0), dict | list)
         if given or (fits(known.value) and (is_real or not outgrown)):
             recording.decisions.setdefault(site, known)
@@ -122,7 +123,7 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
         choices = _CHOICES if len(earlier) < _FREE_ANSWERS else st.just(0)
         values = choices.map(lambda n: numbered(n + again))
         # Code that asks `if answer:` takes any word for a yes.
-        if environment.stuck and guessed and can_send(False) and not options_in(pause.value):
+        if run.learnt.needs_unusual and guessed and can_send(False) and not options_in(pause.value):
             values |= st.just(False)
         value = recording.choose(site, values, fits)
         if guessed and isinstance(value, dict):  # it may lack what the code has come to read since
@@ -143,7 +144,7 @@ def answer(environment: Environment, call: Call, pause: Any) -> Any:
     if not guessed:
         return snapshot(value)
     recording.guesses.append(use_of(value))
-    return handed_out(snapshot(value), use_of(value), environment.watching)
+    return handed_out(snapshot(value), use_of(value), run.watching)
 
 
 def _insisted_on(recording: Recording, site: Site, call: Call) -> Answer | None:

@@ -15,9 +15,11 @@ from typing import Any
 from hypothesis import strategies as st
 
 from properties.audit import source
-from properties.audit.core.recording import Environment
-from properties.audit.stand_ins import native_code, services
+from properties.audit.core.events import ToolCall
+from properties.audit.core.run import Run
+from properties.audit.stand_ins import services, waits
 from properties.audit.stand_ins.patching import StandIn, functions_replaced, method_replaced
+from properties.compat.langgraph.trace import current_call
 
 PREFIX = "program:"
 """Starts a program's name for `--stub`."""
@@ -30,11 +32,11 @@ _PRINT = "import sys; print(sys.argv[1], end=''); sys.exit(int(sys.argv[2]))"
 
 
 @contextlib.contextmanager
-def installed(environment: Environment) -> Iterator[None]:
+def installed(run: Run) -> Iterator[None]:
     signature = inspect.signature(subprocess.Popen.__init__)
 
     def is_run(command: Any) -> bool:
-        options = environment.options
+        options = run.options
         return options.allow_writes and PREFIX + _name(command) not in options.stubs
 
     def start(original: Any, *args: Any, **options: Any) -> None:
@@ -44,7 +46,7 @@ def installed(environment: Environment) -> Iterator[None]:
         if _is_a_librarys_own() or is_run(command):
             return original(*bound.args, **bound.kwargs)  # type: ignore[no-any-return]
         # A real child that only prints, since pipes, `wait` and asyncio all need one.
-        bound.arguments.update(args=_printing(*_answer(environment, command)), shell=False)
+        bound.arguments.update(args=_printing(*_answer(run, command)), shell=False)
         for name in ("executable", "cwd", "preexec_fn"):
             bound.arguments.pop(name, None)
         original(*bound.args, **bound.kwargs)
@@ -52,20 +54,19 @@ def installed(environment: Environment) -> Iterator[None]:
         return None
 
     def system(original: Any, command: Any) -> Any:
-        return original(command) if is_run(command) else _answer(environment, command)[1]
+        return original(command) if is_run(command) else _answer(run, command)[1]
 
     def refuse(original: Any, path: Any, *args: Any, **options: Any) -> Any:
         from_popen = sys._getframe(2).f_globals is vars(subprocess)
-        if from_popen or environment.options.allow_writes:
+        if from_popen or run.options.allow_writes:
             return original(path, *args, **options)
         raise PermissionError(f"graphlaws does not run {path} without --allow-writes")
 
     stand_ins: dict[tuple[Any, str], StandIn] = {(os, name): refuse for name in _UNANSWERABLE}
     stand_ins[os, "system"] = system
     with (
-        method_replaced(environment, subprocess.Popen, "__init__", start),
-        functions_replaced(environment, stand_ins, source.is_users),
-        native_code.installed(environment),
+        method_replaced(run.process, subprocess.Popen, "__init__", start),
+        functions_replaced(run.process, stand_ins, source.is_users),
     ):
         yield
 
@@ -79,18 +80,20 @@ def _name(command: Any) -> str:
     return Path(next(iter(_line(command).split()), "").strip("'\"")).name
 
 
-def _answer(environment: Environment, command: Any) -> tuple[str, int]:
+def _answer(run: Run, command: Any) -> tuple[str, int]:
     """What it prints, and its exit code. It fails now and then if the caller reads that code."""
-    recording, line, name = environment.recording, _line(command), _name(command)
+    recording, line, name = run.recording, _line(command), _name(command)
     recording.record_effect(f"the program {name}", [line])
     if any(frame.f_code in _WAITING for frame, _ in traceback.walk_stack(None)):
-        environment.wait(f"the program {name}")
-    use = services.use_here(environment, PREFIX + name)
-    printed = services.text(environment, PREFIX + name, {"command": line}, "program", use)
+        waits.wait(run, f"the program {name}")
+    use = services.use_here(run, PREFIX + name)
+    printed = services.text(run, PREFIX + name, {"command": line}, "program", use)
     reads_code = any("returncode" in frame.f_code.co_names for frame in source.own_frames())
     code = 0
     if reads_code and (code := recording.choose(recording.next_site("exit code"), _CODES)):
-        services.record_failure(environment, PREFIX + name, f"exit code {code}")
+        # A crash that follows says nothing about the graph.
+        failure = f"exit code {code}"
+        recording.record(ToolCall(current_call.get(), PREFIX + name, {}, "service", error=failure))
     return printed, code
 
 

@@ -8,25 +8,25 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.audit.core.trouble import own_work
 from properties.audit.stand_ins import models, wire
 from properties.audit.stand_ins.protocols import Json, Reply, api_at, embeddings
 from properties.compat.langchain.chat_models import Request, read_request
 
 
-def reply(environment: Environment, path: str, body: Any) -> Reply | None:
+def reply(run: Run, path: str, body: Any) -> Reply | None:
     """None unless both the path and the body are those of a call of a model."""
     wire.leave_if_open()
     if not isinstance(body, Mapping):
         return None
     if path.endswith(("/embeddings", "/api/embed")) and "model" in body:
         # A real index can only be searched with real vectors.
-        return None if environment.options.allow_network else embeddings(body)
+        return None if run.options.allow_network else embeddings(body)
     api = api_at(path)
     if not (api and api.prompt in body and ("model" in body or ":" in path)):
         return None
-    return api.answer(models.answer(environment, _request(body, api.prompt)).reply, path, body)
+    return api.answer(models.answer(run, _request(body, api.prompt)).reply, path, body)
 
 
 @own_work

@@ -10,17 +10,17 @@ from langgraph.types import interrupt
 
 from properties.audit import source
 from properties.audit.core.events import Question
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.audit.stand_ins.patching import method_replaced
 from properties.compat.langgraph.trace import current_call
 
 
-def installed(environment: Environment) -> AbstractContextManager[object]:
+def installed(run: Run) -> AbstractContextManager[object]:
     def raised(original: Any, *arguments: Any, **options: Any) -> None:
         original(*arguments, **options)
         # A breakpoint raises the same error.
         frames = traceback.walk_stack(sys._getframe())
         if any(frame.f_code is interrupt.__code__ for frame, _ in frames):
-            environment.recording.record(Question(current_call.get(), source.called_from()))
+            run.recording.record(Question(current_call.get(), source.called_from()))
 
-    return method_replaced(environment, GraphInterrupt, "__init__", raised)
+    return method_replaced(run.process, GraphInterrupt, "__init__", raised)

@@ -6,16 +6,16 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, convert_to_messages
 
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.audit.generate.parts import digest
 from properties.audit.generate.uses import UNKNOWN
 from properties.audit.stand_ins import failures, services
 from properties.audit.stand_ins.patching import method_replaced, once_imported
 
 
-def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
+def installed(run: Run) -> contextlib.AbstractContextManager[None]:
     def invoke(original: Any, _: Any, input: Any, *args: Any, **options: Any) -> Any:
-        return _final_state(environment, f"{original.__module__}.{original.__qualname__}", input)
+        return _final_state(run, f"{original.__module__}.{original.__qualname__}", input)
 
     async def ainvoke(*args: Any, **options: Any) -> Any:
         return invoke(*args, **options)
@@ -23,27 +23,25 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
     @contextlib.contextmanager
     def patch(module: Any) -> Iterator[None]:
         with (
-            method_replaced(environment, module.RemoteGraph, "invoke", invoke),
-            method_replaced(environment, module.RemoteGraph, "ainvoke", ainvoke),
+            method_replaced(run.process, module.RemoteGraph, "invoke", invoke),
+            method_replaced(run.process, module.RemoteGraph, "ainvoke", ainvoke),
         ):
             yield
 
-    if environment.options.allow_network:
-        return contextlib.nullcontext()
     return once_imported({"langgraph.pregel.remote": patch})
 
 
-def _final_state(environment: Environment, name: str, given: Any) -> Any:
+def _final_state(run: Run, name: str, given: Any) -> Any:
     """It has the keys that the code reads, and a conversation gains one reply."""
-    failures.of_service(environment, name)
-    state = services.answer(environment, name, {}, Any, lambda _: {})
+    failures.of_service(run, name)
+    state = services.answer(run, name, {}, Any, lambda _: {})
     messages = given.get("messages") if isinstance(given, dict) else None
     if isinstance(messages, list) and isinstance(state, dict):
-        said = [*convert_to_messages(messages), AIMessage(UNKNOWN, id=_reply_id(environment))]
+        said = [*convert_to_messages(messages), AIMessage(UNKNOWN, id=_reply_id(run))]
         # The server sends messages as JSON.
         state["messages"] = [message.model_dump() for message in said]
     return state
 
 
-def _reply_id(environment: Environment) -> str:
-    return f"remote-{digest(environment.recording.next_site('remote reply')):x}"
+def _reply_id(run: Run) -> str:
+    return f"remote-{digest(run.recording.next_site('remote reply')):x}"

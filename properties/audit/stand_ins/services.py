@@ -5,7 +5,6 @@ How a value is used is learnt in trial runs, where it is watched. So is text tha
 
 import _strptime  # type: ignore[import-not-found]
 import contextlib
-import functools
 import json
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,13 +14,13 @@ from pydantic import ValidationError
 
 from properties.audit import source
 from properties.audit.core.events import ToolCall
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Hooks, Run
 from properties.audit.core.trouble import own_work
 from properties.audit.generate import formats
 from properties.audit.generate.json_form import to_json, typed
 from properties.audit.generate.parts import Pick, digest, first, picked, sweeping
 from properties.audit.generate.uses import UNKNOWN, Use, fitted, from_json
-from properties.audit.generate.watching import handed_out
+from properties.audit.generate.watching import Watch, handed_out
 from properties.audit.stand_ins.network import BlockedForGood
 from properties.audit.stand_ins.patching import functions_replaced, method_replaced
 from properties.audit.stand_ins.sending import Sent
@@ -34,34 +33,33 @@ _KINDS: dict[str, Any] = {"int": "number", "float": "number", "bool": "flag", "d
 
 
 @contextlib.contextmanager
-def installed(environment: Environment) -> Iterator[None]:
+def installed(run: Run) -> Iterator[Hooks]:
     def decode(original: Any, decoder: Any, text: str, *args: Any) -> Any:
-        watch = environment.recording.watch
+        watch = run.recording.watch
         use = watch.use_of(text) if watch.on and isinstance(text, str) else None
         if use is None:
             return original(decoder, text, *args)
         use.parsed, value = use.parsed or Use(is_json=True), from_json(text)
-        return handed_out(value, use.parsed, environment.watching)
+        return handed_out(value, use.parsed, run.watching)
 
     def parse_date(original: Any, *args: Any) -> Any:
         try:
             return original(*args)
         except ValueError as error:
-            environment.recording.parse_errors.append(error)
-            _learn_from(environment, error)
+            run.recording.parse_errors.append(error)
+            _learn_from(run.watching(), error)
             raise
 
-    environment.after_error.append(functools.partial(_learn_from, environment))
     with (
-        method_replaced(environment, json.JSONDecoder, "decode", decode),
-        functions_replaced(environment, {(_strptime, "_strptime"): parse_date}, aliases_in=None),
+        method_replaced(run.process, json.JSONDecoder, "decode", decode),
+        functions_replaced(run.process, {(_strptime, "_strptime"): parse_date}, aliases_in=None),
     ):
-        yield
+        yield Hooks(after_error=lambda error: _learn_from(run.watching(), error))
 
 
 @own_work
 def answer(
-    environment: Environment,
+    run: Run,
     name: str,
     arguments: dict[str, Any],
     annotation: Any,
@@ -69,14 +67,14 @@ def answer(
     sent: Sent | None = None,
 ) -> Any:
     """The answer to the running node's call of the service `name`. `usual` gives it as JSON."""
-    use = use_here(environment, name)
-    value = _recorded(environment, name, arguments, f"service {name}", use, usual, sent)
-    return handed_out(typed(annotation, "", value), use, environment.watching)
+    use = use_here(run, name)
+    value = _recorded(run, name, arguments, f"service {name}", use, usual, sent)
+    return handed_out(typed(annotation, "", value), use, run.watching)
 
 
 @own_work
 def text(
-    environment: Environment,
+    run: Run,
     name: str,
     arguments: dict[str, Any],
     site: str,
@@ -88,28 +86,23 @@ def text(
     `site` stands for the name in a case, since that may change with the input.
     """
     usual = _BY_EXTENSION.get(name.rpartition(".")[2], UNKNOWN)
-    value = _recorded(environment, name, arguments, site, use, lambda _: usual, sent)
+    value = _recorded(run, name, arguments, site, use, lambda _: usual, sent)
     written = value if isinstance(value, str) else json.dumps(value)
-    return str.__str__(handed_out(written, use, environment.watching))
+    return str.__str__(handed_out(written, use, run.watching))
 
 
-def use_here(environment: Environment, name: str) -> Use:
+def use_here(run: Run, name: str) -> Use:
     """A helper may call one service for many callers, who each use the answer in their own way."""
     call = current_call.get()
     callers = tuple((frame.f_code.co_filename, frame.f_lineno) for frame in source.own_frames())
     key = (call and call.path, callers, name.partition("://")[0])
-    use = environment.uses.setdefault(key, Use())
-    environment.recording.guesses.append(use)
+    use = run.learnt.uses.setdefault(key, Use())
+    run.recording.guesses.append(use)
     return use
 
 
-def record_failure(environment: Environment, name: str, what: str) -> None:
-    """A crash that follows says nothing about the graph."""
-    environment.recording.record(ToolCall(current_call.get(), name, {}, "service", error=what))
-
-
 def _recorded(
-    environment: Environment,
+    run: Run,
     name: str,
     arguments: dict[str, Any],
     site: str,
@@ -118,9 +111,9 @@ def _recorded(
     sent: Sent | None,
 ) -> Any:
     """The JSON that `--stub` gives, or else a value that is made up."""
-    stubs, call = environment.options.stubs, current_call.get()
-    site = environment.recording.next_site(site)
-    value = stubs[name] if name in stubs else _fitting(environment, site, use, usual)
+    stubs, call = run.options.stubs, current_call.get()
+    site = run.recording.next_site(site)
+    value = stubs[name] if name in stubs else _fitting(run, site, use, usual)
     answered = ToolCall(
         call,
         name,
@@ -130,15 +123,15 @@ def _recorded(
         site=site,
         fingerprint=sent.fingerprint if sent else 0,
     )
-    environment.recording.record(answered)
+    run.recording.record(answered)
     if sent and (effect := sent.effect(answered)):
-        environment.recording.record(effect)
+        run.recording.record(effect)
     return value
 
 
-def _fitting(environment: Environment, site: str, use: Use, usual: Callable[[Pick], Any]) -> Any:
+def _fitting(run: Run, site: str, use: Use, usual: Callable[[Pick], Any]) -> Any:
     """A JSON value for this use. Once code keeps calling, a sweep seeks the end of its loop."""
-    recording = environment.recording
+    recording = run.recording
     calls = recording.guesses.count(use)
     if calls > _MOST_CALLS:
         recording.gave_up = "no made-up answer of the service ended a loop"
@@ -153,9 +146,8 @@ def _fitting(environment: Environment, site: str, use: Use, usual: Callable[[Pic
     return recording.refine(site, fitted(recording.choose(site, options), use, first, path))
 
 
-def _learn_from(environment: Environment, error: BaseException) -> None:
+def _learn_from(watch: Watch, error: BaseException) -> None:
     """Some parsers are written in C or Rust, and show what they want only in their errors."""
-    watch = environment.recording.watch
     if (wanted := formats.dates_wanted(error)) and (use := watch.texts.get(wanted[0].strip())):
         use.examples = wanted[1]
     for each in error.errors() if watch.on and isinstance(error, ValidationError) else ():

@@ -16,7 +16,7 @@ from unittest import mock
 from weakref import WeakKeyDictionary
 
 from properties.audit import source
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.compat.langgraph.trace import Call, current_call, thread_starter
 
 _POLL = 0.05
@@ -33,7 +33,7 @@ class _Work:
 
 
 @contextmanager
-def installed(environment: Environment) -> Iterator[None]:
+def installed(run: Run) -> Iterator[None]:
     of_call = WeakKeyDictionary[Call, list[_Work]]()
     running = threading.local()
     waiting: list[str] = []
@@ -56,7 +56,7 @@ def installed(environment: Environment) -> Iterator[None]:
 
     def join_call(work: _Work) -> None:
         path = work.call.path
-        if work.call not in environment.recording.trace.calls:  # it has outlived its run
+        if work.call not in run.recording.trace.calls:  # it has outlived its run
             return
         waiting.append(path)
         for earlier in work.earlier:
@@ -101,10 +101,8 @@ def installed(environment: Environment) -> Iterator[None]:
         let_go.update(waiting)
         others_on_waiting()
 
-    others_on_waiting, may_be_awaited = environment.guard.on_waiting, environment.may_be_awaited
-    environment.guard.on_waiting = on_waiting
-    # Such a thread can neither die nor stand still alone: its node goes on beside it.
-    environment.may_be_awaited = lambda node: bool(thread_starter.get()) or may_be_awaited(node)
+    guard = run.process.guard
+    others_on_waiting, guard.on_waiting = guard.on_waiting, on_waiting
     usual_start, usual_submit = threading.Thread.start, ThreadPoolExecutor.submit
     with (
         mock.patch.object(threading.Thread, "start", start),

@@ -12,7 +12,7 @@ from properties.audit import source
 from properties.audit.core.case import Site
 from properties.audit.core.events import Effect, ToolCall, Uninjected
 from properties.audit.core.faults import SUFFIX
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.audit.core.trouble import own_work
 from properties.audit.generate.annotations import is_valid_json
 from properties.audit.generate.json_form import to_json, typed
@@ -20,7 +20,9 @@ from properties.audit.generate.parts import picked
 from properties.audit.generate.results import made_up, return_annotation
 from properties.audit.generate.uses import fitted
 from properties.audit.generate.watching import handed_out
+from properties.audit.instrument.instrumenter import Instrumenter
 from properties.audit.stand_ins import failures, services, waits
+from properties.audit.stand_ins.memory import Memory
 from properties.compat.langchain.tools import ToolUse, tools_supervised_by
 from properties.compat.langgraph.trace import current_call
 
@@ -28,12 +30,14 @@ from properties.compat.langgraph.trace import current_call
 _FRAMEWORKS = ("langchain_core", "langchain", "langgraph")
 
 
-def installed(environment: Environment) -> contextlib.AbstractContextManager[None]:
+def installed(
+    run: Run, memory: Memory, instrumenter: Instrumenter
+) -> contextlib.AbstractContextManager[None]:
     @contextlib.contextmanager
     def supervise(use: ToolUse) -> Iterator[None]:
-        recording = environment.recording
+        recording = run.recording
         site = recording.next_site(f"tool {use.name}")
-        runs = not _is_stubbed(environment, use, site)
+        runs = not _is_stubbed(run, use, site)
         call = functools.partial(
             ToolCall,
             current_call.get(),
@@ -44,7 +48,7 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
             site=site,
             is_own=_is_own(use),
         )
-        first_event, memory = len(recording.events), environment.memory.snapshot()
+        first_event, before = len(recording.events), memory.snapshot()
 
         def record(**outcome: Any) -> None:
             within = recording.events[first_event:]
@@ -53,16 +57,16 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
             is_leaf = all(event.call is current_call.get() for event in within)
             # So is each of its requests.
             has_written = any(effect.answer is None for effect in effects)
-            has_acted = is_leaf and (has_written or environment.memory.has_changed(memory))
+            has_acted = is_leaf and (has_written or memory.has_changed(before))
             if not runs:
                 has_acted = "error" not in outcome
             elif has_acted:
-                outcome["kept"] = tuple(environment.memory.added(memory))
+                outcome["kept"] = tuple(memory.added(before))
             recording.record(call(effects=effects * is_leaf, has_acted=has_acted, **outcome))
 
         try:
             if not runs:
-                _answer(environment, use, site)
+                _answer(run, use, site)
             yield
         except GraphBubbleUp:
             raise  # A pause: the call is recorded when it is resumed.
@@ -73,9 +77,7 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
 
     @own_work
     def on_call(use: ToolUse) -> None:
-        environment.instrumenter.cover(
-            function for function, _ in source.user_functions(use.function)
-        )
+        instrumenter.cover(function for function, _ in source.user_functions(use.function))
         call, arguments = current_call.get(), dict.fromkeys(use.unfilled)
         state = use.arguments.get("state")
         keys = call.shape.keys if call and isinstance(state, dict) else []
@@ -83,14 +85,14 @@ def installed(environment: Environment) -> contextlib.AbstractContextManager[Non
             arguments["state"] = state
         for name, value in arguments.items():
             location = source.defined_at(use.function)
-            environment.recording.record(Uninjected(call, use.name, name, value, location))
+            run.recording.record(Uninjected(call, use.name, name, value, location))
 
     return tools_supervised_by(supervise, on_call)
 
 
-def _is_stubbed(environment: Environment, use: ToolUse, site: Site) -> bool:
+def _is_stubbed(run: Run, use: ToolUse, site: Site) -> bool:
     """An installed package's tool runs only if it is part of the graph's own machinery."""
-    options, decisions = environment.options, environment.recording.case.decisions
+    options, decisions = run.options, run.recording.case.decisions
     if any(name in options.real_tools for name in _names(use)):
         return False
     if any(name in options.stubs or name in options.effects for name in _names(use)):
@@ -121,12 +123,12 @@ def _names(use: ToolUse) -> tuple[str, str]:
     return use.name, getattr(use.function, "__name__", use.name)
 
 
-def _answer(environment: Environment, use: ToolUse, site: Site) -> None:
-    stubs = environment.options.stubs
-    environment.wait(waits.A_TOOL)
-    failures.of_tool(environment, site)
+def _answer(run: Run, use: ToolUse, site: Site) -> None:
+    stubs = run.options.stubs
+    waits.wait(run, waits.A_TOOL)
+    failures.of_tool(run.recording, site)
     given = [stubs[name] for name in _names(use) if name in stubs]
-    result = copy.deepcopy(given[0]) if given else _made_up_result(environment, use, site)
+    result = copy.deepcopy(given[0]) if given else _made_up_result(run, use, site)
     if use.with_artifact:
         paired = isinstance(result, tuple | list) and len(result) == 2
         result = tuple(result) if paired else (result, None)
@@ -134,15 +136,15 @@ def _answer(environment: Environment, use: ToolUse, site: Site) -> None:
 
 
 @own_work
-def _made_up_result(environment: Environment, use: ToolUse, site: Site) -> Any:
+def _made_up_result(run: Run, use: ToolUse, site: Site) -> Any:
     """Of the type that the tool returns, with all that its caller reads."""
     usual = made_up(use.function)
-    plain, read = to_json(usual, whole=True), services.use_here(environment, f"tool {use.name}")
+    plain, read = to_json(usual, whole=True), services.use_here(run, f"tool {use.name}")
 
     def fits(stored: Any) -> bool:
         return type(stored) is type(plain) or is_valid_json(return_annotation(use.function), stored)
 
     results = picked(lambda pick: fitted(plain, read, pick))
-    chosen = environment.recording.choose(site, results, fits)
+    chosen = run.recording.choose(site, results, fits)
     value = usual if chosen == plain else typed(return_annotation(use.function), "", chosen)
-    return handed_out(copy.deepcopy(value), read, environment.watching)
+    return handed_out(copy.deepcopy(value), read, run.watching)

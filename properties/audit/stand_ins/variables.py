@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from pydantic import SecretStr, ValidationError
 
 from properties.audit import masking, source
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Hooks, Run
 from properties.audit.generate.formats import texts_wanted
 from properties.audit.generate.switches import is_switch
 from properties.audit.secrets import PLACEHOLDER, is_secret
@@ -42,10 +42,10 @@ _BY_NAME = {
 
 
 @contextlib.contextmanager
-def installed(environment: Environment) -> Iterator[None]:
+def installed(run: Run) -> Iterator[Hooks]:
     # Each with the user's line that read it with no default, if one did.
     missed: dict[str, _Line | None] = {}
-    supplied = environment.supplied
+    supplied = run.learnt.variables
 
     def read(original: Any, variables: Any, name: Any) -> Any:
         try:
@@ -64,7 +64,7 @@ def installed(environment: Environment) -> Iterator[None]:
         return original(variables, name)
 
     def unset(name: str, reader: FrameType, default: object) -> str | None:
-        file, recording = reader.f_code.co_filename, environment.recording
+        file, recording = reader.f_code.co_filename, run.recording
         if not source.is_own(file):
             is_key = name.endswith("_API_KEY") and not _SWITCHES.search(name)
             return supplied.get(name) or (PLACEHOLDER if is_key else None)
@@ -78,7 +78,7 @@ def installed(environment: Environment) -> Iterator[None]:
 
     def supply(name: str, value: str) -> None:
         os.environ[name] = supplied[name] = value
-        environment.adapted = True
+        run.must_restart = True
 
     def supply_what_was_missed(error: BaseException) -> None:
         settings = [
@@ -87,25 +87,23 @@ def installed(environment: Environment) -> Iterator[None]:
         if settings and (wanted := texts_wanted(error)) and wanted[0] == PLACEHOLDER:
             return supply(settings[-1], wanted[1][0])
         # A class of settings may want one key of several, and say so only in its own words.
-        keys = [] if environment.loaded else _keys_of_settings(error)
+        keys = _keys_of_settings(error) if run.is_import else []
         if key := next((name for name in keys if name not in supplied), None):
             return supply(key, PLACEHOLDER)
-        for name in _suspects(error, missed, loading=not environment.loaded):
+        for name in _suspects(error, missed, loading=run.is_import):
             values = (value for pattern, value in _BY_NAME.items() if re.search(pattern, name))
             if name not in supplied:
                 supply(name, next(values, PLACEHOLDER))
         return None
 
-    environment.before_run.append(missed.clear)
-    environment.after_error.append(supply_what_was_missed)
     opening = dict.fromkeys([(builtins, "open"), (io, "open")], _noting_the_file)
     with (
         mock.patch.dict(os.environ),
-        functions_replaced(environment, opening, aliases_in=None),
-        method_replaced(environment, type(os.environ), "__getitem__", read),
+        functions_replaced(run.process, opening, aliases_in=None),
+        method_replaced(run.process, type(os.environ), "__getitem__", read),
     ):
         try:
-            yield
+            yield Hooks(before_run=missed.clear, after_error=supply_what_was_missed)
         finally:
             masking.sources().add_variables(os.environ.items())
 

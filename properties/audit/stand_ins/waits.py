@@ -2,16 +2,15 @@
 
 import ast
 import asyncio
-import contextlib
 import functools
 import inspect
 import re
-from collections.abc import Iterator
 
 from properties.audit import source
 from properties.audit.core.events import Blocking
 from properties.audit.core.faults import OTHER_MEANWHILE
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
+from properties.audit.stand_ins.scheduler import may_be_awaited
 from properties.compat.langgraph.trace import current_call
 
 A_TOOL = "a tool"
@@ -20,20 +19,18 @@ A_TOOL = "a tool"
 _LOCK = re.compile(r"lock|sem(aphore)?\b|mutex|acquire|condition", re.I)
 
 
-@contextlib.contextmanager
-def installed(environment: Environment) -> Iterator[None]:
-    def on_wait(what: str, awaited: bool) -> None:
-        recording, loop = environment.recording, asyncio._get_running_loop()
-        if loop and not awaited and _is_called_plainly():
-            if loop is recording.loop and what != A_TOOL:
-                recording.record(Blocking(current_call.get(), what, source.called_from()))
-        elif _may_stand_still(environment) and recording.fault(
-            recording.next_site("wait"), [OTHER_MEANWHILE]
-        ):
-            recording.run_other_thread()
-
-    environment.on_wait.append(on_wait)
-    yield
+def wait(run: Run, what: str, *, awaited: bool = False) -> None:
+    """Here a real run would wait for something slow."""
+    if (call := current_call.get()) is None:
+        return
+    recording, loop = run.recording, asyncio._get_running_loop()
+    if loop and not awaited and _is_called_plainly():
+        if loop is recording.loop and what != A_TOOL:
+            recording.record(Blocking(call, what, source.called_from()))
+    elif _may_stand_still(run, call.node) and recording.fault(
+        recording.next_site("wait"), [OTHER_MEANWHILE]
+    ):
+        recording.run_other_thread()
 
 
 def _is_called_plainly() -> bool:
@@ -48,10 +45,9 @@ def _is_called_plainly() -> bool:
     return False
 
 
-def _may_stand_still(environment: Environment) -> bool:
+def _may_stand_still(run: Run, node: str) -> bool:
     """The other thread would wait in vain for a lock that this one holds."""
-    call = current_call.get()
-    if call and environment.may_be_awaited(call.node):
+    if may_be_awaited(run, node):
         return False
     return not any(
         _may_lock(each.f_code.co_filename, each.f_lineno) for each in source.own_frames()

@@ -78,13 +78,13 @@ def _comparer(name: str, old: Successor, new: Version, unknown: list[str]) -> Co
         raise UsageError(f"The old version of {name} does not run: it {gone}.") from None
     _require_same_inputs(old_parts, new_parts)
     new.leave_out(folders)
-    old.while_waiting = new.runner.environment.guard.rest
+    old.while_waiting = new.runner.guard.rest
     return Comparer(old, new, old_parts, new_parts)
 
 
 def _parts(name: str, version: Version) -> Parts:
     found: list[Parts] = []
-    if hang := version.runner.environment.guard.run(lambda: found.append(version.parts())):
+    if hang := version.runner.guard.run(lambda: found.append(version.parts())):
         raise UsageError(f"{name} does not run: it {_told(hang, version.runner)}.")
     return found[0]
 

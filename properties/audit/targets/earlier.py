@@ -23,7 +23,7 @@ from properties.errors import UsageError
 from properties.isolation.scratch import scratch_folder
 
 if TYPE_CHECKING:
-    from properties.audit.targets.harness import Loaded
+    from properties.audit.targets.loading import Loaded
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from langgraph.graph import StateGraph
 from langgraph.store.memory import InMemoryStore
 
 from properties.audit import source
-from properties.audit.core.recording import Environment
+from properties.audit.core.run import Run
 from properties.audit.instrument.spying import Spy
 from properties.compat.langgraph import driving, functional, graphs
 from properties.compat.langgraph.server import Server
@@ -23,7 +23,7 @@ from properties.sameness import fields
 def built(
     name: str,
     target: Any,
-    environment: Environment,
+    run: Run,
     loop: asyncio.Runner,
     resources: contextlib.AsyncExitStack,
 ) -> Any:
@@ -31,7 +31,7 @@ def built(
     made = [target]
 
     async def call() -> Any:
-        return _call(target, environment)
+        return _call(target, run)
 
     async def opened(manager: Any) -> Any:
         if isinstance(manager, contextlib.AbstractAsyncContextManager):
@@ -40,7 +40,7 @@ def built(
 
     def make() -> None:
         # Outside a server, a factory may start a loop of its own.
-        result = loop.run(call()) if environment.options.served else _call(target, environment)
+        result = loop.run(call()) if run.options.served else _call(target, run)
         if inspect.isawaitable(result) or hasattr(result, "__aenter__"):
             result = loop.run(opened(result))
         elif isinstance(result, contextlib.AbstractContextManager):
@@ -49,7 +49,7 @@ def built(
 
     if not is_graph(target) and callable(target) and not hasattr(target, "invoke"):
         try:
-            hang = environment.guard.run(make)
+            hang = run.process.guard.run(make)
         except (KeyboardInterrupt, UsageError):
             raise
         except BaseException as error:
@@ -73,18 +73,18 @@ def is_graph(candidate: Any) -> bool:
     return is_state_graph or functional.is_entrypoint(candidate)
 
 
-def _call(factory: Any, environment: Environment) -> Any:
+def _call(factory: Any, run: Run) -> Any:
     """Its parameters are told by their annotations. Outside a server, also by their names."""
-    given = next(iter(environment.options.users), None)
+    given = next(iter(run.options.users), None)
     settings = given if isinstance(given, dict) else {}
-    server = environment.options.server or Server()
+    server = run.options.server or Server()
     # A server also calls a factory just to read its schema, and may then get a placeholder.
     for_a_run = {"__is_for_execution__": True}
     config = {
         "configurable": {**driving.SERVER_SETTINGS, **for_a_run, **server.settings, **settings}
     }
     spy = Spy()
-    if environment.options.contexts:
+    if run.options.contexts:
         config["configurable"] = spy.wrap(config["configurable"])
     parameters = inspect.signature(factory).parameters.values()
     named = [
@@ -102,12 +102,12 @@ def _call(factory: Any, environment: Environment) -> Any:
             arguments[each] = MemorySaver()
         elif each.name == "store" and required:
             arguments[each] = InMemoryStore()
-        elif wants_config or (required and environment.options.served):
+        elif wants_config or (required and run.options.served):
             arguments[each] = config
     by_place = [value for each, value in arguments.items() if each.kind is each.POSITIONAL_ONLY]
     by_name = {e.name: value for e, value in arguments.items() if e.kind is not e.POSITIONAL_ONLY}
     made = factory(*by_place, **by_name)
-    users = [fields(context) or {} for context in environment.options.contexts]
+    users = [fields(context) or {} for context in run.options.contexts]
     for key in {key: None for user in users for key in user}:
         if spy.has_read(key) and any(user.get(key) != users[0].get(key) for user in users):
             raise UsageError(

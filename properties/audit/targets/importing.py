@@ -15,7 +15,7 @@ from properties.audit import source
 from properties.audit.laws.wording import describe
 from properties.audit.targets import packages
 from properties.audit.targets.factories import is_graph
-from properties.audit.targets.harness import Loaded
+from properties.audit.targets.loading import Loaded
 from properties.audit.targets.naming import Target
 from properties.compat.langgraph import graphs
 from properties.errors import UsageError

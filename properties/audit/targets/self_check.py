@@ -14,8 +14,8 @@ from properties.audit.core.case import INPUT, Case
 from properties.audit.core.events import Answer
 from properties.audit.core.history import History
 from properties.audit.core.options import Options
-from properties.audit.core.recording import Environment
 from properties.audit.core.runner import Runner
+from properties.audit.core.simulator import Simulator
 from properties.audit.generate.input_space import Start
 from properties.compat.hypothesis import Sample
 from properties.compat.langgraph.internals import unsupported
@@ -29,9 +29,10 @@ class _State(TypedDict):
     log: Annotated[list[str], operator.add]
 
 
-def check_probes(environment: Environment) -> None:
+def check_probes(simulator: Simulator) -> None:
+    run = simulator.run
     heartbeat.announce({})
-    trouble.announce_own_work(environment.last_resort_seconds)
+    trouble.announce_own_work(run.options.last_resort_seconds)
     builder = StateGraph(_State)
     for name in ("a", "b", "absent", "join"):
         builder.add_node(name, _writing(name))
@@ -43,18 +44,18 @@ def check_probes(environment: Environment) -> None:
         f"{FIRST_TURN}/a#0/order": ["b#0", "a#0"],
         f"{FIRST_TURN}/answer#0": "yes",
     }
-    users, environment.options = environment.options, Options(seed=0)
+    users, run.options = run.options, Options(seed=0)
     try:
         with heartbeat.muted(), Tracer(builder.compile(interrupt_before=["ask"])) as tracer:
             case = Case({site: Sample(value) for site, value in decisions.items()})
-            blind = _unseen(Runner(tracer, environment).attempt(case))
+            blind = _unseen(Runner(tracer, simulator).attempt(case))
     except Exception as error:
         failure = trouble.withdrawn() or error
         if isinstance(failure, UsageError):
             raise
         raise unsupported(f"a trial run raised {failure!r}") from failure
     finally:
-        environment.options = users
+        run.options = users
     if blind:
         raise unsupported(f"in a trial run, it did not see {blind[0]}")
 

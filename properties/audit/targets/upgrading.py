@@ -41,9 +41,9 @@ def upgrade_target(
             return masking.masked(_unless_unjudged(result, deploy))
         obstacles = [f"The old graph {hang.what}."] if hang else []
         checkpoints = runner.options.stored_threads
-        if checkpoints and seen.histories and not runner.environment.guard.has_stopped:
+        if checkpoints and seen.histories and not runner.guard.has_stopped:
             real, usual = RealThreads(deploy, checkpoints, budget), seen.histories[0].case
-            hang = runner.environment.guard.run(lambda: real.work(usual, on_progress))
+            hang = runner.guard.run(lambda: real.work(usual, on_progress))
             obstacles += [f"On a stored thread, the old graph {hang.what}."] if hang else []
             result = _with_real(result, real, runner)
             if real.judged and all(each.outcome == "unchecked" for each in real.judged):
@@ -70,7 +70,7 @@ def _deploy(name: str, runner: Runner, seen: Seen, other: Successor, unknown: li
         other.call("succeed", deploy.change.input_keys)
     except Gone as gone:
         raise UsageError(f"{name} does not run: it {gone}.") from None
-    other.while_waiting = runner.environment.guard.rest
+    other.while_waiting = runner.guard.rest
     return deploy
 
 

@@ -17,7 +17,9 @@ from properties.audit.core.runner import Runner
 from properties.audit.targets import importing
 from properties.audit.targets.batch import Task, unfinished
 from properties.audit.targets.diffing import diff_target
-from properties.audit.targets.harness import Host, OnUnknown, audit_target, prepared
+from properties.audit.targets.harness import audit_target
+from properties.audit.targets.installing import Host
+from properties.audit.targets.loading import OnUnknown, prepared
 from properties.audit.targets.naming import Target
 from properties.audit.targets.upgrading import upgrade_target
 from properties.compat.hypothesis import cache_folder

@@ -144,7 +144,7 @@ class RealThreads:
         if not questions:
             yield None
             return
-        rest, words = like.rest, self._runner.environment.words
+        rest, words = like.rest, self._runner.learnt.words
         lent = [each.answer for each in rest.answers[rest.turn][: rest.answered][-1:]]
         derived = {
             id: answer_for(pause.value, 0, getattr(pause, "response_schema", None), words)

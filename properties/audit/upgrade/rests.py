@@ -78,7 +78,7 @@ def left_by(runner: Runner, case: Case, *, by_crash: bool = False) -> list[Left]
     thread_id = [""]
 
     def mark(value: Any, options: dict[str, Any]) -> Any:
-        recording, thread_id[0] = runner.environment.recording, _thread_id(options)
+        recording, thread_id[0] = runner.recording, _thread_id(options)
         trace, value = recording.trace, as_callers_resume(value)
         if trace.resumes and trace.turn == case.turns[-1]:
             pending = [
@@ -103,7 +103,7 @@ def left_by(runner: Runner, case: Case, *, by_crash: bool = False) -> list[Left]
         return value
 
     depth = 1 + max(path.count("/") for path in runner.graph.paths()) if by_crash else 0
-    with mock.patch.object(runner.environment, "before_invoke", mark):
+    with mock.patch.object(runner.simulator, "before_invoke", mark):
         history = runner.attempt(case, stored=True, calm=True, last_turn={"pause_depth": depth})
     common = _of_thread(history, history.case)
     found = [

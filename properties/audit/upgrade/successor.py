@@ -118,7 +118,7 @@ def answer_calls(prepare: Prepare, serve: Serve, pipe: Connection) -> None:
 
 def _answer(version: Any, method: str, arguments: tuple[Any, ...]) -> Any:
     answers = []
-    guard = version.runner.environment.guard
+    guard = version.runner.guard
     if hang := guard.run(lambda: answers.append(getattr(version, method)(*arguments))):
         return Gone(f"{hang.what}, at {source.innermost(hang.stack) or version.runner.home}")
     return answers[0]

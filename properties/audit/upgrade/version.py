@@ -11,6 +11,7 @@ from langgraph.types import Command
 from properties.audit.core import case as cases
 from properties.audit.core.case import INPUT, Case, Site, turn_name
 from properties.audit.core.history import History
+from properties.audit.core.run import Script
 from properties.audit.core.runner import Runner
 from properties.audit.generate.calibration import calibrate, learn
 from properties.audit.generate.input_space import InputSpace, Start
@@ -46,7 +47,7 @@ class Version:
     """
 
     def __init__(self, runner: Runner, space: InputSpace) -> None:
-        self.runner = _StoringRunner(runner.tracer, runner.environment, runner.loop, runner.home)
+        self.runner = _StoringRunner(runner.tracer, runner.simulator, runner.loop, runner.home)
         self.runner.how = {}
         self.parts = Parts.of(runner.graph, space, runner.home)
         self.renamed: dict[str, str] | None = None
@@ -101,21 +102,21 @@ class Version:
     @contextlib.contextmanager
     def _attending(self, rest: Rest, *, is_resumed: bool) -> Iterator[list[tuple[Call, Exchange]]]:
         """Be the thread's caller, and note each question."""
-        environment, heard = self.runner.environment, list[tuple[Call, Exchange]]()
+        simulator, heard = self.runner.simulator, list[tuple[Call, Exchange]]()
 
         def before_invoke(value: Any, options: dict[str, Any]) -> Any:
-            trace = environment.recording.trace
+            trace = self.runner.recording.trace
             if is_resumed:
                 options["config"]["configurable"]["thread_id"] = rest.thread.id
             if trace.resumes:
                 return as_callers_resume(value)
             [given] = (each for n, each in enumerate(rest.answers) if turn_name(n) == trace.turn)
-            environment.known_answer = Answers(given, rest.answered * is_resumed).to
+            simulator.run.script = Script(answer=Answers(given, rest.answered * is_resumed).to)
             return self._restored(rest, value) if is_resumed else value
 
-        hooks = {"before_invoke": before_invoke, "known_answer": environment.known_answer}
         with (
-            mock.patch.multiple(environment, **hooks),  # type: ignore[call-overload]
+            mock.patch.object(simulator, "before_invoke", before_invoke),
+            mock.patch.object(simulator.run, "script", simulator.run.script),
             questions.overheard(lambda *each: heard.append(each)),
         ):
             yield heard

@@ -79,7 +79,9 @@ class Scheduler:
         self,
         order_nodes: Callable[[Sequence[tuple[str, str]]], list[int]],
         order_tools: Callable[[int], list[int]],
+        on_let_go: Callable[[frozenset[str]], None],
     ) -> None:
+        self._on_let_go = on_let_go
         self._order_nodes, self._order_tools = order_nodes, order_tools
         self._of_task: dict[str, _Turn] = {}
         self._open: set[_Turn] = set()
@@ -115,10 +117,9 @@ class Scheduler:
         """Start all that waits for its turn. Those same nodes take no turns from now on."""
         for turn in list(self._open):
             self._free.add(turn.queue)
+            if isinstance(turn.queue, frozenset):
+                self._on_let_go(turn.queue)
             turn.end()
-
-    def was_let_go(self, node: str) -> bool:
-        return any(isinstance(nodes, frozenset) and node in nodes for nodes in list(self._free))
 
     def _after(self, before: _Turn | None, queue: object) -> _Turn:
         turn = _Turn(None if queue in self._free else before, queue)

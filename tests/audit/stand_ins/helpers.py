@@ -7,11 +7,12 @@ from properties.audit.core.case import INPUT, Case
 from properties.audit.core.options import Options
 from properties.audit.core.recording import Recording
 from properties.audit.generate.input_space import Start
-from properties.audit.targets.harness import Loaded, prepared, stand_ins
+from properties.audit.targets.installing import simulating
+from properties.audit.targets.loading import Loaded, prepared
 from properties.compat.hypothesis import Sample
 
 QUESTION = {"messages": [("user", "Hello")]}
-_environments = []
+_runs = []
 
 
 @contextmanager
@@ -20,19 +21,19 @@ def offline(real_tools=(), stubs=None, effects=()):
     options = Options(
         seed=0, real_tools=real_tools, stubs=stubs or {}, effects=effects, allow_network=True
     )
-    with stand_ins(options) as environment:
-        _environments.append(environment)
+    with simulating(options) as simulator:
+        _runs.append(simulator.run)
         try:
             yield
         finally:
-            _environments.pop()
+            _runs.pop()
 
 
 def recording(seed=None, words=()):
     """Begin a run whose decisions are drawn from `seed`, or are the simplest."""
-    _environments[-1].vocabulary.words = tuple(words)
-    _environments[-1].recording = Recording(Case({}, seed))
-    return _environments[-1].recording
+    _runs[-1].learnt.vocabulary.words = tuple(words)
+    _runs[-1].recording = Recording(Case({}, seed))
+    return _runs[-1].recording
 
 
 def over_seeds(run, words=(), count=50):

@@ -9,7 +9,6 @@ import statistics
 import sys
 from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -55,9 +54,8 @@ def sell_one(connection):
     ],
 )
 def test_the_comments_and_texts_of_a_statement_have_no_say(statement, is_an_effect):
-    environment = SimpleNamespace(recording=Recording())
-    record_statement(environment, statement)
-    assert len(environment.recording.events) == is_an_effect
+    record_statement(recording := Recording(), statement)
+    assert len(recording.events) == is_an_effect
 
 
 def test_a_connection_for_each_call(shop):

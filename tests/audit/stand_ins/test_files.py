@@ -15,7 +15,8 @@ from langgraph.checkpoint.memory import MemorySaver
 from langgraph.types import interrupt
 
 from properties.audit.core.options import Options
-from properties.audit.core.recording import Environment, Recording
+from properties.audit.core.process import Process
+from properties.audit.core.simulator import Simulator
 from properties.audit.stand_ins import files
 from properties.isolation import kernel
 from properties.isolation.guard import Guard
@@ -94,12 +95,11 @@ def test_the_overlay_agrees_with_a_real_folder(at_import, in_a_run):
         before = contents(watched)
         expected = play(at_import, real), play(in_a_run, real)
         (own := Path(scratch, "own")).mkdir()
-        with files.installed(environment := Environment(Options(seed=0), Guard(1), own)):
+        with files.installed(Simulator(Options(seed=0), Process(Guard(1), own)).run) as hooks:
             assert play(at_import, watched) == expected[0]
-            for finish in environment.after_load:
-                finish()
+            hooks.after_import()
             for _ in range(2):
-                environment.begin(Recording())
+                hooks.before_run()
                 assert play(in_a_run, watched) == expected[1]
         assert contents(watched) == before
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from properties.audit.core.options import Options
-from properties.audit.targets.harness import stand_ins
+from properties.audit.targets.installing import simulating
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -38,7 +38,7 @@ def project(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patches:
         patches.chdir(folder)
         patches.syspath_prepend(folder)
-        with stand_ins(Options(seed=0)):
+        with simulating(Options(seed=0)):
             yield
 
 

@@ -9,7 +9,7 @@ from collections import UserList
 import pytest
 
 from properties.audit.core.options import Options
-from properties.audit.targets.harness import stand_ins
+from properties.audit.targets.installing import simulating
 from tests.audit.support import acting, flawless, only, quick
 
 pytestmark = pytest.mark.any_langgraph
@@ -42,7 +42,7 @@ def test_a_programs_output_can_be_given_and_its_failure_is_tried():
 
 
 def test_where_writes_are_allowed_only_a_stubbed_program_is_not_run(tmp_path):
-    with stand_ins(Options(seed=0, allow_writes=True, stubs={"program:mkdir": "given"})):
+    with simulating(Options(seed=0, allow_writes=True, stubs={"program:mkdir": "given"})):
         subprocess.run(map(str, ["touch", tmp_path / "a"]), check=True)
         os.system(f"touch {tmp_path}/b")
         assert subprocess.check_output(["mkdir", tmp_path / "c"]) == b"given"
