@@ -41,7 +41,8 @@ def call(
         mailbox = Mailbox(Path(folder).resolve())
         mailbox.create()
         process = psutil.Process()
-        copy = inherited.Copy(other_threads(), process.num_threads() > len(sys._current_frames()))
+        names = [thread.name for thread in other_threads()]
+        copy = inherited.Copy(names, process.num_threads() > len(sys._current_frames()))
 
         def work(_: str) -> None:
             inherited.copy = copy
@@ -63,13 +64,13 @@ def call(
         return outcome
 
 
-def other_threads() -> list[str]:
-    """The names of the program's threads that a graph may hand work to, but for its executors'."""
+def other_threads() -> list[threading.Thread]:
+    """The program's threads that a graph may hand work to, but for its executors'."""
     idle = {threading.current_thread(), threading.main_thread()}
     idle |= set(concurrent.futures.thread._threads_queues)
     others = (thread for thread in threading.enumerate() if thread not in idle)
     unrelated = threading.Timer, threading._DummyThread
-    return [thread.name for thread in others if not isinstance(thread, unrelated)]
+    return [thread for thread in others if not isinstance(thread, unrelated)]
 
 
 def _wait(watchdog: Watchdog) -> None:

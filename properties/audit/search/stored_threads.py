@@ -26,6 +26,7 @@ from properties.isolation import heartbeat
 
 _TURNS_IN_ALL = 2_000
 _SUBJECT = "stored threads"
+_FOREIGN = "The nodes and keys are another graph's."
 
 
 class _Unusable(Exception):
@@ -71,8 +72,10 @@ class StoredThreads:
             told.append(f"{self._options.checkpoints} holds none.")
         elif len(self._judged) < self._copy.total:
             told.append(f"Only the latest {len(self._judged):,} of {self._copy.total:,} were read.")
+        has_missed_all = not self.runs and bool(unchecked.keys() - {_FOREIGN})
         return replace(
             result,
+            phases_not_run=result.phases_not_run + (_SUBJECT,) * has_missed_all,
             examples=result.examples + self.runs,
             completed=result.completed + self._finished,
             skipped=(*result.skipped, *(Skip(_SUBJECT, words) for words in told)),
@@ -106,7 +109,7 @@ class StoredThreads:
         if not turns:
             raise _Unusable("The checkpoint with the first input is not stored.")
         if self._is_foreign(turns):
-            raise _Unusable("The nodes and keys are another graph's.")
+            raise _Unusable(_FOREIGN)
         why = f"A thread is given at most {most} turns (--turns)."
         if not storage.has_checkpointer(graph.graph):
             most, why = 1, "The graph has no checkpointer for later turns. Try --served."

@@ -4,12 +4,13 @@ Only what their functions can name is followed, and never into a library's objec
 """
 
 import contextlib
+import dis
 import functools
 import operator
 import os
 from collections import deque
 from collections.abc import Iterable, MutableMapping
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from properties.audit import source
@@ -37,15 +38,31 @@ class Memory:
         self._caches: list[Any] = []
         self._at_import = Snapshot([], [], [])
 
-    def follow(self, functions: Iterable[FunctionType]) -> None:
-        """From now on, what these functions can name is put back to what it is now."""
-        waiting: deque[Any] = deque(functions)
+    def follow(self, roots: Iterable[Any]) -> None:
+        """From now on, what these functions and values lead to is put back to what it is now."""
+        waiting = deque(roots)
         while waiting and len(self._seen) < _MOST_OBJECTS:
             if type(value := waiting.popleft()) not in _ATOMS and id(value) not in self._seen:
                 self._seen[id(value)] = value
                 waiting += self._parts(value)
         for known, now in zip(self._at_import, self._copied(), strict=True):
             known.extend(now[len(known) :])
+
+    def follow_frame(self, frame: FrameType) -> None:
+        self.follow([*frame.f_locals.values(), *self._globals_of(frame.f_code, frame.f_globals)])
+
+    def can_reach(self, other: "Memory") -> bool:
+        """Whether these functions have a container of the other's, or assign to its variable."""
+        theirs = {id(container) for container in other._containers}
+        theirs -= {id(vars(value)) for value in other._seen.values() if type(value) is FunctionType}
+        if not theirs.isdisjoint(self._seen):
+            return True
+        functions = (value for value in self._seen.values() if type(value) is FunctionType)
+        return bool(other._variables) and any(
+            (id(function.__globals__), name) in other._variables
+            for function in functions
+            for name in _assigned_globals(function.__code__)
+        )
 
     def snapshot(self) -> Snapshot:
         return self._copied() if self.has_changed() else self._at_import
@@ -139,12 +156,15 @@ class Memory:
         return (kind, getattr(value, "__dict__", None)) if _is_own_class(kind) else ()
 
     def _named_by(self, function: FunctionType) -> list[Any]:
-        names, space = _names(function.__code__), function.__globals__
+        held = [function.__closure__, function.__defaults__, function.__kwdefaults__]
+        return [*held, *self._globals_of(function.__code__, function.__globals__), vars(function)]
+
+    def _globals_of(self, code: CodeType, space: dict[str, Any]) -> list[Any]:
+        names, values = _names(code), []
         modules = [vars(space[name]) for name in names if _is_own_module(space.get(name))]
-        parts = [function.__closure__, function.__defaults__, function.__kwdefaults__]
         for holder in (space, *modules):
-            parts += self._noted(holder, [name for name in names if name in holder])
-        return [*parts, vars(function)]
+            values += self._noted(holder, [name for name in names if name in holder])
+        return values
 
     def _noted(self, owner: Any, names: list[str]) -> list[Any]:
         self._variables.update({(id(owner), name): (owner, name) for name in names})
@@ -176,6 +196,11 @@ def _names(code: CodeType) -> list[str]:
     inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
     names = [*code.co_names, *(name for nested in inner for name in _names(nested))]
     return [name for name in dict.fromkeys(names) if not name.startswith("__")]
+
+
+@functools.lru_cache(maxsize=4096)
+def _assigned_globals(code: CodeType) -> list[str]:
+    return [step.argval for step in dis.get_instructions(code) if step.opname == "STORE_GLOBAL"]
 
 
 def _read(owner: Any, name: str) -> Any:

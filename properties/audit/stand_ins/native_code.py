@@ -249,6 +249,7 @@ def _named_by(frame: FrameType) -> Iterator[Any]:  # pragma: no cover
     values += [sys.modules.get(name) for name in names]
     if frame.f_code.co_name != "<module>":
         values += frame.f_locals.values()
+    computes_names = "getattr" in names and source.is_own(frame.f_code.co_filename)
     seen = set()
     for _ in range(_DEPTH):
         inner: list[Any] = []
@@ -264,6 +265,8 @@ def _named_by(frame: FrameType) -> Iterator[Any]:  # pragma: no cover
             else:
                 attributes = _attributes(value)
                 inner += [attributes[name] for name in names if name in attributes]
+                if computes_names and type(value) is ModuleType:
+                    yield from list(attributes.values())
         values = inner
 
 

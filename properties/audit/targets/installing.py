@@ -30,6 +30,7 @@ from properties.audit.stand_ins import (
     open_handles,
     parsed_bodies,
     people,
+    polling_threads,
     programs,
     questions,
     remote_graphs,
@@ -85,6 +86,8 @@ def _stand_ins(simulator: Simulator) -> Iterator[contextlib.AbstractContextManag
     if not run.process.is_owned:
         yield open_databases.installed(run)
         yield open_handles.installed(run)
+        if not (inherited.copy or run.options.allow_writes):
+            yield polling_threads.installed(simulator.memory)
         # A fork has no other work, once what it has inherited is looked after.
         run.process.is_owned = inherited.copy is not None
     for module in (programs, native_code, variables, clock, services, http, people, questions):
