@@ -14,8 +14,6 @@ from pathlib import Path
 from types import FrameType, FunctionType
 from typing import Any
 
-from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
-
 _OURS = Path(__file__).parents[1]
 _HARNESS = {str(_OURS / "audit" / "targets" / name) for name in ("harness.py", "loading.py")}
 _STANDARD = Path(sysconfig.get_path("stdlib"))
@@ -260,6 +258,9 @@ def file_of(thing: Any) -> str:
 
 def _callables(runnable: Any) -> list[Any]:
     """What a runnable or a partial wraps, then the thing itself."""
+    # Imported here because it is slow to load, and the command's own process does without it.
+    from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
+
     if isinstance(runnable, partial):
         return _callables(runnable.func)
     if isinstance(runnable, RunnableWithFallbacks):  # its `__getattr__` may raise anything

@@ -43,7 +43,8 @@ class Sources:
         self._seen_files: set[Path] = set()
         self._seen_folders: set[Path] = set()
         self._mask: Mask | None = None
-        self.add_variables(os.environ.items())
+        self._environ_as_read: object = None
+        self._read_environ()
         self.add_project(Path.cwd())
 
     def add_variables(self, variables: Iterable[tuple[str, str]]) -> None:
@@ -97,7 +98,7 @@ class Sources:
 
     def variables(self) -> list[tuple[str, str]]:
         """Every name and value so far."""
-        self.add_variables(os.environ.items())
+        self._read_environ()
         unread, self._unread = self._unread, {}
         for path, encoding in unread.items():
             self.add_variables(_variables_in(path, encoding))
@@ -113,6 +114,13 @@ class Sources:
             is_public = functools.cache(lambda text: text in theirs or _is_our_wording(text))
             self._mask = Mask(variables, names, is_public)
         return self._mask
+
+    def _read_environ(self) -> None:
+        """Each decision of a run is masked, and to decode every variable takes longer than that."""
+        encoded = dict(getattr(os.environ, "_data", os.environ))
+        if encoded != self._environ_as_read:
+            self._environ_as_read = encoded
+            self.add_variables(os.environ.items())
 
 
 def mask_of_withheld(variables: Mapping[str, str]) -> Mask:
