@@ -27,7 +27,7 @@ class Corpus:
         self._graph, self._instrumenter = runner.graph, runner.instrumenter
         self._nodes = runner.graph.paths(handlers=False)
         self._functions = coverage.entry_points(runner.graph)
-        self._statements: set[Statement] = set()
+        self.statements: set[Statement] = set()
         self._features: set[object] = set()
         self._own_tools = dict.fromkeys(coverage.own_tools(runner.graph))
         self._tools: dict[str, ToolStatus] = dict.fromkeys(
@@ -39,9 +39,9 @@ class Corpus:
     def note(self, history: History) -> bool:
         """Returns whether the turn took a new path, through the graph or through its code."""
         features = _features(history)
-        is_new = not (features <= self._features and history.statements <= self._statements)
+        is_new = not (features <= self._features and history.statements <= self.statements)
         self._features |= features
-        self._statements |= history.statements
+        self.statements |= history.statements
         self.entered.update(history.nodes)
         self.returned.update(c.path for c in history.trace.calls if c.finished and not c.router)
         for asked in history.of(ModelCall):
@@ -75,12 +75,12 @@ class Corpus:
 
     def has_gaps(self) -> bool:
         """Whether some statement of the user's has not run."""
-        if self._has_gaps[0] != len(self._statements):
-            self._has_gaps = len(self._statements), bool(self.coverage().missing)
+        if self._has_gaps[0] != len(self.statements):
+            self._has_gaps = len(self.statements), bool(self.coverage().missing)
         return self._has_gaps[1]
 
     def coverage(self) -> Coverage:
-        return coverage.measured(self._instrumenter.statements(), self._statements, self._functions)
+        return coverage.measured(self._instrumenter.statements(), self.statements, self._functions)
 
 
 def _features(history: History) -> set[object]:

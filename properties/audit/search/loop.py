@@ -32,6 +32,7 @@ from properties.audit.search.leads import Leads
 from properties.audit.search.obstacles import Obstacles
 from properties.audit.search.shrink_all import shrink_all
 from properties.audit.search.stored_threads import StoredThreads
+from properties.audit.search.within_tools import WithinTools
 from properties.compat.hypothesis import Sample, sample
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
@@ -73,7 +74,8 @@ class Search:
         self._later = LaterTurns(runner, seen.space, self._corpus, self._first.wanted)
         self._faults = FaultInjection(runner, self._first.wanted)
         self._stored = StoredThreads(runner, seen.space)
-        self._phases: list[Phase] = [self._stored, self._first, self._later, self._faults]
+        tools = WithinTools(runner, seen.space, self._corpus, budget.may_search)
+        self._phases: list[Phase] = [self._stored, self._first, tools, self._later, self._faults]
         self._news = ""
         self._seconds = defaultdict[str, float](float)
 
@@ -276,7 +278,7 @@ class Search:
         """Those that had a case waiting, and never got to run one."""
         if has_stopped and not self._budget.ran_out:  # a hang has ended the search
             return ["the runs after one that hung"]
-        idle = (phase for phase in self._phases[2:] if phase.name not in self._seconds)
+        idle = (phase for phase in (self._later, self._faults) if phase.name not in self._seconds)
         return [phase.name for phase in idle if phase.next_case()]
 
     def _check_graph(self, *, describing: bool) -> None:

@@ -1,9 +1,10 @@
 """Take over the body of LangChain's tools. Their validation and callbacks still run."""
 
+import copy
 import functools
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 from unittest.mock import patch
@@ -48,6 +49,49 @@ def tools_supervised_by(supervise: Supervise, on_call: Callable[[ToolUse], None]
         yield
 
 
+@contextmanager
+def call_repeated(
+    name: str,
+    arguments: dict[str, Any],
+    others: Callable[[], Generator[dict[str, Any], None, None]],
+) -> Iterator[None]:
+    """Before that tool is called with these arguments, call it with each of the `others`.
+
+    What LangGraph injects stays the same. The results and errors of those calls are dropped.
+    """
+    usual_run, usual_arun = BaseTool.run, BaseTool.arun
+    is_repeating = False
+
+    def inputs(tool: BaseTool, given: Any) -> Generator[dict[str, Any], None, None]:
+        nonlocal is_repeating
+        if is_repeating or tool.name != name or _arguments(tool, given) != arguments:
+            return
+        injected = {key: value for key, value in given.items() if key not in arguments}
+        is_repeating = True
+        try:
+            with closing(others()) as chosen:
+                yield from (copy.deepcopy(each) | injected for each in chosen)
+        finally:
+            is_repeating = False
+
+    def run(tool: BaseTool, given: Any, *args: Any, **options: Any) -> Any:
+        with closing(inputs(tool, given)) as varied:
+            for other in varied:
+                with suppress(Exception):
+                    usual_run(tool, other, *args, **options)
+        return usual_run(tool, given, *args, **options)
+
+    async def arun(tool: BaseTool, given: Any, *args: Any, **options: Any) -> Any:
+        with closing(inputs(tool, given)) as varied:
+            for other in varied:
+                with suppress(Exception):
+                    await usual_arun(tool, other, *args, **options)
+        return await usual_arun(tool, given, *args, **options)
+
+    with patch.multiple(BaseTool, run=run, arun=arun):
+        yield
+
+
 def _on_a_copy(
     method: Callable[..., Any],
     take: Callable[..., dict[str, Any]],
@@ -68,9 +112,9 @@ def _on_a_copy(
             unfilled=_unfilled(tool, tool_input),
         )
         on_call(use)
-        copy = tool.model_copy()
-        vars(copy).update(take(tool, use, supervise))
-        return method(copy, tool_input, *args, **options)
+        twin = tool.model_copy()
+        vars(twin).update(take(tool, use, supervise))
+        return method(twin, tool_input, *args, **options)
 
     return call
 
