@@ -1,5 +1,7 @@
 """A copy-on-write view of the file system: a file is copied to a scratch folder to be changed."""
 
+# ruff: noqa: PTH112, PTH114, PTH118, PTH120 (`Path` is too slow for each part of each path)
+
 import contextlib
 import errno
 import gc
@@ -24,10 +26,12 @@ class Overlay:
 
     def __init__(self, scratch: Path, untouched: Collection[Path] = ()) -> None:
         self._upper, self._saved = scratch.resolve() / "files", scratch.resolve() / "saved"
-        self._untouched = [each.resolve() for each in (scratch, *untouched)]
-        self._removed: set[Path] = set()
-        self._removed_at_mark: set[Path] = set()
+        self._untouched = {os.path.normcase(each.resolve()) for each in (scratch, *untouched)}
+        self._removed: set[str] = set()
+        self._removed_at_mark: set[str] = set()
         self._unchanged: dict[Path, _Signature] = {}
+        # A folder can turn into a link only by a removal, a move or a rewind, which empty this.
+        self._known_folders: set[str] = set()
         self._dirty = False
         self.in_use = self._upper.exists()
 
@@ -65,7 +69,7 @@ class Overlay:
         if not self.in_use or not (real := self._named(folder, follow=True)):
             return None
         copy = self._copy_of(real)
-        if not copy.is_dir() and not any(real.is_relative_to(p.parent) for p in self._removed):
+        if not copy.is_dir() and not _is_within(real, set(map(os.path.dirname, self._removed))):
             return None
         names = {each.name for each in Path(self.reading(folder)).iterdir()}
         names |= {each.name for each in copy.glob("*")}
@@ -82,8 +86,9 @@ class Overlay:
         if folder and not contents and self._names_in(path):
             raise _error(errno.ENOTEMPTY)
         self.in_use = self._dirty = True
-        self._removed.add(real)
+        self._removed.add(os.path.normcase(real))
         _delete(self._copy_of(real))
+        self._known_folders.clear()
 
     def move(self, source: str, target: str) -> None:
         folder = stat.S_ISDIR(os.lstat(self.reading(source, follow=False)).st_mode)
@@ -95,9 +100,11 @@ class Overlay:
         if folder and Path(new).is_dir() and self._names_in(target):
             raise _error(errno.ENOTEMPTY)
         _replace(Path(old), Path(new))
+        self._known_folders.clear()
         if covered:
             self._unchanged.pop(Path(old), None)
-            self._removed |= set(filter(None, [self._named(source, follow=False)]))
+            if real := self._named(source, follow=False):
+                self._removed.add(os.path.normcase(real))
 
     def mark(self, *, without: Collection[str] = ()) -> None:
         """Make the present state, `without` some copies, the one that `rewind` returns to."""
@@ -115,6 +122,7 @@ class Overlay:
         """Undo all since the mark, but not in the copies that `spare` names."""
         if not self._dirty:
             return
+        self._known_folders.clear()
         # Deepest first. A folder that still holds an unchanged copy stays, to save copying again.
         for copy in reversed([*_entries(self._upper)]):
             saved = self._saved / copy.relative_to(self._upper)
@@ -173,31 +181,37 @@ class Overlay:
         if not path or path.startswith(_DEVICES):
             return None
         real = self._resolved(Path(path).absolute(), follow=follow)
-        untouched = any(map(real.is_relative_to, self._untouched))
+        untouched = _is_within(real, self._untouched)
         return None if untouched or str(real).startswith(_DEVICES) else real
 
     def _resolved(self, path: Path, *, follow: bool) -> Path:
         """A link may have been made or removed in the overlay, so the system cannot do this."""
-        real, rest, links = Path(path.anchor), [*path.parts[1:]], 0
+        real, rest, links, upper = path.anchor, [*path.parts[1:]], 0, str(self._upper)
         while rest:
-            step = real.parent if (name := rest.pop(0)) == ".." else real / name
-            copy = self._copy_of(step)
-            place = copy if _exists(copy) or self._is_removed(step) else step
-            if step == self._upper:  # as after a change into a folder that is only there
-                real = Path(path.anchor)
-            elif (rest or follow) and place.is_symlink():
+            name = rest.pop(0)
+            step = os.path.dirname(real) if name == ".." else os.path.join(real, name)
+            if step in self._known_folders:
+                real = step
+                continue
+            copy = os.path.join(upper, os.path.splitdrive(step)[1].lstrip(os.sep))
+            place = copy if os.path.lexists(copy) or self._is_removed(step) else step
+            if os.path.normcase(step) == os.path.normcase(upper):
+                real = path.anchor  # as after a change into a folder that is only there
+            elif (rest or follow) and os.path.islink(place):
                 if (links := links + 1) > _MOST_LINKS:
                     raise _error(errno.ELOOP)
-                rest[:0] = place.readlink().parts
+                rest[:0] = Path(place).readlink().parts
             else:
                 real = step
-        return real
+                if rest and os.path.isdir(place) and not _is_within(step, self._untouched):
+                    self._known_folders.add(step)
+        return Path(real)
 
     def _copy_of(self, real: Path) -> Path:
         return self._upper.joinpath(*real.parts[1:])
 
-    def _is_removed(self, real: Path) -> bool:
-        return any(map(real.is_relative_to, self._removed))
+    def _is_removed(self, real: Path | str) -> bool:
+        return _is_within(real, self._removed)
 
     def _names_in(self, folder: str) -> list[str]:
         listed = self.listing(folder)
@@ -207,6 +221,16 @@ class Overlay:
         copy = Path(self.writing(path, follow=False))
         for name in self._names_in(path) if _is_folder(copy) else ():
             self._copy_tree(str(Path(path, name)))
+
+
+def _is_within(path: Path | str, places: Collection[str]) -> bool:
+    """Whether it is one of these places, or lies in one. They are in `normcase` form."""
+    inner, outer = "", os.path.normcase(path)
+    while places and outer != inner:
+        if outer in places:
+            return True
+        inner, outer = outer, os.path.dirname(outer)
+    return False
 
 
 def _entries(folder: Path) -> Iterator[Path]:

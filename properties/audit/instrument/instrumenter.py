@@ -33,7 +33,8 @@ class Instrumenter:
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.observer = Observer(self._drop)
         self.functions: list[FunctionType] = []
-        self._sources: list[str] = []
+        self._sources: set[str] = set()
+        self._quoted: set[str] = set()
         self._on_change = on_change
         self._files: dict[str, InstrumentedFile | None] = {}
         self._namespaces: dict[int, _Namespace] = {}
@@ -55,12 +56,12 @@ class Instrumenter:
 
     def is_written(self, word: str) -> bool:
         """Whether a word stands in quotes in the source of a module that is covered."""
-        return any(f"{quote}{word}{quote}" in text for text in self._sources for quote in "'\"")
+        return word in self._quoted
 
     def is_written_twice(self, text: str) -> bool:
         """Whether its first words stand in two places in those sources."""
         words = r"\W+".join(re.findall(r"\w+", text)[:_WORDS_OF_A_TEXT])
-        return sum(len(re.findall(words, code)) for code in set(self._sources)) > 1
+        return sum(len(re.findall(words, code)) for code in self._sources) > 1
 
     def statements(self) -> Iterator[Statement]:
         for file in filter(None, self._files.values()):
@@ -86,7 +87,9 @@ class Instrumenter:
         functions.sort(key=lambda item: (item.__code__.co_filename, item.__code__.co_firstlineno))
         files = {space.get("__file__") or "" for space in new.values()}
         files.update(function.__code__.co_filename for function in functions)
-        self._sources += ("".join(linecache.getlines(file)) for file in files)
+        for text in {"".join(linecache.getlines(file)) for file in files} - self._sources:
+            self._sources.add(text)
+            self._quoted.update(text.split("'")[1:-1], text.split('"')[1:-1])
         self.functions += functions
         self._swap(functions)
         self._on_change()

@@ -15,6 +15,7 @@ from properties.compat.langchain.internals import wrapped_where_present
 _KEPT = 256
 _BUILDERS = (
     (base, "create_schema_from_function"),
+    (base, "_create_subset_model"),
     (structured, "create_schema_from_function"),
     (function_calling, "_convert_pydantic_to_openai_function"),
     (function_calling, "_convert_typed_dict_to_openai_function"),
