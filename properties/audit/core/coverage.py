@@ -3,9 +3,11 @@
 import gc
 import linecache
 from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Set
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
+
+from pydantic import BaseModel
 
 from properties.audit import source
 from properties.audit.core.observations import Gate, Statement
@@ -26,22 +28,40 @@ _REASONS: dict[Gate, str] = {
 
 def functions_of(graph: Shape) -> list[FunctionType]:
     """The user's functions that a graph holds, however deep within a library's objects."""
+    return [*entry_points(graph), *filter(_is_own_function, _held_by(graph))]
+
+
+def objects_of(graph: Shape) -> list[Any]:
+    """The objects whose methods of the user's a graph calls, such as its middleware.
+
+    A Pydantic model, such as a tool, is left out, since its library keeps caches in it.
+    """
+    methods = [item for item in _held_by(graph) if type(item) is MethodType]
+    owners = [method.__self__ for method in methods if _is_own_function(method.__func__)]
+    runnables = (runnable for _, shape in graph.walk() for runnable in shape.runnables)
+    owners += (owner for runnable in runnables for _, owner in source.user_functions(runnable))
+    return [owner for owner in owners if not issubclass(type(owner), BaseModel)]
+
+
+def _held_by(graph: Shape) -> Iterator[Any]:
     shapes = [shape for _, shape in graph.walk()]
     pending: list[Any] = [part for s in shapes for part in (*s.runnables, *s.reducers.values())]
-    found, seen = entry_points(graph), set[int]()
+    seen = set[int]()
     for item in pending:
         if id(item) in seen or len(seen) > _MOST_OBJECTS or not gc.is_tracked(item):
             continue
         seen.add(id(item))
+        yield item
         if type(item) is MethodType:
             pending += (item.__func__, item.__self__)
         elif type(item) is FunctionType:
-            if source.is_own(item.__code__.co_filename):
-                found.append(item)
             pending += item.__closure__ or ()
         elif not issubclass(type(item), type | ModuleType):
             pending += gc.get_referents(item)
-    return found
+
+
+def _is_own_function(item: Any) -> bool:
+    return type(item) is FunctionType and source.is_own(item.__code__.co_filename)
 
 
 def entry_points(graph: Shape) -> list[FunctionType]:

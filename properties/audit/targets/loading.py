@@ -107,6 +107,7 @@ def prepared(
         on_unknown(functions.unknown(), options)
         around_each_case = None if options.setup is None else setup.of(options.setup)
         simulator.instrumenter.cover(coverage.functions_of(Shape(graph)))
+        simulator.memory.follow(coverage.objects_of(Shape(graph)))
         with Tracer(graph) as tracer, _little_collecting(run.process):
             offered = offering.as_lists(options.values, options.seed)
             inputs = each_input(tracer.root, options.inputs)
