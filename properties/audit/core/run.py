@@ -51,6 +51,8 @@ class Run:
     on_connection: Callable[[str | None], None] = lambda method: None
     is_import: bool = True
     must_restart: bool = False
+    settings_of_factory: dict[str, Any] = field(default_factory=dict)
+    """The `configurable` that a served factory was given, and that its graph may have kept."""
 
     def watching(self) -> Watch:
         return self.recording.watch

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
 
 from properties.audit.core import faults
 from properties.audit.core.events import Answer
@@ -45,7 +46,9 @@ class Turn:
         run.recording.loop = self.loop and self.loop.get_loop()
         while True:
             try:
-                self._run(value, options)
+                # A server calls a factory for each run, with that run's settings.
+                with mock.patch.dict(run.settings_of_factory, options["config"]["configurable"]):
+                    self._run(value, options)
             except Ended as ended:
                 if ended.args[0] == faults.STOP:
                     outcome["abandoned"] = True

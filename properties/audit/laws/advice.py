@@ -4,6 +4,7 @@ import json
 import shlex
 from typing import Any
 
+from properties.audit import source
 from properties.audit.core.events import Answer, Connection, ToolCall
 from properties.audit.core.history import History
 from properties.audit.generate.json_form import to_json
@@ -43,10 +44,18 @@ def on_crash(history: History) -> str:
         return "If the answer to the pause is not one that a person would give, pass --answer."
     if history.case.real:
         return "Handle this input, or refuse it in the input schema."
+    if source.is_deliberate(history.location) and (key := _setting_just_missed(history)):
+        return f"The config had no {key!r}. Give it with --context '{json.dumps({key: '...'})}'."
     return (
         "If callers can send this input, handle it. If not, narrow the input schema, or give "
         "real inputs with --inputs and what the nodes need with --context."
     )
+
+
+def _setting_just_missed(history: History) -> str | None:
+    """The key of `configurable` whose absence decided the last condition that a run met."""
+    last = history.conditions[-1].left if history.conditions else None
+    return last.key if last and last.value is None and last.key in history.unset_settings else None
 
 
 def _stub(name: str, value: Any) -> str:

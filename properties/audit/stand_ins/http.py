@@ -35,6 +35,7 @@ def installed(run: Run) -> contextlib.AbstractContextManager[None]:
         "requests": _requests,
         "aiohttp": _aiohttp,
         "urllib.request": _urllib,
+        "langgraph_api.asgi_transport": _own_server,
     }
     patches = {name: lambda it, patch=patch: patch(run, it) for name, patch in clients.items()}
     return once_imported(patches)
@@ -111,6 +112,16 @@ def _httpx(run: Run, httpx: Any) -> Iterator[None]:
         method_replaced(run.process, httpx.AsyncHTTPTransport, "handle_async_request", asend),
     ):
         yield
+
+
+def _own_server(run: Run, module: Any) -> contextlib.AbstractContextManager[object]:
+    """Where LangGraph's server is installed, `get_client()` uses a transport of that package."""
+
+    async def send(original: Any, transport: Any, request: Any) -> Any:
+        appless = module.ASGITransport.__base__(app=None)
+        return await appless.handle_async_request(request)
+
+    return method_replaced(run.process, module.ASGITransport, "handle_async_request", send)
 
 
 def _requests(run: Run, requests: Any) -> contextlib.AbstractContextManager[object]:

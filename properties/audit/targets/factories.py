@@ -86,6 +86,8 @@ def _call(factory: Any, run: Run) -> Any:
     spy = Spy()
     if run.options.contexts:
         config["configurable"] = spy.wrap(config["configurable"])
+    if run.options.served:
+        run.settings_of_factory = config["configurable"]
     parameters = inspect.signature(factory).parameters.values()
     named = [
         each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
