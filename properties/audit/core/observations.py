@@ -13,9 +13,20 @@ Gate = Literal["start", "true", "false", "case", "loop", "handler", "after"]
 matches, in a loop's body, in an `except`, or after the statement before it."""
 
 Operator = Literal[
-    "==", "<", "in", "has", "starts", "ends", "matches", "overlaps", "looks like", "is true"
+    "==",
+    "<",
+    "in",
+    "has",
+    "starts",
+    "ends",
+    "matches",
+    "overlaps",
+    "looks like",
+    "is true",
+    "is blocks",
 ]
-"""Every ordering is "<". "in" is for collections and lookups, and "has" for part of a text."""
+"""Every ordering is "<". "in" is for collections and lookups, and "has" for part of a text.
+"is blocks" is a test of the type of a message's content."""
 
 
 @dataclass(frozen=True, eq=False)

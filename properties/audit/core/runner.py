@@ -18,7 +18,7 @@ from properties.audit.core.recording import Recording
 from properties.audit.core.simulator import Simulator
 from properties.audit.core.thread import MOST_DETAILED_STEPS, Thread
 from properties.audit.generate.vocabulary import unset_passwords
-from properties.audit.secrets import PLACEHOLDER
+from properties.audit.stand_ins import variables
 from properties.compat.langgraph import error_texts
 from properties.compat.langgraph.supersteps import Exploding, is_endless
 from properties.compat.langgraph.trace import Call, current_call
@@ -126,10 +126,11 @@ class Runner:
         """Returns whether the run would now go better: its loop's exit may be a word just seen."""
         conditions = [condition for turn in history.turns for condition in turn.conditions]
         has_new_words = self.learnt.vocabulary.learn(conditions)
-        variables = set(unset_passwords(conditions)) - self.learnt.variables.keys()
-        self.learnt.variables.update(dict.fromkeys(sorted(variables), PLACEHOLDER))
+        wanted = {*unset_passwords(conditions), *variables.required(conditions, history.statements)}
+        unset = sorted(wanted - self.learnt.variables.keys())
+        self.learnt.variables.update({name: variables.placeholder_for(name) for name in unset})
         is_looping = history.stuck or history.undecided or is_endless(history.error)
-        return bool(variables or (has_new_words and is_looping))
+        return bool(unset or (has_new_words and is_looping))
 
     def attempt(self, case: Case, **how: Any) -> History:
         """One run, begun again if the graph proves asynchronous or pauses, or a stand-in asks."""

@@ -20,7 +20,7 @@ _KINDS = (str, int, list[str], list[int], dict[str, Any], list[dict[str, Any]])
 def calibrate(
     space: InputSpace,
     attempt: Callable[[Start], History],
-    watch: Callable[[Start], object],
+    watch: Callable[[Start], History],
     has_time: Callable[[], bool] = lambda: True,
 ) -> None:
     """`watch` makes a run that no law sees."""
@@ -45,15 +45,17 @@ def calibrate(
             space.retype(key, kind)
             scores.append((sum(map(_progress, trials())), kind))
         space.retype(key, max(scores, key=lambda score: score[0])[1])
-    for key in space.holding_dicts:
-        before = trials()
-        if any(history.error is None for history in before):
-            break
-        declared, start = space.fields[key].type, before[0].case.start
-        if used := open_dicts.type_by_use(declared, key, start, watch, space.loose_keys):
-            space.retype(key, used)
-            if sum(map(_progress, trials())) < sum(map(_progress, before)):
-                space.retype(key, declared)
+    before = trials() if space.holding_dicts else []
+    if before and all(history.error is not None for history in before):
+        declared = {key: space.fields[key].type for key in space.holding_dicts}
+        used = open_dicts.types_by_use(space, before[0].case.start, watch)
+        for key, kind in used.items():
+            space.retype(key, kind)
+            if key in space.withheld:
+                space.require(key)
+        if used and sum(map(_progress, trials())) < sum(map(_progress, before)):
+            for key in used:
+                space.retype(key, declared[key])
 
 
 def learn(space: InputSpace, history: History) -> bool:

@@ -135,7 +135,8 @@ class _Builder:
                 return self.pick(path, "", [False, True])
             case "null":
                 return None
-        options = schema_scalars.strings(schema, self.words)
+        name = path.rstrip("/0123456789").rpartition("/")[2]
+        options = schema_scalars.strings(schema, name, self.words)
         if self.retries[path]:
             options = list(dict.fromkeys([*options, *self.spare, *schema_scalars.LIKELY_STRINGS]))
         return self.pick(path, "", options)

@@ -29,6 +29,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from properties.audit.generate import example_files, type_scalars
 from properties.audit.generate.annotations import Field, bounds, fields_of, is_record, unwrap
+from properties.audit.generate.schema_scalars import URL_NAME
 from properties.audit.generate.uses import DATES
 from properties.compat.hypothesis import StartingAt
 from properties.sameness import snapshot
@@ -37,7 +38,6 @@ Strategy = st.SearchStrategy[Any]
 
 _DATE = re.compile(r"(^|_)date($|_)")
 _FILE = re.compile(r"(^|_)(file|path|filename|filepath|file_name)s?$")
-_URL = re.compile(r"(^|_)(url|uri|link|website)s?$")
 _MAX_NESTING = 2
 _OFFERED_TO_ONE = 4
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
@@ -280,4 +280,4 @@ def _texts_named(name: str) -> tuple[str, ...]:
         return DATES
     if _FILE.search(name):
         return example_files.names_for(name)
-    return ("https://example.com/page",) if _URL.search(name) else ()
+    return ("https://example.com/page",) if URL_NAME.search(name) else ()

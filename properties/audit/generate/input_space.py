@@ -78,7 +78,7 @@ class InputSpace:
 
     @property
     def holding_dicts(self) -> list[str]:
-        return [each.name for each in self._passed() if "dict" in repr(each.type).lower()]
+        return [name for name, each in self.fields.items() if "dict" in repr(each.type).lower()]
 
     def withhold(self, keys: Iterable[str]) -> None:
         conversations = [
@@ -301,7 +301,8 @@ def _context_fields(shape: Shape, offered: Offered) -> list[Field]:
 
 def is_open_dict(kind: Any) -> bool:
     kind = unwrap(kind)[0]
-    return (get_origin(kind) or kind) is dict and get_args(kind)[1:] in ((), (Any,))
+    is_dict = (get_origin(kind) or kind) is dict
+    return is_dict and all(unwrap(value)[0] is Any for value in get_args(kind)[1:])
 
 
 def _is_dict_like(schema: Any) -> bool:

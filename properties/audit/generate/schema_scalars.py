@@ -21,6 +21,7 @@ _QUOTED = re.compile(r"""(?<!\w)(['"`])(\w[^'"`\n]{0,39})\1(?!\w)""")
 _LISTED = re.compile(r"^\s*[-*] (\w+(?:-\w+)*) ?[:-]", re.M)
 _LONGEST_PADDING = 1_000
 
+URL_NAME = re.compile(r"(^|_)(url|uri|link|website)s?$")
 QUERIES = ("SELECT 1 AS n", "SELECT 1 AS n WHERE 1 = 0")
 """SQL that any database takes, with a row and with none."""
 
@@ -47,7 +48,7 @@ def texts(plain: str, words: Sequence[str]) -> list[str]:
     return [*[plain] * weight, *[""] * weight, *words]
 
 
-def strings(schema: Mapping[str, Any], words: Sequence[str]) -> list[str]:
+def strings(schema: Mapping[str, Any], name: str, words: Sequence[str]) -> list[str]:
     """Values of the schema's format, or else text of its length, with what it suggests itself."""
     known = _FORMATS.get(re.sub(r"^uuid\d$", "uuid", schema.get("format", "")))
     if "yyyy-mm-dd" in schema.get("description", "").lower():
@@ -61,6 +62,7 @@ def strings(schema: Mapping[str, Any], words: Sequence[str]) -> list[str]:
     hints += (
         QUERIES if "SQL" in f"{schema.get('description')} {schema.get('title')}".upper() else ()
     )
+    hints += _FORMATS["uri"] if URL_NAME.search(name) else ()
     shortest, longest = schema.get("minLength", 0), schema.get("maxLength")
     options = texts("text", [*hints * max(1, len(words) // 4), *words])
     if longest is not None and longest <= _LONGEST_PADDING:

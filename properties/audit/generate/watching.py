@@ -21,18 +21,23 @@ MADE_UP = "<made-up object>"
 
 _FAILURE = re.compile(r"err(or)?s?($|[_ ])|fail|exception|^(detail|note|information)$", re.I)
 _MOST_COMPARED = 8
+_SAMPLES: tuple[tuple[Any, object], ...] = (("mapping", {}), ("number", 1), ("flag", True))
 _TEXT_METHODS = "strip lower upper split splitlines replace startswith endswith encode"
 _ARITHMETIC = "sub rsub mul rmul truediv rtruediv floordiv pow neg abs round float int"
 
 
 @dataclass(eq=False)
 class Watch:
-    """`texts` and `mappings` have what a run has handed out, since a parser may get a copy."""
+    """`texts` and `mappings` have what a run has handed out, since a parser may get a copy.
+
+    `open_models` has, by a class's name, the answers that became a model with extra fields.
+    """
 
     on: bool = False
     has_handed_out: bool = False
     texts: dict[str, Use] = field(default_factory=dict)
     mappings: list[tuple[dict[str, Any], Use]] = field(default_factory=list)
+    open_models: dict[str, list[Use]] = field(default_factory=dict)
 
     def use_of(self, text: str) -> Use | None:
         """Code that looks in vain for braces in the latest text is left with a part of it."""
@@ -75,6 +80,21 @@ def handed_out(value: Any, use: Use, watching: Watching) -> Any:
     return value
 
 
+def note_type_test(value: Any, wanted: Any) -> None:
+    """Code that asks whether a made-up value is of some type gets that type from now on."""
+    if type(value) not in (_Text, _Mapping):
+        return
+    use = value._use
+    if use.kind or use.keys or use.items:
+        return
+    if isinstance(value, wanted):
+        use.kind = "text" if type(value) is _Text else "mapping"
+    elif isinstance([], wanted) and not isinstance({}, wanted):
+        use.item()
+    else:
+        use.kind = next((kind for kind, sample in _SAMPLES if isinstance(sample, wanted)), None)
+
+
 def _by_user() -> bool:
     """Libraries try attributes and protocols on whatever they get, which shows no need."""
     return source.is_own(sys._getframe(2).f_code.co_filename)
@@ -95,6 +115,8 @@ class _Watched:
         if name in _TEXT_METHODS.split() and isinstance(self, dict):
             self._use.kind = "text"
             return getattr(UNKNOWN, name)
+        if self._use.is_json and name in vars(list) and not self._use.keys:
+            return getattr(self._items(), name)
         if self._use.is_json:
             raise AttributeError(name)
         return self._part(name, self._use.attribute(name))
@@ -210,6 +232,9 @@ class _Text(_Callable, str):
         if isinstance(key, slice) or not _by_user():
             return self if isinstance(key, slice) else str.__getitem__(self, key)  # type: ignore[index]
         return self._part(key, self._use.key(key)) if isinstance(key, str) else self._at(int(key))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._use.kind = self._use.kind or "mapping"
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._items()) if _by_user() else str.__iter__(self)

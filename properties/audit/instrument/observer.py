@@ -20,6 +20,7 @@ from properties.audit.core.observations import (
     Read,
     Statement,
 )
+from properties.audit.generate.watching import note_type_test
 from properties.audit.instrument import tables
 from properties.audit.instrument.operands import OPAQUE, Items, Table, is_number, is_scalar, plain
 from properties.compat.langgraph.trace import Call, current_call
@@ -34,7 +35,8 @@ _KINDS_OF_TEXT = ("isdigit", "isnumeric", "isdecimal", "isalpha", "isalnum", "is
 _OVERLAPS = ("intersection", "isdisjoint", "issubset", "issuperset", "BitAnd")
 _ORDERINGS = ("Lt", "LtE", "Gt", "GtE")
 WATCHED_CALLS = frozenset(
-    {"get", "getenv", "execute", *_SEARCHES, *_PART_OF_TEXT, *_ENDS, *_KINDS_OF_TEXT, *_OVERLAPS}
+    {"get", "getenv", "execute", "isinstance"}
+    | {*_SEARCHES, *_PART_OF_TEXT, *_ENDS, *_KINDS_OF_TEXT, *_OVERLAPS}
 )
 
 _MOST_IN_A_CALL = 60
@@ -140,6 +142,8 @@ class Observer:
             self._note_read(probe, f"{VARIABLE}{first}", result)
         elif name == "get" and issubclass(type(owner), dict):
             self._record_lookup(probe, owner, first, result, is_fixed=all(probe.literals[1:2]))
+        elif name == "isinstance":
+            self._record_type_test(probe, first, second)
         elif name == "execute" and isinstance(owner, sqlite3.Connection | sqlite3.Cursor):
             connection = owner.connection if isinstance(owner, sqlite3.Cursor) else owner
             for asked, rows in tables.lookups(connection, first, second):
@@ -242,6 +246,13 @@ class Observer:
             self._record(probe, "in", self._operand(key), Operand(table), holds)
             if holds and isinstance(wanted, str):
                 self._recent.append((wanted, table[wanted]))
+
+    def _record_type_test(self, probe: Probe, value: Any, wanted: Any) -> None:
+        """A message's content is text or a list of blocks, and a made-up value has yet to learn."""
+        note_type_test(value, wanted)
+        if type(value) in (str, list) and self._key_of(value) == "content":
+            is_blocks = type(value) is list
+            self._record(probe, "is blocks", self._operand(value), Operand(None), is_blocks)
 
     def _record_search(self, probe: Probe, pattern: re.Pattern[Any], text: Any) -> None:
         if isinstance(pattern.pattern, str) and isinstance(text, str):

@@ -187,9 +187,10 @@ class _Rewriter(ast.NodeTransformer):
         is_plain = key and not any(isinstance(p, ast.Slice) for p in getattr(key, "elts", ()))
         if not (is_plain and isinstance(node.ctx, ast.Load)):
             return self.generic_visit(node)
-        if not (probe := self._probe(node, field, [key, node.value])):
+        is_named = isinstance(node.value, ast.Name) and isinstance(key, ast.Constant)
+        if not (probe := self._probe(node, field, [key, node.value], keeps=not is_named)):
             return self.generic_visit(node)
-        node.value, container = self._kept(node.value)
+        node.value, container = (node.value, node.value) if is_named else self._kept(node.value)
         setattr(holder, field, self._ask(key, "indexed", probe, container, self.visit(key)))
         return node
 
@@ -263,10 +264,16 @@ class _Rewriter(ast.NodeTransformer):
         return self._file.statements.setdefault((node.lineno, node.col_offset), made)
 
     def _probe(
-        self, node: ast.stmt | ast.expr, name: str, operands: Sequence[ast.expr], place: int = 0
+        self,
+        node: ast.stmt | ast.expr,
+        name: str,
+        operands: Sequence[ast.expr],
+        place: int = 0,
+        *,
+        keeps: bool = True,
     ) -> Probe | None:
-        """None where no probe can stand."""
-        if not self._may_assign:
+        """None where no probe can stand. One that `keeps` its operands has to assign them."""
+        if not (self._may_assign if keeps else self._function):
             return None
         made = Probe(self._file.name, node.lineno, name, tuple(map(_is_literal, operands)))
         span = node.lineno, node.col_offset, node.end_lineno, node.end_col_offset

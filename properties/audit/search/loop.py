@@ -250,8 +250,8 @@ class Search:
             self._found.check(history, self._seen)
         return history
 
-    def _watch(self, start: Start) -> None:
-        self._runner.attempt(Case({INPUT: Sample(start)}), detailed=False)
+    def _watch(self, start: Start) -> History:
+        return self._runner.attempt(Case({INPUT: Sample(start)}), detailed=False)
 
     def _report(self, hang: Hang) -> None:
         reason = f"The audit stopped early, because the graph {hang.what}."

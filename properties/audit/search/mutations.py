@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple
 
+from properties.audit.core.case import is_input
 from properties.audit.instrument.operands import Items, Table, is_number, is_scalar
 from properties.audit.search.slots import Slot
 from properties.audit.search.wishes import Wish
@@ -118,6 +119,9 @@ def _changes(wish: Wish, slot: Slot, *, is_named: bool) -> Iterator[tuple[Match,
     if slot.absent:
         if is_named and (is_scalar(wanted) or type(wanted) is list) and wanted is not None:
             yield Match.EQUAL, [wanted] if wish.how == "hold" else _as_json(wanted)
+    elif wish.how == "be a block":
+        if is_input(slot.site) and slot.path[-1] == "content" and value == had:
+            yield Match.EQUAL, [{"type": "text", "text": value}]
     elif wish.how == "hold":
         yield from _with_item(had, wanted, value)
     elif isinstance(had, str) and isinstance(wanted, str) and isinstance(value, str):

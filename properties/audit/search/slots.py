@@ -148,9 +148,11 @@ def _parts(site: Site, path: Path, value: Any, framing: tuple[str, ...]) -> Iter
         return
     yield Slot(site, path, value)
     if isinstance(value, dict):
-        is_message = value.keys() >= {"role", "content"}
+        is_framed = value.keys() >= {"role", "content"} or (
+            "content" in path and value.keys() == {"type", "text"}
+        )
         for key, part in value.items():
-            if not (is_message and key in framing):
+            if not (is_framed and key in framing):
                 yield from _parts(site, (*path, key), part, framing)
     elif isinstance(value, list):
         for place in reversed(range(len(value))):

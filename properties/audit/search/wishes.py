@@ -41,7 +41,7 @@ class Wish:
     """
 
     had: Any
-    how: Literal["be", "contain", "start with", "end with", "lose", "hold"]
+    how: Literal["be", "contain", "start with", "end with", "lose", "hold", "be a block"]
     wanted: Any
     key: str | None = None
 
@@ -94,6 +94,8 @@ def ways(condition: Condition) -> Iterator[Way]:
             for text in _examples(right.value):
                 yield opposite, _to_be(left, text)
                 yield opposite, [Wish(left.value, "contain", text, left.key)]
+        case "is blocks" if not outcome:
+            yield opposite, [Wish(left.value, "be a block", left.value, left.key)]
         case "looks like":
             yield opposite, _to_be(left, _KINDS_OF_TEXT.get(right.value, "12"))
 

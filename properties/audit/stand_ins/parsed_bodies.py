@@ -10,8 +10,9 @@ from pydantic import BaseModel, PydanticUserError, TypeAdapter
 
 from properties.audit import source
 from properties.audit.core.run import Run
-from properties.audit.generate.uses import DATES, Use
-from properties.audit.generate.watching import Watch
+from properties.audit.generate.parts import first
+from properties.audit.generate.uses import DATES, UNKNOWN, Use, fitted
+from properties.audit.generate.watching import Watch, handed_out
 
 _KINDS: dict[str, Any] = {
     "integer": "number",
@@ -39,7 +40,8 @@ def installed(run: Run) -> Iterator[None]:
     def constructing(original: Any) -> Any:
         def __init__(model: BaseModel, /, **data: Any) -> None:
             if is_watched():
-                _learn(_unpacked(run.watching(), data), type(model).model_json_schema)
+                watch = run.watching()
+                _learn(watch, _unpacked(watch, data), type(model).model_json_schema)
             original(model, **data)
 
         # Pydantic tells its own `__init__` from a user's by this mark.
@@ -49,14 +51,27 @@ def installed(run: Run) -> Iterator[None]:
     def validating(original: Any, schema: str) -> Any:
         def validate(owner: Any, /, *args: Any, **options: Any) -> Any:
             if args and is_watched():
-                is_text = original.__name__.endswith("_json")
-                _learn(_use_of(run.watching(), args[0], is_text), getattr(owner, schema))
+                watch, is_text = run.watching(), original.__name__.endswith("_json")
+                _learn(watch, _use_of(watch, args[0], is_text), getattr(owner, schema))
             return original(owner, *args, **options)
 
         return validate
 
+    def reading(original: Any) -> Any:
+        def __getattr__(model: BaseModel, name: str) -> Any:
+            uses = run.recording.watch.open_models.get(type(model).__name__)
+            if uses and is_watched() and name not in (*dir(model), *(model.model_extra or ())):
+                part = uses[-1].key(name)
+                for use in uses:
+                    use.keys.setdefault(name, part)
+                return handed_out(fitted(UNKNOWN, part, first, name), part, run.watching)
+            return original(model, name)
+
+        return __getattr__
+
     stand_ins: dict[tuple[type, str], Any] = {
-        (BaseModel, "__init__"): constructing(BaseModel.__init__)
+        (BaseModel, "__init__"): constructing(BaseModel.__init__),
+        (BaseModel, "__getattr__"): reading(vars(BaseModel)["__getattr__"]),
     }
     for name in ("model_validate", "model_validate_json"):
         function = vars(BaseModel)[name].__func__
@@ -94,16 +109,16 @@ def _unpacked(watch: Watch, data: dict[str, Any]) -> Use | None:
     return None
 
 
-def _learn(use: Use | None, schema_of: Callable[[], Schema]) -> None:
+def _learn(watch: Watch, use: Use | None, schema_of: Callable[[], Schema]) -> None:
     if use is None:
         return
     with contextlib.suppress(PydanticUserError):  # a field that JSON cannot hold
         schema = schema_of()
-        _follow(use, schema, schema.get("$defs", {}), ())
+        _follow(watch, use, schema, schema.get("$defs", {}), ())
 
 
 def _follow(
-    use: Use, schema: Schema, definitions: dict[str, Schema], within: tuple[str, ...]
+    watch: Watch, use: Use, schema: Schema, definitions: dict[str, Schema], within: tuple[str, ...]
 ) -> None:
     """Note that the code wants each part that the schema names, but none `within` itself."""
     for member in schema.get("anyOf") or schema.get("oneOf") or ():
@@ -113,12 +128,14 @@ def _follow(
     if "$ref" in schema:
         within += (schema["$ref"],)
         schema = definitions[schema["$ref"].rpartition("/")[2]]
+    if schema.get("additionalProperties") is True and "properties" in schema:
+        watch.open_models.setdefault(schema.get("title", ""), []).append(use)
     use.kind = use.kind or _KINDS.get(str(schema.get("type")))
     choices = [schema["const"]] if "const" in schema else schema.get("enum", ())
     texts = tuple(choice for choice in choices if isinstance(choice, str))
     use.examples = use.examples or texts or _FORMATS.get(schema.get("format", ""), ())
     if schema.get("type") == "array":
-        _follow(use.item(), schema.get("items", {}), definitions, within)
+        _follow(watch, use.item(), schema.get("items", {}), definitions, within)
     for name, part in schema.get("properties", {}).items():
         if not any(repr(reference) in repr(part) for reference in within):
-            _follow(use.key(name), part, definitions, within)
+            _follow(watch, use.key(name), part, definitions, within)

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FrameType
@@ -18,11 +18,13 @@ from hypothesis import strategies as st
 from pydantic import SecretStr, ValidationError
 
 from properties.audit import masking, source
+from properties.audit.core.observations import VARIABLE, Condition, Statement
 from properties.audit.core.run import Hooks, Run
 from properties.audit.generate.formats import texts_wanted
 from properties.audit.generate.switches import is_switch
 from properties.audit.secrets import PLACEHOLDER, is_secret
 from properties.audit.stand_ins.patching import functions_replaced, method_replaced
+from properties.compat.langgraph.server import CLIENT_VARIABLES
 from properties.compat.langgraph.trace import FIRST_TURN, current_call
 
 _Line = tuple[CodeType, int]
@@ -91,14 +93,13 @@ def installed(run: Run) -> Iterator[Hooks]:
         if key := next((name for name in keys if name not in supplied), None):
             return supply(key, PLACEHOLDER)
         for name in _suspects(error, missed, loading=run.is_import):
-            values = (value for pattern, value in _BY_NAME.items() if re.search(pattern, name))
             if name not in supplied:
-                supply(name, next(values, PLACEHOLDER))
+                supply(name, placeholder_for(name))
         return None
 
     opening = dict.fromkeys([(builtins, "open"), (io, "open")], _noting_the_file)
     with (
-        mock.patch.dict(os.environ),
+        mock.patch.dict(os.environ, CLIENT_VARIABLES),
         functions_replaced(run.process, opening, aliases_in=None),
         method_replaced(run.process, type(os.environ), "__getitem__", read),
     ):
@@ -106,6 +107,29 @@ def installed(run: Run) -> Iterator[Hooks]:
             yield Hooks(before_run=missed.clear, after_error=supply_what_was_missed)
         finally:
             masking.sources().add_variables(os.environ.items())
+
+
+def placeholder_for(name: str) -> str:
+    values = (value for pattern, value in _BY_NAME.items() if re.search(pattern, name))
+    return next(values, PLACEHOLDER)
+
+
+def required(conditions: Iterable[Condition], ran: Iterable[Statement]) -> set[str]:
+    """The unset variables whose test led straight to a `raise`, even if that was caught."""
+    unset = {
+        (test.probe.file, test.probe.line): test.left.key.removeprefix(VARIABLE)
+        for test in conditions
+        if test.left.value is test.right.value is None
+        and test.left.key
+        and test.left.key.startswith(VARIABLE)
+    }
+    return {
+        unset[place]
+        for statement in (ran if unset else ())
+        if (place := (statement.file, statement.gate_line)) in unset
+        and statement.gate == "true"
+        and source.is_deliberate(f"{statement.file}:{statement.line}")
+    }
 
 
 def _noting_the_file(original: Any, file: Any, *args: Any, **options: Any) -> Any:

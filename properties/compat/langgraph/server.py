@@ -6,6 +6,9 @@ from typing import Any
 
 _IDENTITY = "audit"
 
+CLIENT_VARIABLES = {"__LANGGRAPH_DEFER_LOOPBACK_TRANSPORT": "true"}
+"""With these, `get_client()` does not try to import a whole server each time that it is called."""
+
 
 @dataclass(frozen=True)
 class Server:
