@@ -66,3 +66,77 @@ def only_assigns(runnable: Any, attribute: str) -> bool:
     nodes = (node for tree in source.definitions(runnable) for node in ast.walk(tree))
     uses = {type(n.ctx) for n in nodes if isinstance(n, ast.Attribute) and n.attr == attribute}
     return uses == {ast.Store}
+
+
+def only_empties(runnable: Any, key: str) -> bool:
+    """Whether each dict of a node's code that has the key gives it a fixed, empty value."""
+    values = [
+        value
+        for tree in source.definitions(runnable)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Dict)
+        for name, value in zip(node.keys, node.values, strict=True)
+        if getattr(name, "value", None) == key
+    ]
+    return bool(values) and all(map(_is_empty, values))
+
+
+def counted_up(function: ast.AST) -> set[str]:
+    """The keys and attributes to which a function adds one."""
+    return words_behind(filter(_is_step, ast.walk(function)), function)
+
+
+def held_to_limits(function: ast.AST) -> set[str]:
+    """The keys and attributes of which a function tests whether they are less or greater."""
+    return words_behind(filter(_is_ordering, ast.walk(function)), function)
+
+
+def handles_in_silence(file: str, line: int) -> bool:
+    """Whether no handler around that line makes a call for its effect, or tries again."""
+    blocks = (node for node in ast.walk(source.syntax(file)) if isinstance(node, ast.Try))
+    around = (block for block in blocks if block.lineno <= line <= (block.end_lineno or 0))
+    return not any(_may_report(handler) for block in around for handler in block.handlers)
+
+
+def gathers_in_silence(runnable: Any) -> bool:
+    """The same of a node that has errors returned among the results, as `asyncio.gather` can."""
+    trees = [tree for tree in source.definitions(runnable) if any(map(_gathers, ast.walk(tree)))]
+    return bool(trees) and not any(map(_may_report, trees))
+
+
+def _is_empty(value: ast.expr) -> bool:
+    match value:
+        case ast.List(elts=[]) | ast.Dict(keys=[]) | ast.Call(func=ast.Name(), args=[]):
+            return True
+    return False
+
+
+def _is_step(node: ast.AST) -> bool:
+    match node:
+        case ast.BinOp(op=ast.Add(), right=ast.Constant(1)) | ast.AugAssign(value=ast.Constant(1)):
+            return True
+        case ast.BinOp(op=ast.Add(), right=ast.Call(func=ast.Name("bool" | "int")) | ast.IfExp()):
+            return True
+    return False
+
+
+def _is_ordering(node: ast.AST) -> bool:
+    match node:
+        case ast.Compare(ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE(), *_]):
+            return True
+    return False
+
+
+def _gathers(node: ast.AST) -> bool:
+    match node:
+        case ast.keyword("return_exceptions", ast.Constant(True)):
+            return True
+    return False
+
+
+def _may_report(code: ast.AST) -> bool:
+    return any(
+        isinstance(node, ast.Continue)
+        or (isinstance(node, ast.Expr) and not isinstance(node.value, ast.Constant))
+        for node in ast.walk(code)
+    )

@@ -1,5 +1,6 @@
 """A history: what happened in one turn of a thread. Laws read it, and never change it."""
 
+import dis
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -136,6 +137,23 @@ class History:
         """Where in the user's code the run's error was raised."""
         raised = source.raised_at(self.error) if self.error else ""
         return raised or (source.defined_at(self.crashed.runnable) if self.crashed else "")
+
+    @cached_property
+    def failed_instruction(self) -> str:
+        """The name of the instruction at `location` that the run's error came from."""
+        name, location = "", self.location
+        entry = self.error.__traceback__ if self.error else None
+        while entry:
+            code = entry.tb_frame.f_code
+            if source.innermost([(code.co_filename, entry.tb_lineno)]) == location != "":
+                name = dis.opname[code.co_code[entry.tb_lasti]]
+            entry = entry.tb_next
+        return name
+
+    @property
+    def is_deliberate(self) -> bool:
+        """Whether the user's code raised the run's error on purpose, by `raise` or `assert`."""
+        return self.failed_instruction == "RAISE_VARARGS"
 
     @property
     def failed_statement(self) -> Statement | None:

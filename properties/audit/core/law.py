@@ -89,6 +89,12 @@ class Seen:
         failed = history.failed_statement if history.error else None
         self.passed |= history.statements - {failed}
 
+    def is_due(self, suspects: Iterable[object], times: float) -> bool:
+        """Count these as met once more. Returns whether one has been met at most so many times."""
+        distinct = set(suspects)
+        self.tally.update(distinct)
+        return any(self.tally[suspect] <= times for suspect in distinct)
+
     def is_routine(self, history: History) -> bool:
         """Whether a later turn or an injected fault took a known path, and so needs no rerun."""
         return not (self.novel or history.is_plain)

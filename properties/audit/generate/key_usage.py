@@ -50,20 +50,26 @@ class GraphCode:
 
 
 def read(runnables: Iterable[Any]) -> KeyUsage:
-    """Read the user's functions behind `runnables`, and those that they refer to."""
-    usage, seen = KeyUsage(), set()
+    usage = KeyUsage()
+    for tree in code_behind(runnables):
+        for node in _in_order(tree):
+            _note(node, usage)
+    return usage
+
+
+def code_behind(runnables: Iterable[Any]) -> Iterator[ast.AST]:
+    """The user's functions behind `runnables`, and those that they refer to."""
+    seen = set()
     pending = [(runnable, 0) for runnable in runnables]
     for runnable, depth in pending:
         for function, owner in source.user_functions(runnable):
             if function in seen or not (tree := source.definition(function)):
                 continue
             seen.add(function)
-            nodes = list(_in_order(tree))
-            for node in nodes:
-                _note(node, usage)
+            yield tree
             if depth < _MAX_CALL_DEPTH:
-                pending += [(callee, depth + 1) for callee in _callees(function, owner, nodes)]
-    return usage
+                callees = _callees(function, owner, list(_in_order(tree)))
+                pending += [(callee, depth + 1) for callee in callees]
 
 
 def _in_order(node: ast.AST) -> Iterator[ast.AST]:

@@ -22,9 +22,7 @@ _WITNESSES = 8
 def _is_new(history: History, seen: Seen) -> bool:
     pauses = [("answered", answer.node) for answer in _first_answers(history)]
     pauses += [("asked again", node) for node in asked_again.repeated_calls(history)]
-    seen.tally.update(pauses)
-    unsettled = any(seen.tally[pause] <= _CHECKS for pause in pauses)
-    return unsettled or bool(history.faults and history.error)
+    return seen.is_due(pauses, _CHECKS) or bool(history.faults and history.error)
 
 
 def _never_matters(_: Violation, history: History, rerun: Rerun, seen: Seen) -> bool:

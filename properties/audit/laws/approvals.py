@@ -29,8 +29,7 @@ def _may_tell_more(history: History, seen: Seen) -> bool:
     place = history.paused, len(history.turns) == 2, len(inputs), len(history.of(ModelCall)) > 1
     suspects: set[object] = {(act.node, act.name, place) for act in _acts(history.events)}
     suspects |= {("approval", answer.node, repr(answer.value)) for answer in history.of(Answer)}
-    seen.tally.update(suspects)
-    return any(seen.tally[suspect] <= _CHECKS for suspect in suspects)
+    return seen.is_due(suspects, _CHECKS)
 
 
 @law(

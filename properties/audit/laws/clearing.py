@@ -1,10 +1,9 @@
 """Part of `no-lost-write`: an empty value that is meant to clear a key, and is added to it."""
 
-import ast
 from collections.abc import Iterator
 from typing import Any
 
-from properties.audit import source
+from properties.audit import flows, source
 from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Violation
 from properties.audit.generate.conversation import holds_conversation
@@ -54,25 +53,10 @@ def _empty_writes(history: History) -> Iterator[tuple[Call, Superstep, str]]:
 
 def _is_reset(history: History, call: Call, key: str) -> bool:
     """The code gives the key nothing but a fixed value, and it was the graph that filled it."""
-    values = [
-        value
-        for tree in source.definitions(call.runnable)
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Dict)
-        for name, value in zip(node.keys, node.values, strict=True)
-        if getattr(name, "value", None) == key
-    ]
     calls = [each for turn in history.turns for each in turn.trace.calls]
     filled = any(_is_full(each.updates.get(key)) for each in calls[: calls.index(call)])
-    fixed = bool(values) and all(map(_is_fixed, values))
+    fixed = flows.only_empties(call.runnable, key)
     return fixed and filled and not holds_conversation(call.shape, key)
-
-
-def _is_fixed(value: ast.expr) -> bool:
-    match value:
-        case ast.List(elts=[]) | ast.Dict(keys=[]) | ast.Call(func=ast.Name(), args=[]):
-            return True
-    return False
 
 
 def _is_empty(value: Any) -> bool:

@@ -1,15 +1,12 @@
 """`completes`: no input ends in a conflict of writes, an unknown route or an endless loop."""
 
-import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from langgraph.errors import GraphRecursionError, InvalidUpdateError
-from langgraph.types import Send
-
 from properties.audit import source
+from properties.audit.core import callers
 from properties.audit.core.case import INPUT
 from properties.audit.core.cycles import steps_to_follow
 from properties.audit.core.events import Connection, ModelCall
@@ -20,7 +17,7 @@ from properties.audit.laws import advice, crashes, places
 from properties.audit.laws.wording import capital, describe, listed, show
 from properties.compat.langgraph.driving import USUAL_RECURSION_LIMIT
 from properties.compat.langgraph.error_texts import conflicting_key, missing_async_hook
-from properties.compat.langgraph.shape import as_list, destination_name, directives
+from properties.compat.langgraph.supersteps import is_endless, is_invalid_update
 from properties.compat.langgraph.trace import Call
 from properties.isolation.guard import Hang
 from properties.safe_values import safe_repr
@@ -46,14 +43,14 @@ def completes(history: History, rerun: Rerun) -> Iterator[Violation | Unchecked]
     if history.stuck:
         resumes, way_out = history.trace.resumes, advice.on_pausing(history)
         yield Unchecked(f"Some runs were still pausing after {resumes} resumes. {way_out}")
-    if history.faults and not isinstance(history.error, InvalidUpdateError):
+    if history.faults and not is_invalid_update(history.error):
         return  # The laws of models and of failures judge how such a run ends.
     if history.undecided:
         if not blocked and not any(each.error for each in history.service_calls):
             yield Unchecked(f"Some runs were set aside: {history.undecided}.")
-    elif isinstance(history.error, GraphRecursionError):
+    elif is_endless(history.error):
         yield _endless(history, rerun)
-    elif isinstance(history.error, InvalidUpdateError) and not lost:
+    elif history.error and is_invalid_update(history.error) and not lost:
         yield _invalid_update(history, history.error)
     elif history.options.served and (hook := missing_async_hook(history.error)):
         yield Violation(
@@ -75,10 +72,10 @@ def lost_routes(history: History) -> Iterator[tuple[Violation, bool]]:
     replies = [each for each in history.of(ModelCall) if not each.reply.tool_calls]
     said = {str(each.reply.content).strip().casefold() for each in replies}
     for call in history.trace.calls:
-        for name, violation in _lost(call):
+        for name in call.lost_destinations:
             in_doubt = history.made_up(name) or (name is None and bool(history.service_calls))
             by_model = isinstance(name, str) and name.strip().casefold() in said
-            yield replace(violation, demoted=in_doubt and not by_model), by_model
+            yield replace(_lost(call, name), demoted=in_doubt and not by_model), by_model
 
 
 def _at_import(seen: Seen) -> Iterator[Violation]:
@@ -107,32 +104,16 @@ def _blocked(connection: Connection) -> Violation:
     )
 
 
-def _lost(call: Call) -> Iterator[tuple[Any, Violation]]:
-    """Routes to nowhere. LangGraph raises for some, and drops others without a word."""
-    routes: list[tuple[Any, bool]] = []
-    if call.router and call.finished:
-        ends = list(call.router.ends or ())
-        routes = [
-            (each, each in ends if ends and not isinstance(each, Send) else call.shape.knows(each))
-            for each in as_list(call.returned)
-        ]
-    elif not call.router:
-        for directive in directives(call.returned):
-            graph = call.parent.shape if directive.upward and call.parent else call.shape
-            routes += [(each, graph.knows(each)) for each in directive.goto]
-    for name in (destination_name(each) for each, known in routes if not known):
-        mapped = call.router and call.router.ends
-        yield (
-            name,
-            Violation(
-                about=("route", call.title),
-                message=f"{capital(call.title)} chose {show(name)}, which is "
-                + (f"not one of its routes ({listed(mapped)})." if mapped else "not a node."),
-                location=source.defined_at(call.runnable, name),
-                node=call.path,
-                hint="Add the missing route, or send every unexpected value to a default.",
-            ),
-        )
+def _lost(call: Call, name: Any) -> Violation:
+    mapped = call.router and call.router.ends
+    return Violation(
+        about=("route", call.title),
+        message=f"{capital(call.title)} chose {show(name)}, which is "
+        + (f"not one of its routes ({listed(mapped)})." if mapped else "not a node."),
+        location=source.defined_at(call.runnable, name),
+        node=call.path,
+        hint="Add the missing route, or send every unexpected value to a default.",
+    )
 
 
 def _endless(history: History, rerun: Rerun) -> Violation:
@@ -168,7 +149,7 @@ def _only_from_a_head_start(history: History, rerun: Rerun) -> bool:
     return bool(counters) and rerun(case=case, detailed=False).error is None
 
 
-def _invalid_update(history: History, error: InvalidUpdateError) -> Violation:
+def _invalid_update(history: History, error: BaseException) -> Violation:
     key = conflicting_key(error)
     for visit, step in history.trace.steps():
         if key and step.after is None and (writes := step.writes_to(key)):
@@ -200,8 +181,7 @@ def _past_usual_limit(history: History) -> Iterator[Violation]:
     visit, limit = history.trace.visits[0], USUAL_RECURSION_LIMIT
     if len(visit.steps) <= limit or history.paused or history.graph.recursion_limit:
         return
-    files = places.files_of(visit.shape)
-    if any("recursion_limit" in ast.unparse(source.syntax(file)) for file in files):
+    if callers.sets_recursion_limit(places.files_of(visit.shape)):
         return
     last = history.trace.calls[-1]
     yield Violation(

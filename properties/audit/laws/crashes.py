@@ -4,7 +4,7 @@ On a made-up value a crash is only a note, since the code may be refusing nonsen
 no value has a say in it: the values are drawn again, and no draw gets past the statement.
 """
 
-import ast
+import itertools
 import re
 import traceback
 from collections.abc import Iterator
@@ -12,15 +12,16 @@ from dataclasses import replace
 from types import ModuleType
 
 from properties.audit import source
-from properties.audit.core.case import Case, input_of, is_input
+from properties.audit.core import callers
+from properties.audit.core.case import INPUT, Case, input_of, is_input
 from properties.audit.core.events import Answer, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation
-from properties.audit.core.observations import Read
+from properties.audit.core.observations import Condition, Read
 from properties.audit.core.runner import Rerun
 from properties.audit.generate.json_form import to_json
-from properties.audit.laws import advice
-from properties.audit.laws.wording import capital, describe
+from properties.audit.laws import advice, blanks, own_data, places
+from properties.audit.laws.wording import capital, describe, show
 from properties.compat.langgraph.trace import Call
 
 _REDRAWS = 6
@@ -49,7 +50,7 @@ def crash(history: History, error: BaseException, rerun: Rerun) -> Iterator[Viol
     when = f"On a {'real' if real else 'generated'} input"
     if history.earlier:
         when = f"On turn {len(history.turns)} of a thread"
-    if history.earlier and not (real or in_doubt or source.is_deliberate(history.location)):
+    if history.earlier and not (real or in_doubt or history.is_deliberate):
         alone = rerun(case=history.case.with_turns([history.trace.turn]), detailed=False)
         # A question that the model is not asked on a first turn gets a reply of its own.
         if real := alone.finished and _questions(history, call) <= _questions(alone, call):
@@ -59,7 +60,7 @@ def crash(history: History, error: BaseException, rerun: Rerun) -> Iterator[Viol
         if history.earlier and real and not history.case.real
         else advice.on_crash(history)
     )
-    miscalled = _is_miscalled(error, call)
+    miscalled = _is_miscalled(history, error)
     who = call.title if call else "the graph"
     violation = Violation(
         about=about_crash(history),
@@ -84,12 +85,24 @@ def crash(history: History, error: BaseException, rerun: Rerun) -> Iterator[Viol
             tentative=True,
             follows=_KEEP_A_KEY_UNSET if history.unset_key else (),
         )
+    elif violation.demoted and (lookup := _lookup_of_a_blank(history, error, rerun)):
+        record = show(blanks.key_of(lookup))
+        yield replace(
+            violation,
+            message=f"{capital(who)} raises on the record {record} of your own data: "
+            f"{describe(error)}",
+            hint="Allow for the zero or the missing value in that record, or correct it.",
+            demoted=False,
+            tentative=True,
+        )
 
 
 def is_certain(found: Violation, history: History, rerun: Rerun, seen: Seen) -> bool:
     """Whether no run has got past the statement, and none does with other values."""
     error, call, statement = history.error, history.crashed, history.failed_statement
     assert error and call
+    if lookup := _lookup_of_a_blank(history, error, rerun):
+        return _is_the_records_fault(history, lookup, rerun, seen)
     if (read := _missed_read(history)) and read.lacking and not _is_state(read):
         # The user's own record lacks the key, so it does not matter that another has it.
         return rerun.memory.has_dict(read.lacking) and not _is_made_up(history, read)
@@ -112,7 +125,15 @@ def is_certain(found: Violation, history: History, rerun: Rerun, seen: Seen) -> 
 def is_refusal_of_a_tool(history: History) -> bool:
     """Whether the run ended in an error that a tool raised on purpose, for the model to read."""
     from_tool = history.error and any(call.raised is history.error for call in history.of(ToolCall))
-    return bool(from_tool and history.of(ModelCall)) and source.is_deliberate(history.location)
+    return bool(from_tool and history.of(ModelCall)) and history.is_deliberate
+
+
+def callers_pass_unset_key(history: History) -> bool:
+    """Whether the user's own callers pass the key that the run crashed for want of."""
+    call, key = history.crashed, history.unset_key
+    return bool(
+        call and key and key in callers.keys_passed(call.shape, places.files_of(call.shape))
+    )
 
 
 def lacks_attribute(error: BaseException | None) -> bool:
@@ -130,7 +151,7 @@ def lacks_attribute(error: BaseException | None) -> bool:
 
 def _flaw(history: History, error: BaseException) -> str:
     """What is wrong with the statement, if the error is of a kind that no value need cause."""
-    if not history.crashed or source.is_deliberate(history.location):
+    if not history.crashed or history.is_deliberate:
         return ""
     if not source.is_own(source.file_at(history.location)):
         return ""
@@ -151,7 +172,7 @@ def _flaw(history: History, error: BaseException) -> str:
         is_lookup = source.number_at(history.location) in looked_up
         return "" if is_lookup else "Pass a value for that name, or correct it."
     # A None may be a key that callers pass, and that the audit left out.
-    if isinstance(error, TypeError | AttributeError) and "None" not in str(error):
+    if isinstance(error, TypeError | AttributeError) and not blanks.is_about_none(error):
         return "The types that meet in this statement do not fit. Convert the value first."
     return ""
 
@@ -159,18 +180,43 @@ def _flaw(history: History, error: BaseException) -> str:
 def _lacks_own_key(history: History, error: BaseException, rerun: Rerun) -> bool:
     """Whether one of the user's tables lacks a key that their code chose, and no made-up value."""
     key = error.args[0] if type(error) is KeyError and error.args else None
-    if not (isinstance(key, str) and is_raised_here(error) and rerun.is_written(key)):
+    if not (isinstance(key, str) and is_raised_here(error)):
         return False
     if _is_in_case(history, key) or any(map(_has_guesses, history.turns)):
         return False
     line = source.number_at(history.location)
-    return any(
+    is_missed = any(
         (test.probe.line, test.operator, test.left.value) == (line, "in", key)
         and not (test.outcome or test.left.is_literal)
         and rerun.memory.has_dict(test.right.value)
         for test in history.conditions
         if isinstance(test.right.value, dict) and test.right.value
     )
+    return is_missed and own_data.has_text(rerun, key)
+
+
+def _lookup_of_a_blank(history: History, error: BaseException, rerun: Rerun) -> Condition | None:
+    """An earlier run may have left a made-up value in the table, and a guess may be a None too."""
+    if not (history.crashed and history.is_plain and is_raised_here(error)):
+        return None
+    if history.is_deliberate or history.others or _has_guesses(history):
+        return None
+    return blanks.suspect(history, rerun)
+
+
+def _is_the_records_fault(history: History, lookup: Condition, rerun: Rerun, seen: Seen) -> bool:
+    """Whether another record gets past the statement, and this one does not with any values."""
+    statement, start = history.failed_statement, history.start
+
+    def gets_past(other: History) -> bool:
+        return statement in other.statements and statement is not other.failed_statement
+
+    if not any(map(gets_past, blanks.with_other_records(lookup, rerun))):
+        return False
+    without_zeros = replace(start, input=blanks.swapped(start.input, 0, 1))
+    cases = [history.case.with_values({INPUT: without_zeros}), *_redrawn(history, seen)]
+    others = itertools.chain(seen.histories, map(rerun.other_case, cases))
+    return not any(gets_past(other) and blanks.finds_the_same(other, lookup) for other in others)
 
 
 def _has_guesses(turn: History) -> bool:
@@ -191,9 +237,7 @@ def _missed_read(history: History) -> Read | None:
 
 
 def _is_state(read: Read) -> bool:
-    return bool(
-        read.call and read.lacking is not None and read.lacking.keys() == read.call.given.keys()
-    )
+    return bool(read.call and read.call.was_given(read.lacking))
 
 
 def _is_made_up(history: History, read: Read) -> bool:
@@ -238,21 +282,18 @@ def _redrawn(history: History, seen: Seen) -> Iterator[Case]:
             yield case.with_values({site: replace(history.start, input={**given, key: value})})
 
 
-def _is_miscalled(error: BaseException, call: Call | None) -> bool:
+def _is_miscalled(history: History, error: BaseException) -> bool:
     """Whether a function of the user's got the wrong arguments, and no input had a say in that."""
+    call = history.crashed
     if not (call and type(error) is TypeError and (named := _SIGNATURE.match(str(error)))):
         return False
-    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
-    if not source.is_own(file := frame.f_code.co_filename):
+    if not is_raised_here(error):
         own = (function.__qualname__ for function, _ in source.user_functions(call.runnable))
         return named[1] in own and not source.raised_at(error)
+    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
     callee = frame.f_globals.get(named[1].partition(".")[0])
-    if not source.is_own(source.file_of(callee) or "<none>"):  # it may be a stand-in
-        return False
-    calls = (node for node in ast.walk(source.syntax(file)) if isinstance(node, ast.Call))
-    here = [node for node in calls if node.lineno <= line <= (node.end_lineno or 0)]
-    parts = (ast.unparse(part) for node in here for part in (*node.args, *node.keywords))
-    return bool(here) and not any(part.startswith("*") for part in parts)
+    is_unpacked = history.failed_instruction == "CALL_FUNCTION_EX"
+    return source.is_own(source.file_of(callee) or "<none>") and not is_unpacked
 
 
 def _questions(history: History, node: Call | None) -> set[str]:

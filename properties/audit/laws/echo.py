@@ -55,11 +55,9 @@ def _not_yet_settled(history: History, seen: Seen) -> bool:
         return False
     troubled = [each.call for each in history.of(InjectedFault)]
     suspects = {("echo", e.call.path, e.write.key, e.call in troubled) for e in _suspects(history)}
-    seen.tally.update(suspects)
     # Nearly every injected fault has a path of its own, which says nothing about its writes.
     most = _CHECKS_ON_BAD_DAYS if history.faults else math.inf if seen.novel else _CHECKS
-    unsettled = any(seen.tally[each] <= most for each in suspects)
-    return unsettled or any(_added_again(history))
+    return seen.is_due(suspects, most) or any(_added_again(history))
 
 
 @law(

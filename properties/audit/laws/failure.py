@@ -1,21 +1,20 @@
 """`survives-failure`: a crash loses nothing, and an error is handled or passed on, not hidden."""
 
-import ast
 import json
 from collections.abc import Iterator
 
 from pydantic import ValidationError
 
-from properties.audit import source
+from properties.audit import flows, source
 from properties.audit.core import faults
 from properties.audit.core.events import InjectedFault, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.generate.json_form import scalars_in, to_json
-from properties.audit.laws import callers, places
+from properties.audit.laws import places
 from properties.audit.laws.comparison import keys_among, steady_differences, symptom
-from properties.audit.laws.crashes import about_crash, is_refusal_of_a_tool
+from properties.audit.laws.crashes import about_crash, callers_pass_unset_key, is_refusal_of_a_tool
 from properties.audit.laws.wording import capital, describe, listed
 from properties.audit.stand_ins.failures import ENDLESS_RETRIES
 from properties.compat.langgraph import storage
@@ -50,14 +49,14 @@ def _after_a_fault(history: History, rerun: Rerun) -> Iterator[Violation]:
     elif history.undecided:
         return
     elif error and _is_slip(history, fault):
-        call, key = history.crashed, history.unset_key
+        call = history.crashed
         who = call.title if call else "the run"
         yield Violation(
             about=about_crash(history),
             message=f"After {_told(fault)}, {who} raised {describe(error)}",
             location=history.location,
             node=call.path if call else None,
-            hardening=bool(call and key and key in callers.keys_passed(call.shape)) or None,
+            hardening=callers_pass_unset_key(history) or None,
             demoted=history.after_stub and _went_on_guessing(history, fault),
         )
     elif history.fatal_fault and fault.call and (tools := _failed_tools(history)):
@@ -116,7 +115,7 @@ def _is_slip(history: History, fault: InjectedFault) -> bool:
     error, call = history.error, history.crashed
     if not isinstance(error, _SLIPS) or error is fault.error or refuses_open_calls(error):
         return False
-    if source.is_deliberate(history.location):
+    if history.is_deliberate:
         return False
     unhandled = call is fault.call and not error.__context__
     stumbled = unhandled or isinstance(error, json.JSONDecodeError)
@@ -138,12 +137,7 @@ def _vanishes(history: History, fault: InjectedFault, rerun: Rerun) -> bool:
 
     A call in the handler may report it, and so may a value that a run without it does not write.
     """
-    if not fault.call or fault.name == faults.OUTAGE:
-        return False
-    if (handlers := _handlers(history, fault)) is None:
-        return False
-    statements = (node for handler in handlers for node in ast.walk(handler))
-    if any(_may_report(statement) for statement in statements):
+    if not fault.call or fault.name == faults.OUTAGE or not _is_caught_in_silence(history, fault):
         return False
     later = history.trace.calls[history.trace.calls.index(fault.call) + 1 :]
     if any(call.path == fault.node and not call.router for call in later):
@@ -153,11 +147,6 @@ def _vanishes(history: History, fault: InjectedFault, rerun: Rerun) -> bool:
     return all(value in usual for value in written)
 
 
-def _may_report(statement: ast.AST) -> bool:
-    is_call = isinstance(statement, ast.Expr) and not isinstance(statement.value, ast.Constant)
-    return is_call or isinstance(statement, ast.Continue)
-
-
 def _written_by(history: History, node: str) -> list[str]:
     """The texts, numbers and switches that a node wrote, without those that are empty."""
     calls = (call for call in history.trace.calls if call.path == node and not call.router)
@@ -165,23 +154,17 @@ def _written_by(history: History, node: str) -> list[str]:
     return [str(value) for value in scalars_in(to_json(updates, whole=True)) if value]
 
 
-def _handlers(history: History, fault: InjectedFault) -> list[ast.AST] | None:
-    """The user's code that had the error in hand, unless the node then got an answer otherwise."""
+def _is_caught_in_silence(history: History, fault: InjectedFault) -> bool:
+    """Whether the user's code had the error in hand, and the node got no answer otherwise."""
     caught = fault.error.__traceback__ if fault.error else None
     if not (caught and fault.call):
-        return None
+        return False
     if not source.is_own(file := caught.tb_frame.f_code.co_filename):
-        trees = source.definitions(fault.call.runnable)
-        return [tree for tree in trees if "return_exceptions=True" in ast.unparse(tree)] or None
+        return flows.gathers_in_silence(fault.call.runnable)
     later = history.events[history.events.index(fault) + 1 :]
     if any(each.call is fault.call and not getattr(each, "error", None) for each in later):
-        return None
-    return [
-        handler
-        for node in ast.walk(source.syntax(file))
-        if isinstance(node, ast.Try) and node.lineno <= caught.tb_lineno <= (node.end_lineno or 0)
-        for handler in node.handlers
-    ]
+        return False
+    return flows.handles_in_silence(file, caught.tb_lineno)
 
 
 def _noted(fault: InjectedFault, what: str, message: str, hint: str = "") -> Violation:

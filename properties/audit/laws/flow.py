@@ -1,17 +1,17 @@
 """Which nodes ran, and when: `once-per-run`, `join-fires` and `pause-resumable`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from properties.audit.core import checkpointers
 from properties.audit.core.events import Question
 from properties.audit.core.history import History
 from properties.audit.core.law import Violation, law
 from properties.audit.core.runner import Rerun
-from properties.audit.laws import checkpointers, places
+from properties.audit.laws import places
 from properties.audit.laws.wording import listed
 from properties.compat.langgraph import storage
+from properties.compat.langgraph.shape import onward
 from properties.compat.langgraph.trace import Visit
-
-Edges = Iterable[tuple[str, str]]
 
 
 @law(
@@ -33,9 +33,9 @@ def once_per_run(history: History, _: Rerun) -> Iterator[Violation]:
                 continue
             first, *later = (min(cause, default=node) for cause in causes)
             in_one_loop = all(
-                other in _onward(edges, first) and first in _onward(edges, other) for other in later
+                other in onward(edges, first) and first in onward(edges, other) for other in later
             )
-            if node not in _onward(edges, node) and not in_one_loop:
+            if node not in onward(edges, node) and not in_one_loop:
                 after = " and again ".join(f"after {listed(sorted(cause))}" for cause in causes)
                 yield _uneven(visit, node, f"ran {len(causes)} times: {after}.")
     yield from _started_early(history)
@@ -119,15 +119,6 @@ def _causes(visit: Visit) -> dict[str, list[set[str]]]:
     return causes
 
 
-def _onward(edges: Edges, node: str) -> set[str]:
-    """The nodes that one or more edges lead to."""
-    found: set[str] = set()
-    frontier = {node}
-    while frontier := {end for start, end in edges if start in frontier} - found:
-        found |= frontier
-    return found
-
-
 def _started_early(history: History) -> Iterator[Violation]:
     """A node that misses the slower branch's key fails in its first run, and has no second."""
     call = history.crashed
@@ -136,9 +127,9 @@ def _started_early(history: History) -> Iterator[Violation]:
     visit = next(each for each in reversed(history.trace.visits) if each.shape is call.shape)
     running = {node for step in visit.steps[-1:] for task in step.tasks for node in task.wakes}
     edges = call.shape.edges
-    slower = sorted(node for node in running - {call.node} if call.node in _onward(edges, node))
+    slower = sorted(node for node in running - {call.node} if call.node in onward(edges, node))
     missed = next(iter(history.error.args), None)
-    if slower and missed in call.shape.keys and call.node not in _onward(edges, call.node):
+    if slower and missed in call.shape.keys and call.node not in onward(edges, call.node):
         what = f"missed {missed!r}: it started while {listed(slower)} had yet to lead to it again."
         yield _uneven(visit, call.node, what)
 

@@ -1,9 +1,6 @@
 """Part of `wired`: a node or a router is passed each key of the state that it reads."""
 
-import ast
-import functools
 from collections.abc import Iterator
-from types import FunctionType
 
 from properties.audit import source
 from properties.audit.core.history import History
@@ -14,59 +11,36 @@ from properties.compat.langgraph.trace import Call
 
 
 def hidden_keys(history: History) -> Iterator[Violation]:
-    written: set[tuple[int, object]] = set()
-    for call in history.trace.calls:
-        held = (key for key in _withheld(call) if (id(call.shape), key) in written)
-        for key in held:
-            if location := _read_at(call, key):
-                crashed = call is history.crashed and repr(key) in str(history.error)
-                schema = call.shape.schema_of(call.node, call.router).__name__
-                yield Violation(
-                    about=about_crash(history) if crashed else ("hidden", call.title, key),
-                    message=f"{capital(call.title)} reads {key!r}, which the state holds. It is "
-                    f"passed only the keys of {schema}, and that has no such key.",
-                    location=location,
-                    node=call.path,
-                    key=key,
-                    hint="Annotate the state with a schema that has the key. A router with no "
-                    "annotation is passed the same keys as the node before it.",
-                )
-        written |= {(id(call.shape), key) for key in (*call.given, *call.updates)}
+    for read in history.reads:
+        call, key = read.call, read.key
+        if not (call and call.was_given(read.lacking) and _is_withheld(history, call, key)):
+            continue
+        # A helper may be shared with nodes that do get the key.
+        if source.names(call.runnable, key) and not _is_optional(history, call, key):
+            crashed = call is history.crashed and key == history.missed_key
+            schema = call.shape.schema_of(call.node, call.router).__name__
+            yield Violation(
+                about=about_crash(history) if crashed else ("hidden", call.title, key),
+                message=f"{capital(call.title)} reads {key!r}, which the state holds. It is "
+                f"passed only the keys of {schema}, and that has no such key.",
+                location=source.place(read.probe.file, read.probe.line),
+                node=call.path,
+                key=key,
+                hint="Annotate the state with a schema that has the key. A router with no "
+                "annotation is passed the same keys as the node before it.",
+            )
 
 
-def _withheld(call: Call) -> list[str]:
-    """A `Send` may bring a key that the schema lacks."""
-    passed = call.shape.keys_of(call.shape.schema_of(call.node, call.router))
-    return [key for key in call.shape.keys if key not in passed and key not in call.given]
+def _is_withheld(history: History, call: Call, key: str) -> bool:
+    """Whether an earlier call shows that the state has the key, which this one's schema lacks."""
+    shape, calls = call.shape, history.trace.calls
+    if key not in shape.keys or key in shape.keys_of(shape.schema_of(call.node, call.router)):
+        return False
+    earlier = (other for other in calls[: calls.index(call)] if other.shape is shape)
+    return any(key in other.given or key in other.updates for other in earlier)
 
 
-def _read_at(call: Call, key: str) -> str:
-    """Of a chain of functions, only the first gets the state."""
-    for function, owner in source.user_functions(call.runnable)[:1]:
-        if line := _reads(function, is_method=owner is not None).get(key):
-            return source.place(function.__code__.co_filename, line)
-    return ""
-
-
-@functools.lru_cache(maxsize=512)
-def _reads(function: FunctionType, *, is_method: bool) -> dict[str, int]:
-    """The line at which each key of its argument is read, unless it sets or tests for that key."""
-    tree = source.definition(function)
-    names = [each.arg for each in (*tree.args.posonlyargs, *tree.args.args)] if tree else []
-    if not (tree and names[is_method:]):
-        return {}
-    state, reads, optional = names[is_method], dict[str, int](), set[object]()
-    for node in ast.walk(tree):
-        match node:
-            case ast.Name(id=name, ctx=ast.Store()) if name == state:
-                return {}
-            case ast.Compare(left=ast.Constant(value=tested), ops=[ast.In() | ast.NotIn()]):
-                optional.add(tested)
-            case ast.Subscript(ast.Name(id=name), ast.Constant(str(key))) | ast.Call(
-                ast.Attribute(ast.Name(id=name), "get"), [ast.Constant(str(key)), *_]
-            ) if name == state:
-                if isinstance(getattr(node, "ctx", None), ast.Store):
-                    optional.add(key)
-                else:
-                    reads.setdefault(key, node.lineno)
-    return {key: line for key, line in reads.items() if key not in optional}
+def _is_optional(history: History, call: Call, key: str) -> bool:
+    """Whether the call sets the key itself, or tests for it."""
+    tests = (test for test in history.conditions if test.call is call and test.operator == "in")
+    return key in call.mutated or any(test.left.value == key for test in tests)

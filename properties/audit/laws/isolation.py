@@ -9,10 +9,12 @@ from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Law, Seen, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.generate.marking import is_marked
-from properties.audit.laws import places
-from properties.audit.laws.comparison import keys_among, steady_differences, symptom
-from properties.audit.laws.leaks import leaks
-from properties.audit.laws.wording import capital, listed, show
+from properties.audit.laws import leaks, places
+from properties.audit.laws.comparison import keys_among, outcome, steady_differences, symptom
+from properties.audit.laws.leaks import Leak
+from properties.audit.laws.wording import capital, listed
+from properties.compat.langgraph.trace import Call
+from properties.sameness import changed_keys
 
 _ORDERS_TRIED = 3
 
@@ -21,8 +23,7 @@ def _is_worth_comparing(history: History, seen: Seen) -> bool:
     if history.faults:
         return True
     groups = {("order", series_of(site)) for site in _reversed_orders(history)}
-    seen.tally.update(groups)
-    return any(seen.tally[each] <= _ORDERS_TRIED for each in groups)
+    return seen.is_due(groups, _ORDERS_TRIED)
 
 
 @law(
@@ -35,15 +36,18 @@ def _is_worth_comparing(history: History, seen: Seen) -> bool:
 )
 def isolated(history: History, rerun: Rerun) -> Iterator[Violation]:
     for other in history.of(InjectedFault):
-        if not is_marked(history.start) and (leak := next(leaks(history), None)):
-            call, where, value = leak
+        found = (
+            [] if is_marked(history.start) else [*leaks.outlets(history), *leaks.writes(history)]
+        )
+        if found:
             how = "had just run" if other.name == faults.OTHER_FIRST else "ran at the same time"
             yield Violation(
-                about=("leak", call.path),
-                message=f"{capital(call.title)} {where} {show(value)}, which comes from the input "
-                f"of another thread that {how}.",
-                location=places.around(call),
-                node=call.path,
+                about=("leak", found[0].call.path),
+                message=f"{capital(str(found[0]))}, which comes from the input of another thread "
+                f"that {how}.",
+                # The nodes that only pass it on share this line, and so are one finding.
+                location=places.around(_first_to_have_it(found)),
+                node=found[0].call.path,
                 # A file or a database may be meant for all.
                 hardening=any(map(_is_change, other.others)) or None,
             )
@@ -90,26 +94,46 @@ def _depends_on_order(
     def as_it_was() -> History:
         return rerun(calm=True, detailed=False)
 
-    def turned() -> History:
-        return rerun(case=history.case.with_values(orders), calm=True, detailed=False)
+    def turned(which: dict[Site, list[str]] = orders) -> History:
+        return rerun(case=history.case.with_values(which), calm=True, detailed=False)
 
-    nodes = sorted({name.partition("#")[0] for order in orders.values() for name in order})
+    nodes = _nodes_in(orders)
     if any(call.pauses for call in history.trace.calls if call.node in nodes):
         return  # their questions would come in another order too
     usual, other = as_it_was(), turned()
-    if usual.finished and not other.undecided:
-        parts, _ = steady_differences(usual, other, as_it_was, turned, thorough=rerun.thorough)
-        for _ in parts[:1]:
-            yield Violation(
-                about=("order", nodes),
-                message=f"When {listed(nodes)} run in another order, "
-                f"{symptom(usual, other, parts)}",
-                location=places.around(next(c for c in history.trace.calls if c.node in nodes)),
-                key=next(iter(keys_among(parts)), None),
-                hint="Let parallel nodes share nothing but the state, through their updates.",
-                hardening=any(map(_is_change, history.events)),
-                follows=(Cause("replay"), Cause("state-untouched"), Cause("reducer-pure")),
-            )
+    if not usual.finished or other.undecided:
+        return
+    parts, _ = steady_differences(usual, other, as_it_was, turned, thorough=rerun.thorough)
+    if not parts:
+        return
+    alone = [{site: order} for site, order in orders.items() if len(orders) > 1]
+    telling = (
+        one for one in alone if parts[0] in changed_keys(outcome(usual), outcome(turned(one)))
+    )
+    culprits = _nodes_in(next(telling, orders))
+    first = next(call for call in history.trace.calls if call.node in culprits)
+    yield Violation(
+        about=("order", nodes),
+        message=f"When {listed(culprits)} run in another order, {symptom(usual, other, parts)}",
+        location=places.around(first),
+        node=first.path,
+        key=next(iter(keys_among(parts)), None),
+        hint="Let parallel nodes share nothing but the state, through their updates.",
+        # Runs that differ in their other parallel nodes show one cause.
+        is_habit=True,
+        hardening=any(map(_is_change, history.events)),
+        follows=(Cause("replay"), Cause("state-untouched"), Cause("reducer-pure")),
+    )
+
+
+def _nodes_in(orders: dict[Site, list[str]]) -> list[str]:
+    return sorted({name.partition("#")[0] for order in orders.values() for name in order})
+
+
+def _first_to_have_it(found: list[Leak]) -> Call:
+    """The innermost call whose state did not hold the mark yet."""
+    unaware = (leak.call for leak in found if not is_marked(leak.call.given))
+    return max(unaware, key=lambda call: len(call.lineage), default=found[0].call)
 
 
 def _is_change(event: object) -> bool:

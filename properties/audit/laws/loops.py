@@ -1,6 +1,6 @@
 """`loop-bounded`: a loop ends even if the model, or a person, never gives way."""
 
-import ast
+import functools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law, shared
 from properties.audit.core.results import finding_id
 from properties.audit.core.runner import Rerun
+from properties.audit.generate.key_usage import code_behind
 from properties.audit.laws import places
 from properties.audit.laws.wording import capital, listed
 from properties.compat.langgraph.shape import ROOT, Shape, with_key
@@ -73,8 +74,7 @@ def _may_tell_more(history: History, seen: Seen) -> bool:
     if (loop := _loop_in(history)) is None:
         return False
     if not _is_stubborn(history):
-        seen.tally[suspect := ("cut short", loop.chooser.path)] += 1
-        return seen.tally[suspect] <= _CHECKS
+        return seen.is_due([("cut short", loop.chooser.path)], _CHECKS)
     is_known = finding_id(loop_bounded.id, ("unlimited", loop.chooser.path)) in seen.found
     return not is_known or history.paused or bool(_counters(loop.shape, loop.deciding))
 
@@ -114,27 +114,19 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
         # The stand-in for a person gives up long before that.
         if not (is_endless(longer.error) or (_is_a_persons(history) and longer.undecided)):
             return
-    who = NEVER_APPROVES if _is_a_persons(history) else NEVER_STOPS
-    for key, call in _counters(shape, deciding).items():
-        counts = [each.given.get(key) or 0 for each in late if each.title == call.title]
-        grows, ends = (
-            counts[-1] > counts[0],
-            not is_endless(rerun(prepare=_at_most(shape, key), detailed=False).error),
-        )
+    for key, call in _counters(loop.shape, loop.deciding).items():
+        counts = _counts(late, call, key)
+        grows = counts[-1] > counts[0]
+        ends = not is_endless(rerun(prepare=_at_most(shape, key), detailed=False).error)
         if grows and ends and _is_a_persons(history):
             return
-        # A person may be asked whether to go on past a limit.
-        if grows != ends and not (grows and _is_a_persons(history)):
-            what = f"{key!r} is far past its limit" if grows else f"{key!r} stays at {counts[-1]}"
-            yield Violation(
-                about=("limit", key, grows),
-                message=f"With {who}, the run keeps going through "
-                f"{listed(nodes)}. {capital(call.title)} tests a limit, but {what}.",
-                location=source.defined_at(call.runnable, key),
-                node=call.path,
-                key=key,
-                follows=(Cause("state-untouched", key=key), Cause("keys-declared", key=key)),
-            )
+        if ends and not grows:
+            yield _missed_limit(history, loop, call, key, stays_at=counts[-1])
+            return
+        # A person may be asked whether to go on past a limit, and a helper may test a count for
+        # another end.
+        if grows and not (ends or _is_a_persons(history)) and source.names(call.runnable, key):
+            yield _missed_limit(history, loop, call, key, stays_at=None)
             return
     if _is_a_persons(history):
         yield from _unlimited_at_the_console(loop)
@@ -151,6 +143,23 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
             hint="Count the rounds and stop at a limit, or set the graph's recursion_limit.",
             hardening=True,
         )
+
+
+def _missed_limit(
+    history: History, loop: _Loop, tester: Call, key: str, *, stays_at: int | None
+) -> Violation:
+    """The count either `stays_at` one number, or grows on past its limit."""
+    who = NEVER_APPROVES if _is_a_persons(history) else NEVER_STOPS
+    what = "is far past its limit" if stays_at is None else f"stays at {stays_at}"
+    return Violation(
+        about=("limit", key, stays_at is None),
+        message=f"With {who}, the run keeps going through {listed(loop.nodes)}. "
+        f"{capital(tester.title)} tests a limit, but {key!r} {what}.",
+        location=source.defined_at(tester.runnable, key),
+        node=tester.path,
+        key=key,
+        follows=(Cause("state-untouched", key=key), Cause("keys-declared", key=key)),
+    )
 
 
 def _unlimited_at_the_console(loop: _Loop) -> Iterator[Violation]:
@@ -171,18 +180,9 @@ def _unlimited_at_the_console(loop: _Loop) -> Iterator[Violation]:
 def _across_pauses(history: History, loop: _Loop, rerun: Rerun) -> Iterator[Violation]:
     """A loop that a person keeps going may have no limit. One that it has should hold."""
     for key, call in _counters(loop.shape, loop.deciding).items():
-        counts = {other.given.get(key) or 0 for other in loop.late if other.title == call.title}
+        counts = set(_counts(loop.late, call, key))
         if len(counts) == 1 and rerun(prepare=_at_most(loop.shape, key), detailed=False).finished:
-            yield Violation(
-                about=("limit", key, False),
-                message=f"With {history.faults[-1].name}, the run keeps going through "
-                f"{listed(loop.nodes)}. {capital(call.title)} tests a limit, but {key!r} stays at "
-                f"{min(counts)}.",
-                location=source.defined_at(call.runnable, key),
-                node=call.path,
-                key=key,
-                follows=(Cause("state-untouched", key=key), Cause("keys-declared", key=key)),
-            )
+            yield _missed_limit(history, loop, call, key, stays_at=min(counts))
             return
     counting = {key: call for call in loop.late for key in call.updates if _is_count(call, key)}
     if all(map(loop.shape.is_stored, counting)):
@@ -212,7 +212,7 @@ def _is_count(call: Call, key: str) -> bool:
 def _cut_short(history: History, loop: _Loop, rerun: Rerun) -> Violation | None:
     """The code's own limit would end the loop, but the recursion limit comes first."""
     for key, call in _counters(loop.shape, loop.deciding).items():
-        counts = [c.given.get(key) or 0 for c in history.trace.calls if c.title == call.title]
+        counts = _counts(history.trace.calls, call, key)
         if counts[-1] <= counts[0]:
             continue
         if rerun(prepare=_at_most(loop.shape, key), detailed=False).finished:
@@ -254,44 +254,29 @@ def _patience(history: History, calls: list[Call], lap: int) -> int:
     return 0 if largest is None else min(_MOST_SUPERSTEPS, lap * (largest + 5))
 
 
-def counted_keys(shape: Shape) -> set[str]:
-    """The keys that some node counts up."""
-    counted = {key for each in shape.runnables for key in _keys_in(each, shape, _is_step)}
-    return counted | {key for key in shape.reducers if shape.start(key) == 0}
+@functools.lru_cache(maxsize=64)
+def counted_keys(shape: Shape) -> frozenset[str]:
+    """The keys that some node counts up, by itself or through a function that it calls."""
+    counted = {key for code in code_behind(shape.runnables) for key in flows.counted_up(code)}
+    summed = {key for key in shape.reducers if shape.start(key) == 0}
+    return frozenset(counted.intersection(shape.keys) | summed)
 
 
 def _counters(shape: Shape, deciding: list[Call]) -> dict[str, Call]:
-    """The keys that some node counts up and that one of these calls compares, each with that."""
-    counted = counted_keys(shape)
-    choosers = {call.title: call for call in deciding}.values()
-    return {
-        key: call
-        for call in choosers
-        for key in _keys_in(call.runnable, shape, _is_bound)
-        if key in counted and type(call.given.get(key) or 0) is int
-    }
+    """The keys that some node counts up and that a deciding call compares, each with that call."""
+    counters = {}
+    for call in {call.title: call for call in deciding}.values():
+        limited = {
+            key for code in code_behind([call.runnable]) for key in flows.held_to_limits(code)
+        }
+        for key in sorted(limited & counted_keys(shape)):
+            if type(call.given.get(key) or 0) is int:
+                counters[key] = call
+    return counters
 
 
-def _keys_in(runnable: Any, shape: Shape, is_wanted: Any) -> Iterator[str]:
-    for tree in source.definitions(runnable):
-        for node in filter(is_wanted, ast.walk(tree)):
-            words = flows.words_behind([node], tree)
-            yield from (key for key in shape.keys if key in words)
-
-
-def _is_step(node: ast.AST) -> bool:
-    match node:
-        case ast.BinOp(op=ast.Add(), right=ast.Constant(1)) | ast.AugAssign(value=ast.Constant(1)):
-            return True
-        case ast.BinOp(op=ast.Add(), right=ast.Call(func=ast.Name("bool" | "int")) | ast.IfExp()):
-            return True
-    return False
-
-
-def _is_bound(node: ast.AST) -> bool:
-    return isinstance(node, ast.Compare) and isinstance(
-        node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE
-    )
+def _counts(calls: list[Call], tester: Call, key: str) -> list[int]:
+    return [call.given.get(key) or 0 for call in calls if call.title == tester.title]
 
 
 def _at_most(shape: Shape, key: str) -> Any:

@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Iterator
 
 from langchain_core.exceptions import OutputParserException
-from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from pydantic import ValidationError
 
 from properties.audit import source
@@ -13,6 +12,7 @@ from properties.audit.core.case import Case
 from properties.audit.core.events import Answer, InjectedFault, ModelCall, ToolCall, Uninjected
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
+from properties.audit.core.observations import VARIABLE
 from properties.audit.core.runner import Rerun
 from properties.audit.laws.completion import lost_routes
 from properties.audit.laws.crashes import (
@@ -23,6 +23,9 @@ from properties.audit.laws.crashes import (
 )
 from properties.audit.laws.wording import capital, describe
 from properties.compat.langgraph.error_texts import refuses_open_calls
+from properties.compat.langgraph.shape import SETTING_HOLDERS
+from properties.compat.langgraph.supersteps import is_endless, is_invalid_update
+from properties.sameness import fields
 
 _SURVIVORS = 4
 _FRESH_REPLIES = 8
@@ -81,7 +84,7 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
         return
     yield from (route for route, said_by_model in lost_routes(history) if said_by_model)
     error, call = history.error, history.crashed
-    ordinary = not isinstance(error, GraphRecursionError | InvalidUpdateError)
+    ordinary = not (is_endless(error) or is_invalid_update(error))
     answered = (each.call for each in history.of(Answer) if each.guessed or each.is_edit)
     ordinary &= not any(call and each and each.place == call.place for each in answered)
     ordinary &= not is_refusal_of_a_tool(history)
@@ -102,7 +105,7 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
             hint=_HINTS.get(reply, ""),
             tentative=True,
             # Code that checks an odd reply or free text, and raises, has chosen to fail on it.
-            hardening=(bool(odd or is_free) and source.is_deliberate(history.location))
+            hardening=(bool(odd or is_free) and history.is_deliberate)
             or (in_tool and _is_unparsed(error))
             or None,
             follows=(Cause("wired", call.path),) * bool(history.of(Uninjected)),
@@ -133,6 +136,9 @@ def _is_refused_by_client(history: History) -> bool:
 
 
 def _wants_setting(history: History) -> bool:
-    text = source.line_at(history.location)
-    named = any(word in text for word in ("config", "context", "environ"))
-    return named or isinstance(history.error, OSError)
+    """Whether the line that failed read a setting, the context or an environment variable."""
+    line = source.number_at(history.location)
+    read = {e.key for e in history.reads if e.call is history.crashed and e.probe.line == line}
+    settings = {*SETTING_HOLDERS, *history.unset_settings, *(fields(history.context) or ())}
+    is_variable = any(key.startswith(VARIABLE) for key in read)
+    return is_variable or not read.isdisjoint(settings) or isinstance(history.error, OSError)

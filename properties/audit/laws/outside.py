@@ -43,9 +43,7 @@ def _without_private_key(seen: Seen) -> str | Unchecked | None:
 def _is_worth_streaming(history: History, seen: Seen) -> bool:
     if seen.options.private and not seen.is_routine(history):
         return True
-    suspects = {("tokens", each.node) for each in tokens.unkept_replies(history)}
-    seen.tally.update(suspects)
-    return any(seen.tally[each] == 1 for each in suspects)
+    return seen.is_due((("tokens", asked.node) for asked in tokens.unkept_replies(history)), 1)
 
 
 @law(

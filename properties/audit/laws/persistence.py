@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from langgraph.graph import START
-
 from properties.audit.core.events import Connection
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Law, Seen, Unchecked, Violation, shared
@@ -17,7 +15,7 @@ from properties.audit.laws import places
 from properties.audit.laws.comparison import keys_among, steady_differences, symptom
 from properties.audit.laws.wording import describe, listed, show
 from properties.compat.langgraph import storage
-from properties.compat.langgraph.shape import sent_values
+from properties.compat.langgraph.shape import START, sent_values
 from properties.compat.langgraph.trace import Visit
 from properties.safe_values import safe_repr
 
@@ -84,9 +82,7 @@ def _worth_storing(history: History, seen: Seen) -> bool:
         return False
     if seen.novel or seen.tally["stored"] <= _FIRST_RUNS:
         return True
-    fragile = {(each.node, each.key) for each in _fragile_values(history)}
-    seen.tally.update(fragile)
-    return any(seen.tally[each] <= _FRAGILE_RUNS for each in fragile)
+    return seen.is_due(((each.node, each.key) for each in _fragile_values(history)), _FRAGILE_RUNS)
 
 
 def _is_reported(history: History, seen: Seen) -> bool:

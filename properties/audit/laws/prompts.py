@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import BaseMessage
 
-from properties.audit.core.events import Answer, ModelCall
+from properties.audit.core.events import Answer, ModelCall, StoreUse, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.generate.json_form import scalars_in, to_json
-from properties.audit.laws import places
+from properties.audit.laws import own_data, places
 from properties.audit.laws.model import without_model
 from properties.audit.laws.wording import capital, show
 from properties.sameness import fields
@@ -27,12 +27,12 @@ _PLACEHOLDER = re.compile(r"""(?<!\{)\{(?:[\w.]+(?:\.get\(|[.\[]))?['"]?(\w+)['"
 _ECHO = (Cause("no-echo"), Cause("replay"))
 
 
-def _is_always_twice(found: Violation, history: History, _: Rerun, seen: Seen) -> bool:
+def _is_always_twice(found: Violation, history: History, rerun: Rerun, seen: Seen) -> bool:
     """A text that goes with each item of a list is there twice only when there are two items."""
     node = found.node or ""
-    text = _twice(_words(_first_calls(history)[node]))
+    text = _held_and_sent_twice(history, _first_calls(history)[node], rerun)
     alike = (_first_calls(other).get(node) for other in seen.histories if other.is_plain)
-    return all(" ".join(_words(asked)).count(text) == 2 for asked in alike if asked)
+    return bool(text) and all(_written(asked).count(text) == 2 for asked in alike if asked)
 
 
 @law(
@@ -70,21 +70,13 @@ def _written(asked: ModelCall, kinds: Sequence[str] = ("system", "human")) -> st
     return "\n".join(text_of(m) for m in asked.request.messages if m.type in kinds)
 
 
-def _words(asked: ModelCall) -> list[str]:
-    return _written(asked).split()
-
-
 def _first_calls(history: History) -> dict[str, ModelCall]:
     return {asked.node: asked for asked in reversed(history.of(ModelCall)) if asked.call}
 
 
 def _doubled(history: History, asked: ModelCall, rerun: Rerun) -> Iterator[Violation]:
-    words = _words(asked)
-    text, prompt = _twice(words), " ".join(words)
-    replies = (" ".join(text_of(other.reply).split()) for other in history.of(ModelCall))
-    if not text or prompt.count(text) != 2 or any(text[:80] in reply for reply in replies):
-        return
-    if asked.call and not rerun.is_written_twice(text):  # or its author has meant it
+    if asked.call and (text := _held_and_sent_twice(history, asked, rerun)):
+        prompt = _written(asked).strip()
         yield Violation(
             about=("twice", asked.node),
             message=f"{capital(asked.call.title)} sends the model this text twice in one prompt: "
@@ -96,6 +88,30 @@ def _doubled(history: History, asked: ModelCall, rerun: Rerun) -> Iterator[Viola
             hardening=prompt.endswith(text) and prompt.startswith(text),
             follows=_ECHO,
         )
+
+
+def _held_and_sent_twice(history: History, asked: ModelCall, rerun: Rerun) -> str:
+    """A long text that the run held as one value, and that stands in the prompt twice.
+
+    Words that only come twice within other texts were written twice, so their author has meant it.
+    """
+    assert asked.call
+    prompt = _written(asked)
+    if len(prompt.split()) < 2 * _LONG_TEXT:
+        return ""
+    found = [use.value for use in history.of(StoreUse)] + [t.result for t in history.of(ToolCall)]
+    values = scalars_in(to_json([asked.call.given, fields(history.context), found], whole=True))
+    held = [*map(text_of, asked.request.messages), *values, *own_data.texts_in_memory(rerun)]
+    texts = (value.strip() for value in held if isinstance(value, str))
+    doubled = (text for text in texts if prompt.count(text) == 2 and _is_long(text))
+    replies = [text_of(other.reply) for other in history.of(ModelCall)]
+    own = (text for text in doubled if not any(text[:80] in reply for reply in replies))
+    return max(own, key=len, default="")
+
+
+def _is_long(text: str) -> bool:
+    words = text.split()
+    return len(words) >= _LONG_TEXT and len(set(words)) >= _DIFFERENT_WORDS
 
 
 def _message_twice(history: History) -> Iterator[Violation]:
@@ -129,19 +145,6 @@ def _made_up(history: History) -> list[object]:
     """Generated replies and answers often repeat a text where real ones would not."""
     replies = (asked.reply.content for asked in history.of(ModelCall))
     return [*replies, *(said.value for said in history.of(Answer))]
-
-
-def _twice(words: list[str]) -> str:
-    """The first long stretch of words that comes again later."""
-    starts: dict[tuple[str, ...], int] = {}
-    for later in range(len(words) - _LONG_TEXT + 1):
-        stretch = tuple(words[later : later + _LONG_TEXT])
-        first = starts.setdefault(stretch, later)
-        if later - first >= _LONG_TEXT and len(set(stretch)) >= _DIFFERENT_WORDS:
-            pairs = zip(words[first:later], words[later:], strict=False)
-            alike = itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)
-            return " ".join(word for word, _ in alike)
-    return ""
 
 
 def _unfilled(history: History, asked: ModelCall) -> Iterator[Violation]:

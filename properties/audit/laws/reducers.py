@@ -7,8 +7,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from langgraph.graph import add_messages
-
 from properties.audit import source
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Violation, law
@@ -90,7 +88,7 @@ def no_lost_write(history: History, _: Rerun) -> Iterator[Violation]:
 
 def _impurity(history: History, visit: Visit, step: Superstep, key: str) -> algebra.Breach | None:
     reducer, held = visit.shape.reducers[key], step.before.get(key, UNSET)
-    for write in () if reducer is add_messages else step.writes_to(key):
+    for write in () if visit.shape.adds_messages(key) else step.writes_to(key):
         # A router's preview may have changed the write already, so take it as it was returned.
         call = history.trace.call_for(write.task)
         value = call.updates.get(key, write.value) if call else write.value

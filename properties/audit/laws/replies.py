@@ -67,7 +67,7 @@ def not_tried(history: History, rerun: Rerun) -> Iterator[Violation]:
         if not rerun.is_due(("tried again", effect.node), _CHECKS):
             return
         marked = rerun(case=with_marked_reply(history.case, asked))
-        is_used = any(leak.how != "sent the model" for leak in leaks.outlets(marked))
+        is_used = any(leak.way != "prompt" for leak in leaks.outlets(marked))
         is_used |= any(is_marked((test.left, test.right)) for test in marked.conditions)
         is_used |= any(is_marked((sent.url, sent.json)) for sent in marked.of(HttpRequest))
         if asked.call and effect.call and any(_same_tries(marked)) and not is_used:

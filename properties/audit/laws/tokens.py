@@ -11,7 +11,7 @@ from properties.audit.core.runner import Rerun
 from properties.audit.generate.conversation import conversation_key, messages_in
 from properties.audit.generate.marking import MARK, with_marked_reply
 from properties.audit.laws import places
-from properties.audit.stand_ins.prompts import text_of
+from properties.audit.laws.prompts import text_of
 from properties.compat.langgraph.shape import updates_in
 from properties.compat.langgraph.trace import Call
 from properties.safe_values import safe_repr

@@ -34,15 +34,15 @@ class _Leftover:
     key: str
     fresh: Any
 
+    @property
+    def choice(self) -> tuple[str, str, str]:
+        return self.call.title, self.key, repr(self.call.destinations)
+
 
 def _is_unsettled(history: History, seen: Seen) -> bool:
     if history.earlier is None:
         return False
-    suspects = {
-        ("stale", e.call.title, e.key, repr(e.call.destinations)) for e in _leftovers(history)
-    }
-    seen.tally.update(suspects)
-    unsettled = any(seen.tally[each] <= _CHECKS for each in suspects)
+    unsettled = seen.is_due((("stale", *each.choice) for each in _leftovers(history)), _CHECKS)
     return unsettled or len(history.turns) == _GROWING_TURNS or bool(_trimmer(history))
 
 
@@ -56,7 +56,7 @@ def _is_unsettled(history: History, seen: Seen) -> bool:
     ),
 )
 def fresh_turn(history: History, rerun: Rerun) -> Iterator[Violation]:
-    tried = {(e.call.title, e.key, repr(e.call.destinations)): e for e in _leftovers(history)[::-1]}
+    tried = {leftover.choice: leftover for leftover in reversed(_leftovers(history))}
     for each in tried.values():
         if (fresh := _choice_without(each, rerun)) is not None and fresh != each.call.destinations:
             held = show(each.call.given[each.key])

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from langgraph.types import Command
-
 from properties.audit import flows, source
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Unchecked, Violation, law, shared
@@ -20,6 +18,7 @@ from properties.compat.langgraph.shape import (
     directives,
     honouring_overwrite,
     overwrites,
+    update_of,
 )
 from properties.compat.langgraph.trace import Call, Superstep, Visit
 from properties.reducers.folding import Divergence, StreamedStep, find_divergence
@@ -33,8 +32,7 @@ def _not_yet_settled(history: History, seen: Seen) -> bool:
     """To tell who changed the state costs a run, and the same suspects give the same answer."""
     calls = history.trace.calls
     suspects = {("changed", c.title, key, c.error is None) for c in calls for key in c.mutated}
-    seen.tally.update(suspects)
-    return not suspects or any(seen.tally[each] <= _CHECKS * (1 + seen.novel) for each in suspects)
+    return not suspects or seen.is_due(suspects, _CHECKS * (1 + seen.novel))
 
 
 @law(
@@ -120,8 +118,7 @@ def _only_passed_on(history: History, call: Call, key: Any) -> bool:
     )
     if key == "__interrupt__" or any(key in visit.shape.keys for visit in inner):
         return True
-    returned = getattr(call.returned, "update", None)
-    update = returned if isinstance(returned, dict) else call.returned
+    update = update_of(call.returned)
     echoed = key in call.given and isinstance(update, dict)
     return key in call.shape.managed or (echoed and same(call.given[key], update.get(key)))
 
@@ -132,8 +129,7 @@ def _stray_changes(history: History, call: Call) -> list[str]:
         return []
     others = [each for each in history.trace.calls if each.place[:-1] == call.place[:-1]]
     in_parallel = any(each.step == call.step and each.task != call.task for each in others)
-    update = call.returned.update if isinstance(call.returned, Command) else call.returned
-    returned = {} if call.router else fields(update) or {}
+    returned = {} if call.router else fields(update_of(call.returned)) or {}
 
     def is_harmless(key: str) -> bool:
         if key in returned and key in call.shape.reducers and _is_dropped(call, key, returned[key]):

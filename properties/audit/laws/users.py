@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from properties.audit.core.case import INPUT
-from properties.audit.core.events import Effect, StoreUse, ToolCall
+from properties.audit.core.events import Effect, StoreUse
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
@@ -49,18 +49,18 @@ def users_apart(history: History, rerun: Rerun) -> Iterator[Violation]:
         yield Violation(
             about=("store", reads[0].node),
             message=f"{capital(reads[0].call.title)} read from the store, under "
-            f"{show(reads[0].namespace)}, what another user had given, and {_told(leak)}.",
+            f"{show(reads[0].namespace)}, what another user had given, and {leak}.",
             location=places.around(reads[0].call),
             node=reads[0].node,
             hint=_STORE_HINT,
             hardening=not is_another,
         )
-    elif not reads and (is_another or (marked_keys and leak.how.startswith("had"))):
+    elif not reads and (is_another or (marked_keys and leak.way == "record")):
         is_stored = any(effect.answer is None for effect in other.of(Effect))
         through = "a file or a database" if is_stored else "what the process keeps in memory"
         yield Violation(
             about=("shared", leak.call.path),
-            message=f"{capital(_told(leak))}. That comes from another user, through {through}.",
+            message=f"{capital(str(leak))}. That comes from another user, through {through}.",
             location=places.around(leak.call),
             node=leak.call.path,
             # A table may be meant for all, but users that were given are meant to be apart.
@@ -86,12 +86,6 @@ def _needs_no_name(history: History, rerun: Rerun) -> bool:
 
 def _leaks(history: History) -> Iterator[Leak]:
     yield from leaks.outlets(history)
-    for tool in history.of(ToolCall):
-        if tool.call and (kept := next(filter(is_marked, tool.kept), None)):
-            yield Leak(tool.call, f"had the tool {tool.name!r} record", kept)
+    yield from leaks.records(history)
     if is_marked(history.result):
         yield from leaks.writes(history)
-
-
-def _told(leak: Leak) -> str:
-    return f"{leak.call.title} {leak.how} {show(leak.value)}"

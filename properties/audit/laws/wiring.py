@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from langchain_core.messages import AIMessage, ToolMessage
-from langgraph.graph import END, START
+from langchain_core.tools import BaseTool
 
 from properties.audit import flows, source
 from properties.audit.core.events import ModelCall, ToolCall
@@ -12,15 +12,16 @@ from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
 from properties.audit.generate import key_usage
 from properties.audit.generate.conversation import has_threads, messages_in
-from properties.audit.laws import callers, closed_routes, places
-from properties.audit.laws.crashes import about_crash
+from properties.audit.laws import closed_routes, places
+from properties.audit.laws.crashes import about_crash, callers_pass_unset_key
 from properties.audit.laws.hidden_keys import hidden_keys
 from properties.audit.laws.tool_arguments import uninjected_arguments
 from properties.audit.laws.wording import capital, listed
 from properties.compat.langgraph import graphs, storage
 from properties.compat.langgraph.error_texts import names_unknown_tool
-from properties.compat.langgraph.shape import directives, updates_in
+from properties.compat.langgraph.shape import END, START, directives, updates_in
 from properties.compat.langgraph.trace import Call
+from properties.isolation.instances import also_frozen
 
 _ONE_LIST = "Give the model and the ToolNode one list of tools, and route each call to that node."
 
@@ -35,7 +36,7 @@ _ONE_LIST = "Give the model and the ToolNode one list of tools, and route each c
 def wired(history: History, rerun: Rerun) -> Iterator[Violation]:
     yield from closed_routes.closed_routes(history, rerun)
     yield from _overruled_choices(history)
-    yield from _unrunnable_tools(history)
+    yield from _unrunnable_tools(history, rerun)
     yield from uninjected_arguments(history)
     yield from (hidden := list(hidden_keys(history)))
     if history.unset_key not in [each.key for each in hidden]:
@@ -83,7 +84,7 @@ def _dropped_handoffs(history: History) -> Iterator[Violation]:
             )
 
 
-def _unrunnable_tools(history: History) -> Iterator[Violation]:
+def _unrunnable_tools(history: History, rerun: Rerun) -> Iterator[Violation]:
     replies = [each for each in history.of(ModelCall) if each.reply.tool_calls]
     offered = {tool.name: each for each in replies for tool in each.request.tools}
     refusals = [
@@ -97,13 +98,21 @@ def _unrunnable_tools(history: History) -> Iterator[Violation]:
         if name in offered:
             yield _refused(history, offered[name], name, call)
     last = (messages_in(history.graph, history.final) or [None])[-1]
-    if history.finished and isinstance(last, AIMessage) and last.invalid_tool_calls:
-        yield from (_cut_off(each) for each in history.of(ModelCall)[-1:] if history.faults)
-    for name in (c["name"] for c in last.tool_calls) if isinstance(last, AIMessage) else ():
-        is_form = name not in offered or name[:1].isupper() or offered[name].request.must_call
-        if history.finished and len(replies) == 1 and not (is_form or history.of(ToolCall)):
-            yield _unanswered(offered[name], name)
-            break
+    if not (history.finished and isinstance(last, AIMessage)):
+        return
+    if last.invalid_tool_calls and history.faults:
+        yield from map(_cut_off, history.of(ModelCall)[-1:])
+    if len(replies) == 1 and not (history.of(ToolCall) or replies[0].request.must_call):
+        for name in (call["name"] for call in last.tool_calls if call["name"] in offered):
+            if rerun.is_due(("unanswered", replies[0].node, name), 1) and _can_run(name, rerun):
+                yield _unanswered(offered[name], name)
+                break
+
+
+def _can_run(name: str, rerun: Rerun) -> bool:
+    """A tool with no code behind it is only a form for the model to fill in."""
+    is_function = any(function.__name__ == name for function in rerun.own_functions)
+    return is_function or any(getattr(tool, "name", "") == name for tool in also_frozen(BaseTool))
 
 
 def _refused(history: History, asked: ModelCall, tool: str, runner: Call) -> Violation:
@@ -191,7 +200,7 @@ def _unwritten_key(history: History) -> Iterator[Violation]:
             node=call.path,
             key=key,
             hint="Write the key on every path that leads here, or read it with .get().",
-            hardening=key in callers.keys_passed(shape) or None,
+            hardening=callers_pass_unset_key(history) or None,
             follows=(Cause("once-per-run", call.path), Cause("keys-declared"), Cause("join-fires")),
         )
 

@@ -23,15 +23,15 @@ def show(value: object) -> str:
 
 def difference(key: str, first: Any, second: Any) -> tuple[str, str, str]:
     """The path of the innermost part that holds all the difference, and that part of each value."""
-    path = key
-    while len(parts := _differing_parts(first, second)) == 1 and _is_long(first, second):
-        [(step, first, second)] = parts
-        path += step
-    # Too long to be shown whole, they would look alike, so the first difference has to do.
-    if parts and show(first) == show(second):
+    path = ""
+    while parts := _differing_parts(first, second):
+        is_the_only_part = len(parts) == 1 and _is_long(first, second)
+        # Too long to be shown whole, they may look alike, and then the first difference has to do.
+        if not (is_the_only_part or show(first) == show(second)):
+            break
         step, first, second = parts[0]
-        return difference(path + step, first, second)
-    return repr(key) if path == key else path, show(first), show(second)
+        path += step
+    return key + path if path else repr(key), show(first), show(second)
 
 
 def _is_long(*values: Any) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import is_dataclass
 from typing import Any
 
-from langgraph.graph import START
 from pydantic import ValidationError
 
 from properties.audit import flows, source
@@ -16,7 +15,7 @@ from properties.audit.generate.annotations import is_instance
 from properties.audit.laws import places
 from properties.audit.laws.crashes import about_crash
 from properties.audit.laws.wording import capital, describe, show
-from properties.compat.langgraph.shape import Shape, updates_in
+from properties.compat.langgraph.shape import START, Shape, updates_in
 from properties.compat.langgraph.supersteps import key_refusing
 from properties.compat.langgraph.trace import Call
 from properties.sameness import same
@@ -81,7 +80,7 @@ def _refused(history: History, error: BaseException) -> Violation | None:
         node=call.path,
         key=key,
         demoted=_is_made_up(history, call),
-        hardening=(by == "its reducer" and source.is_deliberate(history.location)) or None,
+        hardening=(by == "its reducer" and history.is_deliberate) or None,
     )
 
 
@@ -109,8 +108,8 @@ def _misused(history: History, error: BaseException) -> Violation | None:
     if not (call and named and isinstance(error, ValueError | AttributeError | TypeError)):
         return None
     classes = {schema.__name__ for schema in call.shape.schemas if _named(schema)}
-    as_object = named[1] == "dict" and named[2] in call.shape.keys
-    if named[1] not in classes and not (as_object and f"state.{named[2]}" in _line(history)):
+    as_object = named[2] in call.shape.keys and call.was_given(getattr(error, "obj", None))
+    if named[1] not in classes and not as_object:
         return None
     return Violation(
         about=about_crash(history),
@@ -183,7 +182,3 @@ def _is_in_node(history: History) -> bool:
 
 def _named(schema: Any) -> bool:
     return isinstance(schema, type) and not issubclass(schema, dict | list)
-
-
-def _line(history: History) -> str:
-    return source.line_at(history.location)

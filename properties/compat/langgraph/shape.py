@@ -3,14 +3,16 @@
 import contextlib
 import copy
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, is_dataclass
 from functools import cached_property, wraps
 from typing import Any
 
 from langgraph.channels import BinaryOperatorAggregate, LastValue, UntrackedValue
 from langgraph.errors import EmptyChannelError
-from langgraph.graph import END
+from langgraph.graph import END as END
+from langgraph.graph import START as START
+from langgraph.graph import add_messages
 from langgraph.types import Command, Send
 from pydantic import BaseModel
 
@@ -23,6 +25,9 @@ ROOT = "__root__"
 
 UNSET: Any = object()
 """What a channel holds when it has no starting value and nothing has been written."""
+
+SETTING_HOLDERS = ("configurable", "context")
+"""The key of a node's config, and the attribute of its runtime, that hold the caller's settings."""
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,9 @@ class Shape:
         channel = self._channels[key]
         return type(channel) in (LastValue, BinaryOperatorAggregate) or _is_delta(channel)
 
+    def adds_messages(self, key: str) -> bool:
+        return self.reducers.get(key) is add_messages
+
     def is_stored(self, key: str | None) -> bool:
         return not isinstance(self._channels.get(key), UntrackedValue)
 
@@ -151,10 +159,7 @@ class Shape:
         edges = {*self.edges, *((a, b) for sources, b in builder.waiting_edges for a in sources)}
         edges |= {(r.source, b) for r in self.routers for b in (r.ends or {}).values()}
         edges |= {(a, b) for a, spec in builder.nodes.items() for b in spec.ends or ()}
-        found, frontier = set[str](), {start}
-        while frontier := {b for a, b in edges if a in frontier} - found:
-            found |= frontier
-        return end in found
+        return end in onward(edges, start)
 
     def knows(self, destination: Any) -> bool:
         if isinstance(destination, Send):
@@ -162,6 +167,14 @@ class Shape:
         # LangGraph formats the name, which turns a member of a plain `str` Enum into "Class.NAME".
         named = isinstance(destination, str) and f"{destination}" in self.nodes
         return named or (isinstance(destination, str) and destination == END)
+
+
+def onward(edges: Collection[tuple[str, str]], node: str) -> set[str]:
+    """The nodes that one or more edges lead to."""
+    found, frontier = set[str](), {node}
+    while frontier := {end for start, end in edges if start in frontier} - found:
+        found |= frontier
+    return found
 
 
 def overwrites(write: Any) -> bool:
@@ -203,9 +216,14 @@ def directives(returned: Any) -> list[Directive]:
     return [Directive(keys, as_list(returned.goto), returned.graph == Command.PARENT)]
 
 
+def update_of(returned: Any) -> Any:
+    """What a node has returned, or the update within its Command."""
+    return returned.update if isinstance(returned, Command) else returned
+
+
 def updates_in(returned: Any) -> list[dict[str, Any]]:
     """The updates in a node's return value."""
-    parts = (each.update if isinstance(each, Command) else each for each in as_list(returned))
+    parts = map(update_of, as_list(returned))
     return [
         dict(part)
         for part in parts

@@ -125,9 +125,13 @@ def is_endless(error: BaseException | None) -> bool:
     return isinstance(error, GraphRecursionError | Exploding)
 
 
+def is_invalid_update(error: BaseException | None) -> bool:
+    return isinstance(error, InvalidUpdateError)
+
+
 def key_refusing(error: BaseException) -> str | None:
     """The key whose reducer raised the error."""
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
     owners = (frame.f_locals.get("self") for frame in frames if frame.f_code.co_name == "update")
     keys = (owner.key for owner in owners if isinstance(owner, BaseChannel))
-    return None if isinstance(error, InvalidUpdateError) else next(keys, None)
+    return None if is_invalid_update(error) else next(keys, None)

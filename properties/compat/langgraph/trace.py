@@ -5,6 +5,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from langgraph.types import Send
+
 from properties.compat.langgraph.shape import Router, Shape, as_list, destination_name, directives
 from properties.sameness import Messages, snapshot
 
@@ -63,6 +65,27 @@ class Call:
         names = map(destination_name, as_list(self.returned) if self.finished else ())
         ends = self.router.ends or {}
         return [ends.get(name, name) if isinstance(name, Hashable) else name for name in names]
+
+    @property
+    def lost_destinations(self) -> list[Any]:
+        """Those that lead nowhere. LangGraph raises for some, and drops others without a word."""
+        lost = []
+        if not self.router:
+            for directive in directives(self.returned):
+                graph = self.parent.shape if directive.upward and self.parent else self.shape
+                lost += [goto for goto in directive.goto if not graph.knows(goto)]
+        elif self.finished:
+            ends = list(self.router.ends or ())
+            for answer in as_list(self.returned):
+                is_mapped = ends and not isinstance(answer, Send)
+                if not (answer in ends if is_mapped else self.shape.knows(answer)):
+                    lost.append(answer)
+        return list(map(destination_name, lost))
+
+    def was_given(self, value: Any) -> bool:
+        """Whether a dict has the keys of this call's state, and at most those that it has added."""
+        most = {*self.given, *self.mutated}
+        return isinstance(value, dict) and self.given.keys() <= value.keys() <= most
 
     @property
     def course(self) -> tuple[str, ...]:

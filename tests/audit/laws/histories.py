@@ -12,7 +12,6 @@ from types import SimpleNamespace
 
 from langchain_core.messages import AIMessage, convert_to_messages
 from langgraph.graph import START
-from typing_extensions import TypedDict
 
 from properties.audit import source
 from properties.audit.core import events
@@ -31,15 +30,13 @@ from properties.compat.langchain.providers import Provider
 from properties.compat.langgraph.shape import UNSET, Shape, updates_in
 from properties.compat.langgraph.trace import Call, Superstep, Task, Trace, Visit, Write
 from properties.sameness import snapshot
+from tests.audit.laws.parts import keys as keys
+from tests.audit.laws.parts import never_run
 from tests.graphs.schemas import state_graph
 
 LIMIT = 60
 ALIKE = object()
 """In place of a script: each rerun gives the same history again."""
-
-
-def keys(**annotations):
-    return TypedDict("State", annotations)
 
 
 def graph(state, *nodes, edges=None, routers=(), inputs=None, output=None, context=None, **compile):
@@ -63,10 +60,6 @@ def graph(state, *nodes, edges=None, routers=(), inputs=None, output=None, conte
 
 def _named(node):
     return (node, never_run) if isinstance(node, str) else (node.__name__, node)
-
-
-def never_run(state):
-    raise AssertionError("No graph is run here.")
 
 
 def raised(function, *arguments):
