@@ -313,7 +313,7 @@ def _case(law: str, result: AuditResult, fail_on: FailOn, replay: str) -> views.
     is_first = law in ("completes", UPGRADE_LAWS[0], DIFF_LAWS[0])
     if is_first and not (result.saw_enough or result.replayed):
         return failure(message=" ".join(["Inconclusive.", *result.obstacles]))
-    if law in result.untried:
+    if law in result.untried or (law == DIFF_LAWS[2] and result.unaccepted_changes):
         has_two = result.is_upgrade or result.is_diff
         why = " ".join(each for each in result.obstacles if f" {law} " in each or has_two)
         return views.TestCase(name=law, outcome="error", message=why)

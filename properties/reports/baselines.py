@@ -4,13 +4,14 @@ import json
 import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from properties import files
 from properties.audit import baseline
-from properties.audit.core.results import AuditResult, Finding, Severity
+from properties.audit.core.results import UNRUN_CHANGE, AuditResult, Finding, Severity
 from properties.audit.targets.naming import Target
 from properties.decoding import read_text
 from properties.errors import UsageError
@@ -52,7 +53,7 @@ class _Document:
 
 @dataclass
 class Baseline:
-    """`unreached` has, for each graph, the nodes and tools that a pass does not need.
+    """`unreached` has, for each graph, the nodes, tools and changes that a pass does not need.
 
     `_changes` has each entry that was updated since it was read, or None if it was dropped.
     """
@@ -101,12 +102,9 @@ class Baseline:
     def update(self, graph: str, result: AuditResult) -> AuditResult:
         """Accept the result's findings, and give it as it then stands."""
         if result.finished and not result.interrupted:
-            missed = {*result.nodes_not_reached, *result.tools_not_returned}
-            missed.update(
-                self.unreached.get(graph, ()) if result.is_upgrade or result.is_diff else ()
-            )
-            self._accepted[graph] = self.unreached[graph] = sorted(missed)
-            result = replace(result, accepted_unreached=tuple(sorted(missed)))
+            missed = _unreached(result, self.unreached.get(graph, ()))
+            self._accepted[graph] = self.unreached[graph] = missed
+            result = replace(result, accepted_unreached=tuple(missed))
             result = replace(result, obstacles=()) if result.is_conclusive("warning") else result
         before = {entry.id: entry for entry in self.graphs.get(graph, ())}
         whys = {entry.id: entry.why for entry in before.values()}
@@ -144,6 +142,17 @@ class Baseline:
         if unreached := {graph: names for graph, names in listed if names}:
             document["unreached"] = unreached
         return views.json_text(document)
+
+
+def _unreached(result: AuditResult, accepted: Sequence[str]) -> list[str]:
+    """All commands can share a file. An audit renews its nodes and tools, and a diff its changes."""
+    changes = {name for name in accepted if name.startswith(UNRUN_CHANGE)}
+    parts = {*result.nodes_not_reached, *result.tools_not_returned}
+    if result.is_upgrade or result.is_diff:
+        parts |= set(accepted) - changes
+    if result.is_diff:
+        changes = {line.name for line in result.changed_not_run}
+    return sorted(parts | changes)
 
 
 def _shared(source: _Entry | Finding) -> dict[str, Any]:

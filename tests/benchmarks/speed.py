@@ -1,6 +1,6 @@
 """Speed and memory, as ratios in one run: python -m tests.benchmarks.speed [PART...]
 
-The parts are one, peers, class, scale, audit and upgrade. With none named, all run.
+The parts are one, peers, class, scale, audit, upgrade and diff. With none named, all run.
 """
 
 import json
@@ -23,6 +23,14 @@ UPGRADES = [
     ("loan", "waiting_node_renamed", 1),
     ("release", "questions_swapped", 1),
     ("shop_agent", "middleware_renamed", 1),
+]
+# A target, an edit of its file, and whether that changes its behaviour.
+DIFFS = [
+    ("benchmarks/graphs.py:five_nodes", "> 9", ">= 10", False),
+    ("benchmarks/graphs.py:five_nodes", "> 9", ">= 9", True),
+    ("benchmarks/agent.py:build", "draft = model", "draft: object = model", False),
+    ("benchmarks/agent.py:build", "> 2", "> 3", True),
+    ("graphs/agents/tool_loop.py:sound", '"added"', '"in the cart"', True),
 ]
 CHECK50 = """
 import check50
@@ -163,6 +171,24 @@ def upgrade(_):
         row(work, taken["upgrade"] / taken["audit"], "its audit", 2)
 
 
+def diff(scratch):
+    """In CPU time, since the two versions run side by side where there is a core for each."""
+    for target, before, after, differs in DIFFS:
+        file, _, graph = target.partition(":")
+        edited = (ROOT / "tests" / file).read_text("utf-8").replace(before, after)
+        (scratch / "edited.py").write_text(edited, "utf-8")
+        old, new = f"tests/{target}", f"{scratch / 'edited.py'}:{graph}"
+        audited = [script("graphlaws"), "audit", new, "--seed", 1, "--fail-on", "fault"]
+        compared = [script("graphlaws"), "diff", old, new, "--seed", 1]
+        commands = {
+            "audit": Command(audited, folder=ROOT),
+            "diff": Command(compared, int(differs), ROOT),
+        }
+        taken = medians(commands, rounds=3, measure=Command.cpu_seconds)
+        work = f"{'change' if differs else 'refactoring'} of {target}"
+        row(work, taken["diff"] / taken["audit"], "its audit", 2)
+
+
 PARTS = {
     "one": one,
     "peers": peers,
@@ -170,6 +196,7 @@ PARTS = {
     "scale": scale,
     "audit": audit,
     "upgrade": upgrade,
+    "diff": diff,
 }
 
 if __name__ == "__main__":

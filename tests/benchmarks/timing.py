@@ -40,6 +40,14 @@ class Command:
         assert self.start().wait() == self.exit_code, self
         return time.perf_counter() - started
 
+    def cpu_seconds(self):
+        """Those of the whole process tree."""
+        before = os.times()
+        self.seconds()
+        after = os.times()
+        user = after.children_user - before.children_user
+        return user + after.children_system - before.children_system
+
     def seconds_and_peak(self):
         """The peak is the resident memory of the whole process tree, sampled twice a second."""
         started, process, peak = time.perf_counter(), self.start(), 0
@@ -54,11 +62,11 @@ class Command:
         return time.perf_counter() - started, peak
 
 
-def medians(commands, rounds=5):
+def medians(commands, rounds=5, measure=Command.seconds):
     times = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():
-            times[name].append(command.seconds())
+            times[name].append(measure(command))
     return {name: statistics.median(taken) for name, taken in times.items()}
 
 

@@ -8,6 +8,8 @@ from typing import Any, Literal
 CASE_FORMAT = 1
 UPGRADE_LAWS = ("upgrade-resumes", "upgrade-keeps-work", "upgrade-keeps-answers")
 DIFF_LAWS = ("same-effects", "same-pauses", "same-outcome", "same-prompts", "same-cost")
+UNRUN_CHANGE = "change "
+"""How the name of an `UnrunChange` starts."""
 
 Severity = Literal["fault", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("fault", "warning", "note")
@@ -125,6 +127,13 @@ class Barrier:
 
 
 @dataclass(frozen=True)
+class UnrunChange(Barrier):
+    """A line of a change that no case of a diff came to. A baseline accepts it by its `name`."""
+
+    name: str = ""
+
+
+@dataclass(frozen=True)
 class Coverage:
     """Of so many `statements` of the user's, so many have `run`. `missing` has the rest."""
 
@@ -196,7 +205,7 @@ class AuditResult:
     resumed: int = 0
     real_threads: tuple[RealThread, ...] = ()
     compared: int = 0
-    changed_not_run: tuple[Barrier, ...] = ()
+    changed_not_run: tuple[UnrunChange, ...] = ()
     live_options: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def __repr__(self) -> str:
@@ -230,6 +239,10 @@ class AuditResult:
         has_reach = 100 * reached >= self.min_reach * parts
         return self.finished > 0 and has_reach and not self.phases_not_run
 
+    @property
+    def unaccepted_changes(self) -> list[UnrunChange]:
+        return [line for line in self.changed_not_run if line.name not in self.accepted_unreached]
+
     def failures(self, fail_on: FailOn = "warning") -> list[Finding]:
         return [each for each in self.findings if self._counts(each, fail_on)]
 
@@ -237,7 +250,9 @@ class AuditResult:
         return [e for e in self.replayed if e.outcome == "unfit" and self._counts(e, fail_on)]
 
     def is_conclusive(self, fail_on: FailOn) -> bool:
-        return not self.unfit(fail_on) if self.replayed else self.saw_enough and not self.untried
+        if self.replayed:
+            return not self.unfit(fail_on)
+        return self.saw_enough and not (self.untried or self.unaccepted_changes)
 
     def verdict_at(self, fail_on: FailOn) -> Verdict:
         shown = self.is_conclusive(fail_on)

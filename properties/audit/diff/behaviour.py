@@ -119,6 +119,7 @@ class Describer:
         for turn in history.turns:
             for lookup in turn.reads:
                 read[lookup.call].add(lookup.key)
+        known: dict[int, int] = {}
         return [
             Step(
                 turn=number,
@@ -127,18 +128,28 @@ class Describer:
                 location=of_call(call),
                 lines=tuple(lines[call]),
                 # A library's node shows no lookups, so it may have read anything.
-                read=self._digests(call.given, read[call] & call.given.keys() or set(call.given)),
-                written=self._digests(call.updates, set(call.updates)),
+                read=self._digests(
+                    call.given, read[call] & call.given.keys() or set(call.given), known
+                ),
+                written=self._digests(call.updates, set(call.updates), known),
                 destinations=tuple(map(str, call.destinations)),
             )
             for number, call in _calls(history)
         ]
 
-    def _digests(self, values: Mapping[str, Any], keys: set[str]) -> dict[str, int]:
-        texts = {
-            key: json.dumps(self.value(values[key]), sort_keys=True) for key in values.keys() & keys
-        }
-        return {key: zlib.crc32(texts[key].encode()) for key in sorted(texts, key=str)}
+    def _digests(
+        self, values: Mapping[str, Any], keys: set[str], known: dict[int, int]
+    ) -> dict[str, int]:
+        named = sorted(values.keys() & keys, key=str)
+        return {key: self._digest(values[key], known) for key in named}
+
+    def _digest(self, value: Any, known: dict[int, int]) -> int:
+        """`known` has digests by an object's id, since the steps of a run share its messages."""
+        if isinstance(value, list | tuple):
+            return zlib.crc32(repr([self._digest(item, known) for item in value]).encode())
+        if id(value) not in known:
+            known[id(value)] = zlib.crc32(json.dumps(self.value(value), sort_keys=True).encode())
+        return known[id(value)]
 
 
 def _calls(history: History) -> Iterator[tuple[int, Call]]:

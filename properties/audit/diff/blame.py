@@ -1,6 +1,6 @@
 """Trace each difference back to the changed line at which the two runs part."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence, Set
 from itertools import groupby
 
@@ -30,6 +30,7 @@ class Blame:
         self._causes: dict[int, Change] = {}
         self._of_key: dict[str, Change] = {}
         self._of_route: Change | None = None
+        self._on_the_way = defaultdict[Change | None, list[Change]](list)
         # A result is the work of all who wrote to it, so its last writer may have done no wrong.
         acts = [difference for difference in differences if difference.topic.key is None]
         new_steps = {fact.step for difference in acts for fact in difference.new}
@@ -46,6 +47,26 @@ class Blame:
         if (number := self._step_number(difference)) in self._causes:
             return self._causes[number]
         return self._of_route or next(iter(self._causes.values()), None) or self._any_change()
+
+    def beside(self, cause: Change | None, differences: Sequence[Difference], ran: Set[int]) -> list[Change]:
+        """The other changes that may have a part in the differences that are laid to a cause.
+
+        `ran` has the lines of the new run. Those of a reducer are in none of its steps.
+        """
+        keys = {difference.topic.key for difference in differences}
+        unlike = self._nodes_that_ran_unlike()
+        suspects = self._changes.new.suspects
+        between_steps = (ran & suspects.keys()) - {n for step in self._new for n in step.lines}
+        in_reducers = [suspects[line] for line in sorted(between_steps)]
+        in_wiring = [
+            change
+            for change in self._changes.all
+            for line in change.lines
+            if not line.is_graph_code
+            and (line.kind == "data" or keys & line.binds or unlike & line.names)
+        ]
+        found = dict.fromkeys([*self._on_the_way[cause], *in_reducers, *in_wiring])
+        return [change for change in found if change is not cause]
 
     def step(self, difference: Difference) -> Step | None:
         """The step of the new run in which a difference shows."""
@@ -74,15 +95,21 @@ class Blame:
             inherited = self._of_route or inherited
         if cause := inherited or self._parting(step, twin, keys):
             self._causes[number] = cause
+            self._on_the_way[cause] += self._suspects(step, twin)
             self._of_key.update(dict.fromkeys(keys, cause))
             if twin and went != step.destinations:
                 self._of_route = self._of_route or cause
 
+    def _suspects(self, step: Step, twin: Step | None) -> list[Change]:
+        """The changes that either step ran."""
+        sides = (self._changes.new, step.lines), (self._changes.old, twin.lines if twin else ())
+        return [side.suspects[n] for side, lines in sides for n in lines if n in side.suspects]
+
     def _parting(self, step: Step, twin: Step | None, keys: Sequence[str]) -> Change | None:
         """The last change before the two steps take different ways, or else one that both ran."""
-        sides = (self._changes.new, step.lines), (self._changes.old, twin.lines if twin else ())
-        new_way, old_way = (_way(side, lines) for side, lines in sides)
-        suspects = [side.suspects[n] for side, lines in sides for n in lines if n in side.suspects]
+        new_side, suspects = self._changes.new, self._suspects(step, twin)
+        new_way = _way(new_side, step.lines)
+        old_way = _way(self._changes.old, twin.lines if twin else ())
         if twin and new_way != old_way:
             pairs = enumerate(zip(new_way, old_way, strict=False))
             fork = next((n for n, (a, b) in pairs if a != b), min(len(new_way), len(old_way)))
@@ -90,17 +117,20 @@ class Blame:
                 if isinstance(mark, Change) and len(mark.old) != len(mark.new):
                     return mark
             for mark in reversed(new_way[:fork]):
-                if cause := mark if isinstance(mark, Change) else sides[0][0].suspects.get(mark):
+                if cause := mark if isinstance(mark, Change) else new_side.suspects.get(mark):
                     return cause
         naming = [c for c in suspects if any(key in line.names for key in keys for line in c.lines)]
         return next(iter(naming + suspects), None)
 
-    def _any_change(self) -> Change | None:
-        """One in the code that builds the graph, best one that names a node that ran unlike."""
+    def _nodes_that_ran_unlike(self) -> set[str]:
         old_nodes = [self._names.get(step.node, step.node) for step in self._old]
         counts = Counter(step.node for step in self._new)
         counts.subtract(old_nodes)
-        unlike = {node for node, count in counts.items() if count}
+        return {node for node, count in counts.items() if count}
+
+    def _any_change(self) -> Change | None:
+        """One in the code that builds the graph, best one that names a node that ran unlike."""
+        unlike = self._nodes_that_ran_unlike()
 
         def likelihood(change: Change) -> tuple[bool, ...]:
             return (

@@ -1,9 +1,11 @@
 """Which statements differ between the sources of two versions."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cached_property
 
 from properties.audit.diff.listing import Line
 
@@ -20,10 +22,11 @@ class Change:
     def lines(self) -> tuple[Line, ...]:
         return (*self.new, *self.old)
 
-    @property
-    def forms(self) -> tuple[str, ...]:
+    @cached_property
+    def id(self) -> str:
         """What names the change, however lines move."""
-        return tuple(line.text for line in self.lines)
+        sides = [[(line.function, line.form) for line in side] for side in (self.old, self.new)]
+        return hashlib.sha256(ascii(sides).encode()).hexdigest()[:10]
 
 
 class Side:
@@ -49,8 +52,16 @@ class Side:
     def groups(self) -> dict[tuple[bool, str], list[int]]:
         found = defaultdict(list)
         for index, line in enumerate(self.lines):
-            found[line.is_graph_code, line.function].append(index)
+            if line.kind != "data":
+                found[line.is_graph_code, line.function].append(index)
         return found
+
+    def data(self) -> dict[str, int]:
+        return {line.text: index for index, line in enumerate(self.lines) if line.kind == "data"}
+
+    def aims(self) -> set[int]:
+        """The lines of the graph's code on which a change may show."""
+        return {index for index in self.suspects if self.lines[index].is_graph_code}
 
     def find_suspects(self) -> None:
         self.suspects = self.changed()
@@ -89,6 +100,7 @@ class Changes:
         self.old, self.new = Side(old), Side(new)
         self.all: list[Change] = []
         olds, news = self.old.groups(), self.new.groups()
+        self._pair_data(self.old.data(), self.new.data())
         for name in [name for name in news if name in olds]:
             self._align(olds.pop(name), news.pop(name))
         self._align(*([n for group in left.values() for n in group] for left in (olds, news)))
@@ -109,10 +121,10 @@ class Changes:
                     told.add(change)
                     yield line, change, side is self.new
 
-    def beside(self, change: Change) -> list[Change]:
-        """The changes within the same function."""
-        function = change.lines[0].function
-        return [other for other in self.all if function and other.lines[0].function == function]
+    def _pair_data(self, old: dict[str, int], new: dict[str, int]) -> None:
+        """A file that only one version has, such as a `.env` outside git, is no change."""
+        for name in sorted(old.keys() & new.keys()):
+            self._align([old[name]], [new[name]])
 
     def _align(self, old: list[int], new: list[int]) -> None:
         old_forms = [self.old.lines[index].form for index in old]

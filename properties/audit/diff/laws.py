@@ -11,11 +11,13 @@ from properties.audit.core.law import Cause, Law, Unchecked, Violation
 from properties.audit.core.results import DIFF_LAWS, Severity, finding_id
 from properties.audit.core.runner import Rerun
 from properties.audit.diff import telling
+from properties.audit.diff.accepted import Accepted
 from properties.audit.diff.behaviour import COST, EFFECTS, OUTCOME, PAUSES, PROMPTS
 from properties.audit.diff.blame import Blame
 from properties.audit.diff.changes import Change, Changes
 from properties.audit.diff.differences import Difference, Runs, between, is_rewording
 from properties.audit.diff.patterns import Noise
+from properties.audit.diff.variations import Variations
 from properties.audit.diff.version import COMPARABLE, Parts, Version
 from properties.audit.laws.wording import describe
 from properties.audit.search.story import story
@@ -29,6 +31,10 @@ _SEVERITIES: dict[str, Severity] = {
     COST: "note",
 }
 _HINT = "If the change is meant, accept it with --baseline FILE --update-baseline."
+_LATER_HINT = (
+    "The baseline accepts a difference here, but this line has changed since, and may add to it. "
+    + _HINT
+)
 _REPEATS = 6
 _MOST_SHOWN = 2
 _SHARE_OF_THE_OLD = 0.4
@@ -44,8 +50,9 @@ class Comparer:
     stored thread, the ids of its differences that are more than a note, or None if it cannot tell.
     """
 
-    def __init__(self, old: Successor, new: Version, old_parts: Parts, new_parts: Parts) -> None:
+    def __init__(self, old: Successor, new: Version, old_parts: Parts, new_parts: Parts, accepted: Accepted) -> None:
         self.changes = Changes(old_parts.lines, new_parts.lines)
+        self.variations = Variations(new.space, new.runner.options)
         self.compared = 0
         self.gone = ""
         self.shared_errors: set[str] = set()
@@ -61,7 +68,7 @@ class Comparer:
             )
             for id, severity in _SEVERITIES.items()
         ]
-        self._old, self._new = old, new
+        self._old, self._new, self._accepted = old, new, accepted
         self._old_parts, self._new_parts = old_parts, new_parts
         self._latest: tuple[History | None, _Found] = None, []
         self._noise = Noise()
@@ -73,8 +80,7 @@ class Comparer:
         """What a search of the old version finds, as cases of the new one."""
         if self._new.runner.options.examples == 0 or not budget.may_search():
             return
-        side, seconds = self.changes.old, _SHARE_OF_THE_OLD * budget.seconds_left_to_search()
-        aims = {index for index in side.suspects if side.lines[index].is_graph_code}
+        aims, seconds = self.changes.old.aims(), _SHARE_OF_THE_OLD * budget.seconds_left_to_search()
         with contextlib.suppress(Gone):  # the first comparison tells of it
             for script in self._old.call("explore", aims, seconds) if aims else ():
                 yield self._new.run(script).case
@@ -97,6 +103,8 @@ class Comparer:
             self.compared += 1
             self.changes.old.ran |= old.first.ran
             self.changes.new.ran |= new.first.ran
+        if self.variations.is_new_course(history):
+            self._vary(history)
         found = self._found(old, new)
         if found and (self._needs_care or not _names(found) <= self._confirmed):
             # A made-up value grows as code reads it, so the old version may have had a fuller one.
@@ -123,6 +131,13 @@ class Comparer:
             skips.append((topic.law, Unchecked(reason)))
         return [*found, *skips]
 
+    def _vary(self, history: History) -> None:
+        old, new = self.changes.old, self.changes.new
+        self._old.ask("other_ways", old.aims())
+        ways = [(new.suspects[way.line], way) for way in self._new.other_ways(new.aims())]
+        ways += [(old.suspects[way.line], way) for way in self._old.answer()]
+        self.variations.add(history, ways)
+
     def _repeatable(self, old: Runs, new: Runs) -> _Violations:
         """The versions take turns, so that a clock cannot move on unseen between them."""
         found: _Violations = []
@@ -144,7 +159,7 @@ class Comparer:
         self._old.ask("steps")
         steps, kept = self._new.steps(), self._old_parts.nodes & self._new_parts.nodes
         blame = Blame(self.changes, self._old.answer(), steps, differences, kept)
-        return list(self._violations(differences, blame, old))
+        return list(self._violations(differences, blame, old, new))
 
     def _differences(self, old: Runs, new: Runs) -> list[Difference]:
         is_renamed = self._old_parts.nodes != self._new_parts.nodes
@@ -154,43 +169,57 @@ class Comparer:
         return [difference for difference in found if difference.topic.law not in ignored]
 
     def _violations(
-        self, differences: list[Difference], blame: Blame, old: Runs
+        self, differences: list[Difference], blame: Blame, old: Runs, new: Runs
     ) -> Iterator[tuple[str, Violation]]:
-        """One for each law and cause. That of a later law is a part of an earlier one's."""
+        """Those of each cause, and of each edit that has joined a cause since it was accepted."""
         by_cause: dict[Change | None, list[Difference]] = {}
         for difference in sorted(differences, key=lambda d: DIFF_LAWS.index(d.topic.law)):
             is_by_product = difference.topic.law == COST and by_cause
             cause = next(iter(by_cause)) if is_by_product else blame.cause(difference)
             by_cause.setdefault(cause, []).append(difference)
-        steps = story(self._new.latest)
-        for cause, all_of_cause in by_cause.items():
-            grave = [d for d in all_of_cause if not self._is_slight(d, old)]
-            about = self._about(cause, (grave or all_of_cause)[0])
-            for place, law in enumerate(DIFF_LAWS):
-                own = [d for d in (*grave, *all_of_cause) if d.topic.law == law]
-                if not own:
-                    continue
-                first, step = own[0], blame.step(own[0])
-                others = [d for d in grave if d is not first and d.topic.law in DIFF_LAWS[:3]]
-                shown = [first, *others][:_MOST_SHOWN]
-                violation = Violation(
-                    about=about,
-                    message=telling.sentence(first),
-                    location=cause.location if cause else step.location if step else "",
-                    node=step.node if step else None,
-                    key=repr(about),
-                    demoted=first not in grave,
-                    hardening=False,
-                    follows=tuple(Cause(id, key=repr(about)) for id in DIFF_LAWS[:place]),
-                    story=(*steps, *telling.side_by_side(shown, cause)),
-                )
-                yield law, violation
+        for cause, of_cause in by_cause.items():
+            found = list(self._laid_to(cause, of_cause, blame, old))
+            yield from found
+            beside = blame.beside(cause, of_cause, new.first.ran)
+            ids = [finding_id(law, violation.about) for law, violation in found]
+            for edit in self._accepted.came_later(ids, beside):
+                yield from self._laid_to(edit, of_cause, blame, old, _LATER_HINT)
 
-    def _about(self, cause: Change | None, difference: Difference) -> tuple[object, ...]:
-        """With the changes beside it, or a baseline would accept whatever joins them later."""
-        if cause is None:
-            return difference.topic.name, difference.topic.key
-        return cause.forms, *(other.forms for other in self.changes.beside(cause))
+    def _laid_to(
+        self,
+        cause: Change | None,
+        differences: list[Difference],
+        blame: Blame,
+        old: Runs,
+        hint: str = "",
+    ) -> Iterator[tuple[str, Violation]]:
+        """One for each law. That of a later law is a part of an earlier one's."""
+        grave = [d for d in differences if not self._is_slight(d, old)]
+        topic = (grave or differences)[0].topic
+        about = (cause.id,) if cause else (topic.name, topic.key)
+        steps = story(self._new.latest)
+        for place, law in enumerate(DIFF_LAWS):
+            own = [d for d in (*grave, *differences) if d.topic.law == law]
+            if not own:
+                continue
+            first, step = own[0], blame.step(own[0])
+            others = [d for d in grave if d is not first and d.topic.law in DIFF_LAWS[:3]]
+            shown = [first, *others][:_MOST_SHOWN]
+            if first in grave and _SEVERITIES[law] == "fault":
+                self.variations.settled.add(cause)
+            violation = Violation(
+                about=about,
+                message=telling.sentence(first),
+                location=cause.location if cause else step.location if step else "",
+                node=step.node if step else None,
+                key=repr(about),
+                hint=hint,
+                demoted=first not in grave,
+                hardening=False,
+                follows=tuple(Cause(id, key=repr(about)) for id in DIFF_LAWS[:place]),
+                story=(*steps, *telling.side_by_side(shown, cause)),
+            )
+            yield law, violation
 
     def _is_slight(self, difference: Difference, old: Runs) -> bool:
         """New wording for a model, a new key in the result, or the loss of a key for inner use."""

@@ -1,31 +1,36 @@
 """The source of one version as a list of statements, in plain data that can cross processes."""
 
 import ast
+import contextlib
 import copy
+import hashlib
 import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
-from properties.audit import source
+from properties.audit import masking, source
 from properties.audit.core import coverage
 from properties.audit.core.observations import Probe, Statement
 from properties.audit.core.runner import Runner
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
+_Kind = Literal["definition", "assignment", "handler", "data", "other"]
+_LARGEST_DATA = 1_000_000
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 @dataclass(frozen=True)
 class Line:
-    """One statement, without the blocks within it.
+    """One statement, without the blocks within it, or a whole file of data that the code has read.
 
-    `form` is the same whatever its layout and comments. `function` is the name of the function
-    around it, which starts on the line `function_line`. It mentions `names`, defines `binds`, and
-    has `words` in its string literals. A line `is_graph_code` if a run of the graph can lead to it.
-    It has run once a statement on one of the lines `runs_with` has.
+    `form` is the same whatever its layout, its comments and the version of Python. `function` is
+    the name of the function around it, which starts on the line `function_line`. It mentions
+    `names`, defines `binds`, and has `words` in its string literals. A line `is_graph_code` if a
+    run of the graph can lead to it. It has run once a statement on a line of `runs_with` has.
     """
 
     file: str
@@ -33,12 +38,12 @@ class Line:
     location: str
     text: str
     form: str
-    kind: Literal["definition", "assignment", "handler", "other"]
-    function: str
-    function_line: int
-    names: frozenset[str]
-    binds: frozenset[str]
-    words: frozenset[str]
+    kind: _Kind
+    function: str = ""
+    function_line: int = 0
+    names: frozenset[str] = frozenset()
+    binds: frozenset[str] = frozenset()
+    words: frozenset[str] = frozenset()
     is_graph_code: bool = False
 
 
@@ -53,6 +58,7 @@ class Listing:
             replace(line, is_graph_code=(line.file, line.function_line) in reachable)
             for line in lines
         ]
+        self.lines += _data(masking.sources().files_read)
         self._at: dict[tuple[str, int], list[int]] = defaultdict(list)
         for index, line in enumerate(lines):
             for number in line.runs_with:
@@ -77,6 +83,15 @@ def _files(runner: Runner) -> list[str]:
         names = [space.get("__file__") or "" for space in spaces]
         files.update(name for name in names if name.endswith(".py") and source.is_own(name))
     return sorted(files)
+
+
+def _data(files: Iterable[Path]) -> Iterator[Line]:
+    for file in sorted(files):
+        with contextlib.suppress(OSError):
+            if file.is_file() and file.stat().st_size <= _LARGEST_DATA:
+                digest = hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+                location = source.place(str(file), 1)
+                yield Line(str(file), range(0), location, file.name, digest, "data")
 
 
 def _reachable(lines: list[Line], entries: set[tuple[str, int]]) -> set[tuple[str, int]]:
@@ -130,7 +145,7 @@ def _line(
     mentioned = {name.id for name in names if isinstance(name.ctx, ast.Load)}
     mentioned.update(part.attr for part in parts if isinstance(part, ast.Attribute))
     binds = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-    kind: Literal["definition", "assignment", "handler", "other"] = "other"
+    kind: _Kind = "other"
     description = ""
     if isinstance(node, _Function | ast.ClassDef):
         # A model reads the docstring of a tool or a schema.
@@ -152,7 +167,7 @@ def _line(
         runs_with=runs_with,
         location=location,
         text=_text(head, location),
-        form=f"{nesting} {ast.dump(head)} {description}",
+        form=f"{nesting} {ast.unparse(head)} {description}",
         kind=kind,
         function=function,
         function_line=function_line,

@@ -40,7 +40,7 @@ def side_by_side(differences: list[Difference], cause: Change | None) -> list[di
         where, old, new = _sides(difference)
         name = subject(difference.topic).removeprefix("the ") + where
         rows += [("old", f"{name}: {old}"), ("new", f"{name}: {new}")]
-    if cause:
+    if cause and cause.lines[0].kind != "data":
         for label, lines in (("line was", cause.old), ("line is", cause.new)):
             rows += [(label, line.text) for line in lines[:_MOST_LINES]]
     turn = differences[0].topic.turn

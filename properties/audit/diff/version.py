@@ -22,8 +22,11 @@ from properties.audit.diff.behaviour import Behaviour, Describer, Step
 from properties.audit.diff.listening import Listener
 from properties.audit.diff.listing import Line, Listing
 from properties.audit.diff.script import Asked, Prompter, Script
+from properties.audit.diff.variations import OtherWay
 from properties.audit.generate.calibration import calibrate
 from properties.audit.generate.input_space import InputSpace, Start
+from properties.audit.instrument.operands import is_scalar
+from properties.audit.search import wishes
 from properties.audit.search.cache import CorpusCache
 from properties.audit.search.loop import Search
 from properties.compat.hypothesis import Sample
@@ -43,13 +46,12 @@ _LONGEST_FILE = 100_000
 
 @dataclass(frozen=True)
 class Parts:
-    """What a version is made of. `file` is the target's, and `home` its line.
+    """What a version is made of. `file` is the target's.
 
     Of the `inputs` that it declares, callers give those that are `passed`. `has_own_outputs` says
     that its result is less than its whole state, and `read` has the keys that its nodes look up.
     """
 
-    home: str
     file: str
     lines: list[Line]
     nodes: frozenset[str]
@@ -97,7 +99,7 @@ class Version:
     def __init__(self, runner: Runner, seen: Seen, listener: Listener) -> None:
         self._listener = listener
         self.runner = _ListeningRunner(runner, self._listener)
-        self._seen = seen
+        self.space, self._seen = seen.space, seen
         self._listing = Listing(runner)
         self._describer = Describer([])
         self.latest: History
@@ -114,7 +116,6 @@ class Version:
         self._listing = Listing(runner)
         facts = space.code.facts_of.values()
         return Parts(
-            home=runner.home,
             file=str(Path(source.file_at(runner.home)).absolute()),
             lines=self._listing.lines,
             nodes=frozenset(graph.paths()),
@@ -177,6 +178,17 @@ class Version:
         """Run the latest case once more, with other luck."""
         latest = self.latest
         return self._behaviour(self.runner.attempt(latest.case, repeat=repeat, limit=latest.limit))
+
+    def other_ways(self, aims: set[int]) -> list[OtherWay]:
+        """How each condition that the latest run met on these lines could go otherwise."""
+        found: dict[wishes.Goal, OtherWay] = {}
+        for condition in self.latest.conditions:
+            for line in aims.intersection(self._listing.indexes([condition.probe])):
+                for goal, wished in wishes.ways(condition):
+                    # Only plain data can cross to the other process.
+                    if wished and all(is_scalar(w.had) and is_scalar(w.wanted) for w in wished):
+                        found.setdefault(goal, OtherWay(line, repr(goal), tuple(wished)))
+        return list(found.values())
 
     def steps(self) -> list[Step]:
         calls = [call for turn in self.latest.turns for call in turn.trace.calls]

@@ -8,9 +8,18 @@ from pathlib import Path
 
 from properties.audit import masking
 from properties.audit.core.budget import Budget
-from properties.audit.core.results import DIFF_LAWS, AuditResult, Barrier, Finding, RealThread, Skip
+from properties.audit.core.results import (
+    DIFF_LAWS,
+    UNRUN_CHANGE,
+    AuditResult,
+    Finding,
+    RealThread,
+    Skip,
+    UnrunChange,
+)
 from properties.audit.core.runner import Runner
 from properties.audit.diff import other_python
+from properties.audit.diff.accepted import Accepted
 from properties.audit.diff.changes import Changes
 from properties.audit.diff.laws import Comparer
 from properties.audit.diff.version import GivenCases, Parts, Version, observed
@@ -23,6 +32,11 @@ from properties.audit.upgrade import successor
 from properties.audit.upgrade.successor import Gone, Prepare, Successor
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
+
+_HOW_TO_RUN = (
+    "Lead the search there with --inputs, --answer or --stub, or accept it with --baseline FILE "
+    "--update-baseline."
+)
 
 
 def diff_target(
@@ -47,11 +61,15 @@ def diff_target(
         options = runner.options
         if not options.rules:  # the settings may name one of those
             require_laws(options.ignore, [law.id for law in LAWS])
-        comparer = _comparer(name, other, version, unknown)
+        accepted = Accepted(replaying or options.known)
+        comparer = _comparer(name, other, version, unknown, accepted)
         seen.laws = comparer.laws
         cases = GivenCases(comparer.cases_of_old(budget))
         result, hang = examined(name, version.runner, seen, replaying, budget, on_progress, cases)
-        findings = [replace(f, key=None, reproduce=options.reproduce) for f in result.findings]
+        findings = [
+            replace(accepted.stamped(f, comparer.changes), key=None, reproduce=options.reproduce)
+            for f in result.findings
+        ]
         result = replace(result, findings=tuple(findings), compared=comparer.compared)
         if replaying:
             return masking.masked(_replayed(result, comparer))
@@ -64,7 +82,7 @@ def _started(old: Prepare, python: str | None) -> AbstractContextManager[Success
     )
 
 
-def _comparer(name: str, old: Successor, new: Version, unknown: list[str]) -> Comparer:
+def _comparer(name: str, old: Successor, new: Version, unknown: list[str], accepted: Accepted) -> Comparer:
     try:
         also_unknown = old.answer()
         # A function may be new, or gone.
@@ -79,7 +97,7 @@ def _comparer(name: str, old: Successor, new: Version, unknown: list[str]) -> Co
     _require_same_inputs(old_parts, new_parts)
     new.leave_out(folders)
     old.while_waiting = new.runner.guard.rest
-    return Comparer(old, new, old_parts, new_parts)
+    return Comparer(old, new, old_parts, new_parts, accepted)
 
 
 def _parts(name: str, version: Version) -> Parts:
@@ -135,8 +153,7 @@ def _accounted_for(
     result: AuditResult, comparer: Comparer, new: Version, hang: Hang | None
 ) -> AuditResult:
     """A pass needs every changed line to have run. Code that has not changed need not have."""
-    missed = list(_not_run(comparer.changes))
-    obstacles = [f"{place.location}: `{place.code}` {place.reason}." for place in missed]
+    obstacles = []
     if hang:
         obstacles.append(f"The new version {_told(hang, new.runner)}.")
     if comparer.gone:
@@ -154,13 +171,14 @@ def _accounted_for(
     result = replace(
         result,
         accepted_unreached=tuple(dict.fromkeys([*result.accepted_unreached, *untouched])),
-        changed_not_run=tuple(missed),
+        changed_not_run=tuple(_not_run(comparer.changes)),
         real_threads=tuple(_compared(thread, comparer, result) for thread in result.real_threads),
         skipped=tuple(skipped),
         untried=(DIFF_LAWS[2],) * bool(obstacles),
     )
     own = () if result.saw_enough else result.obstacles
-    return replace(result, obstacles=(*obstacles, *own))
+    unrun = [f"{line.location}: `{line.code}` {line.reason}." for line in result.unaccepted_changes]
+    return replace(result, obstacles=(*unrun, *[_HOW_TO_RUN] * bool(unrun), *obstacles, *own))
 
 
 def _compared(thread: RealThread, comparer: Comparer, result: AuditResult) -> RealThread:
@@ -172,9 +190,11 @@ def _compared(thread: RealThread, comparer: Comparer, result: AuditResult) -> Re
     return replace(thread, outcome="differs" if ids else "same", findings=findings)
 
 
-def _not_run(changes: Changes) -> Iterator[Barrier]:
+def _not_run(changes: Changes) -> Iterator[UnrunChange]:
     for line, change, is_new in changes.not_run():
+        name = f"{UNRUN_CHANGE}{change.id}: {line.text}"
         if is_new:
-            yield Barrier(line.location, line.text, "has changed, and never ran")
+            yield UnrunChange(line.location, line.text, "has changed, and never ran", name)
         else:
-            yield Barrier(change.location, line.text, "is gone, and never ran in the old version")
+            reason = "is gone, and never ran in the old version"
+            yield UnrunChange(change.location, line.text, reason, name)
