@@ -15,6 +15,17 @@ from properties.isolation.jobs import AccidentKind
 from properties.language import tr, tr_case, translatable
 from properties.safe_values import jsonable
 
+ACCIDENT_HINTS: dict[AccidentKind, str] = {
+    "loop": translatable("Look for a loop whose condition never changes."),
+    "wait": translatable("Look for a sleep, a lock or a request that never ends."),
+    "memory": translatable("Look for a value that grows without end."),
+    "flood": translatable("Look for a print inside a loop that never ends."),
+    "disk": translatable("Look for a write to a file or a log inside a loop that never ends."),
+    "exit": translatable("Return a value in place of ending the process."),
+    "crash": translatable(
+        "Look for a call into native code, or a signal that the code sends to itself."
+    ),
+}
 _GENERAL_HINTS = {
     r"^EOFError": translatable(
         "Nobody is there to answer input(). Take the value as an argument, or move the call under "
@@ -24,7 +35,7 @@ _GENERAL_HINTS = {
         "Return a value in place of exiting, and start a script only under `if __name__ == "
         '"__main__":`.'
     ),
-    r"^MemoryError": translatable("Look for a value that grows without end."),
+    r"^MemoryError": ACCIDENT_HINTS["memory"],
     r"^NotImplementedError": translatable("This part is not written yet."),
     r"^ModuleNotFoundError": translatable(
         "Check how the name is spelt. If the module is your own, hand it in too. Of libraries, "

@@ -28,11 +28,14 @@ class Broken(Exception):
 def expect(what: str, actual: Any, answer: Any, *, hint: str = "", blame: str = "") -> None:
     """`actual`, which `what` describes, must agree with an oracle's answer."""
     if not agrees(answer, actual):
-        expected = nearest(answer, actual)
-        message = tr("{what} is wrong.", what=what)
-        if found := difference(expected, actual):
-            message = tr("{what} is wrong: {difference}.", what=what, difference=found)
-        raise Broken(message, jsonable(expected), jsonable(actual), hint, blame)
+        raise wrong(what, nearest(answer, actual), actual, hint, blame)
+
+
+def wrong(what: str, expected: Any, actual: Any, hint: str = "", blame: str = "") -> Broken:
+    message = tr("{what} is wrong.", what=what)
+    if found := difference(expected, actual):
+        message = tr("{what} is wrong: {difference}.", what=what, difference=found)
+    return Broken(message, jsonable(expected), jsonable(actual), hint, blame)
 
 
 def hint_by_key(actual: Any, answer: Mapping[Any, Any], hints: Mapping[Any, str]) -> str:

@@ -4,15 +4,24 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
-_HOMES = {
-    "StandInModel": "properties",
-    "AIMessage": "langchain_core.messages",
-    "HumanMessage": "langchain_core.messages",
-    "SystemMessage": "langchain_core.messages",
-    "ToolMessage": "langchain_core.messages",
-    "Command": "langgraph.types",
+_IMPORTS = {
+    "StandInModel(": "from properties import StandInModel",
+    "AIMessage(": "from langchain_core.messages import AIMessage",
+    "HumanMessage(": "from langchain_core.messages import HumanMessage",
+    "SystemMessage(": "from langchain_core.messages import SystemMessage",
+    "ToolMessage(": "from langchain_core.messages import ToolMessage",
+    "MemorySaver(": "from langgraph.checkpoint.memory import MemorySaver",
+    "Runtime(": "from langgraph.runtime import Runtime",
+    "InMemoryStore(": "from langgraph.store.memory import InMemoryStore",
+    "Command(": "from langgraph.types import Command",
+    "datetime.": "import datetime",
+    "asyncio.": "import asyncio",
 }
-"""Where the classes come from that the `repr` of an argument may name."""
+
+
+def imports_for(code: str) -> list[str]:
+    """Those that it lacks, for what the `repr` of an argument may name."""
+    return [line for use, line in _IMPORTS.items() if use in code and line not in code]
 
 
 class Program:
@@ -38,13 +47,9 @@ class Program:
 
     def text(self) -> list[str]:
         lines = [line if isinstance(line, str) else line() for line in self.lines]
-        code = "\n".join(lines)
-        imports = [
-            f"from {home} import {name}" for name, home in _HOMES.items() if f"{name}(" in code
-        ]
         models = [name for value, name in self._variables if _is_stand_in(value)]
         return [
-            *(line for line in imports if line not in lines),
+            *imports_for("\n".join(lines)),
             *lines,
             *(f"print(*{model}.calls, sep='\\n')" for model in models),
         ]

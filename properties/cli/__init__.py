@@ -1,55 +1,28 @@
-"""The `graphlaws` command. Each command imports what is slow only once it runs."""
+"""The `graphlaws` command."""
 
+import atexit
+import gc
 import signal
 import sys
 import traceback
-from typing import Annotated
-
-import typer
+from contextlib import nullcontext
 
 from properties.cli import streams
-from properties.cli.audit import audit
-from properties.cli.diff import diff
-from properties.cli.grade import grade
-from properties.cli.labs import init, labs
-from properties.cli.oracle import compare, oracle, vectors
-from properties.cli.prove import prove
-from properties.cli.replay import replay
-from properties.cli.upgrade import upgrade
-from properties.cli.write_test import write_test
 from properties.errors import UsageError
-from properties.version import __version__
-
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-_FOR_LABS = (grade, labs, init, prove, oracle, vectors, compare)
-_FOR_GRAPHS = (audit, diff, upgrade, replay, write_test)
-for command in (*_FOR_LABS, *_FOR_GRAPHS):
-    app.command()(command)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"graphlaws {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Property-based verification for LangGraph.
-
-    Exit codes: 0 all holds, 1 something failed or is missing, 2 the call or the set-up is wrong.
-    """
+from properties.grading.options import head_start
 
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    atexit.register(gc.freeze)  # or Python would search all its objects for garbage as it ends
+    words = sys.argv[1:]
+    has_reference = any(word.startswith("--reference") for word in words)
     with streams.prepared():
         try:
-            app(prog_name="graphlaws")
+            with head_start(has_reference) if words[:1] == ["grade"] else nullcontext():
+                from properties.cli.commands import app
+
+                app(prog_name="graphlaws")
         except UsageError as error:
             streams.complain(error)
             sys.exit(2)

@@ -90,10 +90,6 @@ def grade(
     """Judge submissions step by step, and show the smallest input that breaks each."""
     started = time.monotonic()
     refuse_two_labs(reference, lab)
-    if reference and follow_through:
-        raise UsageError(
-            "--follow-through needs a lab with oracles. With --reference each step stands alone."
-        )
     chosen = None if steps is None else _parse_steps(steps)
     weights = {} if points is None else _parse_points(points)
     if feedback:

@@ -8,7 +8,7 @@ from properties.authoring.lab import STAND_INS
 from properties.grading import step as first_trial
 from properties.grading.property_runner import PropertyRunner
 from properties.grading.results import StepResult
-from properties.grading.retrial_job import Retrial
+from properties.grading.step_job import Retrial
 
 _DRAWN = 8
 

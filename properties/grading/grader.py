@@ -21,11 +21,11 @@ from properties.grading.excerpts import with_excerpts
 from properties.grading.likeness import fingerprint
 from properties.grading.plan import Plan
 from properties.grading.results import Failure, Report, Result, Status, StepResult, not_imported
-from properties.grading.retrial_job import Retrial
 from properties.grading.step_job import (
     NO_IMPORT,
     NO_MODULE,
     Progress,
+    Retrial,
     StepJob,
     Tally,
     Verdict,
@@ -37,7 +37,6 @@ from properties.grading.uploads.helpers import with_helpers
 from properties.isolation.jobs import (
     MEGABYTE,
     Accident,
-    AccidentKind,
     Bug,
     Done,
     Job,
@@ -45,12 +44,10 @@ from properties.isolation.jobs import (
     Unjudged,
 )
 from properties.isolation.pool import Pool
-from properties.language import tr, translatable
+from properties.language import tr
 from properties.safe_values import jsonable
 from properties.version import __version__
 
-_RETRY = "properties.grading.retrial:judge"
-_DESCRIBE = "properties.grading.behaviour:describe"
 DISK = 64 * MEGABYTE
 
 # A disk may be full for too short a time for the host to see it.
@@ -58,18 +55,6 @@ _NO_ROOM = re.compile(
     rf"OSError: \[Errno ({errno.ENOSPC}|{errno.EDQUOT}|{errno.ENFILE})\]"
     r"|OperationalError: database or disk is full"
 )
-
-_HINTS: dict[AccidentKind, str] = {
-    "loop": translatable("Look for a loop whose condition never changes."),
-    "wait": translatable("Look for a sleep, a lock or a request that never ends."),
-    "memory": translatable("Look for a value that grows without end."),
-    "flood": translatable("Look for a print inside a loop that never ends."),
-    "disk": translatable("Look for a write to a file or a log inside a loop that never ends."),
-    "exit": translatable("Return a value in place of ending the process."),
-    "crash": translatable(
-        "Look for a call into native code, or a signal that the code sends to itself."
-    ),
-}
 
 
 def collect(
@@ -129,9 +114,9 @@ def grade(uploads: Iterable[Upload], plan: Plan, pool: Pool) -> Iterator[Result]
             if upload.lab is None or upload.problem:
                 ungradable.append(_ungradable(upload, plan))
                 continue
-            trials = _first_trials(upload, upload.lab, plan)
-            markings[trials[0].group] = _Marking(len(trials))
-            yield from trials
+            group = uuid.uuid4().hex
+            markings[group] = _Marking(len(plan.steps_of(upload.lab)))
+            yield from _first_trials(upload, upload.lab, plan, group)
 
     def outcomes() -> Iterator[tuple[Job, Outcome]]:
         yield from pool.run(jobs())
@@ -149,7 +134,7 @@ def grade(uploads: Iterable[Upload], plan: Plan, pool: Pool) -> Iterator[Result]
                 marking.verdicts[task.step] = replace(verdict, result=outcome.value)
         else:
             marking.verdicts[task.step] = _verdict(plan, task, outcome)
-            if isinstance(outcome, Done) and plan.retries:  # an accident would only happen again
+            if isinstance(outcome, Done):  # an accident would only happen again
                 marking.jobs[task.step] = job
             if not marking.pending:
                 marking.pending = len(due := _retrials(marking, plan))
@@ -160,17 +145,16 @@ def grade(uploads: Iterable[Upload], plan: Plan, pool: Pool) -> Iterator[Result]
     yield from ungradable
 
 
-def _first_trials(upload: Upload, lab: str, plan: Plan) -> list[Job]:
-    group = uuid.uuid4().hex
+def _first_trials(upload: Upload, lab: str, plan: Plan, group: str) -> Iterator[Job]:
+    """Later steps tend to take longer, so they start first. Each is drawn only when it is due."""
     copies = 2 * _size(upload)  # a step may start a second process, with its own copy
-    file = plan.labs[lab].author_file
-    tasks = [
-        StepJob(
-            upload, lab, step.number, plan.draws(step), plan.keep_going, file, language.current()
+    file, libraries = plan.labs[lab].author_file, plan.libraries(upload)
+    for step in reversed(plan.steps_of(lab)):
+        draws = plan.draws(step)
+        task = StepJob(upload, lab, step.number, draws, plan.keep_going, file, language.current())
+        yield Job(
+            plan.judge, task, plan.timeout, group, disk=DISK, copies=copies, libraries=libraries
         )
-        for step in plan.steps_of(lab)
-    ]
-    return [Job(plan.judge, task, plan.timeout, group, disk=DISK, copies=copies) for task in tasks]
 
 
 def _retrials(marking: _Marking, plan: Plan) -> list[Job]:
@@ -182,9 +166,10 @@ def _retrials(marking: _Marking, plan: Plan) -> list[Job]:
         if result.status != "failed" or result.failures[0].property == NO_IMPORT:
             continue
         is_to_describe = plan.is_class and result.failures[0].input not in (None, {})
-        if (failed or is_to_describe) and (job := marking.jobs.get(number)):
+        function = plan.retry if failed else plan.describe if is_to_describe else ""
+        if function and (job := marking.jobs.get(number)):
             task = Retrial(**vars(job.argument), first=result, earlier=tuple(failed))
-            jobs.append(replace(job, function=_RETRY if failed else _DESCRIBE, argument=task))
+            jobs.append(replace(job, function=function, argument=task))
         failed.append(result)
     return jobs
 
@@ -255,7 +240,7 @@ def _after_accident(step: Step, accident: Accident, progress: Progress) -> StepR
         property=progress.property,
         message=message,
         input=jsonable(progress.input),
-        hint=tr(_HINTS[accident.kind]),
+        hint=tr(blame.ACCIDENT_HINTS[accident.kind]),
         location=blame.own_frame(accident.stack, FOLDER),
         output=accident.output,
         reproduce=jsonable(progress.program),

@@ -11,9 +11,11 @@ from typing import Any, ClassVar
 from properties import drawing
 from properties.authoring import spec_errors
 from properties.authoring.lab import Lab, Property, Step
+from properties.grading.libraries import imported_by
 from properties.grading.options import DEFAULT_SEED, DEFAULT_TIMEOUT
 from properties.grading.registry import LABS, find_lab
 from properties.grading.step_job import Draw, Progress, Tally
+from properties.grading.uploads import Upload
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +31,10 @@ class Plan:
 
     judge: ClassVar[str] = "properties.grading.step:judge"
     """What a worker calls for a step."""
-    retries: ClassVar[bool] = True
-    """Whether a failed step is tried again."""
+    retry: ClassVar[str] = "properties.grading.retrial:judge"
+    """What it calls for a step that failed after another had."""
+    describe: ClassVar[str] = "properties.grading.behaviour:describe"
+    """What it calls in a class for the first step that failed, if anything."""
 
     seed: int = DEFAULT_SEED
     timeout: float = DEFAULT_TIMEOUT
@@ -65,6 +69,11 @@ class Plan:
         """The step's inputs, drawn on first use and then the same for every submission."""
         file, chosen = self.labs[step.lab].author_file, tuple(self._chosen(step))
         return _draws(file, chosen, self.seed, self.examples, self.scale)
+
+    def libraries(self, upload: Upload) -> tuple[str, ...]:
+        """Those for the host to import. In a class, one learner's would be there for the others."""
+        module = None if self.is_class else upload.files.get(f"{upload.lab}.py")
+        return imported_by(module, upload.files) if module else ()
 
     def progress(self, step: Step, note: Any) -> Progress:
         """What a worker was busy with, from the last note before its accident."""

@@ -7,7 +7,7 @@ each of its properties then holds, on one input at least.
 
 import pickle
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,9 +19,9 @@ from properties.authoring.oracle import Input
 from properties.grading import step as first_trial
 from properties.grading.property_runner import PropertyRunner
 from properties.grading.results import Failure, StepResult
-from properties.grading.retrial_job import Retrial
 from properties.grading.specs.corrections import CORRECTIONS
 from properties.grading.specs.premises import PREMISES
+from properties.grading.step_job import Retrial
 from properties.language import speaking, tr
 
 _MOST_SET_ASIDE = 6
@@ -47,7 +47,7 @@ def _judge(task: Retrial) -> StepResult:
     failed_steps = [result.step for result in task.earlier]
     corrections = Corrections(failed_steps, _corrections(lab, task.step))
     runner = _RetrialRunner(lab, replace(hand_in, corrections=corrections), task)
-    waiting: dict[str, int] = {}
+    obstacles = []
     for prop in lab.steps[task.step - 1].properties:
         if prop.id not in task.draws or prop.id in task.first.held:
             continue
@@ -55,18 +55,23 @@ def _judge(task: Retrial) -> StepResult:
             failure = runner.retry(prop)
         except _Unrelated:
             return task.first
+        if failure and (task.keep_going or (lab.author_file and corrections.used)):
+            return task.first
         if failure:
-            return _with_own_mistake(task, lab, failure, corrections)
+            return still_failing(task.first, failure, {name for _, name in corrections.used})
         if runner.obstacle:
-            waiting[prop.id] = runner.obstacle
-    if waiting:
-        return _waiting(task.first, min(waiting.values()))
+            obstacles.append(runner.obstacle)
+    if obstacles:
+        hint = tr(
+            "Step {step} fails on the same inputs, and may be the cause. Fix that step first.",
+            step=min(obstacles),
+        )
+        return waiting(task.first, min(obstacles), hint)
     causes = runner.set_aside_for or {step for step, _ in corrections.used}
     # A step that calls an author's function itself has been handed the oracle's answers.
     if not causes or (lab.author_file and runner.called & {name for _, name in corrections.used}):
         return task.first
-    failures = tuple(replace(failure, hint="") for failure in task.first.failures)
-    return replace(task.first, blocked_by=min(causes), failures=failures)
+    return blocked(task.first, min(causes))
 
 
 def _corrections(lab: Lab, retried: int) -> list[Correction]:
@@ -83,28 +88,26 @@ def _corrections(lab: Lab, retried: int) -> list[Correction]:
     ]
 
 
-def _with_own_mistake(
-    task: Retrial, lab: Lab, failure: Failure, corrections: Corrections
-) -> StepResult:
+def blocked(first: StepResult, cause: int) -> StepResult:
+    failures = tuple(replace(failure, hint="") for failure in first.failures)
+    return replace(first, blocked_by=cause, failures=failures)
+
+
+def still_failing(first: StepResult, failure: Failure, corrected: Collection[str]) -> StepResult:
     """The step has a mistake of its own, which the first failure may not have been about."""
-    known = (first.message == failure.message for first in task.first.failures)
-    if task.keep_going or any(known) or (lab.author_file and corrections.used):
-        return task.first
-    if names := sorted({name for _, name in corrections.used}):
+    if any(known.message == failure.message for known in first.failures):
+        return first
+    if corrected:
         message = tr(
             "The checker corrected {names} for this run, and it still fails. {problem}",
-            names=", ".join(names),
+            names=", ".join(sorted(corrected)),
             problem=failure.message,
         )
         failure = replace(failure, message=message)
-    return replace(task.first, failures=(failure,))
+    return replace(first, failures=(failure,))
 
 
-def _waiting(first: StepResult, obstacle: int) -> StepResult:
-    hint = tr(
-        "Step {step} fails on the same inputs, and may be the cause. Fix that step first.",
-        step=obstacle,
-    )
+def waiting(first: StepResult, obstacle: int, hint: str) -> StepResult:
     failures = tuple(replace(failure, hint=hint) for failure in first.failures)
     return replace(first, waits_for=obstacle, failures=failures)
 

@@ -1,7 +1,6 @@
 """In a worker: judge one step of one submission."""
 
 import pickle
-import sys
 import tempfile
 import warnings
 from collections.abc import Iterable
@@ -27,7 +26,6 @@ def prepare(task: StepJob) -> tuple[Lab, HandIn]:
     warm_up()
     lab = find_lab(task.author_file or task.lab)
     tempfile.tempdir = str(Path.cwd())
-    sys.dont_write_bytecode = True
     hand_in = _hand_in(task, lab)
     if lab.course_folder:
         course_paths.install()  # now, or the runner would take it for the learner's patch

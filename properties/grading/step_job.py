@@ -48,6 +48,14 @@ class StepJob:
 
 
 @dataclass(frozen=True)
+class Retrial(StepJob):
+    """`first` is how the step went, and `earlier` has the steps before it that failed."""
+
+    first: StepResult
+    earlier: tuple[StepResult, ...]
+
+
+@dataclass(frozen=True)
 class Verdict:
     result: StepResult
     advice: tuple[str, ...] = ()

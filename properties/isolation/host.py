@@ -3,10 +3,12 @@
 It has no threads, so it is safe to fork, and it ends every worker when its pool is gone.
 """
 
+import contextlib
 import gc
 import os
 import pkgutil
 import shutil
+import sys
 import time
 import warnings
 from pathlib import Path
@@ -14,22 +16,19 @@ from pathlib import Path
 import psutil
 
 from properties.isolation import disk, processes
-from properties.isolation.jobs import Accident, Job, Unjudged
+from properties.isolation.jobs import MAX_WAITING, Accident, Job, Unjudged
 from properties.isolation.mailbox import SUBMITTED, Mailbox
 from properties.isolation.watchdog import Watchdog
-
-MAX_WAITING = 8
-"""How many sleeping workers may stand beside those that compute."""
 
 _POLL = 0.002
 _INSPECT_EVERY = 0.05
 _SWEEP_EVERY = 0.5
 
 
-def serve(folder: str, jobs: str, owner: str, *preload: str) -> None:
+def serve(folder: str, owner: str, *preload: str) -> None:
     finished = os.dup(1)
     os.dup2(2, 1)
-    host = _Host(Path(folder), int(jobs), finished)
+    host = _Host(Path(folder), finished)
     try:
         pool = psutil.Process(int(owner))
         processes.adopt_orphans()
@@ -43,19 +42,28 @@ def serve(folder: str, jobs: str, owner: str, *preload: str) -> None:
 
 def _preload(names: tuple[str, ...]) -> None:
     gc.disable()
-    with warnings.catch_warnings(record=True):  # the libraries' notes to each other
-        for name in names:
-            if callable(loaded := pkgutil.resolve_name(name)):
-                loaded()
-    # Frozen objects are never scanned, so the workers do not copy the pages that hold them.
-    gc.freeze()
-    gc.enable()
+    try:
+        with warnings.catch_warnings(record=True):  # the libraries' notes to each other
+            for name in names:
+                if callable(loaded := pkgutil.resolve_name(name)):
+                    loaded()
+    finally:
+        # Frozen objects are never scanned, so the workers do not copy the pages that hold them.
+        gc.freeze()
+        gc.enable()
+
+
+def _import_libraries(job: Job) -> None:
+    for name in job.libraries:
+        if name not in sys.modules and processes.can_fork():
+            with contextlib.suppress(Exception):  # the worker meets it again, and tells
+                _preload((f"{name}:",))
 
 
 class _Host:
-    def __init__(self, folder: Path, jobs: int, finished: int) -> None:
+    def __init__(self, folder: Path, finished: int) -> None:
         self._folder = folder
-        self._jobs = jobs
+        self._jobs = 1
         self._finished = finished
         self._next = 0
         self._running: list[Watchdog] = []
@@ -113,12 +121,15 @@ class _Host:
     def _admit(self) -> None:
         while self._has_room() and self._has_waiting_job():
             mailbox = Mailbox(self._folder / str(self._next))
-            terms: Job | None = mailbox.get("terms") if mailbox.has("terms") else None
+            terms: Job | None = None
+            if mailbox.has("terms"):
+                terms, self._jobs = mailbox.get("terms")
             if terms is None:
                 self._report(mailbox, Unjudged("Its temporary files were removed."))
             elif terms.group in self._doomed:
                 self._report(mailbox, self._doomed[terms.group])
             else:
+                _import_libraries(terms)
                 try:
                     self._running.append(Watchdog(mailbox, terms))
                 except OSError as error:

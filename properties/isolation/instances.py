@@ -30,6 +30,13 @@ def also_frozen(kind: type) -> list[Any]:
     return [*_frozen.get(kind, ()), *_listed(kind)]
 
 
+def freeze_leaving_out(kind: type) -> None:
+    """Freeze all that exists now. `also_frozen` then gives only the later instances of `kind`."""
+    gc.freeze()
+    _frozen.clear()
+    _frozen[kind] = []
+
+
 def is_frozen() -> bool:
     return bool(_frozen) or gc.get_freeze_count() > _FROZEN_BY_PYTHON
 

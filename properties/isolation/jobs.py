@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol, runtime_checkable
 MEGABYTE = 1 << 20
 PATIENCE = 60.0
 """How many seconds to wait for code that the machine does not let run at all."""
+MAX_WAITING = 8
+"""How many sleeping workers may stand beside those that compute."""
 
 
 def wall_limit(cpu_limit: float) -> float:
@@ -29,6 +31,7 @@ class Job:
     Jobs of one `group` share the fate of a start that they have in common: see `announce`.
     `disk` is how many bytes of files it may keep in its folder. With that, it writes nowhere else.
     `copies` is how many more it needs for the files that it is given.
+    The host imports its `libraries` before it forks, so that later jobs have them too.
     """
 
     function: str
@@ -39,6 +42,7 @@ class Job:
     disk: int | None = None
     copies: int = 0
     patience: float = PATIENCE
+    libraries: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ from typing import Self
 from properties.compat import coverage
 from properties.errors import UsageError
 from properties.isolation import processes
-from properties.isolation.host import MAX_WAITING
-from properties.isolation.jobs import Done, Job, Outcome, ReadsFiles, Unjudged
+from properties.isolation.jobs import MAX_WAITING, Done, Job, Outcome, ReadsFiles, Unjudged
 from properties.isolation.mailbox import SUBMITTED, Mailbox
 
 # A list of what is kept, because no list of what is secret could be complete.
@@ -49,7 +48,7 @@ class Pool:
     def __init__(
         self, jobs: int, preload: Sequence[str] = (), variables: Mapping[str, str] | None = None
     ) -> None:
-        self._backlog = 2 * jobs + MAX_WAITING
+        self.jobs = jobs
         self._submitted = 0
         self._used = False
         try:
@@ -58,7 +57,7 @@ class Pool:
         except OSError as error:
             raise UsageError(f"Cannot make a temporary folder: {error.strerror}.") from error
         kept = {name: value for name, value in os.environ.items() if name in _KEPT_VARIABLES}
-        arguments = (str(self._folder), str(jobs), str(os.getpid()), *preload)
+        arguments = (str(self._folder), str(os.getpid()), *preload)
         self._host = subprocess.Popen(
             processes.command("properties.isolation.host:serve", *arguments),
             stdin=subprocess.DEVNULL,
@@ -80,7 +79,7 @@ class Pool:
         pending: dict[str, Job] = {}
         put_off: list[Job] = []
         while True:
-            while len(pending) < self._backlog and (
+            while len(pending) < 2 * self.jobs + MAX_WAITING and (
                 job := put_off.pop() if put_off else next(remaining, None)
             ):
                 try:
@@ -121,7 +120,7 @@ class Pool:
         self._used = True
         mailbox = Mailbox(self._folder / str(self._submitted))
         try:
-            _store(job, mailbox)
+            _store(job, self.jobs, mailbox)
             os.truncate(self._folder / SUBMITTED, self._submitted + 1)
         except OSError:
             shutil.rmtree(mailbox.folder, ignore_errors=True)
@@ -130,11 +129,11 @@ class Pool:
         return mailbox.folder.name
 
 
-def _store(job: Job, mailbox: Mailbox) -> None:
+def _store(job: Job, at_once: int, mailbox: Mailbox) -> None:
     mailbox.create()
     mailbox.put("job", job)
     # Without the argument, which the host has no need to load.
-    mailbox.put("terms", dataclasses.replace(job, argument=None))
+    mailbox.put("terms", (dataclasses.replace(job, argument=None), at_once))
 
 
 def _vanished(job: Job) -> Unjudged | None:

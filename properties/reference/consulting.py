@@ -1,48 +1,35 @@
 """Ask the solution about a case that was not recorded. It answers from a process of its own."""
 
 import contextlib
-import multiprocessing
 import os
-import warnings
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from properties.audit.core.case import is_input
+from properties.audit.core.recording import Recording
 from properties.audit.diff.behaviour import Behaviour
 from properties.audit.diff.script import Script
-from properties.audit.upgrade.successor import Successor
+from properties.audit.upgrade.successor import Successor, other_process
 from properties.compat.langgraph.shape import ROOT
-from properties.isolation import heartbeat, processes, worker
+from properties.isolation import heartbeat, worker
+from properties.reference import lending
 from properties.reference.outline import opened
 from properties.reference.recording import Recorded, is_judged
 from properties.reference.side import Side
+from properties.reference.subject import Subject
 
 
 @contextlib.contextmanager
-def consulted(recorded: Recorded, home: Path) -> Iterator[Successor]:
-    """Its method "behaviour" takes a variant, a script and a repeat. It loads when first asked.
-
-    Call this before a learner's module is loaded, or the new process would have that too.
-    """
-    context: Any = multiprocessing.get_context("fork" if processes.can_fork() else "spawn")
-    mine, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(recorded, home, theirs, mine))
-    with warnings.catch_warnings(action="ignore"):  # of the threads that a library has started
-        process.start()
-    theirs.close()
-    try:
-        yield Successor(mine, is_fork=False)
-    finally:
-        mine.close()
-        process.join(1)
-        process.kill()
+def consulted(recorded: Recorded) -> Iterator[Successor]:
+    """Its methods are "behaviour" and "result", as below. It loads when first asked."""
+    with other_process(_serve, recorded, Path.cwd()) as pipe:
+        yield Successor(pipe, is_fork=False)
 
 
-def _serve(recorded: Recorded, home: Path, pipe: Connection, other_end: Connection) -> None:
+def _serve(recorded: Recorded, home: Path, pipe: Connection) -> None:
     """Nothing that the solution prints or raises leaves this process."""
-    other_end.close()
     heartbeat.disconnect()
     worker.redirect_output(os.devnull)
     with contextlib.suppress(EOFError, OSError), contextlib.ExitStack() as stack:
@@ -57,12 +44,27 @@ def _serve(recorded: Recorded, home: Path, pipe: Connection, other_end: Connecti
             return loaded[variant]
 
         while True:
-            _, arguments = pipe.recv()
+            method, arguments = pipe.recv()
             try:
-                answer: Any = _behaviour(recorded, side_of, *arguments)
+                if method == "result":
+                    latest = next(iter(loaded or recorded.variants))
+                    answer: Any = _result(side_of(latest), *arguments)
+                else:
+                    answer = _behaviour(recorded, side_of, *arguments)
             except Exception as error:
                 answer = RuntimeError(f"The solution's process met a {type(error).__name__}.")
             pipe.send((answer, ()))
+
+
+def _result(side: Side, subject: Subject, request: bytes) -> bytes | Exception:
+    """That of one call of an earlier step's function."""
+    found: list[bytes | Exception] = []
+
+    def run() -> None:
+        side.runner.simulator.begin(Recording())
+        found.append(lending.answer(side.module, subject, request))
+
+    return lending.NotLent() if side.guard.run(run) else found[0]
 
 
 def _behaviour(

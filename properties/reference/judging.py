@@ -1,11 +1,13 @@
 """In a worker: judge one step of one submission against the solution."""
 
+import contextlib
 import pickle
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 from properties.audit import source
+from properties.audit.core.run import Hooks
 from properties.audit.upgrade.successor import Successor
 from properties.authoring import blame
 from properties.authoring.expect import Broken
@@ -18,11 +20,13 @@ from properties.grading.step import absent
 from properties.grading.step_job import ABSENT, StepJob, Tally, Verdict
 from properties.isolation import heartbeat
 from properties.isolation.guard import Hang
-from properties.language import speaking, tr, tr_case
+from properties.isolation.jobs import AccidentKind
+from properties.language import speaking, tr
 from properties.reference import reproduction, telling
 from properties.reference.consulting import consulted
+from properties.reference.correcting import SolutionsCorrections
 from properties.reference.plan import title_of
-from properties.reference.recording import Recorded
+from properties.reference.recording import Example, Recorded
 from properties.reference.side import NotLoaded, Side, opened
 from properties.reference.subject import Subject
 from properties.reference.trial import Mismatch, Trial
@@ -34,45 +38,82 @@ class _Absent(Exception):
 
 
 def judge(task: StepJob) -> Verdict:
-    [(id, pickled)] = task.draws.items()
-    recorded: Recorded = pickle.loads(pickled)
-    subject, home = recorded.subject, Path.cwd()
-    step = Step(task.lab, task.step, title_of(subject), dict.fromkeys(subject.names(), ""), ())
-    judgement = _Judgement(task, step, id, recorded, home)
-    with speaking(task.language), consulted(recorded, home) as solution:
-        failures = (judgement.of_variant(number, solution) for number in recorded.variants)
-        failure = next(filter(None, failures), None)
-    tally = judgement.tally
+    recorded = recorded_for(task)
+    with speaking(task.language), consulted(recorded) as solution:
+        judgement = Judgement(task, recorded, solution, SolutionsCorrections({}, (), solution))
+        failure = judgement.failure()
+    tally, step = judgement.tally, judgement.step
     if failure is None:
-        tally.held.append(id)
+        tally.held += task.draws
         return Verdict(tally.result(step))
     tally.failures.append(replace(failure, behaviour=f"{failure.input!r} {failure.message}"))
     return Verdict(tally.result(step, "missing" if failure.property == ABSENT else "failed"))
 
 
-class _Judgement:
-    """`id` is that of the step's one property."""
+def recorded_for(task: StepJob) -> Recorded:
+    [pickled] = task.draws.values()
+    recorded: Recorded = pickle.loads(pickled)
+    return recorded
 
-    def __init__(self, task: StepJob, step: Step, id: str, recorded: Recorded, home: Path) -> None:
-        self.tally = Tally()
-        self._task, self._step, self._id = task, step, id
-        self._recorded, self._home = recorded, home
 
-    def of_variant(self, number: int, solution: Successor) -> Failure | None:
-        upload = self._task.upload
+class Judgement:
+    """One try of a step. If a case made it fail, `mismatched` has its variant and that case.
+
+    `set_aside_for` has the earlier steps whose uncorrected code was in a run that went wrong.
+    """
+
+    def __init__(
+        self,
+        task: StepJob,
+        recorded: Recorded,
+        solution: Successor,
+        corrections: SolutionsCorrections,
+    ) -> None:
+        subject = recorded.subject
+        names = dict.fromkeys(subject.names(), "")
+        self.step, self.tally = (
+            Step(task.lab, task.step, title_of(subject.name, subject.kind), names, ()),
+            Tally(),
+        )
+        self.corrections = corrections
+        self.mismatched: tuple[int, Example] | None = None
+        self.set_aside_for = set[int]()
+        self._task, self._recorded, self._solution = task, recorded, solution
+        [self._id] = task.draws
+
+    def failure(self, *, shrunk: bool = True) -> Failure | None:
+        rewind = self.corrections.rewinder()
+        for number in self._recorded.variants:
+            rewind()
+            with contextlib.chdir("."):  # each side moves into a copy of its own
+                failure = self._of_variant(number, shrunk)
+            if failure and (self.mismatched or not self._sets_aside()):
+                return failure
+        return None
+
+    def _sets_aside(self) -> bool:
+        self.set_aside_for |= self.corrections.uncorrected
+        return bool(self.corrections.uncorrected)
+
+    def _of_variant(self, number: int, shrunk: bool) -> Failure | None:
+        upload, corrections = self._task.upload, self.corrections
         hand_in = HandIn(self._task.lab, upload.files, {}, {}, is_notebook=upload.is_notebook)
+        if corrections.failed_steps:
+            hand_in = replace(hand_in, corrections=corrections)
+        self._solution.while_waiting = lambda: None
         try:
             with opened(
-                hand_in, self._home, self._recorded.solution, self._subject, number
+                hand_in, Path.cwd(), self._recorded.solution, self._subject, number
             ) as side:
-                solution.while_waiting = side.guard.rest
-                return self._of_side(side, number, solution)
+                self._solution.while_waiting = side.guard.rest
+                side.runner.simulator.hooks.append(Hooks(before_run=corrections.rewinder()))
+                return self._of_side(side, number, shrunk)
         except NotLoaded as failure:
             return self._not_loaded(failure, number)
 
     def _subject(self, module: ModuleType) -> Subject:
-        if failure := absent(self._task, self._step, vars(module), ()):
-            is_blank = all(name in vars(module) for name in self._step.names)
+        if failure := absent(self._task, self.step, vars(module), ()):
+            is_blank = all(name in vars(module) for name in self.step.names)
             hint = failure.hint if is_blank else tr("Spell each name as the task does.")
             raise _Absent(replace(failure, hint=hint))
         return self._recorded.subject
@@ -92,17 +133,18 @@ class _Judgement:
             reproduce=reproduction.building(failure.module, subject, number),
         )
 
-    def _of_side(self, side: Side, number: int, solution: Successor) -> Failure | None:
+    def _of_side(self, side: Side, number: int, shrunk: bool) -> Failure | None:
         variant, name = self._recorded.variants[number], side.subject.name
         if broken := telling.misbuilt(name, variant.makeup, side.makeup):
             return self._failure(broken, side.module, side.folder)
-        trial, found = Trial(side, variant, number, solution, self.tally), list[Failure]()
+        trial, found = Trial(side, variant, number, self._solution, self.tally), list[Failure]()
 
         def tell(mismatch: Mismatch) -> None:
+            self.mismatched = number, mismatch.example
             found.append(self._of_mismatch(side, number, mismatch))
 
-        trial.on_mismatch = tell
-        hang = side.guard.run(trial.run)
+        trial.on_mismatch, trial.sets_aside = tell, self._sets_aside
+        hang = side.guard.run(lambda: trial.run(shrunk=shrunk))
         if found:
             return found[-1]
         if hang:
@@ -143,10 +185,6 @@ class _Judgement:
 
 
 def _hung(hang: Hang) -> Broken:
-    if "waiting" in hang.what:
-        message = tr_case("wait", "Your code {what}.", what=hang.what)
-        hint = tr("Look for a sleep, a lock or a request that never ends.")
-    else:
-        message = tr_case("loop", "Your code {what}.", what=hang.what)
-        hint = tr("Look for a loop whose condition never changes.")
-    return Broken(message, hint=hint, blame=blame.own_frame(hang.stack, FOLDER))
+    kind: AccidentKind = "wait" if "waiting" in hang.what else "loop"
+    hint, place = blame.ACCIDENT_HINTS[kind], blame.own_frame(hang.stack, FOLDER)
+    return Broken(blame.accident(kind, hang.what), hint=hint, blame=place)

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from properties.audit.core.case import INPUT, Case
-from properties.audit.core.events import StoreUse
+from properties.audit.core.events import StoreUse, ToolCall
 from properties.authoring import blame
 from properties.compat.hypothesis import Sample
 from properties.drawing import draw
@@ -17,9 +17,11 @@ from properties.errors import UsageError
 from properties.reference import reading, side
 from properties.reference.jobs import Name, Solution
 from properties.reference.side import NotLoaded, Side
-from properties.reference.subject import Subject
+from properties.reference.subject import Subject, Supply
 
 _PROBES = 8
+_WITH_A_STORE: tuple[Supply, ...] = ("store", "runtime", "tool runtime")
+_LIVE: tuple[Supply, ...] = ("model", "checkpointer", "graph", "tools")
 
 
 @dataclass
@@ -30,6 +32,7 @@ class _Habits:
     uses_store: bool = False
     writes_store: bool = False
     changes_memory: bool = False
+    reaches_out: bool = False
 
 
 def outline(solution: Solution) -> list[Name] | UsageError:
@@ -49,8 +52,12 @@ def outline(solution: Solution) -> list[Name] | UsageError:
         return UsageError(str(error))
     functions = [replace(f, runs_graphs=habits[f.name].runs_graphs) for f in functions]
     with_setup = {f.name: replace(f, setup=_setup(f, functions, habits)) for f in functions}
+    settled = {
+        name: replace(function, is_self_contained=_is_self_contained(function, habits))
+        for name, function in with_setup.items()
+    }
     return [
-        Name(s.name, s.kind, *starters[s.name], pickle.dumps(with_setup.get(s.name, s)))
+        Name(s.name, s.kind, *starters[s.name], pickle.dumps(settled.get(s.name, s)))
         for s in subjects
     ]
 
@@ -93,10 +100,21 @@ def _habits(solution: Solution, home: Path, function: Subject) -> _Habits:
                 habits.uses_store |= bool(history.of(StoreUse))
                 habits.writes_store |= bool(loaded.stored())
                 habits.changes_memory |= history.changed_memory
+                own = StoreUse, ToolCall
+                habits.reaches_out |= not all(isinstance(event, own) for event in history.events)
 
         loaded.guard.run(probe)  # the search meets a hang again, and tells of it
         habits.runs_graphs |= len(loaded.runner.tracer.shapes) > 1
     return habits
+
+
+def _is_self_contained(function: Subject, habits: dict[str, _Habits]) -> bool:
+    own = habits[function.name]
+    if own.uses_store and not any(map(function.takes, _WITH_A_STORE)):
+        return False
+    shares_memory = any(habits[other.name].changes_memory for other in function.setup)
+    is_live = own.reaches_out or own.runs_graphs or any(map(function.takes, _LIVE))
+    return not (shares_memory or is_live)
 
 
 def _setup(

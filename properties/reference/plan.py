@@ -4,11 +4,12 @@ import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from properties.authoring.lab import Lab, Property, Step
 from properties.errors import UsageError
 from properties.grading import grader
+from properties.grading.libraries import imported_by
 from properties.grading.plan import Plan
 from properties.grading.step_job import Progress, Tally
 from properties.grading.uploads.disk import own_files
@@ -20,20 +21,13 @@ from properties.reference.jobs import CALL, Kind, Name, Solution
 _DEMAND = translatable("It behaves as the task says, on every input that is tried.")
 
 
-class _Named(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def kind(self) -> Kind: ...
-
-
 @dataclass(frozen=True, kw_only=True)
 class ReferencePlan(Plan):
     """`recorded` has what the solution did in each step, by the id of the step's property."""
 
     judge = "properties.reference.judging:judge"
-    retries = False
+    retry = "properties.reference.retrial:judge"
+    describe = ""
 
     made: Lab
     recorded: Mapping[str, bytes] = field(default_factory=dict)
@@ -67,17 +61,18 @@ def plan_for(file: Path, plan: Plan, pool: Pool) -> ReferencePlan:
     names = _outline(solution, pool)
     options = {option.name: getattr(plan, option.name) for option in fields(Plan)}
     planned = ReferencePlan(**options, made=_lab(solution, names))
+    subjects = [name.subject for name in names]
     jobs = {
-        step.properties[0].id: _job("recording:record", (solution, names[step.number - 1].subject))
+        step.properties[0].id: _job("recording:record", (solution, subjects[: step.number]))
         for step in planned.steps_of(planned.made.id)
     }
-    outcomes = {id(job): outcome for job, outcome in pool.run(jobs.values())}
+    outcomes = {id(job): outcome for job, outcome in pool.run(reversed(jobs.values()))}
     recorded = {prop: _value(solution, outcomes[id(job)]) for prop, job in jobs.items()}
     return replace(planned, recorded=recorded)
 
 
-def title_of(named: _Named) -> str:
-    return f"{named.name}()" if named.kind in ("function", "tool", "builder") else named.name
+def title_of(name: str, kind: Kind) -> str:
+    return f"{name}()" if kind in ("function", "tool", "builder") else name
 
 
 def _solution(file: Path, plan: Plan) -> Solution:
@@ -96,7 +91,8 @@ def _solution(file: Path, plan: Plan) -> Solution:
 
 
 def _outline(solution: Solution, pool: Pool) -> list[Name]:
-    [(_, outcome)] = pool.run([_job("outline:outline", solution)])
+    libraries = imported_by(solution.file, solution.helpers)
+    [(_, outcome)] = pool.run([replace(_job("outline:outline", solution), libraries=libraries)])
     names: list[Name] = _value(solution, outcome)
     return names
 
@@ -121,7 +117,7 @@ def _lab(solution: Solution, names: list[Name]) -> Lab:
     id = solution.file.stem
     lab = Lab(id, solution.file.name, author_file=str(solution.file))
     for number, name in enumerate(names, 1):
-        step = Step(id, number, title_of(name), {name.name: name.parameters}, ())
+        step = Step(id, number, title_of(name.name, name.kind), {name.name: name.parameters}, ())
         step.properties.append(
             Property(f"{id}.{name.name}", _DEMAND, _in_a_worker, "", None, 1, (), None)
         )

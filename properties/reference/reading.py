@@ -90,7 +90,7 @@ def _subject(
     if isinstance(value, type):
         return Subject(name, "class", members=tuple(_members(value)))
     if (function := function_of(value)) is None:
-        return Subject(name, "constant")
+        return Subject(name, "constant", is_self_contained=True)
     is_tool = isinstance(value, BaseTool)
     known, unknown = _parameters(name, function)
     if is_tool:  # LangChain passes the config itself

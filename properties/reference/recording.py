@@ -66,16 +66,28 @@ class Variant:
 
 @dataclass(frozen=True)
 class Recorded:
-    """All that a learner's process gets of the solution. It holds no code and no traceback."""
+    """All that a learner's process gets of the solution. It holds no code and no traceback.
+
+    `earlier` has the subjects of the steps before this one.
+    """
 
     solution: Solution
     subject: Subject
+    earlier: list[Subject]
     variants: dict[int, Variant]
 
+    def beginning_with(self, number: int, example: Example) -> "Recorded":
+        """With one more example, which is the first of that variant."""
+        variant = replace(
+            self.variants[number], examples=[example, *self.variants[number].examples]
+        )
+        return replace(self, variants={**self.variants, number: variant})
 
-def record(task: tuple[Solution, bytes]) -> bytes | UsageError:
+
+def record(task: tuple[Solution, list[bytes]]) -> bytes | UsageError:
     """A pickled Recorded, which the command hands on without reading it."""
-    solution, subject, home = task[0], pickle.loads(task[1]), Path.cwd()
+    solution, home = task[0], Path.cwd()
+    *earlier, subject = map(pickle.loads, task[1])
     count = len(subject.variants)
     examples = solution.examples or max(_EXAMPLES // count, _FEWEST_EXAMPLES)
     searched = replace(solution, examples=examples)
@@ -86,7 +98,8 @@ def record(task: tuple[Solution, bytes]) -> bytes | UsageError:
                 variants[number] = _Recorder(side).variant()
         except UsageError as error:
             obstacles.append(UsageError(str(error)))
-    return pickle.dumps(Recorded(solution, subject, variants)) if variants else obstacles[0]
+    recorded = Recorded(solution, subject, earlier, variants)
+    return pickle.dumps(recorded) if variants else obstacles[0]
 
 
 def is_judged(history: History) -> bool:

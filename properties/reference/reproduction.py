@@ -10,24 +10,12 @@ from langgraph.types import Command
 from properties.audit.core.events import Answer, Edit, InjectedFault, ModelCall
 from properties.audit.core.recording import Recording
 from properties.audit.generate.json_form import to_json
+from properties.authoring.program import imports_for
 from properties.reference.jobs import CALL, SETUP
 from properties.reference.side import Invocation, Side
 from properties.reference.subject import Arguments, Caller, Parameter, Subject, split
 from properties.safe_values import safe_repr
 
-_IMPORTS = {
-    "StandInModel(": "from properties import StandInModel",
-    "AIMessage(": "from langchain_core.messages import AIMessage",
-    "HumanMessage(": "from langchain_core.messages import HumanMessage",
-    "SystemMessage(": "from langchain_core.messages import SystemMessage",
-    "ToolMessage(": "from langchain_core.messages import ToolMessage",
-    "MemorySaver(": "from langgraph.checkpoint.memory import MemorySaver",
-    "Runtime(": "from langgraph.runtime import Runtime",
-    "InMemoryStore(": "from langgraph.store.memory import InMemoryStore",
-    "Command(": "from langgraph.types import Command",
-    "datetime.": "import datetime",
-    "asyncio.": "import asyncio",
-}
 _MEMBER = re.compile(r"<(\w+\.\w+): [^<>]*>")
 """The `repr` of a member of an enum, which is no Python."""
 _SHARED = {"model": "StandInModel()", "checkpointer": "MemorySaver()", "store": "InMemoryStore()"}
@@ -135,7 +123,7 @@ class _Writer:
             for name in classes
             if re.search(rf"\b{name}[(.]", code)
         ]
-        imports += [line for use, line in _IMPORTS.items() if use in code]
+        imports += imports_for(code)
         return "\n".join([f"import {self._name}", *imports, *lines])
 
     def runs(self, learner: Side, arguments: Arguments) -> list[str]:

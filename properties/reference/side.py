@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from langgraph.graph import StateGraph
@@ -24,6 +24,7 @@ from properties.audit.core.run import Hooks
 from properties.audit.core.runner import Runner
 from properties.audit.diff.behaviour import EFFECTS, Behaviour, Describer, Fact, Topic
 from properties.audit.diff.version import observed
+from properties.audit.masking.sources import our_text
 from properties.audit.targets import importing
 from properties.audit.targets.factories import is_graph
 from properties.audit.targets.installing import Host
@@ -35,7 +36,8 @@ from properties.authoring.submission import FOLDER
 from properties.compat.langgraph import storage
 from properties.errors import UsageError
 from properties.grading.step_job import NO_IMPORT, Progress, Tally
-from properties.isolation import heartbeat
+from properties.isolation import heartbeat, native
+from properties.isolation.instances import freeze_leaving_out
 from properties.language import tr
 from properties.reference import tool_results
 from properties.reference.jobs import Solution
@@ -146,6 +148,12 @@ class _Built:
         return Makeup(is_compiled, origin("checkpointer"), origin("store"))
 
 
+def warm_up() -> None:
+    """Read in the host what each side would otherwise read anew."""
+    our_text()
+    native.needs_trust(__name__, ())
+
+
 def hand_in_of(solution: Solution) -> HandIn:
     """Call this only in a process that is the solution's, which may import the files beside it."""
     sys.path.append(str(solution.file.parent))
@@ -166,6 +174,7 @@ def opened(
 
     Raises NotLoaded.
     """
+    freeze_leaving_out(FunctionType)  # or the audit would search all the libraries for the user's
     scratch = Path(tempfile.mkdtemp(dir=home))
     folder, loaded = scratch / FOLDER, set(sys.modules)
     loader.move_in(hand_in, folder, {})

@@ -61,6 +61,7 @@ class Subject:
 
     A builder is called with each of its `variants`. A function may be called after those in
     `setup`, whose writes it can read. One that `runs_graphs` is called as if from outside any node.
+    One that `is_self_contained` needs and changes nothing but its arguments and their store.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Subject:
     tools: tuple[str, ...] = ()
     setup: tuple["Subject", ...] = ()
     runs_graphs: bool = False
+    is_self_contained: bool = False
     members: tuple[str, ...] = ()
     """Those of a class."""
 
@@ -121,7 +123,6 @@ class Caller:
         return annotations.revived(self.type_of(parameter), parameter.name, value)
 
     def call(self, subject: Subject, values: dict[str, Any], config: Any = None) -> Any:
-        """The result, awaited or listed if it needs that."""
         function = getattr(self.module, subject.name)
         if subject.kind == "tool":
             message = tr("{name} is not a tool.", name=subject.name)
@@ -134,9 +135,7 @@ class Caller:
         else:
             by_place, by_name = split(subject, values)
             result = function(*by_place, **by_name)
-        if inspect.isawaitable(result) or inspect.isasyncgen(result):
-            return asyncio.run(_awaited(result))
-        return list(result) if inspect.isgenerator(result) else result
+        return finished(result)
 
     def _value(self, subject: Subject, parameter: Parameter, given: Arguments, config: Any) -> Any:
         match parameter.supply:
@@ -175,6 +174,20 @@ def split(subject: Subject, values: Mapping[str, Any]) -> tuple[list[Any], dict[
         elif parameter.name in values:
             by_name[parameter.name] = values[parameter.name]
     return by_place, by_name
+
+
+def users_config(config: Any) -> dict[str, Any]:
+    """Without what LangGraph has added to it."""
+    settings = (config or {}).get("configurable", {}).items()
+    own = {key: value for key, value in settings if not key.startswith(("__", "checkpoint_"))}
+    return {"configurable": own}
+
+
+def finished(result: Any) -> Any:
+    """The result of a call, awaited or listed if it needs that."""
+    if inspect.isawaitable(result) or inspect.isasyncgen(result):
+        return asyncio.run(_awaited(result))
+    return list(result) if inspect.isgenerator(result) else result
 
 
 async def _awaited(result: Any) -> Any:

@@ -14,8 +14,7 @@ from properties.audit.diff.behaviour import (
 )
 from properties.audit.diff.differences import Difference
 from properties.authoring import blame
-from properties.authoring.expect import Broken
-from properties.difference import difference as first_difference
+from properties.authoring.expect import Broken, wrong
 from properties.language import tr, translatable
 from properties.reference import tool_results
 from properties.reference.jobs import CHANGED
@@ -69,8 +68,7 @@ def told(learner: Side, history: History, difference: Difference) -> Broken:
 
 
 def never_ends() -> Broken:
-    hint = tr("Look for a loop whose condition never changes.")
-    return Broken(tr("The graph does not come to an end."), hint=hint)
+    return Broken(tr("The graph does not come to an end."), hint=tr(blame.ACCIDENT_HINTS["loop"]))
 
 
 def _problem(learner: Side, history: History, difference: Difference) -> Broken:
@@ -85,25 +83,23 @@ def _problem(learner: Side, history: History, difference: Difference) -> Broken:
         return never_ends() if error else Broken(tr("The graph keeps waiting for a person."))
     if topic.law == OUTCOME and not learner.subject.is_graph:
         if topic.key == CHANGED:
-            return _wrong(tr("What {name} changes in its arguments", name=name), expected, actual)
+            return wrong(tr("What {name} changes in its arguments", name=name), expected, actual)
         is_called = learner.subject.kind in ("function", "tool")
-        return _wrong(
-            tr("The result of {name}", name=name) if is_called else name, expected, actual
-        )
+        return wrong(tr("The result of {name}", name=name) if is_called else name, expected, actual)
     if topic.law == OUTCOME and topic.key is not None:
         return _about_key(learner, difference, expected, actual)
     if topic.law == OUTCOME:
-        return _wrong(tr("The result of {name}", name=name), expected, actual)
+        return wrong(tr("The result of {name}", name=name), expected, actual)
     if topic.name == tool_results.FAILED:
         return Broken(tr('The result of a tool that failed needs status="error".'), expected)
     if topic.name == tool_results.ANSWERED:
         hint = tr("Give each ToolMessage the id of its own call, as tool_call_id.")
-        return _wrong(tr("The call that a tool's result answers"), expected, actual, hint)
+        return wrong(tr("The call that a tool's result answers"), expected, actual, hint)
     if topic.name == BREAKPOINTS:
-        return _wrong(tr("The number of stops at a breakpoint"), expected or 0, actual or 0)
+        return wrong(tr("The number of stops at a breakpoint"), expected or 0, actual or 0)
     what, missing, extra, hint = _subject(learner, difference)
     if difference.old and difference.new:
-        return _wrong(what, expected, actual, hint)
+        return wrong(what, expected, actual, hint)
     return Broken(missing if difference.old else extra, jsonable(expected), jsonable(actual), hint)
 
 
@@ -114,7 +110,7 @@ def _about_key(learner: Side, difference: Difference, expected: Any, actual: Any
     if not difference.old:
         message = tr("The result must not have the key {key!r} here.", key=key)
         return Broken(message, actual=jsonable(actual))
-    return _wrong(tr("The key {key!r} of the result", key=key), expected, actual)
+    return wrong(tr("The key {key!r} of the result", key=key), expected, actual)
 
 
 def _subject(learner: Side, difference: Difference) -> tuple[str, str, str, str]:
@@ -151,10 +147,3 @@ def _subject(learner: Side, difference: Difference) -> tuple[str, str, str, str]
         tr("There is a side effect ({kind}) that must not happen.", kind=topic.name),
         "",
     )
-
-
-def _wrong(what: str, expected: Any, actual: Any, hint: str = "") -> Broken:
-    message = tr("{what} is wrong.", what=what)
-    if found := first_difference(expected, actual):
-        message = tr("{what} is wrong: {difference}.", what=what, difference=found)
-    return Broken(message, jsonable(expected), jsonable(actual), hint)

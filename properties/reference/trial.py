@@ -20,7 +20,7 @@ from properties.compat.hypothesis import OutOfBudget
 from properties.grading.step_job import Tally
 from properties.reference.comparison import Comparison
 from properties.reference.jobs import CALL
-from properties.reference.recording import Variant
+from properties.reference.recording import Example, Variant
 from properties.reference.side import Side
 
 _LEADS = 60
@@ -34,18 +34,21 @@ class Mismatch:
 
     history: History
     difference: Difference
+    example: Example
 
 
 class Trial:
     """`on_mismatch` gets the first mismatch and then the smallest, each right after its run.
 
-    `solution` is the process that runs it, and `number` says which variant this is.
+    `solution` is the process that runs it, and `number` says which variant this is. A run
+    that differs is passed over if `sets_aside` says so.
     """
 
     def __init__(
         self, learner: Side, variant: Variant, number: int, solution: Successor, tally: Tally
     ) -> None:
         self.on_mismatch: Callable[[Mismatch], None] = lambda _: None
+        self.sets_aside: Callable[[], bool] = lambda: False
         self._failed: Mismatch | None = None
         self.comparison = Comparison(variant, learner)
         self._learner, self._variant, self._number = learner, variant, number
@@ -54,11 +57,11 @@ class Trial:
         self._paths = set[object]()
         self._runs_left = self._last_call = 0
 
-    def run(self) -> None:
+    def run(self, *, shrunk: bool) -> None:
         self._try_recorded()
         if not self._failed:
             self._follow_leads()
-        if self._failed:
+        if self._failed and shrunk:
             self._shrink(self._failed.history)
 
     def _try_recorded(self) -> None:
@@ -106,8 +109,10 @@ class Trial:
 
         actual = self._learner.behaviour(history)
         found = self.comparison.first_difference(expected, actual, again if with_repeats else None)
+        if found and self.sets_aside():
+            return False
         if found and with_repeats:
-            self._failed = Mismatch(history, found)
+            self._failed = Mismatch(history, found, Example(script, expected))
             self.on_mismatch(self._failed)
         # Without repeats, another kind of difference may be mere chance.
         return bool(found and self._failed and found.topic.law == self._failed.difference.topic.law)

@@ -15,7 +15,7 @@ from properties.audit.generate.json_form import to_json
 from properties.compat.langgraph import graphs
 from properties.reference.annotations import record
 from properties.reference.jobs import CALL, CHANGED, RESULT, SETUP
-from properties.reference.subject import Caller, Subject
+from properties.reference.subject import Caller, Subject, users_config
 from properties.safe_values import safe_repr
 
 
@@ -55,12 +55,10 @@ def _outcome(
     subject: Subject, caller: Caller, given: Mapping[str, Any], config: RunnableConfig
 ) -> dict[str, Any]:
     """The result of one call, and each argument that it has changed."""
-    settings = config["configurable"].items()
-    users = {key: value for key, value in settings if not key.startswith(("__", "checkpoint_"))}
-    values = caller.values(subject, given, {"configurable": users})
+    values = caller.values(subject, given, users_config(config))
     data = [p.name for p in subject.parameters if p.supply is None and p.name in values]
     before = {name: to_json(values[name], whole=True) for name in data}
-    own_config = {"configurable": users} if subject.runs_graphs else config
+    own_config = users_config(config) if subject.runs_graphs else config
     call = functools.partial(caller.call, subject, values, own_config)
     result = _outside_any_node(call) if subject.runs_graphs else call()
     changed = {n: values[n] for n in data if to_json(values[n], whole=True) != before[n]}

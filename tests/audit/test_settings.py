@@ -12,8 +12,9 @@ from typer.testing import CliRunner
 
 from properties import UsageError
 from properties.audit.targets import settings
-from properties.cli import app, auditing
+from properties.cli import auditing
 from properties.cli.audit import audit
+from properties.cli.commands import app
 from tests.manual import blocks
 
 pytestmark = pytest.mark.any_langgraph

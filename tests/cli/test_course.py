@@ -144,7 +144,6 @@ def test_compare_says_which_results_differ(graphlaws):
     ("arguments", "reason"),
     [
         (["grade", "--lab", "state"], "state is one too many"),
-        (["grade", "--follow-through"], "each step stands alone"),
         (["init", "state", "folder"], "state is one too many"),
         (["prove", "state", "folder"], "state is one too many"),
     ],

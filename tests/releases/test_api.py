@@ -16,7 +16,7 @@ import properties
 from properties import authoring, strategies, variations
 from properties.audit.laws import LAWS
 from properties.audit.rules import history
-from properties.cli import app
+from properties.cli.commands import app
 from properties.grading.registry import LABS
 
 pytestmark = pytest.mark.any_langgraph

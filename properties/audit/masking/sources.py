@@ -151,11 +151,11 @@ def _is_path(value: str) -> bool:
 @functools.lru_cache(maxsize=10_000)
 def _is_our_wording(text: str) -> bool:
     """Such as `true`, `info` or `test`, which any report may have as an ordinary word."""
-    return text.lower() in _our_text()
+    return text.lower() in our_text()
 
 
 @functools.cache
-def _our_text() -> str:
+def our_text() -> str:
     files = Path(__file__).parents[2].rglob("*.py")
     return "\n".join(_text_of(file) for file in files).lower()
 

@@ -67,18 +67,25 @@ class Successor:
 
 @contextlib.contextmanager
 def started(prepare: Prepare, serve: Serve) -> Iterator[Successor]:
-    """Its first answer has the names that it does not know.
+    """Its first answer has the names that it does not know."""
+    with other_process(answer_calls, prepare, serve) as pipe:
+        yield Successor(pipe, is_fork=processes.can_fork())
+
+
+@contextlib.contextmanager
+def other_process(work: Callable[..., None], *arguments: Any) -> Iterator[Connection]:
+    """A pipe to a process that does `work`, with the pipe's far end as its last argument.
 
     Call this before this process's version is loaded, or the new process would have its modules.
     """
     context: Any = multiprocessing.get_context("fork" if processes.can_fork() else "spawn")
     mine, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(prepare, serve, theirs, mine))
+    process = context.Process(target=_serve, args=(mine, work, *arguments, theirs))
     with warnings.catch_warnings(action="ignore"):  # of the threads that a test runner has
         process.start()
     theirs.close()
     try:
-        yield Successor(mine, is_fork=processes.can_fork())
+        yield mine
     finally:
         mine.close()
         process.join(_TO_END)
@@ -86,9 +93,9 @@ def started(prepare: Prepare, serve: Serve) -> Iterator[Successor]:
         process.join()
 
 
-def _serve(prepare: Prepare, serve: Serve, pipe: Connection, other_end: Connection) -> None:
+def _serve(other_end: Connection, work: Callable[..., None], *arguments: Any) -> None:
     other_end.close()
-    answer_calls(prepare, serve, pipe)
+    work(*arguments)
 
 
 def answer_calls(prepare: Prepare, serve: Serve, pipe: Connection) -> None:

@@ -122,8 +122,6 @@ def new_runs() -> Iterator[Callable[[], list[Run]]]:
 class _Recorder(BaseCallbackHandler):
     """One run. Its `graph`, `inputs` and `config` are what really runs."""
 
-    run_inline = True
-
     def __init__(self, watching: _Watch, graph: Any, input: Any, config: Any, modes: Any) -> None:
         self._named_modes = not isinstance(modes, str)
         modes = list(modes) if self._named_modes else [modes]
@@ -131,6 +129,7 @@ class _Recorder(BaseCallbackHandler):
         watching.runs.append(self.run)
         watching.edits = []
         self._last = watching.last if "updates" in modes else None
+        self.run_inline = not self._last  # a wait within the event loop would hold the sibling too
         self._started: dict[UUID, NodeRun] = {}
         self._updates = threading.Condition()
         self._vary = watching.vary

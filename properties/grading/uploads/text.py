@@ -5,13 +5,11 @@ import re
 import unicodedata
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from properties import decoding
 from properties.grading.uploads import limits
 
 _LINE_END = re.compile("\r+\n|\r")
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp949", "cp1252"]
+_ENCODINGS = ["utf_16", "utf_32", "cp949", "cp1252"]
 
 
 def read_text(path: Path) -> str:
@@ -21,17 +19,24 @@ def read_text(path: Path) -> str:
     """
     if path.exists() and not path.is_file():
         raise ValueError(f"{path.name} is not a regular file.")
-    data = decoding.read_bytes(path, path.name, limits.FILE_BYTES)
-    # At the default threshold, Korean that is mixed with code passes for noise.
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10.0)
-    # They come best first, but that order can take a UTF-8 "±" for a Korean syllable.
-    best = min(readings, key=lambda read: "utf_8" not in read.could_be_from_charset, default=None)
-    if best is None or "\0" in str(best):
+    text = _decoded(decoding.read_bytes(path, path.name, limits.FILE_BYTES))
+    if text is None or "\0" in text:
         raise ValueError(
             f"{path.name} is not text in UTF-8, UTF-16 with a BOM, CP949 or Windows-1252. "
             "Save it again as UTF-8."
         )
-    return unicodedata.normalize("NFC", _LINE_END.sub("\n", str(best).lstrip("\ufeff")))
+    return unicodedata.normalize("NFC", _LINE_END.sub("\n", text.lstrip("\ufeff")))
+
+
+def _decoded(data: bytes) -> str | None:
+    """What is valid UTF-8 is that. A guess is slow, and can take its "±" for a Korean syllable."""
+    with contextlib.suppress(UnicodeDecodeError):
+        return data.decode()
+    from charset_normalizer import from_bytes
+
+    # At the default threshold, Korean that is mixed with code passes for noise.
+    best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10.0).best()
+    return None if best is None else str(best)
 
 
 def decode_name(raw: bytes) -> str:

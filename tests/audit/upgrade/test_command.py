@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from properties import UsageError, assert_upgradable
-from properties.cli import app
+from properties.cli.commands import app
 from tests.audit.support import current_only, printed
 from tests.manual import blocks
 
