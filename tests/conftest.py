@@ -1,4 +1,21 @@
+from unittest import mock
+
 import pytest
+
+from properties.grading import options
+from properties.isolation.pool import Pool
+from tests import forks
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cheap_forks_in_grading_hosts():
+    """A host is a new process, so it has to import tests/forks.py itself."""
+
+    def pool(jobs, preload):
+        return Pool(jobs, [*preload, forks.__name__])
+
+    with mock.patch.object(options, "Pool", pool):
+        yield
 
 
 @pytest.fixture

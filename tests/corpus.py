@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from properties.grading import grader
@@ -20,6 +20,10 @@ class Entry:
     write: Callable
     must_pass: range
     must_not_pass: range
+
+    def without_earlier_steps(self):
+        """The same solution, with no claim on the steps before the first that it has to fail."""
+        return replace(self, must_pass=range(0)) if self.must_not_pass else self
 
     def complaint(self, result):
         """What is wrong with a verdict, or None."""

@@ -113,3 +113,12 @@ def test_a_directive_is_copied_even_if_it_holds_a_lock(holding):
     assert same(twin, directive)
     state["items"].append(1)
     assert not same(twin, directive)
+
+
+def test_a_tuple_is_as_good_as_a_list_unless_the_type_has_to_be_exact():
+    assert same({"a": [1]}, {"a": (1,)}) and not same({"a": [1]}, {"a": (1,)}, exact=True)
+
+
+def test_a_value_that_is_too_deep_to_copy_is_still_the_same_as_its_snapshot():
+    deep = nested("a")
+    assert same(snapshot(deep), deep) and not same(snapshot(deep), nested("b"))

@@ -9,12 +9,13 @@ import pytest
 from properties.compat.pytest_arguments import pytest_load_initial_conftests
 from tests.support import ROOT, at_import, edited, in_keep_max
 
-pytestmark = [pytest.mark.any_langgraph, pytest.mark.usefixtures("light_processes")]
+pytestmark = pytest.mark.any_langgraph
 
 
 def pytest_on(folder, *options):
     command = [sys.executable, "-m", "pytest", "-m", "properties", "-p", "no:cacheprovider"]
     command += ["--submission", str(folder), "--hypothesis-profile", "quick", "-rA", *options]
+    command += ["--assert=plain"]  # rewriting the plugins' asserts doubles the time to start
     ran = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     return ran.returncode, ran.stdout
 
@@ -41,6 +42,7 @@ def test_folder_with_no_module_does_not_pass(tmp_path):
     assert pytest_on(tmp_path / "absent")[0] == 2
 
 
+@pytest.mark.usefixtures("light_processes")
 def test_another_projects_run_is_left_alone(tmp_path):
     (tmp_path / "properties.py").write_text("OWN = 1")
     (tmp_path / "conftest.py").write_text(

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from properties import StandInModel
+from properties.authoring.program import Program
 from tests.manual import blocks
 from tests.support import grade, statuses
 
@@ -75,3 +76,11 @@ def test_model_writes_itself_as_code_that_replies_the_same():
     again = eval(model.as_code())
     assert [again.invoke("ab").content for _ in range(3)] == replies
     assert StandInModel([TimeoutError, print]).as_code() == "StandInModel([TimeoutError])"
+
+
+def test_a_model_within_the_arguments_gets_one_variable():
+    model, program = StandInModel(["a"]), Program()
+    assert program.arguments([{"models": [model, 1]}], {"judge": model}) == (
+        "{'models': [model, 1]}, judge=model"
+    )
+    assert sum(line.startswith("model = StandInModel(") for line in program.text()) == 1

@@ -1,12 +1,14 @@
 import io
 import signal
 import sys
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import pytest
 
 from properties.cli import main
 from properties.grading import grader
+from properties.grading.options import start_pool
 
 
 class Ran(NamedTuple):
@@ -31,6 +33,19 @@ def graphlaws(monkeypatch, capsys, tmp_path, light_processes):
     handler = signal.getsignal(signal.SIGTERM)
     yield call
     signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.fixture
+def running_pool(grading_pool, monkeypatch):
+    """Commands borrow the session's pool, since a new one has to import LangGraph."""
+
+    def borrow(jobs=None, *, for_a_reference=False):
+        if jobs or for_a_reference:
+            return start_pool(jobs, for_a_reference=for_a_reference)
+        return nullcontext(grading_pool)
+
+    for command in ("grade", "prove"):
+        monkeypatch.setattr(sys.modules[f"properties.cli.{command}"], "start_pool", borrow)
 
 
 @pytest.fixture

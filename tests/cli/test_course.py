@@ -11,7 +11,7 @@ from tests.grading.uploads.shelf import write
 from tests.manual import write_retry_lab
 from tests.support import ROOT
 
-pytestmark = pytest.mark.any_langgraph
+pytestmark = [pytest.mark.any_langgraph, pytest.mark.usefixtures("running_pool")]
 RIGHT = (ROOT / "labs/resume/resume.py").read_text("utf-8")
 UNGUARDED = RIGHT.replace('if state["notified"]', "if False")
 
@@ -151,3 +151,11 @@ def test_compare_says_which_results_differ(graphlaws):
 def test_a_reference_goes_with_no_other_lab(graphlaws, arguments, reason):
     ran = graphlaws(*arguments, "--reference", "agent.py")
     assert ran.code == 2 and reason in ran.err
+
+
+def test_prove_needs_a_folder_of_solutions(graphlaws):
+    assert "Name a lab and a folder" in graphlaws("prove", "resume").err
+    assert "is not a folder of solutions" in graphlaws("prove", "resume", "absent").err
+    write("solutions", {"right/kim/resume.py": RIGHT, "right/lee/resume.py": RIGHT})
+    ran = graphlaws("prove", "resume", "solutions")
+    assert ran.code == 2 and "right holds 2 solutions" in ran.err

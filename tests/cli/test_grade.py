@@ -8,10 +8,11 @@ import jsonschema
 import pytest
 
 from properties.grading import grader
+from tests.grading.test_blocked import with_mistakes
 from tests.manual import blocks
 from tests.support import ROOT, edited, in_keep_max, run
 
-pytestmark = pytest.mark.any_langgraph
+pytestmark = [pytest.mark.any_langgraph, pytest.mark.usefixtures("running_pool")]
 SCHEMA = json.loads((ROOT / "properties/reports/grades/report.schema.json").read_text("utf-8"))
 
 
@@ -81,6 +82,20 @@ def test_results_are_not_lost_with_a_file_that_cannot_be_written(graphlaws, tmp_
 def test_checkers_own_crash_is_no_verdict(graphlaws, monkeypatch):
     monkeypatch.setattr(grader, "collect", None)
     assert graphlaws("grade").code == 2
+
+
+def test_command_speaks_korean_but_for_ids_keys_and_statuses(graphlaws, monkeypatch, tmp_path):
+    with_mistakes(tmp_path, "resume", "threads_in_global")
+    monkeypatch.setenv("LANGUAGE", "ko")
+    ran = graphlaws("grade", "work", "--steps=4", "--output=marks.json", "--feedback=pages")
+    assert "4단계: 두 번째 프로세스는 보내지 않는다" in ran.out
+    [step] = json.loads(Path("marks.json").read_bytes())["results"][0]["steps"]
+    [failure] = step["failures"]
+    assert step["status"] == "failed"
+    assert failure["property"] == "resume.second_process_sends_nothing"
+    assert "1통 보냈습니다" in failure["message"] and "새 프로세스" in failure["hint"]
+    page = Path("pages/work.html").read_text("utf-8")
+    assert '<html lang="ko">' in page and "<dt>힌트</dt>" in page and "언어 모델" in page
 
 
 def test_labs_lists_steps_names_and_properties(graphlaws):

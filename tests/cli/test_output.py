@@ -16,7 +16,7 @@ from properties.reports import grades
 from tests.reports import samples
 from tests.support import edited
 
-pytestmark = pytest.mark.any_langgraph
+pytestmark = [pytest.mark.any_langgraph, pytest.mark.usefixtures("running_pool")]
 
 
 def contents(folder):

@@ -12,7 +12,7 @@ from properties.grading import grader
 from properties.grading.options import start_pool
 from properties.grading.plan import Plan
 from properties.isolation.jobs import Done
-from tests.support import COMMAND, ROOT, at_import, edited, grade, in_keep_max, statuses
+from tests.support import COMMAND, at_import, edited, grade, in_keep_max, statuses
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -110,10 +110,15 @@ def test_loop_in_a_parallel_node_names_its_line(grading_pool, tmp_path):
     assert (failure.location, failure.input["text"]) == (f"stream.py:{line}", "")
 
 
-def test_death_during_import_is_met_once_and_explained_once(tmp_path):
-    code = "import os, time\nprint('bye', time.time_ns())\nos._exit(3)"
+@pytest.fixture(scope="module")
+def one_worker():
     with start_pool(1) as pool:
-        result = grade(pool, edited(tmp_path / "work", "state", at_import(code)))
+        yield pool
+
+
+def test_death_during_import_is_met_once_and_explained_once(one_worker, tmp_path):
+    code = "import os, time\nprint('bye', time.time_ns())\nos._exit(3)"
+    result = grade(one_worker, edited(tmp_path / "work", "state", at_import(code)))
     assert statuses(result) == "f" * 8
     assert (
         result.reason == "state.py does not import. Your code ended the process with exit code 3."
@@ -189,7 +194,6 @@ def test_grading_works_without_fork(monkeypatch, tmp_path):
     monkeypatch.setenv("GRAPHLAWS_NO_FORK", "1")
     looping = edited(tmp_path / "work", "state", in_keep_max("while True: pass"))
     with start_pool(2) as pool:
-        assert grade(pool, ROOT / "labs" / "resume", steps={4}, examples=1).passed
         assert statuses(grade(pool, looping, steps={5, 7}, timeout=0.5)) == "fp"
 
 
@@ -248,16 +252,16 @@ def test_a_file_that_vanishes_is_an_error(name, grading_pool, tmp_path):
     assert f"{name} has vanished" in result.first_failure.message
 
 
-@pytest.fixture(scope="module", params=["with the kernel", "without it"])
-def any_pool(request):
+@pytest.fixture(scope="module")
+def without_the_kernel():
     with pytest.MonkeyPatch.context() as patches:
-        if request.param == "without it":
-            patches.setenv("GRAPHLAWS_NO_KERNEL", "1")
+        patches.setenv("GRAPHLAWS_NO_KERNEL", "1")
         pool = start_pool(1)
     with pool:
         yield pool
 
 
+@pytest.mark.parametrize("pool_name", ["one_worker", "without_the_kernel"])
 @pytest.mark.parametrize(
     ("code", "status"),
     [
@@ -271,7 +275,7 @@ def any_pool(request):
         ("import pyarrow; pyarrow.OSFile(FILE, 'w')", "fe"),
     ],
 )
-def test_a_step_writes_only_within_its_own_folder(code, status, any_pool, tmp_path, request):
+def test_a_step_writes_only_within_its_own_folder(code, status, pool_name, tmp_path, request):
     """Of two statuses, the second is where the kernel cannot confine."""
     (marks := tmp_path / "marks.txt").write_text("marks")
     if "pyarrow" in code:
@@ -283,14 +287,15 @@ def test_a_step_writes_only_within_its_own_folder(code, status, any_pool, tmp_pa
     once = f"{start}\nif os.path.exists(FILE):\n    {code}"
     careless = edited(tmp_path / "careless", "state", at_import(once))
     right = edited(tmp_path / "right", "state")
-    expected = status[-1] if "without it" in request.node.name else status[0]
-    assert statuses(grade(any_pool, careless, steps={5})) == expected
-    assert grade(any_pool, right, steps={5}).passed
+    pool = request.getfixturevalue(pool_name)
+    expected = status[-1] if pool_name == "without_the_kernel" else status[0]
+    assert statuses(grade(pool, careless, steps={5}, examples=1)) == expected
+    assert grade(pool, right, steps={5}, examples=1).passed
     assert marks.read_text() == "marks" and not (tmp_path / "made.db").exists()
 
 
 @pytest.mark.usefixtures("light_processes")
-def test_a_second_process_that_is_no_fork_is_confined_too(monkeypatch, tmp_path):
+def test_a_second_process_that_is_no_fork_works_and_is_confined_too(monkeypatch, tmp_path):
     for name in ("GRAPHLAWS_NO_FORK", "GRAPHLAWS_NO_KERNEL"):
         monkeypatch.setenv(name, "1")
     folder = edited(tmp_path / "work", "resume")

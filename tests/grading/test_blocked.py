@@ -64,6 +64,26 @@ def test_steps_that_fail_through_an_earlier_mistake_name_it_and_get_no_hint(grad
     assert render(report, "html").count("only through the mistake in step 1") == 2
 
 
+@pytest.mark.any_langgraph
+@pytest.mark.parametrize(
+    ("lab", "mistake", "later"),
+    [
+        ("stream", "updates_unwrapped", 3),
+        ("stream", "values_generator", 7),
+        ("approve", "no_breakpoint", 4),
+        ("approve", "one_thread_for_all", 4),
+        ("approve", "rejection_ignored", 7),
+        ("approve", "zero_edit_swallowed", 7),
+    ],
+)
+def test_later_step_is_blocked_by_the_step_of_the_mistake(
+    lab, mistake, later, grading_pool, tmp_path
+):
+    step = MISTAKES[f"{lab}-{mistake}"].step
+    folder = with_mistakes(tmp_path, lab, mistake)
+    assert blockers(grade(grading_pool, folder, steps={step, later}, scale=0.2)) == [None, step]
+
+
 def test_follow_through_gives_blocked_steps_their_points(grading_pool, tmp_path):
     folder = with_mistakes(tmp_path, "resume", "no_guard")
     result = grade(grading_pool, folder, follow_through=True, points={4: 3})

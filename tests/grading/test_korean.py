@@ -1,7 +1,6 @@
 """All that a learner reads is there in Korean too, and the marks are the same."""
 
 import ast
-import json
 import re
 import string
 
@@ -13,7 +12,7 @@ from properties.grading.registry import LABS
 from properties.language import speaking, tr
 from tests import catalogue
 from tests.corpus import entries, grade_entries
-from tests.support import ROOT, edited, grade, in_keep_max, run, statuses
+from tests.support import ROOT, edited, grade, in_keep_max, statuses
 
 pytestmark = pytest.mark.any_langgraph
 HANGUL = re.compile("[가-힣]")
@@ -100,22 +99,6 @@ def test_starter_is_korean_and_demands_the_same_code(lab, tmp_path):
     assert "# 1단계: " in (tmp_path / "ko" / f"{lab}.py").read_text("utf-8")
 
 
-def test_command_speaks_korean_but_for_ids_keys_and_statuses(tmp_path, light_processes):
-    ENTRIES["wrong-resume-threads_in_global"].write(tmp_path / "work")
-    options = ["--steps", "4", "--output", "marks.json", "--feedback", "pages"]
-    ran = run("grade", "work", *options, cwd=tmp_path, env={"LANGUAGE": "ko"})
-    assert "4단계: 두 번째 프로세스는 보내지 않는다" in ran.stdout.decode()
-    [step] = json.loads((tmp_path / "marks.json").read_bytes())["results"][0]["steps"]
-    [failure] = step["failures"]
-    assert (step["status"], failure["property"]) == (
-        "failed",
-        "resume.second_process_sends_nothing",
-    )
-    assert "1통 보냈습니다" in failure["message"] and "새 프로세스" in failure["hint"]
-    page = (tmp_path / "pages" / "work.html").read_text("utf-8")
-    assert '<html lang="ko">' in page and "<dt>힌트</dt>" in page and "언어 모델" in page
-
-
 def test_accident_is_told_in_korean(grading_pool, tmp_path):
     folder = edited(tmp_path / "work", "state", in_keep_max("import os; os._exit(3)"))
     with speaking("ko"):
@@ -127,7 +110,7 @@ def test_accident_is_told_in_korean(grading_pool, tmp_path):
 
 @pytest.mark.bulk
 def test_marks_are_the_same_in_both_languages(grading_pool, tmp_path):
-    sample = list(ENTRIES.values())[::12]
+    sample = [entry.without_earlier_steps() for entry in list(ENTRIES.values())[::12]]
     english = grade_entries(sample, tmp_path, grading_pool)
     with speaking("ko"):
         korean = grade_entries(sample, tmp_path, grading_pool)

@@ -1,9 +1,9 @@
 import pytest
 
-from properties.isolation.pool import Pool
+from tests.isolation.support import new_pool
 
 
 @pytest.fixture(scope="module")
 def pool():
-    with Pool(3) as pool:
+    with new_pool(3) as pool:
         yield pool

@@ -5,6 +5,8 @@ import os
 import subprocess
 
 from properties.isolation.jobs import Job
+from properties.isolation.pool import Pool
+from tests import forks
 
 BURN = """
 def burn(seconds):
@@ -16,6 +18,10 @@ _START = """
 import os, signal, subprocess, threading, time
 from properties.isolation import heartbeat
 """
+
+
+def new_pool(jobs, *preload):
+    return Pool(jobs, [forks.__name__, *preload])
 
 
 def job(code, timeout=5.0, **terms):

@@ -11,7 +11,7 @@ from properties.isolation import heartbeat
 from properties.isolation import pool as pools
 from properties.isolation.jobs import MEGABYTE, Done, Job, Unjudged
 from properties.isolation.pool import Pool
-from tests.isolation.support import BURN, crowded_core, job, outcome
+from tests.isolation.support import BURN, crowded_core, job, new_pool, outcome
 
 pytestmark = [
     pytest.mark.any_langgraph,
@@ -34,7 +34,7 @@ def broken_host(monkeypatch, tmp_path):
     def start(code, jobs=1):
         (tmp_path / "fault.py").write_text(code)
         monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-        return Pool(jobs, ["fault"])
+        return new_pool(jobs, "fault")
 
     return start
 
@@ -48,7 +48,7 @@ def test_waiting_for_a_core_is_not_charged(pool):
 
 
 def test_a_sleeper_lets_another_worker_in_and_one_that_is_held_up_does_not():
-    with Pool(1) as pool:
+    with new_pool(1) as pool:
         for code, first in [("time.sleep(60)", 1), ("os.kill(os.getpid(), signal.SIGSTOP)", 0)]:
             jobs = [job(code, 0.5, patience=1), job("")]
             assert next(each for each, _ in list(pool.run(jobs))) is jobs[first]
@@ -91,7 +91,7 @@ def test_death_before_the_first_announcement_is_not_judged(pool):
 
 def test_what_is_not_judged_does_not_doom_its_group():
     code = "heartbeat.announce(None, shared=True)\nos.kill(os.getpid(), signal.SIGKILL)"
-    with Pool(1) as pool:
+    with new_pool(1) as pool:
         assert isinstance(outcome(pool, code, group="a"), Unjudged)
         assert outcome(pool, "", group="a") == Done(None)
 

@@ -1,4 +1,6 @@
+from importlib import import_module
 from itertools import product
+from uuid import uuid4
 
 import pytest
 
@@ -26,6 +28,29 @@ def test_learners_data_replaces_the_references():
     }
     assert oracle("approve", "needs_approval", amount=1, reason="odd", risky=["odd"]) is True
     assert oracle("state", "keep_max", old=1, new=2, catalog={"unused": 1}) == 2
+
+
+@pytest.mark.parametrize(
+    ("lab", "node", "state"),
+    [
+        ("state", "lookup", {"target": "포도"}),
+        ("state", "lookup", {"target": "귤"}),
+        ("stream", "keypoints", {"lines": ["결정 a", "하기로 b", "c"]}),
+        ("stream", "actions", {"lines": ["결정 a", "하기로 b", "c"]}),
+        ("approve", "triage", {"amount": 5, "reason": ""}),
+        ("approve", "triage", {"amount": 200_000, "reason": ""}),
+    ],
+)
+def test_nodes_that_have_no_vectors_agree_with_the_reference_lab(lab, node, state):
+    worked = getattr(import_module(f"labs.{lab}.{lab}"), node)
+    assert oracle(lab, node, state=state) == worked(state)
+
+
+@pytest.mark.parametrize("amount", [5, 200_000])
+def test_ask_and_answer_agrees_with_the_reference_lab(amount):
+    case = {"amount": amount, "reason": "", "answer": "reject", "name": uuid4().hex}
+    worked = import_module("labs.approve.approve").ask_and_answer
+    assert oracle("approve", "ask_and_answer", **case) == worked(**case)
 
 
 def test_scenario_pays_nothing_for_a_lowered_rejection_or_a_second_resume():

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from properties import drawing
-from properties.grading.options import start_pool
 from properties.grading.registry import LABS
 from properties.grading.specs.approve_ledger import EditedQueue, Queue
 from properties.grading.step_job import NO_IMPORT
@@ -152,50 +151,64 @@ HINTS = {
 }
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("corpus")
+def named(kind):
+    return [name for name in ENTRIES if name.startswith(kind)]
 
 
-@pytest.fixture(scope="module")
-def results(request, folder):
-    """All the selected entries in one go, so that the workers are never idle."""
-    tests = [item for item in request.session.items if item.module is request.module]
-    names = {test.callspec.params.get("name") for test in tests if hasattr(test, "callspec")}
-    with pytest.MonkeyPatch.context() as patch:
-        # Measuring so many workers would take longer than all the other tests together.
-        patch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
-        with start_pool() as pool:
-            return grade_entries([ENTRIES[name] for name in names if name], folder, pool)
+@pytest.fixture
+def graded(grading_pool, tmp_path):
+    """Grades an entry on the steps that it has a claim on, and checks the verdict."""
+
+    def grade_entry(entry):
+        [result] = grade_entries([entry], tmp_path, grading_pool).values()
+        assert entry.complaint(result) is None
+        return result
+
+    return grade_entry
+
+
+@pytest.fixture
+def failure_of(graded):
+    """Grades a wrong solution on its own step alone."""
+    return lambda name: graded(ENTRIES[name].without_earlier_steps()).first_failure
+
+
+@pytest.mark.parametrize("name", named("right"))
+@pytest.mark.bulk
+def test_right_solution_passes(name, graded):
+    assert graded(ENTRIES[name]).passed
+
+
+@pytest.mark.parametrize("name", named("unfinished"))
+@pytest.mark.bulk
+def test_unfinished_work_passes_as_far_as_it_goes(name, graded):
+    result = graded(ENTRIES[name])
+    has_report = len(LABS[result.lab].files) > 1
+    assert result.steps[-1].status == ("missing" if has_report else "failed")
 
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(name, marks=[pytest.mark.any_langgraph] * (name in SUBTLE)) for name in ENTRIES],
+    [
+        pytest.param(name, marks=[pytest.mark.any_langgraph] * (name in SUBTLE))
+        for name in named("wrong")
+    ],
 )
 @pytest.mark.bulk
-def test_verdict(name, results):
-    assert ENTRIES[name].complaint(results[name]) is None
-    if name.startswith("wrong"):
-        failure = results[name].first_failure
-        assert failure.hint
-        calls = [n for n in ast.walk(ast.parse(failure.reproduce)) if isinstance(n, ast.Call)]
-        # An import, a document or an absent name shows its mistake with no call.
-        if ".py:" in failure.location and failure.property != NO_IMPORT:
-            assert calls and re.search(rf"\b{results[name].lab}[._]", failure.reproduce)
+def test_wrong_solution_first_fails_at_its_step_and_gets_a_hint(name, graded):
+    result = graded(ENTRIES[name])
+    failure = result.first_failure
+    assert failure.hint
+    if words := HINTS.get(name.removeprefix("wrong-")):
+        assert words in failure.hint
+    calls = [n for n in ast.walk(ast.parse(failure.reproduce)) if isinstance(n, ast.Call)]
+    # An import, a document or an absent name shows its mistake with no call.
+    if ".py:" in failure.location and failure.property != NO_IMPORT:
+        assert calls and re.search(rf"\b{result.lab}[._]", failure.reproduce)
 
 
-@pytest.mark.parametrize("name", [f"wrong-{mistake}" for mistake in HINTS])
-@pytest.mark.bulk
-def test_listed_mistake_gets_its_own_hint(name, results):
-    assert HINTS[name.removeprefix("wrong-")] in results[name].first_failure.hint
-
-
-@pytest.mark.parametrize("name", [name for name in ENTRIES if name.startswith("unfinished")])
-@pytest.mark.bulk
-def test_last_step_of_unfinished_work_is_missing(name, results):
-    has_report = len(LABS[results[name].lab].files) > 1
-    assert results[name].steps[-1].status == ("missing" if has_report else "failed")
+def test_each_listed_hint_belongs_to_a_solution():
+    assert {f"wrong-{mistake}" for mistake in HINTS} <= set(ENTRIES)
 
 
 @pytest.mark.parametrize(
@@ -210,9 +223,9 @@ def test_last_step_of_unfinished_work_is_missing(name, results):
     ],
 )
 @pytest.mark.bulk
-def test_call_to_paste_shows_the_mistake(name, printed, results, folder):
-    command = [sys.executable, "-X", "utf8", "-c", results[name].first_failure.reproduce]
-    ran = subprocess.run(command, cwd=folder / name, capture_output=True, check=True)
+def test_call_to_paste_shows_the_mistake(name, printed, failure_of, tmp_path):
+    command = [sys.executable, "-X", "utf8", "-c", failure_of(name).reproduce]
+    ran = subprocess.run(command, cwd=tmp_path / name, capture_output=True, check=True)
     assert printed in ran.stdout.decode().splitlines()[-1]
 
 
@@ -235,37 +248,30 @@ def test_property_fails_on_its_witness(prop, grading_pool, tmp_path):
     assert grade(grading_pool, tmp_path / "work", properties={prop}).first_failure.property == prop
 
 
-@pytest.mark.parametrize("name", ["wrong-stream-fifty_lines_at_most"])
-@pytest.mark.bulk
-def test_long_edge_case_is_cut_to_where_it_fails(name, results):
-    assert len(results[name].first_failure.input["text"].split()) == 51
+def test_long_edge_case_is_cut_to_where_it_fails(failure_of):
+    assert len(failure_of("wrong-stream-fifty_lines_at_most").input["text"].split()) == 51
 
 
 def test_config_bound_to_a_graph_survives_being_watched(grading_pool, tmp_path):
     saver = "from langgraph.checkpoint.memory import MemorySaver\n    "
     bound = 'return builder.compile(MemorySaver()).with_config(configurable={"thread_id": "1"})'
     folder = edited(tmp_path / "work", "stream", ("return builder.compile()", saver + bound))
-    assert grade(grading_pool, folder, steps={1, 2, 3}).passed
+    assert grade(grading_pool, folder, steps={1, 2, 3}, scale=0.2).passed
 
 
-@pytest.mark.parametrize(
-    "name", [f"right-{lab}-reference" for lab in ("state", "stream", "approve")]
-)
+@pytest.mark.parametrize(("lab", "histories"), [("state", 0), ("stream", 0), ("approve", 12)])
 @pytest.mark.bulk
-def test_a_hundred_inputs_run_the_graph(name, results):
-    assert sum(step.graph_runs for step in results[name].steps) >= 100
+def test_a_hundred_inputs_run_the_graph_and_a_state_machine_plays_its_histories(
+    lab, histories, graded
+):
+    steps = graded(ENTRIES[f"right-{lab}-reference"]).steps
+    assert sum(step.graph_runs for step in steps) >= 100
+    assert sum(step.histories for step in steps) >= histories
 
 
-@pytest.mark.parametrize("name", ["right-resume-reference"])
-@pytest.mark.bulk
-def test_runs_in_a_second_process_are_counted(name, results):
-    assert results[name].steps[3].graph_runs == results[name].steps[3].examples > 0
-
-
-@pytest.mark.parametrize("name", ["right-approve-reference"])
-@pytest.mark.bulk
-def test_state_machine_plays_twelve_histories(name, results):
-    assert sum(step.histories for step in results[name].steps) >= 12
+def test_runs_in_a_second_process_are_counted(grading_pool, tmp_path):
+    [step] = grade(grading_pool, edited(tmp_path / "work", "resume"), steps={4}).steps
+    assert step.graph_runs == step.examples > 0
 
 
 @pytest.mark.parametrize("machine", [Queue, EditedQueue])
@@ -291,11 +297,11 @@ def test_variation_is_shrunk_and_explained(grading_pool, tmp_path):
         ("wrong-resume-no_guard", "sent 1 email(s), where it has to send 0."),
     ],
 )
-def test_message_says_what_happened(name, message, results):
-    assert results[name].first_failure.message.endswith(message)
+def test_message_says_what_happened(name, message, failure_of):
+    assert failure_of(name).message.endswith(message)
 
 
-@pytest.mark.parametrize("name", ["right-approve-trace_in_own_words"])
 @pytest.mark.bulk
-def test_other_wording_of_trace_gets_advice(name, results):
-    assert any("as the course does" in advice for advice in results[name].advice)
+def test_other_wording_of_trace_gets_advice(graded):
+    result = graded(ENTRIES["right-approve-trace_in_own_words"])
+    assert any("as the course does" in advice for advice in result.advice)
