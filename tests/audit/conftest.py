@@ -10,14 +10,14 @@ from langchain_core.tools import BaseTool
 from properties.isolation import instances
 
 
-@pytest.fixture(autouse=True, scope="module")
+@pytest.fixture(autouse=True)
 def small_heap():
-    """Each audit looks through the heap for open handles, and need not look through all imports."""
+    """Each audit looks through the heap for open handles, and need not see what came before."""
     gc.collect()
-    if not instances.is_frozen():
-        gc.freeze()
-        for kind in (FunctionType, BaseTool):
-            instances.also_frozen(kind)
+    kinds = {FunctionType, BaseTool, *instances._frozen}
+    found = {kind: instances.also_frozen(kind) for kind in kinds}
+    gc.freeze()
+    instances._frozen.update(found)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import re
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from pathlib import Path
 from unittest import mock
@@ -15,8 +15,9 @@ import pytest
 from langgraph.graph import START
 from typing_extensions import TypedDict
 
-from properties import audit_graph
+from properties import audit_graph, replay
 from properties.api import running
+from properties.audit.search import loop
 from properties.audit.targets import harness
 from properties.isolation import kernel
 from tests.graphs.schemas import RENAMED, state_graph
@@ -75,6 +76,37 @@ def quick(graph, **options):
         return confined(graph, **options)
 
 
+@contextmanager
+def searching(*, later_turns=False, faults=False, shrinking=False):
+    """Meanwhile a search has its first turns, and of its other parts only those asked for."""
+    parts = [
+        (later_turns, loop.LaterTurns, "next_case"),
+        (faults, loop.FaultInjection, "next_case"),
+        (shrinking, loop, "shrink_all"),
+    ]
+    with ExitStack() as stack:
+        for is_wanted, owner, name in parts:
+            if not is_wanted:
+                stack.enter_context(mock.patch.object(owner, name, return_value=None))
+        yield
+
+
+def brief(graph, *, later_turns=False, faults=False, shrinking=False, **options):
+    """An audit with just the parts of the search that a test is about."""
+    with searching(later_turns=later_turns, faults=faults, shrinking=shrinking):
+        return quick(graph, **options)
+
+
+def unshrunk(graph, **options):
+    """For a test of the verdict, since shrinking can take as long as the search."""
+    return brief(graph, later_turns=True, faults=True, **options)
+
+
+def quick_replay(result, graph, **options):
+    with in_this_process():
+        return replay(result, graph, **options)
+
+
 def single_turns(graph, audit=quick, **options):
     """For a node that makes assertions about the world as a first turn finds it."""
     return audit(graph, turns=1, ignore=["isolated", "survives-failure"], **options)
@@ -113,8 +145,11 @@ PROGRESS = re.compile(r"Loading|\S+: (\d+ runs, .*|\d+ stored threads|shrinking 
 
 
 def printed(code, *arguments):
+    return output_of(graphlaws(*arguments), code)
+
+
+def output_of(done, code):
     """The output of a command that exits with `code`, and has no complaint."""
-    done = graphlaws(*arguments)
     complaints = [line for line in done.stderr.splitlines() if not PROGRESS.fullmatch(line)]
     assert (done.returncode, complaints) == (code, []), done.stdout
     return done.stdout

@@ -10,7 +10,7 @@ from langgraph.graph import END, MessagesState
 from langgraph.prebuilt import ToolNode, tools_condition
 
 from properties.reports import audits
-from tests.audit.support import broken, chain, keys, listening, load, only, quick, reasons
+from tests.audit.support import brief, broken, chain, keys, listening, load, only, reasons
 from tests.graphs.catalog import CASES
 
 AGENTS = [case for case in CASES if "/agents/" in case.target]
@@ -31,13 +31,13 @@ def provider():
 
 
 def audited(graph, **options):
-    return quick(graph, **{"examples": 14, "allow_network": True, **options})
+    return brief(graph, **{"examples": 14, "allow_network": True, **options})
 
 
 @pytest.mark.bulk
 @pytest.mark.parametrize("case", AGENTS, ids=lambda case: case.target.rpartition("/")[2])
 def test_case(case):
-    result = audited(load(case), **case.options)
+    result = audited(load(case), later_turns=True, faults=True, **case.options)
     assert broken(result) == ([case.law] if case.law else [])
     if case.law:
         [finding] = result.failures()
@@ -46,15 +46,17 @@ def test_case(case):
         assert (result.completed, result.nodes_not_reached) == (result.examples, ())
 
 
+@pytest.mark.any_langgraph
 def test_the_finding_shows_the_smallest_conversation():
     [case] = [case for case in AGENTS if case.target.endswith("first_call_only")]
-    result = audited(load(case))
+    result = audited(load(case), shrinking=True)
     [finding] = result.failures()
     assert finding.input == {"messages": [{"role": "user", "content": ""}]}
     assert len(finding.conversation[0]["tool_calls"]) == 2
     assert " gives " in audits.render("text", [result], "warning")
 
 
+@pytest.mark.any_langgraph
 def test_a_crash_that_the_input_causes_is_not_put_down_to_the_model():
     def answer(state):
         return {"reply": ChatOpenAI().invoke("Hello").content, "share": 1 / state["size"]}
@@ -63,13 +65,14 @@ def test_a_crash_that_the_input_causes_is_not_put_down_to_the_model():
     assert result.passed() and only(result, "completes").severity == "note"
 
 
+@pytest.mark.any_langgraph
 def test_text_that_is_parsed_unchecked_is_put_down_to_the_model():
     model = ChatOpenAI()
     graph = chain(
         keys(flag=bool, plan=dict),
         lambda s: {"plan": json.loads(model.invoke("?").content)["plan"]},
     )
-    assert set(broken(audited(graph, examples=6))) == {"survives-model"}
+    assert set(broken(audited(graph, examples=6, faults=True))) == {"survives-model"}
 
 
 @tool
@@ -120,7 +123,7 @@ def test_a_model_that_never_gives_way_within_a_node_does_not_end_the_audit(helpe
     builder.add_conditional_edges("n0", tools_condition)
     helper = builder.compile().with_config(recursion_limit=9_999)  # as `create_agent` sets it
     graph = chain(keys(flag=bool), lambda state: helper.invoke({"messages": "Go."}) and None)
-    result = audited(graph, stubs={"divide": 1.5})
+    result = audited(graph, stubs={"divide": 1.5}, examples=4, faults=True)
     assert result.passed() and "stopped early" not in reasons(result, "completes")
     unlimited = [each for each in result.findings if each.law == "loop-bounded"]
     assert [each.hardening for each in unlimited] == ([] if helper_has_limit else [True])

@@ -5,6 +5,7 @@ import json
 import sys
 import threading
 from collections import UserList
+from types import SimpleNamespace
 from typing import Literal
 from unittest import mock
 
@@ -21,9 +22,20 @@ from langgraph.types import interrupt
 from typing_extensions import TypedDict
 
 from properties import assert_sound
+from properties.audit.core import budget
 from properties.errors import UsageError
 from tests.audit.stand_ins.helpers import tool_loop
-from tests.audit.support import acting, broken, chain, flawless, keys, only, quick, side_by_side
+from tests.audit.support import (
+    acting,
+    brief,
+    broken,
+    chain,
+    flawless,
+    keys,
+    only,
+    side_by_side,
+    unshrunk,
+)
 from tests.graphs.schemas import state_graph
 
 Flag = keys(flag=bool)
@@ -55,12 +67,12 @@ def counts(state):
 
 @pytest.mark.parametrize("node", [returns_it, fills_in, sets_a_default])
 def test_a_change_that_loses_nothing(node):
-    assert flawless(quick(chain(State, node, inputs=Flag)))
+    assert flawless(unshrunk(chain(State, node, inputs=Flag)))
 
 
 @pytest.mark.parametrize("nodes", [[forgets_it], [counts], [fills_in, lambda s: s.get("size")]])
 def test_a_change_that_is_lost(nodes):
-    assert broken(quick(chain(State, *nodes, inputs=Flag))) == ["state-untouched"]
+    assert broken(unshrunk(chain(State, *nodes, inputs=Flag))) == ["state-untouched"]
 
 
 def test_a_change_that_a_crash_kept_from_being_returned():
@@ -69,7 +81,7 @@ def test_a_change_that_a_crash_kept_from_being_returned():
         state["items"] = [1 / state["flag"]]
         return state
 
-    result = quick(chain(State, node, inputs=Flag))
+    result = unshrunk(chain(State, node, inputs=Flag))
     assert "ZeroDivisionError" in only(result, "completes").message and not broken(result)
 
 
@@ -81,7 +93,7 @@ def test_a_change_before_a_pause_is_judged_once_the_node_returns(is_returned):
         return state if is_returned else None
 
     graph = chain(State, node, inputs=Flag).compile(MemorySaver())
-    assert broken(quick(graph)) == ([] if is_returned else ["state-untouched"])
+    assert broken(unshrunk(graph)) == ([] if is_returned else ["state-untouched"])
 
 
 def test_one_helper_or_one_dict_of_data_is_one_finding():
@@ -89,8 +101,8 @@ def test_one_helper_or_one_dict_of_data_is_one_finding():
         state["items"].append(1)
 
     nodes = [lambda state: log(state) for _ in range(3)]
-    assert broken(quick(chain(State, *nodes, inputs=keys(items=list)))) == ["replay"]
-    assert broken(quick(chain(Flag, lambda state: dict.fromkeys("abc")))) == ["keys-declared"]
+    assert broken(unshrunk(chain(State, *nodes, inputs=keys(items=list)))) == ["replay"]
+    assert broken(unshrunk(chain(Flag, lambda state: dict.fromkeys("abc")))) == ["keys-declared"]
 
 
 def test_a_returned_change_that_a_parallel_node_sees():
@@ -101,7 +113,7 @@ def test_a_returned_change_that_a_parallel_node_sees():
     graph = side_by_side(
         State, appends, lambda s: {"size": len(s["items"])}, inputs=keys(items=list)
     )
-    assert broken(quick(graph)) == ["state-untouched"]
+    assert broken(unshrunk(graph)) == ["state-untouched"]
 
 
 def test_an_optional_key_is_left_out_unless_it_is_indexed():
@@ -109,8 +121,8 @@ def test_an_optional_key_is_left_out_unless_it_is_indexed():
         builder = state_graph(keys(flag=bool, desk=Literal["a"] | None))
         return builder.add_node("a", lambda state: None).add_conditional_edges(START, router, ["a"])
 
-    assert flawless(quick(graph(lambda state: state.get("desk", "a"))))
-    assert broken(quick(graph(lambda state: state["desk"]))) == ["completes"]
+    assert flawless(unshrunk(graph(lambda state: state.get("desk", "a"))))
+    assert broken(unshrunk(graph(lambda state: state["desk"]))) == ["completes"]
 
 
 EXTRACTOR = """
@@ -125,13 +137,14 @@ EXTRACTOR = """
 """
 
 
+@pytest.mark.any_langgraph
 def test_a_finding_in_a_package_is_a_note_unless_that_package_is_audited(install):
     package = install("extractor", EXTRACTOR)
-    result = quick(chain(Flag, lambda state: getattr(package, "gr" + "aph").invoke(state)))
+    result = brief(chain(Flag, lambda state: getattr(package, "gr" + "aph").invoke(state)))
     found = only(result, "keys-declared")
     assert result.passed() and "package extractor" in found.message
     assert found.location.startswith("tests/audit/test_alarms.py:")
-    assert broken(quick(package.graph)) == ["keys-declared"]
+    assert broken(brief(package.graph)) == ["keys-declared"]
 
 
 def test_a_tool_that_returns_a_message_still_answers_its_call():
@@ -144,23 +157,24 @@ def test_a_tool_that_returns_a_message_still_answers_its_call():
         def bind_tools(self, tools):
             return self.bind(tools=tools)
 
-    assert flawless(quick(tool_loop(Model(responses=["unused"]), [erase]), effects=["erase"]))
+    assert flawless(unshrunk(tool_loop(Model(responses=["unused"]), [erase]), effects=["erase"]))
 
 
 def test_free_text_that_is_no_route_is_put_down_to_the_model():
     model = FakeListChatModel(responses=["unused"])
     builder = chain(keys(flag=bool, way=str), lambda s: {"way": model.invoke("?").content})
     builder.add_conditional_edges("n0", lambda state: state["way"], {"north": END})
-    assert broken(quick(builder)) == ["survives-model"]
+    assert broken(unshrunk(builder)) == ["survives-model"]
 
 
 def test_a_server_or_a_caller_may_supply_the_checkpointer():
     builder = acting(lambda: interrupt("Go on?"))
-    assert broken(quick(builder.compile())) == ["pause-resumable"]
-    assert flawless(quick(builder.compile(), served=True))
-    assert flawless(quick(lambda checkpointer=None: builder.compile(checkpointer)))
+    assert broken(unshrunk(builder.compile())) == ["pause-resumable"]
+    assert flawless(unshrunk(builder.compile(), served=True))
+    assert flawless(unshrunk(lambda checkpointer=None: builder.compile(checkpointer)))
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     ("server", "severity"),
     [
@@ -180,37 +194,43 @@ def test_a_file_beside_the_graph_may_supply_the_checkpointer(tmp_path, server, s
     spec = importlib.util.spec_from_file_location("flow", tmp_path / "flow.py")
     spec.loader.exec_module(flow := importlib.util.module_from_spec(spec))
     with mock.patch.dict(sys.modules, flow=flow):
-        found = only(quick(flow.graph, examples=2), "pause-resumable")
+        found = only(brief(flow.graph, examples=2), "pause-resumable")
     assert (found.severity, found.location) == (severity, f"{flow.__file__}:4")
 
 
+@pytest.mark.any_langgraph
 def test_too_few_nodes_are_inconclusive():
     builder = chain(Flag, lambda state: None)
     builder.add_node("b", lambda state: None).add_node("c", lambda state: None)
     builder.add_conditional_edges("n0", lambda state: END, ["b", "c", END])
-    result = quick(builder)
+    result = unshrunk(builder)
     assert (result.verdict, result.passed(), result.finished) == ("inconclusive", False, 2 * 4)
     assert "'b' and 'c'" in result.obstacles[0]
-    assert quick(builder, min_reach=33).verdict == "passed"
+    assert unshrunk(builder, min_reach=33).verdict == "passed"
     with pytest.raises(AssertionError, match="Inconclusive"):
         assert_sound(builder, examples=2)
 
 
-def test_the_time_limit_gives_what_was_found_so_far():
+@pytest.mark.any_langgraph
+def test_the_time_limit_gives_what_was_found_so_far(monkeypatch):
     def node(state):
         if calls.append(state) or len(calls) > 20:
+            stalled.set()
             threading.Event().wait(60)
         return {"typo": 1}
 
-    calls = UserList()
-    result = quick(chain(keys(size=int), node), examples=100, max_time=7)
+    calls, stalled = UserList(), threading.Event()
+    # The budget's clock stands still, and jumps by a second as the node stalls.
+    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=stalled.is_set))
+    result = unshrunk(chain(keys(size=int), node), examples=100, max_time=0.9)
     assert result.interrupted and broken(result) == ["keys-declared"]
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize("options", [{"max_time": 0}, {"min_reach": 101}])
 def test_a_wrong_limit_is_refused(options):
     with pytest.raises(UsageError, match="must be"):
-        quick(acting(print), **options)
+        unshrunk(acting(print), **options)
 
 
 def price(amount, currency):
@@ -229,12 +249,13 @@ def unpacks_its_input(state):
     return {"size": price(*state["items"])}
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     ("node", "laws"),
     [(wants_a_client, ["completes"]), (forgets_currency, ["completes"]), (unpacks_its_input, [])],
 )
 def test_a_call_that_does_not_fit_is_a_fault_unless_the_input_gave_its_arguments(node, laws):
-    result = quick(chain(State, node, inputs=keys(items=list)))
+    result = brief(chain(State, node, inputs=keys(items=list)))
     assert broken(result) == laws
     assert any("positional argument" in each.message for each in result.findings)
 
@@ -276,15 +297,16 @@ def test_an_error_that_is_handed_to_a_fallback_is_no_change_of_the_state():
 
     handled, tools = UserList(), ToolNode([look, book, cancel], handle_tool_errors=False)
     node = tools.with_fallbacks([RunnableLambda(apologise)], exception_key="error")
-    assert quick(agent_with(node), effects=["book"]).passed() and handled
+    assert unshrunk(agent_with(node), effects=["book"]).passed() and handled
 
 
 def test_one_short_list_of_tools_is_one_finding():
-    result = quick(agent_with(ToolNode([look])), examples=30)
+    result = brief(agent_with(ToolNode([look])), examples=30)
     [finding] = result.failures()
     assert finding.law == "wired" and "went to node 'tools'" in finding.message
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize(("is_chosen", "severity"), [(True, "note"), (False, "warning")])
 def test_free_text_on_which_the_code_chooses_to_raise_is_hardening(is_chosen, severity):
     def node(state):
@@ -293,11 +315,12 @@ def test_free_text_on_which_the_code_chooses_to_raise_is_hardening(is_chosen, se
             raise RuntimeError("no argument")
         return {"items": [words[0]]}
 
-    result = quick(chain(State, node, inputs=Flag), examples=20)
+    result = brief(chain(State, node, inputs=Flag), examples=20)
     found = [each for each in result.findings if "on a valid reply" in each.message]
     assert [each.severity for each in found] == [severity]
 
 
+@pytest.mark.any_langgraph
 def test_json_that_a_prompt_only_quotes_gives_no_alarm_in_json_mode():
     model = openai().bind(response_format={"type": "json_object"})
 
@@ -305,9 +328,10 @@ def test_json_that_a_prompt_only_quotes_gives_no_alarm_in_json_mode():
         reply = model.invoke('The JSON [{"a": 1}] is a draft. Score it as {"score": 1}.')
         return {"size": json.loads(reply.content).get("score")}
 
-    assert broken(quick(chain(State, node, inputs=Flag))) == []
+    assert broken(unshrunk(chain(State, node, inputs=Flag))) == []
 
 
+@pytest.mark.any_langgraph
 def test_a_crash_on_a_persons_edit_is_not_put_down_to_the_model():
     model = openai().bind_tools([book])
 
@@ -319,7 +343,7 @@ def test_a_crash_on_a_persons_edit_is_not_put_down_to_the_model():
         [answer] = interrupt([{"action_request": action, "config": config}])
         return {"items": [answer["args"].strip() if answer["type"] == "edit" else "kept"]}
 
-    result = quick(chain(State, review, inputs=Flag).compile(MemorySaver()), examples=20)
+    result = brief(chain(State, review, inputs=Flag).compile(MemorySaver()), examples=20)
     assert 0 < result.completed < result.examples and "survives-model" not in broken(result)
 
 
@@ -347,6 +371,7 @@ builder.add_edge(START, "write").add_edge("write", "edit")
 """
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     ("server", "laws"),
     [
@@ -362,7 +387,7 @@ def test_a_handler_may_leave_out_a_key_that_the_caller_passes(tmp_path, monkeypa
     spec = importlib.util.spec_from_file_location("writer", tmp_path / "writer.py")
     monkeypatch.setitem(sys.modules, "writer", module := importlib.util.module_from_spec(spec))
     spec.loader.exec_module(module)
-    assert broken(quick(module.builder)) == laws
+    assert broken(unshrunk(module.builder)) == laws
 
 
 class Essay(TypedDict):
@@ -388,4 +413,4 @@ def test_a_key_that_only_the_other_branch_writes(by_model, saver, laws):
     builder.add_conditional_edges(
         "n0", lambda state: "mark" if state["kept"] else "decline", ["mark", "decline"]
     )
-    assert broken(quick(builder.compile(saver), examples=20)) == laws
+    assert broken(brief(builder.compile(saver), examples=20)) == laws

@@ -9,9 +9,17 @@ import pytest
 from properties import UsageError, assert_sound, audit_graph, replay, rule
 from properties.reports import audits, locking
 from properties.reports.baselines import Baseline
-from tests.audit.support import chain, keys
+from tests.audit.support import chain, in_this_process, keys, searching
+
+pytestmark = pytest.mark.any_langgraph
 
 RARE = {"code": "7c1f"}
+
+
+@pytest.fixture(autouse=True)
+def short_searches():
+    with in_this_process(), searching(shrinking=True):
+        yield
 
 
 def quick(graph, **options):
@@ -71,7 +79,6 @@ def test_a_rare_finding_is_mended_and_is_found_at_once_when_it_returns(file):
     assert [each.input for each in back.failures()] == [RARE]
 
 
-@pytest.mark.any_langgraph
 def test_an_update_changes_only_what_is_new_and_keeps_the_teams_words(file):
     quick(shop("old"), baseline=file, update_baseline=True)
     text = file.read_text("utf-8").replace('"why": ""', '"why": "환불 team"')
@@ -84,7 +91,6 @@ def test_an_update_changes_only_what_is_new_and_keeps_the_teams_words(file):
     assert old in entries(file) and len(entries(file)) == 2
 
 
-@pytest.mark.any_langgraph
 def test_a_case_that_no_longer_fits_is_not_called_mended(file):
     quick(shop("old"), baseline=file, update_baseline=True)
     assert standings(quick(shop(name=str), baseline=file)) == ["unfit"]
@@ -96,7 +102,6 @@ def test_a_case_that_no_longer_fits_is_not_called_mended(file):
     assert json.loads(file.read_text())["graphs"] == {}
 
 
-@pytest.mark.any_langgraph
 def test_an_audit_that_did_not_look_forgets_nothing(file):
     quick(shop("old"), baseline=file, update_baseline=True)
     before = file.read_bytes()
@@ -106,7 +111,6 @@ def test_an_audit_that_did_not_look_forgets_nothing(file):
     assert file.read_bytes() == before
 
 
-@pytest.mark.any_langgraph
 def test_a_finding_that_has_become_graver_is_new(file):
     quick(shop("old"), baseline=file, update_baseline=True)
     file.write_text(file.read_text().replace('"fault"', '"warning"'))
@@ -114,7 +118,6 @@ def test_a_finding_that_has_become_graver_is_new(file):
     assert standings(result) == ["worse"] and not result.passed()
 
 
-@pytest.mark.any_langgraph
 def test_each_graph_has_its_own_entries(file):
     for name in ("old", "new"):
         quick(shop(name), name=name, baseline=file, update_baseline=True)
@@ -124,7 +127,6 @@ def test_each_graph_has_its_own_entries(file):
         quick(shop("old"), baseline=file)
 
 
-@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
@@ -162,7 +164,6 @@ def ruled(by_freight, file, **options):
     return quick(depot(by_freight), baseline=file, **options)
 
 
-@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     ("later", "standing"),
     [(lambda kg: 30 <= kg <= 900, "mended"), (lambda kg: 60 < kg <= 900, "known")],
@@ -179,7 +180,6 @@ def test_an_accepted_violation_of_a_rule_hides_no_later_bug(file, later, standin
     assert ruled(later, file, update_baseline=True).passed() and ruled(later, file).passed()
 
 
-@pytest.mark.any_langgraph
 def test_an_entry_with_no_passing_cases_stays_known_and_gains_some_once(file):
     ruled(lambda kg: kg > 60, file, update_baseline=True)
     document = json.loads(file.read_text("utf-8"))
@@ -193,7 +193,6 @@ def test_an_entry_with_no_passing_cases_stays_known_and_gains_some_once(file):
     assert file.read_text("utf-8") == text
 
 
-@pytest.mark.any_langgraph
 def test_updates_at_the_same_time_keep_every_graphs_entries(file):
     result, names = quick(shop("old")), [f"graph {number}" for number in range(8)]
     baselines = [Baseline.read(file, updating=True) for _ in names]
@@ -205,7 +204,6 @@ def test_updates_at_the_same_time_keep_every_graphs_entries(file):
     assert list(file.parent.iterdir()) == [file]
 
 
-@pytest.mark.any_langgraph
 def test_the_lock_of_a_process_that_died_is_taken_over(file, monkeypatch):
     monkeypatch.setattr(locking, "_STALE_SECONDS", 0.05)
     file.with_name(f".{file.name}.lock").mkdir(parents=True)

@@ -11,6 +11,7 @@ import pytest
 from properties.audit.targets import naming, real_inputs
 from properties.cli.audit import audit
 from properties.errors import UsageError
+from tests.audit import forked
 from tests.audit.support import graphlaws, listening
 
 APP = """
@@ -44,34 +45,40 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.any_langgraph
 def test_a_finding_is_reported_in_every_format_and_can_be_reproduced(folder):
     (folder / "real inputs.jsonl").write_text('{"code": "A1"}\r\n\r\n', encoding="utf-8-sig")
     options = ["--inputs", "real inputs.jsonl", "--examples", "9"]
-    first = graphlaws("audit", "app.py:faulty", *options, "--output", "a.json", "--output", "a.xml")
+    first = forked.graphlaws(
+        "audit", "app.py:faulty", *options, "--output", "a.json", "--output", "a.xml"
+    )
     assert first.returncode == 1 and "fault keys-declared  app.py:14" in first.stdout
     document = json.loads((folder / "a.json").read_text("utf-8"))
     [finding] = document["results"][0]["findings"]
     assert (finding["input"], document["results"][0]["examples"]) == ({"code": "it's 한"}, 10)
     failed = ElementTree.parse(folder / "a.xml").findall(".//testcase[failure]")
     assert [case.get("name") for case in failed] == ["keys-declared"]
-    again = graphlaws(*shlex.split(finding["reproduce"])[1:], "--format", "json")
+    again = forked.graphlaws(*shlex.split(finding["reproduce"])[1:], "--format", "json")
     assert json.loads(again.stdout) == document
     assert "replay    graphlaws replay a.json" in first.stdout
 
 
+@pytest.mark.any_langgraph
 def test_a_report_is_replayed_until_its_fault_is_mended(folder):
-    graphlaws("audit", "app.py:faulty", "--examples", "9", "--private", "x", "--output", "a.json")
+    forked.graphlaws(
+        "audit", "app.py:faulty", "--examples", "9", "--private", "x", "--output", "a.json"
+    )
     [found] = json.loads((folder / "a.json").read_text("utf-8"))["results"]
-    failing = graphlaws("replay", "a.json", "--format", "json")
+    failing = forked.graphlaws("replay", "a.json", "--format", "json")
     [again] = json.loads(failing.stdout)["results"]
     assert (failing.returncode, again["findings"]) == (1, found["findings"])
     assert again["options"]["private"] == ["x"]
     (folder / "other.py").write_text(APP.replace("code: str", "key: str"), encoding="utf-8")
-    unfit = graphlaws("replay", "a.json", "--target", "other.py:faulty", "--output", "b.xml")
+    unfit = forked.graphlaws("replay", "a.json", "--target", "other.py:faulty", "--output", "b.xml")
     assert unfit.returncode == 2 and "unfit keys-declared" in unfit.stdout
     assert ElementTree.parse(folder / "b.xml").find(".//error") is not None
     (folder / "app.py").write_text(APP.replace("cdoe", "code"), encoding="utf-8")
-    mended = graphlaws("replay", "a.json")
+    mended = forked.graphlaws("replay", "a.json")
     assert mended.returncode == 0 and "0 failed, 1 passed" in mended.stdout
 
 
@@ -163,6 +170,7 @@ def test_a_langgraph_json_and_its_env_may_be_saved_on_windows(folder, encoding):
     assert (target.name, target.variables) == ("langgraph.json:환불", {"REGION": "서울"})
 
 
+@pytest.mark.any_langgraph
 def test_a_project_may_have_its_own_properties_package(folder):
     (folder / "properties").mkdir()
     (folder / "properties" / "__init__.py").write_text("OWN = 1")

@@ -8,12 +8,12 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import MemorySaver
 from langgraph.graph import END, START, StateGraph
 
-from properties import StandInModel, replay
+from properties import StandInModel
 from properties.audit.core.budget import Budget
 from properties.audit.search.first_turns import FirstTurns
 from properties.reports import audits
 from tests.audit.stand_ins.helpers import tool_loop
-from tests.audit.support import broken, chain, keys, only, quick, single_turns
+from tests.audit.support import brief, broken, chain, keys, only, quick, quick_replay
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -50,8 +50,8 @@ def behind_a_question(work):
 )
 def test_a_statement_that_no_draw_gets_past_is_a_fault(work, advice):
     graph = behind_a_question(work)
-    result = single_turns(graph)
-    assert broken(result) == broken(replay(result, graph)) == ["completes"]
+    result = brief(graph)
+    assert broken(result) == broken(quick_replay(result, graph)) == ["completes"]
     assert advice in only(result, "completes").hint and result.nodes_not_reached == ("work",)
 
 
@@ -60,7 +60,7 @@ def test_a_record_of_the_users_own_that_lacks_a_key_is_a_fault():
         if person := STAFF.get(state["question"]):
             return {"answer": str(person["desk"])}
 
-    finding = only(single_turns(chain(State, seat), examples=12), "completes")
+    finding = only(brief(chain(State, seat), examples=12, shrinking=True), "completes")
     assert (finding.severity, finding.input["question"]) == ("fault", "bob")
 
 
@@ -72,7 +72,7 @@ def test_a_record_of_the_users_own_that_lacks_a_key_is_a_fault():
     ],
 )
 def test_a_node_that_may_be_refusing_nonsense_is_no_fault_and_no_pass(work):
-    result = single_turns(behind_a_question(work))
+    result = brief(behind_a_question(work))
     assert (result.verdict, result.nodes_not_reached) == ("inconclusive", ("work",))
     assert result.finished and "ended in" in result.obstacles[0]
 
@@ -84,13 +84,13 @@ def with_a_node_that_never_runs():
 
 def test_a_node_that_never_ran_is_no_pass_until_a_baseline_accepts_it(tmp_path):
     graph, file = with_a_node_that_never_runs(), tmp_path / "known.json"
-    assert quick(graph).verdict == "inconclusive"
-    assert quick(graph, min_reach=50).passed()
-    assert quick(graph, baseline=file, update_baseline=True).passed()
+    assert brief(graph).verdict == "inconclusive"
+    assert brief(graph, min_reach=50).passed()
+    assert brief(graph, baseline=file, update_baseline=True).passed()
     assert json.loads(file.read_text())["unreached"] == {"graph": ["pay"]}
-    assert quick(graph, baseline=file).passed()
+    assert brief(graph, baseline=file).passed()
     graph.add_node("refund", lambda _: None)
-    assert quick(graph, baseline=file).verdict == "inconclusive"
+    assert brief(graph, baseline=file).verdict == "inconclusive"
 
 
 def test_a_tool_that_never_returned_is_no_pass():
@@ -100,9 +100,9 @@ def test_a_tool_that_never_returned_is_no_pass():
         raise NotImplementedError
 
     graph = tool_loop(MODEL, [book])
-    result = single_turns(graph)
+    result = brief(graph)
     assert (result.verdict, result.tools_not_returned) == ("inconclusive", ("book",))
-    stubbed = single_turns(graph, stubs={"book": "done"})
+    stubbed = brief(graph, stubs={"book": "done"})
     assert (stubbed.verdict, stubbed.tools) == ("passed", {"book": "stubbed"})
 
 
@@ -149,10 +149,10 @@ def test_a_table_that_lacks_a_key_of_the_codes_own_choosing_is_a_fault():
         return {"rate": RATES[size]} if state["wish"] == "quote" else None
 
     graph = chain(keys(room=str, wish=str, rate=int), price)
-    found = only(single_turns(graph, examples=60), "completes")
+    found = only(brief(graph, examples=60, shrinking=True), "completes")
     assert (found.severity, found.input["room"], found.input["wish"]) == ("fault", "r-3", "quote")
 
 
 def test_a_table_that_lacks_a_generated_key_is_only_a_note():
     graph = chain(keys(size=str, rate=int), lambda state: {"rate": RATES[state["size"].lower()]})
-    assert only(result := single_turns(graph), "completes").severity == "note" and result.passed()
+    assert only(result := brief(graph), "completes").severity == "note" and result.passed()

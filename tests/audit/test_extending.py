@@ -15,7 +15,7 @@ from properties import replay
 from properties.audit.core import events, history, law, run, runner
 from properties.audit.laws import LAWS
 from properties.audit.targets import installing
-from tests.audit.support import broken, chain, keys, only, quick
+from tests.audit.support import brief, broken, chain, keys, only, quick
 from tests.support import ROOT
 
 pytestmark = pytest.mark.any_langgraph
@@ -42,7 +42,7 @@ def test_a_law_of_one_object_is_searched_shrunk_and_replayed(shown):
     graph = chain(keys(size=int), ask)
     LAWS.append(shown.few_calls)
     try:
-        result = quick(graph, examples=30, ignore=["value-used"])
+        result = brief(graph, examples=30, ignore=["value-used"], shrinking=True)
         assert only(result, "few-calls").input == {"size": 11}
         assert broken(replay(result, graph)) == ["few-calls"]
     finally:

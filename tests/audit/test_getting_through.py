@@ -20,10 +20,20 @@ from langgraph.checkpoint.memory import MemorySaver
 from langgraph.graph import END
 from langgraph.types import interrupt
 
-from properties import replay
 from properties.audit.generate.prose import schema_in
 from properties.audit.generate.schema_scalars import strings
-from tests.audit.support import acting, broken, chain, current_only, flawless, keys, only, quick
+from tests.audit.support import (
+    acting,
+    brief,
+    broken,
+    chain,
+    current_only,
+    flawless,
+    keys,
+    only,
+    quick,
+    quick_replay,
+)
 
 Flag = keys(flag=bool)
 model = FakeListChatModel(responses=["unused"])
@@ -39,9 +49,9 @@ def behind(gate, inputs=Flag, **options):
     return builder.compile(MemorySaver(), **options)
 
 
-def assert_reached(graph, examples=30):
-    result = quick(graph, examples=examples)
-    assert broken(result) == broken(replay(result, graph)) == ["keys-declared"]
+def assert_reached(graph, examples=30, **options):
+    result = brief(graph, examples=examples, **options)
+    assert broken(result) == broken(quick_replay(result, graph)) == ["keys-declared"]
     return result
 
 
@@ -119,6 +129,7 @@ def a_switch(state):
     return {"open": os.getenv("GRAPHLAWS_TEST_MODE", "off").lower() == "live"}
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     "gate",
     [
@@ -139,6 +150,7 @@ def test_a_fault_is_found_behind(gate):
     assert_reached(behind(gate))
 
 
+@pytest.mark.any_langgraph
 def test_an_input_is_compared_with_a_variable():
     def gate(state):
         return {"open": state["caller"] == os.getenv("GRAPHLAWS_TEST_CALLER")}
@@ -147,6 +159,7 @@ def test_an_input_is_compared_with_a_variable():
     assert "GRAPHLAWS_TEST_CALLER" not in os.environ
 
 
+@pytest.mark.any_langgraph
 def test_an_input_keeps_to_the_format_of_its_parser():
     def gate(state):
         return {"open": bool(datetime.datetime.strptime(state["due"], "%Y%m%d %H.%M"))}
@@ -157,7 +170,8 @@ def test_an_input_keeps_to_the_format_of_its_parser():
 
 @pytest.mark.parametrize("where", ["interrupt_before", "interrupt_after"])
 def test_a_person_edits_the_state_at_a_breakpoint(where):
-    case = only(assert_reached(behind(lambda state: None, **{where: ["n0"]})), "keys-declared").case
+    result = assert_reached(behind(lambda state: None, **{where: ["n0"]}), shrinking=True)
+    case = only(result, "keys-declared").case
     assert case["decisions"]["turn 0/n0#0/edit"] == {"open": True}
 
 
@@ -167,7 +181,7 @@ def test_a_client_in_the_context_is_made_up():
         return {"open": runtime.context["db"].run("a")["rows"][0]["paid"] == "no"}
 
     builder = chain(keys(flag=bool, open=bool), node, context=keys(db=sqlite3.Connection))
-    assert flawless(quick(builder))
+    assert flawless(brief(builder))
 
 
 def mark(state):
@@ -179,9 +193,10 @@ def test_a_key_that_one_path_never_sets_is_pointed_out():
     builder.add_node("mark", mark)
     builder.add_node("decline", lambda state: print(state["marks"]))
     builder.add_conditional_edges("n0", lambda state: "mark" if state["flag"] else "decline")
-    assert "Nothing on this path sets 'marks'" in only(quick(builder), "completes").hint
+    assert "Nothing on this path sets 'marks'" in only(brief(builder), "completes").hint
 
 
+@pytest.mark.any_langgraph
 def test_a_wait_costs_no_time_but_the_clocks_show_it():
     async def back_off():
         began, loop_began = time.monotonic(), asyncio.get_running_loop().time()
@@ -193,7 +208,7 @@ def test_a_wait_costs_no_time_but_the_clocks_show_it():
             time.sleep(15)
         assert isinstance(now, datetime.datetime) and datetime.datetime(2000, 1, 1) < now
 
-    assert flawless(quick(acting(back_off), ignore=["non-blocking"]))
+    assert flawless(brief(acting(back_off), ignore=["non-blocking"]))
     assert type(datetime.datetime) is type
 
 
@@ -239,6 +254,7 @@ def sums_up_rows(state):
     return {"open": first["cost"]["net"] * 1.2 - first["off"] / 2 < 99}
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     ("gate", "inputs"),
     [
@@ -254,20 +270,23 @@ def test_an_input_is_what_the_code_takes_it_for(gate, inputs):
     assert not list(Path().glob("graphlaws-example*"))
 
 
+@pytest.mark.any_langgraph
 def test_a_graph_reads_what_it_wrote_to_a_file_that_an_input_names():
     def rewrite(state):
         Path(state["txt_file"]).write_text("mine")
         assert Path(state["txt_file"]).read_text() == "mine"
 
     given = [{"txt_file": "graphlaws-example.txt"}]
-    assert flawless(quick(chain(keys(txt_file=str), rewrite), inputs=given, examples=0))
+    assert flawless(brief(chain(keys(txt_file=str), rewrite), inputs=given, examples=0))
 
 
+@pytest.mark.any_langgraph
 def test_a_reply_takes_the_options_that_a_description_lists():
     schema = {"description": "Choose from:\n  - refund: money back\n  * advice - anything else"}
     assert {"refund", "advice"} <= set(strings(schema, []))
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     "gate", [in_the_prompts_tags, never_the_same, pytest.param(refused, marks=current_only)]
 )
@@ -275,8 +294,9 @@ def test_last_resorts_reach_what_the_usual_replies_do_not(gate):
     assert_reached(behind(gate), examples=None)
 
 
+@pytest.mark.any_langgraph
 def test_no_reply_quotes_a_prompt_that_may_hold_a_private_key():
-    result = quick(behind(in_the_prompts_tags), examples=None, private=["flag"])
+    result = brief(behind(in_the_prompts_tags), examples=None, private=["flag"])
     assert result.nodes_not_reached == ("beyond",)
 
 
@@ -291,7 +311,7 @@ def test_a_node_that_asks_is_told_the_words_that_it_looks_for():
             pass
 
     graph = chain(keys(text=str, open=bool), classify, chat, inputs=keys(text=str))
-    result = quick(graph.compile(MemorySaver()))
+    result = brief(graph.compile(MemorySaver()))
     assert result.completed >= result.examples - 1  # the first run only shows the word
 
 
@@ -305,9 +325,10 @@ def test_a_stage_that_callers_hand_back_is_tried_behind_a_gate():
     for name in ("greet", "pay", "leave"):
         builder.add_node(name, lambda state: {"stage": "next"})
     builder.add_conditional_edges("n0", route, ["greet", "pay", "leave", END])
-    assert quick(builder, examples=None).nodes_not_reached == ()
+    assert brief(builder, examples=None).nodes_not_reached == ()
 
 
+@pytest.mark.any_langgraph
 def test_a_key_named_like_an_address_gets_one():
     def gate(state):
         return {"open": bool(urllib.parse.urlsplit(state["website_url"]).netloc)}
@@ -315,6 +336,7 @@ def test_a_key_named_like_an_address_gets_one():
     assert_reached(behind(gate, keys(website_url=str)))
 
 
+@pytest.mark.any_langgraph
 def test_a_single_run_is_counted_as_a_number():
     result = quick(chain(keys(flag=bool), lambda state: None), examples=1, turns=1)
     assert (repr(result.examples), repr(result.finished)) == ("1", "1")

@@ -18,7 +18,7 @@ from langgraph.types import interrupt
 from pydantic import BaseModel, Field
 
 from properties import StandInModel
-from tests.audit.support import broken, chain, keys, only, quick, single_turns
+from tests.audit.support import brief, broken, chain, keys, only, quick
 from tests.graphs.schemas import state_graph
 
 pytestmark = pytest.mark.any_langgraph
@@ -118,14 +118,14 @@ def gated(gate, state=Asked):
 
 @pytest.mark.parametrize("name", GATES)
 def test_the_node_behind_a_condition_is_reached(name):
-    assert single_turns(gated(GATES[name]), examples=40).nodes_reached == ("behind",)
+    assert brief(gated(GATES[name]), examples=40).nodes_reached == ("behind",)
 
 
 def test_a_total_is_reached_through_its_parts():
     graph = gated(
         lambda s: sum(e.price * e.count for e in s["lines"]) > 70_000, keys(lines=list[Line])
     )
-    assert single_turns(graph, examples=40).nodes_reached == ("behind",)
+    assert brief(graph, examples=40).nodes_reached == ("behind",)
 
 
 def test_no_input_breaks_its_schema_to_get_past_a_condition():
@@ -133,7 +133,7 @@ def test_no_input_breaks_its_schema_to_get_past_a_condition():
         n: Annotated[int, Field(le=50)]
         kind: Literal["a", "b"]
 
-    result = single_turns(gated(lambda s: s.n > 50 or s.kind == "c", Order), examples=20)
+    result = brief(gated(lambda s: s.n > 50 or s.kind == "c", Order), examples=20)
     assert result.nodes_not_reached == ("behind",) and result.finished == result.examples
 
 
@@ -143,7 +143,7 @@ def test_the_threshold_itself_is_tried():
             return {"fee": 0}
         return {"fee": 1} if state["n"] < 7_500 else {"fe": 1}
 
-    result = single_turns(chain(keys(n=int, fee=int), fee), examples=12)
+    result = brief(chain(keys(n=int, fee=int), fee), examples=12)
     assert only(result, "keys-declared").input == {"n": 7_500}
 
 
@@ -158,7 +158,9 @@ def test_an_operand_goes_back_into_a_reply_and_an_answer():
         if is_large and interrupt("Code?") == SETTINGS["word"]:
             return {"payed": True}
 
-    finding = only(single_turns(chain(keys(paid=bool), settle), examples=30), "keys-declared")
+    finding = only(
+        brief(chain(keys(paid=bool), settle), examples=30, shrinking=True), "keys-declared"
+    )
     assert finding.answers == ("chargeback",)
     assert finding.conversation[0]["tool_calls"][0]["args"]["cents"] == 48_001
 
@@ -180,7 +182,7 @@ def test_a_tool_runs_and_its_arguments_are_steered():
             return "unknown"
         return str(1000 / PARCELS[parcel]["kg"])
 
-    result = single_turns(agent(weigh), examples=20)
+    result = brief(agent(weigh), examples=20)
     assert ["ZeroDivisionError" in finding.message for finding in result.failures()] == [True]
     assert result.tools == {"weigh": "ran"}
 
@@ -198,7 +200,7 @@ def test_the_model_repeats_an_id_that_a_tool_gave():
         """Cancel it."""
         return str(1 / (hash(booking) - hash(secret)))
 
-    assert broken(single_turns(agent(find, cancel), examples=60)) == ["survives-model"]
+    assert broken(brief(agent(find, cancel), examples=60)) == ["survives-model"]
 
 
 def test_coverage_names_the_condition_that_stood_in_the_way():
@@ -229,7 +231,10 @@ def test_a_node_is_reached_that_waits_for_two_earlier_turns():
     builder = state_graph(Booking, MessagesState).add_node("book", lambda _: None)
     builder.add_node("town?", hearing("busan", "town")).add_node("day?", hearing("friday", "day"))
     builder.add_conditional_edges(START, next_question, ["town?", "day?", "book"])
-    assert quick(builder.compile(MemorySaver()), examples=None).nodes_not_reached == ()
+    assert (
+        brief(builder.compile(MemorySaver()), examples=None, later_turns=True).nodes_not_reached
+        == ()
+    )
 
 
 def test_a_conversation_is_never_emptied_to_take_a_branch():
@@ -245,4 +250,4 @@ def test_each_row_has_its_own_limit_passed():
         is_over = state["text"] in limits and state["n"] >= limits[state["text"]]
         return {desks[state["text"]]: ""} if is_over else None
 
-    assert broken(single_turns(chain(Asked, declare), examples=40)) == ["keys-declared"]
+    assert broken(brief(chain(Asked, declare), examples=40)) == ["keys-declared"]

@@ -5,7 +5,7 @@ from langgraph.graph import END, START
 from langgraph.types import Send
 from typing_extensions import TypedDict
 
-from tests.audit.support import broken, chain, current_only, keys, only, quick
+from tests.audit.support import broken, chain, current_only, keys, only, unshrunk
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -65,7 +65,7 @@ def routes_by_whole(state: Whole):
 def test_a_node_whose_annotation_lacks_the_key(node):
     builder = chain(Whole, plans, inputs=Question).add_edge("n0", "last")
     option = "input_schema" if hasattr(builder, "state_schema") else "input"
-    result = quick(builder.add_node("last", node, **{option: Question}))
+    result = unshrunk(builder.add_node("last", node, **{option: Question}))
     [finding] = [each for each in result.findings if each.law in ("wired", "completes")]
     assert broken(result) == ["wired"] and finding.key == "plan"
     assert "only the keys of Question" in finding.message
@@ -73,7 +73,7 @@ def test_a_node_whose_annotation_lacks_the_key(node):
 
 @pytest.mark.parametrize("node", [sees_all, looks_first, reads_another_dict])
 def test_a_node_that_misses_nothing(node):
-    assert quick(chain(Whole, plans, node, inputs=Question)).passed()
+    assert unshrunk(chain(Whole, plans, node, inputs=Question)).passed()
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_node_that_misses_nothing(node):
 )
 def test_a_router_is_passed_the_keys_of_its_node_unless_it_has_an_annotation(router, laws):
     builder = chain(Whole, plans, waits, inputs=Question).add_node("last", sees_all)
-    result = quick(builder.add_conditional_edges("n1", router, ["last", END]))
+    result = unshrunk(builder.add_conditional_edges("n1", router, ["last", END]))
     assert broken(result) == laws
     assert not laws or only(result, "wired").message.startswith("The router after 'n1' reads")
 
@@ -91,4 +91,4 @@ def test_a_send_may_bring_the_key():
     builder = chain(keys(topic=str, plan=str, answer=str), inputs=Question)
     builder.add_node("plan_it", plans).add_edge(START, "plan_it").add_node("last", indexes)
     builder.add_conditional_edges("plan_it", lambda _: [Send("last", {"plan": "x"})], ["last"])
-    assert quick(builder).passed()
+    assert unshrunk(builder).passed()

@@ -19,10 +19,9 @@ from langgraph.graph import END, START, MessagesState
 from pydantic import BaseModel, Field, HttpUrl, field_validator
 from typing_extensions import TypedDict
 
-from properties import audit_graph
 from properties.audit.generate.marking import is_marked
 from properties.errors import UsageError
-from tests.audit.support import broken, chain, current_only, keys, only, quick, reasons
+from tests.audit.support import brief, broken, chain, current_only, keys, only, reasons
 from tests.graphs.schemas import state_graph
 
 
@@ -114,7 +113,7 @@ CONDITIONS = {
 @pytest.mark.parametrize("name", CONDITIONS)
 def test_a_rare_branch_is_reached(name):
     condition, outcomes = CONDITIONS[name], UserList()
-    quick(chain(Order, lambda state: outcomes.append(bool(condition(state)))), examples=20)
+    brief(chain(Order, lambda state: outcomes.append(bool(condition(state)))), examples=20)
     assert set(outcomes) == {True, False}
 
 
@@ -124,23 +123,24 @@ def test_a_branch_behind_another_is_reached():
     builder.add_node("escalate", lambda state: None)
     builder.add_conditional_edges("n0", lambda s: "review" if "refund" in s["text"] else END)
     builder.add_conditional_edges("review", lambda s: "escalate" if "sue" in s["text"] else END)
-    assert audit_graph(builder, seed=0, examples=20).nodes_not_reached == ()
+    assert brief(builder, examples=20).nodes_not_reached == ()
 
 
 def test_an_unreachable_node_is_named():
     builder = chain(keys(flag=bool), lambda state: None)
     builder.add_node("never", lambda state: None)
     builder.add_conditional_edges("n0", lambda state: END, ["never", END])
-    result = audit_graph(builder, seed=0)
+    result = brief(builder, examples=None)
     assert (result.nodes_reached, result.nodes_not_reached) == (("n0",), ("never",))
 
 
+@pytest.mark.any_langgraph
 def test_a_steered_input_is_shrunk():
     graph = chain(
         keys(code=str, amount=int, items=list[str]),
         lambda s: {"typo": 1} if s["code"] == "VIP" and s["amount"] > 900 else None,
     )
-    found = only(quick(graph, examples=16), "keys-declared")
+    found = only(brief(graph, examples=16, shrinking=True), "keys-declared")
     assert found.input == {"code": "VIP", "amount": 901, "items": []}
 
 
@@ -149,7 +149,7 @@ STORAGE = ["storable", "resume-equivalent"]
 
 def inputs_of(schema, **options):
     seen = UserList()
-    result = quick(chain(schema, lambda state: seen.append(state)), ignore=STORAGE, **options)
+    result = brief(chain(schema, lambda state: seen.append(state)), ignore=STORAGE, **options)
     assert result.passed(), result.findings
     return [state for state in seen if not is_marked(state)]
 
@@ -166,29 +166,34 @@ class Tree:
     parent: "Tree | None" = None
 
 
-@pytest.mark.parametrize(
-    ("annotation", "kind"),
-    [
-        (set[int], set),
-        (tuple[int, str], tuple),
-        (tuple[int, ...], tuple),
-        (deque[str], deque),
-        (Counter[str], Counter),
-        (dict[int, list[float]], dict),
-        (Point, Point),
-        (Tree, Tree),
-        (NewType("UserId", int), int),
-        (datetime.datetime, datetime.datetime),
-        (decimal.Decimal, decimal.Decimal),
-        (uuid.UUID, uuid.UUID),
-        (Document, Document),
-        (AnyMessage, HumanMessage),
-        (Literal["a"] | int, str | int),
-        (Annotated[int, Field(gt=1000, multiple_of=7)], int),
-    ],
-)
-def test_a_type_is_generated(annotation, kind):
-    values = [state["value"] for state in inputs_of(keys(value=annotation), examples=4)]
+TYPES = [
+    (set[int], set),
+    (tuple[int, str], tuple),
+    (tuple[int, ...], tuple),
+    (deque[str], deque),
+    (Counter[str], Counter),
+    (dict[int, list[float]], dict),
+    (Point, Point),
+    (Tree, Tree),
+    (NewType("UserId", int), int),
+    (datetime.datetime, datetime.datetime),
+    (decimal.Decimal, decimal.Decimal),
+    (uuid.UUID, uuid.UUID),
+    (Document, Document),
+    (AnyMessage, HumanMessage),
+    (Literal["a"] | int, str | int),
+    (Annotated[int, Field(gt=1000, multiple_of=7)], int),
+]
+
+
+@pytest.fixture(scope="module")
+def of_every_type():
+    return inputs_of(keys(**{f"key{n}": annotation for n, (annotation, _) in enumerate(TYPES)}))
+
+
+@pytest.mark.parametrize("number", range(len(TYPES)), ids=lambda n: str(TYPES[n][0]))
+def test_a_type_is_generated(of_every_type, number):
+    values, (_, kind) = [state[f"key{number}"] for state in of_every_type], TYPES[number]
     assert values and all(isinstance(value, kind) for value in values)
 
 
@@ -207,7 +212,7 @@ def test_constraints_and_validators_are_honoured():
             return value
 
     graph = chain(Form, lambda state: None)
-    result = quick(graph, ignore=STORAGE)
+    result = brief(graph, ignore=STORAGE)
     assert result.completed == result.examples == 8
 
 
@@ -218,17 +223,18 @@ class Connection:
 def test_a_type_that_cannot_be_generated_is_named():
     graph = chain(keys(db=Connection, query=str), lambda state: {"query": str(state["db"])})
     with pytest.raises(UsageError, match=r"Connection for 'db'.*--inputs"):
-        quick(graph)
-    result = quick(graph, inputs=[{"db": "a stand-in", "query": ""}])
+        brief(graph)
+    result = brief(graph, inputs=[{"db": "a stand-in", "query": ""}])
     assert result.passed() and "Only the real inputs" in reasons(result, "completes")
 
 
+@pytest.mark.any_langgraph
 def test_constraints_that_nothing_meets_point_to_inputs():
     class Impossible(BaseModel):
         number: int = Field(gt=5, lt=6)
 
     with pytest.raises(UsageError, match="--inputs"):
-        quick(chain(Impossible, lambda state: None))
+        brief(chain(Impossible, lambda state: None))
 
 
 def test_keys_that_nodes_work_out_are_not_passed():
@@ -239,7 +245,7 @@ def test_keys_that_nodes_work_out_are_not_passed():
         return dict(tries=state["tries"] + 1, route="left", log=["first"])  # noqa: C408
 
     state = keys(question=str, tries=int, route=str, log=Annotated[list[str], operator.add])
-    assert quick(chain(state, first), turns=1).passed()
+    assert brief(chain(state, first), turns=1).passed()
     assert seen[-1] == {"question", "tries", "log"}
 
 
@@ -247,7 +253,7 @@ def test_a_key_missed_only_on_a_rare_branch_is_learnt():
     def count(state):
         return {"visits": state["visits"] + 1 if state["page"] == "checkout" else 0}
 
-    result = quick(chain(keys(page=str, visits=int), count), examples=16)
+    result = brief(chain(keys(page=str, visits=int), count), examples=16)
     assert result.completed == result.examples
 
 
@@ -255,16 +261,17 @@ def test_the_only_key_is_passed_though_a_node_rewrites_it():
     def tidy(state):
         return {"typo": 1} if state.get("text") == "secret" else {"text": "tidy"}
 
-    assert broken(quick(chain(keys(text=str), tidy))) == ["keys-declared"]
+    assert broken(brief(chain(keys(text=str), tidy))) == ["keys-declared"]
 
 
 def test_a_withheld_key_is_passed_to_reach_a_node():
     builder = chain(keys(question=str, draft=str), lambda state: None)
     builder.add_node("revise", lambda state: {"draft": "better"})
     builder.add_conditional_edges("n0", lambda state: "revise" if state.get("draft") else END)
-    assert quick(builder, examples=16).nodes_not_reached == ()
+    assert brief(builder, examples=16).nodes_not_reached == ()
 
 
+@pytest.mark.any_langgraph
 def test_the_only_way_to_a_branch_is_tried_again_with_each_key_that_it_missed():
     def check(state):
         return {"verdict": state["asked"] + state["topic"] + state["level"]}
@@ -273,7 +280,7 @@ def test_the_only_way_to_a_branch_is_tried_again_with_each_key_that_it_missed():
     builder = state_graph(state).add_node(check).add_node("judge", lambda state: None)
     builder.add_node("ask", lambda s: {"answer": "", "asked": "?", "topic": "a", "level": "b"})
     builder.add_conditional_edges(START, lambda s: "check" if s.get("answer") else "ask")
-    assert quick(builder.add_edge("check", "judge"), examples=24).nodes_not_reached == ()
+    assert brief(builder.add_edge("check", "judge"), examples=24).nodes_not_reached == ()
 
 
 def test_the_types_in_a_bare_dict_are_found_by_trial():
@@ -282,7 +289,7 @@ def test_the_types_in_a_bare_dict_are_found_by_trial():
         subtotal = sum(state["prices"])
         return {"line": f"{name}: {subtotal + state['tip']}"}
 
-    result = quick(chain(dict, total))
+    result = brief(chain(dict, total))
     assert result.completed == result.examples
 
 
@@ -292,14 +299,15 @@ def test_a_conversation_ends_with_the_person():
     assert max(map(len, conversations)) > 1
 
 
+@pytest.mark.any_langgraph
 def test_the_input_of_a_finding_can_be_given_back():
     def check(state):
         due = state["due"].year and state["address"].country and state["messages"][-1].content
         return {"typo": 1} if due and state["tier"] is Tier.GOLD else None
 
     state = keys(due=datetime.date, address=Address, tier=Tier, messages=list[AnyMessage])
-    found = only(quick(chain(state, check), examples=30), "keys-declared")
-    again = quick(chain(state, check), inputs=[json.loads(json.dumps(found.input))], examples=0)
+    found = only(brief(chain(state, check), examples=30), "keys-declared")
+    again = brief(chain(state, check), inputs=[json.loads(json.dumps(found.input))], examples=0)
     assert (again.examples, broken(again)) == (1, ["keys-declared"])
 
 
@@ -309,7 +317,7 @@ def test_the_input_of_a_finding_can_be_given_back():
 )
 def test_a_real_input_that_does_not_fit_is_refused(given, complaint):
     with pytest.raises(UsageError, match=complaint):
-        quick(chain(Address, lambda state: None), inputs=[given])
+        brief(chain(Address, lambda state: None), inputs=[given])
 
 
 def test_a_lone_array_is_the_inputs_unless_the_state_is_a_list():
@@ -321,12 +329,15 @@ def test_a_lone_array_is_the_inputs_unless_the_state_is_a_list():
         inputs_of(keys(role=str), inputs=[[]])
 
 
+@pytest.mark.any_langgraph
 def test_a_strategy_takes_the_place_of_the_schema_and_shrinks():
     graph = chain(
         keys(number=Any), lambda state: {"typo": 1} if state["number"] + 7 >= 150 else None
     )
     numbers = st.fixed_dictionaries({"number": st.integers(100, 200)})
-    assert only(quick(graph, inputs=numbers, examples=60), "keys-declared").input == {"number": 143}
+    assert only(
+        brief(graph, inputs=numbers, examples=60, shrinking=True), "keys-declared"
+    ).input == {"number": 143}
 
 
 @current_only
@@ -341,15 +352,17 @@ def test_the_context_is_generated_unless_given():
         return {"typo": 1} if runtime.context.plan == "enterprise" else None
 
     graph = chain(keys(flag=bool), node, context=Context)
-    assert only(quick(graph, examples=16), "keys-declared").context == {"plan": "enterprise"}
-    assert quick(graph, context={"plan": "free"}).passed()
+    assert only(brief(graph, examples=16, shrinking=True), "keys-declared").context == {
+        "plan": "enterprise"
+    }
+    assert brief(graph, context={"plan": "free"}, shrinking=True).passed()
 
 
 def test_a_setting_that_a_node_misses_is_generated():
     graph = chain(keys(flag=bool), lambda state, config: {"flag": config["configurable"]["user"]})
-    result = quick(graph)
+    result = brief(graph)
     assert result.completed == result.examples > 0
 
 
 def test_the_function_any_in_an_annotation_is_taken_for_the_type():
-    assert quick(chain(keys(data=dict[str, any]), lambda state: None), turns=1).passed()
+    assert brief(chain(keys(data=dict[str, any]), lambda state: None), turns=1).passed()

@@ -22,6 +22,7 @@ from typing_extensions import TypedDict
 
 from properties.compat.langgraph.storage import FORGETS_NONE
 from tests.audit.support import (
+    brief,
     broken,
     chain,
     current_only,
@@ -30,6 +31,7 @@ from tests.audit.support import (
     quick,
     reasons,
     side_by_side,
+    unshrunk,
 )
 from tests.graphs.schemas import RENAMED, state_graph
 
@@ -65,7 +67,7 @@ def reduced(kind, reducer):
     ],
 )
 def test_neutral_start_blames_the_start_and_not_the_reducer(annotation, write, altered):
-    assert broken(quick(writing(annotation, write))) == ["neutral-start"] * altered
+    assert broken(unshrunk(writing(annotation, write))) == ["neutral-start"] * altered
 
 
 def best(held, new):
@@ -85,7 +87,7 @@ def best(held, new):
 )
 def test_no_lost_write_spares_ties_and_windows(annotation, writes, lost):
     graph = writing(annotation, *writes, build=side_by_side)
-    assert broken(quick(graph)) == ["no-lost-write"] * lost
+    assert broken(unshrunk(graph)) == ["no-lost-write"] * lost
 
 
 def add_counts(held, new):
@@ -107,20 +109,20 @@ def add_counts(held, new):
 def test_no_echo_tells_an_echo_from_a_coincidence(annotation, first, second, echoes):
     state = keys(flag=bool, value=annotation)
     nodes = (lambda _: {"value": first}, lambda state: {"value": second(state["value"])})
-    assert broken(quick(chain(state, *nodes, inputs=Flag))) == ["no-echo"] * echoes
+    assert broken(unshrunk(chain(state, *nodes, inputs=Flag))) == ["no-echo"] * echoes
 
 
 def test_an_echo_that_doubles_in_a_loop_does_not_fill_the_memory():
     state = keys(flag=bool, log=Annotated[list, operator.add])
     builder = chain(state, lambda state: {"log": [*state["log"], "again"]}, inputs=Flag)
     builder.add_edge("n0", "n0")
-    result = quick(builder, examples=1)
+    result = brief(builder, examples=1)
     assert "no-echo" in broken(result)
 
 
 def test_a_sentinel_known_by_identity_replays():
     annotation = reduced(list, lambda held, new: [] if new is CLEAR else held + [new])  # noqa: RUF005
-    assert quick(writing(annotation, "a", CLEAR), ignore=["storable"]).passed()
+    assert unshrunk(writing(annotation, "a", CLEAR), ignore=["storable"]).passed()
 
 
 def test_a_reducer_with_a_memory_breaks_replay():
@@ -131,11 +133,11 @@ def test_a_reducer_with_a_memory_breaks_replay():
         seen.update(new)
         return held + fresh
 
-    assert "replay" in broken(quick(writing(Annotated[list, first_time_only], ["a"])))
+    assert "replay" in broken(unshrunk(writing(Annotated[list, first_time_only], ["a"])))
 
 
 def test_a_reducer_that_stamps_its_writes_is_skipped():
-    result = quick(writing(reduced(list, lambda a, b: [*a, (uuid.uuid4().hex, b)]), "a"))
+    result = unshrunk(writing(reduced(list, lambda a, b: [*a, (uuid.uuid4().hex, b)]), "a"))
     assert result.passed() and "two results" in reasons(result, "replay")
 
 
@@ -147,8 +149,8 @@ def test_only_the_parallel_node_that_mutates_is_blamed():
         state["items"].append("x")
 
     graph = side_by_side(keys(items=list[str]), innocent, guilty, innocent)
-    assert only(quick(graph, examples=1), "replay").node == "n1"
-    assert only(quick(graph, examples=1, ignore=["replay"]), "state-untouched").node == "n1"
+    assert only(unshrunk(graph, examples=1), "replay").node == "n1"
+    assert only(unshrunk(graph, examples=1, ignore=["replay"]), "state-untouched").node == "n1"
 
 
 class Inner(TypedDict):
@@ -157,18 +159,18 @@ class Inner(TypedDict):
 
 @pytest.mark.parametrize("annotation", [Inner, list[Annotated[str, operator.add]]])
 def test_a_reducer_below_the_key_is_not_in_force(annotation):
-    assert broken(quick(writing(annotation, None))) == ["reducer-active"]
+    assert broken(unshrunk(writing(annotation, None))) == ["reducer-active"]
 
 
 def test_the_second_of_two_lambdas_is_not_in_force():
     state = keys(flag=bool, log=Annotated[list, lambda a, b: a + b])
     inputs = keys(flag=bool, log=Annotated[list, lambda a, b: b])
-    assert broken(quick(chain(state, lambda state: None, inputs=inputs))) == ["reducer-active"]
+    assert broken(unshrunk(chain(state, lambda state: None, inputs=inputs))) == ["reducer-active"]
 
 
 def test_a_hidden_reducer_is_the_one_cause_of_its_conflict():
     graph = writing(Annotated[list, operator.add] | None, ["a"], ["b"], build=side_by_side)
-    [finding] = quick(graph).failures()
+    [finding] = unshrunk(graph).failures()
     assert (finding.law, finding.also) == ("reducer-active", ("completes",))
 
 
@@ -176,7 +178,7 @@ def test_a_hidden_reducer_is_the_one_cause_of_its_conflict():
     "node", [lambda state: "a text", lambda state: Command(goto=[Send("nowhere", {})])]
 )
 def test_a_return_value_that_langgraph_cannot_use(node):
-    assert broken(quick(chain(Flag, node))) == ["completes"]
+    assert broken(unshrunk(chain(Flag, node))) == ["completes"]
 
 
 def test_a_value_that_storage_changes_is_not_compared_again_once_reported():
@@ -199,8 +201,8 @@ def countdown(**config):
 
 
 def test_a_long_loop_is_not_an_endless_one():
-    assert quick(countdown(), inputs=[{"left": 90}], examples=0).passed()
-    too_long = quick(countdown(), inputs=[{"left": 10**6}], examples=0)
+    assert brief(countdown(), inputs=[{"left": 90}], examples=0).passed()
+    too_long = brief(countdown(), inputs=[{"left": 10**6}], examples=0)
     assert not broken(too_long) and "large number" in reasons(too_long, "completes")
 
 
@@ -215,7 +217,7 @@ def collecting(is_done, calls):
 
 def test_a_loop_whose_rounds_are_alike_is_followed_a_short_way():
     graph = collecting(lambda state: "last" in state["pages"], calls := UserList())
-    finding = only(quick(graph, inputs=[{"wanted": 1}], examples=0), "completes")
+    finding = only(brief(graph, inputs=[{"wanted": 1}], examples=0, shrinking=True), "completes")
     assert finding.severity == "fault" and "after 250 supersteps" in finding.message
     assert max(map(len, calls)) <= 250
 
@@ -241,24 +243,24 @@ def test_a_loop_whose_rounds_are_alike_may_end_at_a_count(is_done, wanted):
 def test_a_counter_that_callers_start_at_zero_is_no_endless_loop():
     builder = chain(keys(tries=int), lambda state: {"tries": state["tries"] + 1})
     builder.add_conditional_edges("n0", lambda state: END if state["tries"] == 3 else "n0")
-    result = quick(builder.compile().with_config(recursion_limit=30))
+    result = brief(builder.compile().with_config(recursion_limit=30))
     assert result.passed() and only(result, "completes").severity == "note"
 
 
 def test_the_graphs_own_recursion_limit_counts():
-    result = quick(countdown(recursion_limit=5), inputs=[{"left": 9}], examples=0)
+    result = brief(countdown(recursion_limit=5), inputs=[{"left": 9}], examples=0, shrinking=True)
     assert "limit of 5" in only(result, "completes").message
 
 
 def test_a_crash_is_a_fault_only_on_a_real_input():
     graph = chain(keys(size=int, share=float), lambda state: {"share": 1 / state["size"]})
-    assert only(quick(graph), "completes").severity == "note"
-    real = only(quick(graph, inputs=[{"size": 0}]), "completes")
+    assert only(unshrunk(graph), "completes").severity == "note"
+    real = only(unshrunk(graph, inputs=[{"size": 0}]), "completes")
     assert (real.severity, real.location.partition(":")[0]) == ("fault", "tests/audit/test_laws.py")
 
 
 def test_an_audit_that_no_input_gets_through_does_not_pass():
-    result = quick(chain(Flag, lambda state: 1 / 0))
+    result = unshrunk(chain(Flag, lambda state: 1 / 0))
     assert not broken(result) and not result.passed()
 
 
@@ -271,7 +273,7 @@ def test_retries_do_not_wait():
 
     policy = {"retry_policy" if RENAMED else "retry": RetryPolicy(initial_interval=60)}
     builder = state_graph(Flag).add_node("flaky", flaky, **policy).add_edge(START, "flaky")
-    assert quick(builder).passed()
+    assert unshrunk(builder).passed()
 
 
 def test_a_fan_in_that_misses_the_slower_branchs_key():
@@ -279,7 +281,7 @@ def test_a_fan_in_that_misses_the_slower_branchs_key():
     builder.add_node("later", lambda state: {"slow": 1})
     builder.add_node("join", lambda state: {"slow": state["slow"]})
     builder.add_edge("n0", "join").add_edge("n1", "later").add_edge("later", "join")
-    assert broken(quick(builder)) == ["once-per-run"]
+    assert broken(unshrunk(builder)) == ["once-per-run"]
 
 
 def test_a_node_beside_a_loop_may_run_at_every_turn():
@@ -287,12 +289,12 @@ def test_a_node_beside_a_loop_may_run_at_every_turn():
     builder = chain(state, lambda state: {"turns": 1}, lambda state: None, inputs=Flag)
     builder.add_node("log", lambda state: None).add_edge("n0", "log").add_edge("n1", "log")
     builder.add_conditional_edges("n1", lambda state: "n0" if state["turns"] < 2 else END)
-    assert quick(builder).passed()
+    assert unshrunk(builder).passed()
 
 
 def test_chance_that_no_seed_controls_is_skipped():
     graph = chain(keys(flag=bool, side=int), lambda state: {"side": secrets.randbits(60)})
-    result = quick(graph)
+    result = unshrunk(graph)
     assert result.passed() and "differs from itself on one input, in 'side'" in reasons(
         result, "storable"
     )
@@ -303,7 +305,7 @@ def test_a_difference_shows_beside_a_key_that_always_differs():
         return {"kind": type(state["value"]).__name__, "id": random.random()}
 
     state = keys(flag=bool, value=Any, kind=str, id=float)
-    result = quick(chain(state, lambda state: {"value": Counter("a")}, read, inputs=Flag))
+    result = unshrunk(chain(state, lambda state: {"value": Counter("a")}, read, inputs=Flag))
     assert broken(result) == ["resume-equivalent"]
     assert "'id'" in reasons(result, "resume-equivalent")
 
@@ -312,17 +314,17 @@ def test_a_resume_within_a_subgraph_is_checked():
     state = keys(flag=bool, tally=Any, missing=int)
     inner = chain(state, lambda s: {"tally": Counter()}, lambda s: {"missing": s["tally"]["a"]})
     graph = chain(keys(flag=bool, missing=int), inner.compile(), inputs=Flag)
-    assert only(quick(graph), "resume-equivalent").node == "n0/n0"
+    assert only(unshrunk(graph), "resume-equivalent").node == "n0/n0"
 
 
 def test_values_that_change_in_storage_without_harm_are_sound():
-    assert quick(writing(Any, ("a", 1), Counter("ab"), 2**70)).passed()
+    assert unshrunk(writing(Any, ("a", 1), Counter("ab"), 2**70)).passed()
 
 
 @pytest.mark.skipif(not FORGETS_NONE, reason="only old versions lose a stored None")
 def test_a_none_that_langgraph_loses_is_only_a_note():
     nodes = (lambda state: {"value": None}, lambda state: {"flag": state["value"] is None})
-    result = quick(chain(keys(flag=bool, value=Any), *nodes, inputs=Flag))
+    result = unshrunk(chain(keys(flag=bool, value=Any), *nodes, inputs=Flag))
     assert only(result, "resume-equivalent").severity == "note"
 
 
@@ -333,12 +335,12 @@ class Plain:
 def test_the_graphs_own_serializer_is_used():
     builder = writing(Any, Plain())
     pickling = MemorySaver(serde=JsonPlusSerializer(pickle_fallback=True))
-    assert broken(quick(builder)) == ["storable"]
-    assert quick(builder.compile(checkpointer=pickling)).passed()
+    assert broken(unshrunk(builder)) == ["storable"]
+    assert unshrunk(builder.compile(checkpointer=pickling)).passed()
 
 
 def test_a_value_that_cannot_even_be_copied_is_unstorable():
-    assert broken(quick(writing(Any, {"lock": threading.Lock()}))) == ["storable"]
+    assert broken(unshrunk(writing(Any, {"lock": threading.Lock()}))) == ["storable"]
 
 
 def notify(*details):
@@ -350,7 +352,7 @@ def test_a_repeated_effect_is_found_though_its_arguments_vary():
         notify(uuid.uuid4())
         interrupt("go on?")
 
-    assert broken(quick(chain(Flag, ask), effects=["notify"])) == ["effects-once"]
+    assert broken(unshrunk(chain(Flag, ask), effects=["notify"])) == ["effects-once"]
 
 
 def test_an_effect_at_each_turn_of_a_pausing_loop_is_no_repeat():
@@ -359,7 +361,7 @@ def test_an_effect_at_each_turn_of_a_pausing_loop_is_no_repeat():
         notify("the same words")
         return Command(goto="n0" if answer == "yes" else END)
 
-    result = quick(chain(Flag, ask), effects=["notify"])
+    result = unshrunk(chain(Flag, ask), effects=["notify"])
     assert result.passed() and only(result, "crash-window").severity == "note"
 
 
@@ -367,21 +369,21 @@ def test_given_answers_are_used_in_turn():
     def ask(state):
         assert (interrupt("name?"), interrupt("sure?")) == ("Ann", False)
 
-    result = quick(chain(Flag, ask), answers=["Ann", False], inputs=[{"flag": True}], examples=0)
+    result = unshrunk(chain(Flag, ask), answers=["Ann", False], inputs=[{"flag": True}], examples=0)
     assert result.passed()
 
 
 def test_a_breakpoint_that_no_edit_gets_past_is_given_up():
     builder = chain(keys(flag=bool, edited=bool), lambda state: None, inputs=Flag)
     builder.add_conditional_edges("n0", lambda state: "n0", ["n0", END])
-    result = quick(builder.compile(MemorySaver(), interrupt_before=["n0"]), examples=1)
+    result = brief(builder.compile(MemorySaver(), interrupt_before=["n0"]), examples=1)
     assert not broken(result) and "still pausing" in reasons(result, "completes")
     assert (result.verdict, result.finished) == ("inconclusive", 0)
     assert "kept pausing" in result.obstacles[0]
 
 
 def test_a_private_key_is_found_within_another_value():
-    found = only(quick(writing(Any, [{"cost": 3}]), private=["cost"]), "private")
+    found = only(unshrunk(writing(Any, [{"cost": 3}]), private=["cost"]), "private")
     assert found.node == "n0" and "invoke()" in found.message
 
 
@@ -391,9 +393,10 @@ def test_an_overwrite_loses_a_parallel_write():
 
     annotation = Annotated[list, operator.add]
     graph = writing(annotation, Overwrite(["a"]), ["b"], build=side_by_side)
-    assert broken(quick(graph)) == ["no-lost-write"]
+    assert broken(unshrunk(graph)) == ["no-lost-write"]
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     ("annotation", "write", "traits"),
     [
@@ -404,44 +407,52 @@ def test_an_overwrite_loses_a_parallel_write():
     ],
 )
 def test_the_algebra_is_described(annotation, write, traits):
-    assert traits in only(quick(writing(annotation, write)), "algebra").message
+    assert traits in only(brief(writing(annotation, write)), "algebra").message
 
 
 def test_an_enum_member_that_langgraph_cannot_route_by():
     route = enum.Enum("Route", {"NEXT": "next"}, type=str)
     builder = chain(Flag, lambda state: None).add_node("next", lambda state: None)
     builder.add_conditional_edges("n0", lambda state: route.NEXT)
-    assert broken(quick(builder)) == ["completes"]
+    assert broken(unshrunk(builder)) == ["completes"]
 
 
+@pytest.mark.any_langgraph
 def test_the_first_key_is_the_input_when_every_key_is_written():
     def tidy(state):
         return {"query": "", "anwser": "x"} if state["query"].startswith("/") else {}
 
     graph = chain(keys(query=str, answer=str), lambda state: {"answer": "a"}, tidy)
-    assert broken(quick(graph)) == ["keys-declared"]
+    assert broken(unshrunk(graph)) == ["keys-declared"]
 
 
+@pytest.mark.any_langgraph
 def test_a_word_that_the_first_node_looks_for_comes_from_the_caller():
     def translate(state):
         if state.get("lang") == "fr":
             return {"outt": "x"}
         return {"lang": "en", "out": state["text"]}
 
-    assert broken(quick(chain(keys(text=str, lang=str, out=str), translate))) == ["keys-declared"]
+    assert broken(unshrunk(chain(keys(text=str, lang=str, out=str), translate))) == [
+        "keys-declared"
+    ]
 
 
+@pytest.mark.any_langgraph
 def test_a_misspelt_private_key_is_pointed_out():
-    assert "Did you mean 'value'?" in reasons(quick(writing(Any, 1), private=["valeu"]), "private")
+    assert "Did you mean 'value'?" in reasons(
+        unshrunk(writing(Any, 1), private=["valeu"]), "private"
+    )
 
 
+@pytest.mark.any_langgraph
 def test_a_findings_id_is_the_same_for_any_seed_and_wherever_its_line_is(tmp_path):
     def ids(padding, seed):
         path = tmp_path / str(seed) / "nodes.py"
         path.parent.mkdir()
         path.write_text(f"{padding}def share(state):\n    return 1 / state['size'] and None\n")
         graph = chain(keys(size=int), runpy.run_path(str(path))["share"], lambda _: {"typo": 1})
-        return [(finding.id, finding.law) for finding in quick(graph, seed=seed).findings]
+        return [(finding.id, finding.law) for finding in brief(graph, seed=seed).findings]
 
     first = ids("", 1)
     assert first == ids("\n\n", 2) and len(set(first)) == 2

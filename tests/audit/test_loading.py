@@ -10,6 +10,7 @@ import pytest
 
 from properties.audit.secrets import hidden
 from properties.isolation import kernel
+from tests.audit import forked
 from tests.audit.support import GRAPHLAWS, current_only, graphlaws, listening
 
 BASE = """
@@ -29,14 +30,14 @@ def build(node=lambda state: None):
 def audit(tmp_path):
     """Audits each module's `graph` through one langgraph.json."""
 
-    def audit(modules, **config):
+    def audit(modules, command=forked.graphlaws, **config):
         for name, code in modules.items():
             if code:
                 (tmp_path / f"{name}.py").write_text(BASE + textwrap.dedent(code))
         config["graphs"] = {name: f"./{name}.py:graph" for name in modules}
         (tmp_path / "langgraph.json").write_text(json.dumps(config))
         before = sorted(tmp_path.iterdir())
-        done = graphlaws("audit", ".", "--examples", "3", "--format", "json", cwd=tmp_path)
+        done = command("audit", ".", "--examples", "3", "--format", "json", cwd=tmp_path)
         assert sorted(tmp_path.iterdir()) == before
         assert done.stdout, done.stderr
         results = json.loads(done.stdout)["results"]
@@ -50,7 +51,7 @@ def clean(result):
 
 
 def assert_loads(target, cwd):
-    done = graphlaws("audit", target, "--examples", "2", cwd=cwd)
+    done = forked.graphlaws("audit", target, "--examples", "2", cwd=cwd)
     assert done.returncode == 0 and "1 of 1 node ran" in done.stdout, done.stderr
 
 
@@ -168,7 +169,8 @@ def test_factories_and_the_store_are_as_a_server_gives_them(audit):
         """,
     }
     index = {"index": {"dims": 9, "embed": "openai:any"}}
-    results, errors = audit(modules, store=index, env={"LANGGRAPH_STRICT_MSGPACK": "true"})
+    read_at_import = {"LANGGRAPH_STRICT_MSGPACK": "true"}
+    results, errors = audit(modules, graphlaws, store=index, env=read_at_import)
     assert len(results) == 2 and all(map(clean, results.values())), errors
 
 
@@ -211,7 +213,8 @@ def test_an_installed_target_is_the_users_own_code(tmp_path):
     (packages / "shop.py").write_text(BASE + textwrap.dedent(code))
     config = {"graphs": {"a": "shop:graph"}, "dependencies": ["site-packages"]}
     (tmp_path / "langgraph.json").write_text(json.dumps(config))
-    assert "fault keys-declared" in graphlaws("audit", ".", "--examples", "2", cwd=tmp_path).stdout
+    done = forked.graphlaws("audit", ".", "--examples", "2", cwd=tmp_path)
+    assert "fault keys-declared" in done.stdout
 
 
 @pytest.mark.any_langgraph

@@ -14,7 +14,7 @@ from properties import UsageError, audit_graph, audit_upgrade, replay
 from properties.audit.masking import masked, restored, without_withheld
 from properties.audit.targets.settings import FORMATS
 from properties.reports import audits
-from tests.audit.support import graphlaws
+from tests.audit.forked import graphlaws
 
 pytestmark = pytest.mark.any_langgraph
 

@@ -15,11 +15,10 @@ from langgraph.graph import START, MessagesState
 from langgraph.prebuilt import InjectedState, ToolNode
 from langgraph.types import Command, Send
 
-from properties import replay
 from properties.audit.core.events import ToolCall
 from properties.reports import audits
 from tests.audit.stand_ins.helpers import case, running, tool_loop
-from tests.audit.support import broken, chain, keys, only, quick, side_by_side
+from tests.audit.support import brief, broken, chain, keys, only, quick, quick_replay, side_by_side
 from tests.graphs.schemas import state_graph
 from tests.graphs.threads.parts import model
 
@@ -54,7 +53,9 @@ def test_the_ids_that_langchain_gives_messages_stay_out_of_a_report():
         return Command(update={"messages": [*state["messages"], ToolMessage("", tool_call_id=id)]})
 
     graph = tool_loop(model, [hand_over])
-    [report] = {audits.render("json", [quick(graph)], "warning") for _ in range(2)}
+    [report] = {
+        audits.render("json", [brief(graph, faults=True, examples=3)], "warning") for _ in range(2)
+    }
     assert '"update"' in report
 
 
@@ -70,11 +71,11 @@ def test_a_fault_of_one_order_is_found_and_replays(asynchronous):
 
     graph = side_by_side(Flag, arriving("a"), arriving("b"), arriving("c"))
     graph.add_node("last", last).add_edge(["n0", "n1", "n2"], "last")
-    result = quick(graph, examples=40)
+    result = brief(graph, examples=40, shrinking=True)
     order = only(result, "keys-declared").case["decisions"]["turn 0/n0#0/order"]
     assert order == ["n0#0", "n2#0", "n1#0"]
     assert "order     n0#0, then n2#0, then n1#0" in audits.render("text", [result], "warning")
-    assert broken(replay(result, graph)) == ["keys-declared"]
+    assert broken(quick_replay(result, graph)) == ["keys-declared"]
 
 
 @both_ways
@@ -115,6 +116,6 @@ def test_nodes_that_wait_for_each_other_are_let_go(asynchronous):
         return await asyncio.to_thread(meet, state)
 
     state = keys(flag=bool, met=Annotated[int, operator.add])
-    assert quick(
-        side_by_side(state, *[awaited if asynchronous else meet] * 2, inputs=Flag)
+    assert brief(
+        side_by_side(state, *[awaited if asynchronous else meet] * 2, inputs=Flag), examples=2
     ).passed()

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from tests.audit.support import current_only, graphlaws, quick
+from tests.audit.support import current_only, graphlaws, quick, searching
 from tests.graphs.random_sources import DEFECTS, NAMES, designs, source
 
 pytestmark = [pytest.mark.any_langgraph, pytest.mark.bulk, current_only]
@@ -22,6 +22,7 @@ def written(folder, design, naming):
 
 
 @pytest.mark.parametrize("defect", [None, *DEFECTS])
+@searching(later_turns=True, faults=True)
 @seeded
 @given(data=st.data(), seed=st.integers(0, 99))
 def test_renaming_changes_no_verdict(tmp_path_factory, defect, data, seed):

@@ -10,7 +10,8 @@ from langgraph.graph import MessagesState
 
 from properties import replay
 from properties.reports import audits
-from tests.audit.support import broken, chain, graphlaws, keys, only, quick
+from tests.audit.forked import graphlaws
+from tests.audit.support import broken, chain, keys, only, quick
 
 pytestmark = pytest.mark.any_langgraph
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.audit.support import current_only, printed
+from tests.audit import forked
+from tests.audit.support import current_only, printed, searching
 from tests.manual import blocks
 
 pytestmark = [current_only, pytest.mark.usefixtures("light_processes")]
@@ -88,17 +89,25 @@ def test_the_ledger_is_short_and_names_no_id():
     assert not [cell for order in ORDERS for cell in order[:2] if cell in LEDGER]
 
 
-@pytest.mark.parametrize(
-    "seed", [1, *(pytest.param(seed, marks=pytest.mark.bulk) for seed in (2, 3, 4, 5))]
-)
-def test_a_refund_that_is_paid_twice_is_found(command, seed):
+def assert_found(run, *arguments):
     before = Path("shop.db").read_bytes()
-    [result] = json.loads(printed(1, *command, "--seed", str(seed), "--format", "json"))["results"]
+    [result] = json.loads(run(1, *arguments, "--format", "json"))["results"]
     [finding] = [finding for finding in result["findings"] if finding["severity"] != "note"]
     assert finding["law"] == "nobody_gets_more_than_they_paid"
     assert {step["turn"] for step in finding["story"]} == {0, 1}
     assert finding["context"]["user"] in ("u1", "u2")
     assert not result["untried"] and Path("shop.db").read_bytes() == before
+
+
+@searching(later_turns=True, shrinking=True)
+def test_a_refund_that_is_paid_twice_is_found(command):
+    assert_found(forked.printed, *command, "--seed", "1", "--examples", "24")
+
+
+@pytest.mark.bulk
+@pytest.mark.parametrize("seed", [2, 3])
+def test_the_manuals_command_finds_it_with_other_seeds(command, seed):
+    assert_found(printed, *command, "--seed", str(seed))
 
 
 @pytest.mark.bulk

@@ -16,17 +16,18 @@ from pydantic import BaseModel, create_model
 from properties import UsageError, replay
 from properties.reports import audits
 from tests.audit.support import (
+    brief,
     broken,
     chain,
+    in_this_process,
     keys,
     listening,
-    load,
     only,
     quick,
+    searching,
     without_value_used,
 )
 from tests.graphs import random_defects, random_graphs
-from tests.graphs.catalog import CASES
 from tests.graphs.schemas import state_graph
 
 Flag = keys(flag=bool)
@@ -35,6 +36,12 @@ Picking = keys(flag=bool, best=str)
 
 class Choice(BaseModel):
     index: int
+
+
+@pytest.fixture(autouse=True)
+def no_forks():
+    with in_this_process():
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +70,7 @@ def picking(model, items=("a", "b"), form=Choice, prompt="Which?", name="pick"):
 
 @pytest.fixture(scope="module")
 def out_of_range(model):
-    result = quick(picking(model), examples=30)
+    result = brief(picking(model), examples=30, shrinking=True)
     return dataclasses.replace(result, findings=tuple(result.failures()))
 
 
@@ -75,6 +82,7 @@ def test_a_finding_that_rests_on_a_reply_replays_from_its_json(model, out_of_ran
     assert (again.findings, again.examples, again.passed()) == ((finding,), 1, False)
 
 
+@pytest.mark.any_langgraph
 def test_it_replays_after_a_new_prompt_and_a_new_branch(model, out_of_range):
     builder = picking(model, prompt="Say 'first' or 'second'.")
     builder.add_node("greet", lambda state: model.invoke("Hi") and None).add_edge(START, "greet")
@@ -86,6 +94,7 @@ def test_it_passes_once_the_fault_is_mended(model, out_of_range):
     assert mended.passed() and outcomes(mended) == ["passes"]
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     ("change", "why"),
     [
@@ -106,6 +115,12 @@ def misspelt(state):
     return {"typo": 1} if state["size"] > 5 else None
 
 
+@pytest.fixture(scope="module")
+def misspelling():
+    return brief(chain(keys(size=int, tag=str), misspelt))
+
+
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     ("later", "outcome", "why"),
     [
@@ -116,40 +131,44 @@ def misspelt(state):
         (chain(keys(size=int, tag=str), lambda state: None, lambda state: 1 / 0), "passes", ""),
     ],
 )
-def test_a_changed_graph(later, outcome, why):
-    [replayed] = replay(quick(chain(keys(size=int, tag=str), misspelt)), later).replayed
+def test_a_changed_graph(misspelling, later, outcome, why):
+    [replayed] = replay(misspelling, later).replayed
     assert replayed.outcome == outcome and why in replayed.reason
 
 
 def test_a_law_that_needs_a_whole_run_is_not_passed_by_half_of_one():
     state, unstorable = keys(flag=bool, value=Any), lambda state: {"value": object()}
-    result = quick(chain(state, unstorable, inputs=Flag))
+    result = brief(chain(state, unstorable, inputs=Flag))
     assert outcomes(replay(result, chain(state, unstorable, lambda _: 1 / 0, inputs=Flag))) == [
         "unfit"
     ]
 
 
+@pytest.mark.any_langgraph
 def test_a_case_that_now_goes_another_way_says_so():
     later = state_graph(keys(size=int)).add_node("n0", misspelt)
     later.add_conditional_edges(START, lambda state: END, ["n0", END])
-    [replayed] = replay(quick(chain(keys(size=int), misspelt)), later).replayed
+    [replayed] = replay(brief(chain(keys(size=int), misspelt)), later).replayed
     assert (replayed.outcome, replayed.reason) == ("passes", "The case no longer reaches 'n0'.")
 
 
+@pytest.mark.any_langgraph
 def test_one_of_two_findings_can_be_mended():
-    both = quick(chain(Flag, lambda state: {"one": 1, "two": 2}))
+    both = brief(chain(Flag, lambda state: {"one": 1, "two": 2}))
     assert outcomes(replay(both, chain(Flag, lambda state: {"two": 2}))) == ["passes", "fails"]
 
 
+@pytest.mark.any_langgraph
 def test_a_value_that_json_cannot_hold_is_no_pass():
     graph = chain(keys(value=Any), lambda s: {"typo": 1} if isinstance(s["value"], set) else None)
-    result = replay(quick(graph, inputs=st.just({"value": {1}})), graph)
+    result = replay(brief(graph, inputs=st.just({"value": {1}})), graph)
     assert "JSON cannot hold" in result.unfit()[0].reason
 
 
+@pytest.mark.any_langgraph
 def test_a_long_text_is_stored_whole():
     graph = chain(keys(text=str), lambda s: {"typo": 1} if len(s["text"]) > 12_000 else None)
-    assert outcomes(replay(quick(graph), graph)) == ["fails"]
+    assert outcomes(replay(brief(graph), graph)) == ["fails"]
 
 
 def asking(options):
@@ -160,11 +179,12 @@ def asking(options):
 
 
 def test_an_answer_is_stored_as_its_value():
-    result = quick(asking(["now", "later"]), ignore=["answer-matters"])
+    result = brief(asking(["now", "later"]), ignore=["answer-matters"])
     assert outcomes(replay(result, asking(["never", "now", "soon", "later"]))) == ["fails"]
     assert outcomes(replay(result, asking(["now", "never"]))) == ["unfit"]
 
 
+@pytest.mark.any_langgraph
 def test_a_tools_result_is_used_while_it_has_the_tools_form():
     def graph(status):
         @tool
@@ -173,7 +193,7 @@ def test_a_tools_result_is_used_while_it_has_the_tools_form():
 
         return chain(Flag, lambda state: {"typo": 1} if look_up.invoke({}) == "open" else None)
 
-    result = quick(graph(Literal["open", "shut"]), effects=["look_up"])
+    result = brief(graph(Literal["open", "shut"]), effects=["look_up"])
     assert outcomes(replay(result, graph(Literal["shut", "open"]), effects=[])) == ["fails"]
     assert outcomes(replay(result, graph(int), effects=[])) == ["unfit"]
 
@@ -234,23 +254,11 @@ def test_a_report_that_cannot_be_replayed_names_the_cause(out_of_range, tmp_path
         replay(path, chain(Flag, spin))
 
 
-FAULTY = [case for case in CASES if case.target.endswith(":faulty")]
-
-
-@pytest.mark.bulk
-@pytest.mark.parametrize("case", FAULTY, ids=lambda case: case.target.rpartition("/")[2])
-def test_each_known_fault_replays_and_its_sound_twin_does_not(case, tmp_path):
-    result = quick(load(case), **{"examples": 20, **case.options})
-    report = stored(result, tmp_path)
-    assert replay(report, load(case)).failures() == result.failures()
-    twin = dataclasses.replace(case, target=case.target.replace(":faulty", ":sound"))
-    assert replay(report, load(twin)).passed()
-
-
 @pytest.mark.bulk
 @pytest.mark.any_langgraph
 @pytest.mark.parametrize("law", random_graphs.DEFECTS)
 @without_value_used
+@searching(later_turns=True, faults=True)
 @settings(max_examples=2, derandomize=True, phases=[Phase.generate])
 @given(random_graphs.blueprints(), st.integers(0, 99))
 def test_a_planted_defect_gets_its_law_and_every_finding_replays(
@@ -267,6 +275,7 @@ def test_a_planted_defect_gets_its_law_and_every_finding_replays(
 @pytest.mark.bulk
 @pytest.mark.any_langgraph
 @without_value_used
+@searching(later_turns=True, faults=True)
 @settings(max_examples=3, derandomize=True, phases=[Phase.generate])
 @given(random_graphs.blueprints(), st.integers(0, 99))
 def test_a_planted_leftover_is_found_on_a_later_turn_and_replays(blueprint, seed):

@@ -13,10 +13,10 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import interrupt
 
-from properties import StandInModel, UsageError, assert_mended, replay, rule
+from properties import StandInModel, UsageError, assert_mended, rule
 from properties.audit.rules.rule import in_file
 from properties.reports import audits
-from tests.audit.support import broken, chain, keys, only, quick, reasons
+from tests.audit.support import brief, broken, chain, keys, only, quick, quick_replay, reasons
 from tests.manual import blocks
 
 MANUAL = blocks("rules.md", "python")[0]
@@ -74,25 +74,27 @@ def counter():
     return chain(keys(size=int), lambda state: None)
 
 
+@pytest.mark.any_langgraph
 def test_a_rule_is_searched_shrunk_and_replayed(manual):
     options = {"rules": manual[:1], "effects": ["pay"], "examples": 30, "turns": 1}
-    result = quick(refunds(careless=True), **options)
+    result = brief(refunds(careless=True), **options, shrinking=True)
     finding = only(result, "nothing_is_paid_after_no")
     assert (finding.severity, finding.message) == ("fault", "A refused refund is never paid.")
     assert (finding.input, finding.answers) == ({"amount": 41}, ("no",))
     assert finding.location.endswith("rules.py:10")
-    assert broken(replay(result, refunds(careless=True))) == [finding.law]
-    assert replay(result, refunds(careless=False)).passed()
-    assert quick(refunds(careless=False), **options).passed()
+    assert broken(quick_replay(result, refunds(careless=True))) == [finding.law]
+    assert quick_replay(result, refunds(careless=False)).passed()
+    assert brief(refunds(careless=False), **options, shrinking=True).passed()
 
 
+@pytest.mark.any_langgraph
 def test_a_rule_sees_the_calls_of_a_turn_that_then_crashed(manual):
     def ask(state):
         for _ in range(state["size"]):
             MODEL.invoke("?")
         raise ValueError
 
-    result = quick(chain(keys(size=int), ask), rules=manual[1:2], examples=15)
+    result = brief(chain(keys(size=int), ask), rules=manual[1:2], examples=15, shrinking=True)
     assert only(result, "at_most_five_model_calls").input == {"size": 6}
 
 
@@ -110,7 +112,7 @@ def test_the_tool_calls_of_a_reply_are_listed_as_asked_whichever_ran_first():
         results = [json.loads(m.content) for m in turn.result["messages"] if m.type == "tool"]
         assert [effect.result for effect in turn.effects] == results
 
-    assert quick(labels(lambda _: False, None), rules=[as_asked], examples=60, turns=1).passed()
+    assert brief(labels(lambda _: False, None), rules=[as_asked], examples=60, turns=1).passed()
 
 
 def test_a_history_has_every_turn_in_order_and_is_the_rules_own():
@@ -130,7 +132,15 @@ def test_a_history_has_every_turn_in_order_and_is_the_rules_own():
         shown.append(history)
 
     graph = chain(MessagesState, refund).compile(checkpointer=MemorySaver())
-    quick(graph, rules=[spoil, keep], effects=["pay"], answers=["yes"], examples=2, turns=2)
+    brief(
+        graph,
+        rules=[spoil, keep],
+        effects=["pay"],
+        answers=["yes"],
+        examples=2,
+        turns=2,
+        later_turns=True,
+    )
     history = next(each for each in shown if each.turns[1:] and not each.turns[1].injected)
     first, second = history.turns
     assert (history.nodes, history.answers) == (["n0", "n0"], ["yes", "yes"])
@@ -147,13 +157,13 @@ def test_a_rule_that_is_never_tried_does_not_pass():
     def unreachable(history):
         assume(history.answers)
 
-    result = quick(counter(), rules=[unreachable], examples=2)
+    result = brief(counter(), rules=[unreachable], examples=2)
     assert (result.verdict, result.untried) == ("inconclusive", ("unreachable",))
     assert "never tried: no run got past" in audits.render("text", [result], "fault")
     junit = ElementTree.fromstring(audits.render("junit", [result], "fault"))
     assert "never tried" in junit.find(".//*[@name='unreachable']/error").get("message")
     assert json.loads(audits.render("json", [result], "fault"))["results"][0]["passed"] is False
-    assert quick(counter(), rules=[unreachable], ignore=["unreachable"], examples=2).passed()
+    assert brief(counter(), rules=[unreachable], ignore=["unreachable"], examples=2).passed()
 
 
 @pytest.mark.any_langgraph
@@ -184,7 +194,7 @@ def test_each_way_to_break_a_rule_is_a_finding_of_its_own():
         history.turns[0].input["absent"]
 
     rules = [two_asserts, answers_no, is_wrong]
-    result = quick(counter(), rules=rules, examples=20, turns=1)
+    result = brief(counter(), rules=rules, examples=20, turns=1, shrinking=True)
     large, small, returned, wrong = result.failures()
     assert "(3 is large" in large.message and "(small)" in small.message
     assert returned.message == "The rule answers_no is broken."
@@ -196,14 +206,14 @@ def test_a_file_of_rules_keeps_its_findings_however_it_is_saved(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     code = 'from properties import rule\n@rule\ndef small(h):\n  """작다"""\n  assert h.nodes==[]'
     Path("rules.py").write_text(code, "utf-8")
-    first = quick(counter(), rules=["rules.py"], examples=1)
+    first = brief(counter(), rules=["rules.py"], examples=1)
     formatted = "# Moved\n" + code.replace("h.nodes==[]", "(\n h.nodes == []  # why\n)")
     Path("rules.py").write_bytes(formatted.replace("\n", "\r\n").encode("utf-8-sig"))
-    second = quick(counter(), rules=[Path("rules.py"), "./rules.py"], examples=1)
+    second = brief(counter(), rules=[Path("rules.py"), "./rules.py"], examples=1)
     [one], [other] = first.failures(), second.failures()
     assert (one.id, one.message) == (other.id, "작다") and one.location != other.location
     Path("a.json").write_text(audits.render("json", [second], "fault"), "utf-8")
-    assert broken(replay("a.json", counter())) == ["small"]
+    assert broken(quick_replay("a.json", counter())) == ["small"]
     [kept] = json.loads(Path("a.json").read_text("utf-8"))["results"][0]["findings"]
     with pytest.raises(AssertionError, match="nor a rule of that name"):
         assert_mended(counter(), kept)

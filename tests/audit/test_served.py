@@ -10,15 +10,15 @@ from langgraph.types import interrupt
 
 from properties import UsageError
 from properties.audit.targets import naming
+from tests.audit.forked import graphlaws
 from tests.audit.support import (
     broken,
     chain,
     current_only,
     flawless,
-    graphlaws,
     keys,
     listening,
-    quick,
+    unshrunk,
 )
 
 pytestmark = current_only
@@ -26,8 +26,8 @@ pytestmark = current_only
 Flag = keys(flag=bool)
 
 
-def brief(graph, **options):
-    return quick(graph, **{"examples": 2, "turns": 1, **options})
+def one_turn(graph, **options):
+    return unshrunk(graph, **{"examples": 2, "turns": 1, **options})
 
 
 def print_label(parcel):
@@ -50,7 +50,7 @@ def test_an_entrypoint_repeats_only_what_is_outside_a_task(in_a_task):
             print_label(parcel["weight"])
         return {"insured": interrupt("Insure it? (yes/no)") == "yes"}
 
-    result = brief(ship, effects=["print_label"])
+    result = one_turn(ship, effects=["print_label"])
     assert broken(result) == ([] if in_a_task else ["effects-once"])
     assert result.finished
 
@@ -78,8 +78,8 @@ def test_a_served_graph_runs_async():
         return {"typo": 1}
 
     graph = chain(Flag, RunnableLambda(lambda state: None, afunc=mistaken))
-    assert broken(brief(graph)) == []
-    assert broken(brief(graph, served=True)) == ["keys-declared"]
+    assert broken(one_turn(graph)) == []
+    assert broken(one_turn(graph, served=True)) == ["keys-declared"]
 
 
 def test_sleeps_count_towards_a_nodes_own_timeout():
@@ -95,7 +95,7 @@ def test_sleeps_count_towards_a_nodes_own_timeout():
 
     builder = chain(Flag, lambda state: None)
     builder.add_node(wait, timeout=600, error_handler=give_up).add_edge("n0", "wait")
-    result = brief(builder, examples=0, inputs=[{"flag": True}, {"flag": False}])
+    result = one_turn(builder, examples=0, inputs=[{"flag": True}, {"flag": False}])
     assert flawless(result) and result.finished == 2
 
 
@@ -109,7 +109,7 @@ def test_sync_middleware_fails_on_a_server():
             return handler(request)
 
     agent = create_agent(FakeListChatModel(responses=["ok"]), middleware=[Passing()])
-    result = brief(agent, served=True)
+    result = one_turn(agent, served=True)
     assert broken(result) == ["completes"] and "awrap_model_call" in result.failures()[0].message
 
 
@@ -123,7 +123,7 @@ def test_a_remote_graph_adds_a_reply(served):
 
     with listening() as listener:
         remote = RemoteGraph("desk", url=f"http://127.0.0.1:{listener.port}")
-        result = brief(chain(MessagesState, remote, check), served=served)
+        result = one_turn(chain(MessagesState, remote, check), served=served)
         assert not listener.was_reached()
     assert result.passed() and result.finished and not result.nodes_not_reached
 
@@ -137,7 +137,7 @@ def test_the_client_for_the_graphs_own_server_is_answered():
         thread = await client.threads.create()
         return {"flag": bool(thread["thread_id"])}
 
-    assert flawless(brief(chain(Flag, start), served=True))
+    assert flawless(one_turn(chain(Flag, start), served=True))
 
 
 DESK = """

@@ -1,11 +1,17 @@
 """One small agent, taken through the audit as a team would, in a folder of its own."""
 
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
-from tests.audit.support import printed
+import pytest
+
+from tests.audit import forked
+from tests.audit.forked import printed
+
+pytestmark = [pytest.mark.any_langgraph, pytest.mark.usefixtures("light_processes")]
 
 AGENT = """
 from typing_extensions import TypedDict
@@ -59,10 +65,6 @@ def test_from_a_first_audit_to_a_test_that_keeps_a_bug_away(tmp_path, monkeypatc
     for path, text in {agent: AGENT, Path("rules.py"): RULES, settings: SETTINGS}.items():
         path.write_text(text)
 
-    def run_tests():
-        command = [sys.executable, "-m", "pytest", "-q", "--assert=plain"]
-        return subprocess.run(command, cwd="tests", capture_output=True, text=True, check=False)
-
     assert "fault keys-declared  agent.py:17" in printed(1, "audit", "--seed", "1")
     settings.write_text(f'{SETTINGS}baseline = "{known}"')
     assert "and 1 known" in printed(0, "audit", "--seed", "2", "--update-baseline")
@@ -81,12 +83,16 @@ def test_from_a_first_audit_to_a_test_that_keeps_a_bug_away(tmp_path, monkeypatc
     assert [each["ruleId"] for each in live] == ["nothing_is_paid_after_no"]
     assert "A refused refund is never paid." in printed(1, "replay", "audit.json")
     assert "wrote tests/test_nothing_is_paid_after_no_" in printed(0, "write-test", "audit.json")
-    assert "A refused refund is never paid." in (failing := run_tests()).stdout
-    assert "1 failed" in failing.stdout
+    command = [sys.executable, "-m", "pytest", "-q"]
+    failing = subprocess.run(command, cwd="tests", capture_output=True, text=True, check=False)
+    assert "A refused refund is never paid." in failing.stdout and "1 failed" in failing.stdout
 
     agent.write_text(AGENT)
     assert "passes nothing_is_paid_after_no" in printed(0, "replay", "audit.json")
-    assert "1 passed" in run_tests().stdout
+    [written] = Path("tests").glob("*.py")
+    [kept] = [test for name, test in runpy.run_path(written).items() if name.startswith("test_")]
+    with forked.host():
+        kept()
 
     agent.write_text(AGENT.replace("sumary", "summary"))
     assert "mended    keys-declared" in printed(0, "audit", "--seed", "4")

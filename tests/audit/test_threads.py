@@ -6,8 +6,7 @@ import pytest
 from langgraph.graph import MessagesState
 from pydantic import BaseModel
 
-from properties import replay
-from tests.audit.support import broken, current_only, keys, quick
+from tests.audit.support import broken, current_only, keys, quick, quick_replay, unshrunk
 from tests.graphs.schemas import RENAMED
 from tests.graphs.threads.parts import in_a_row, model, remembering
 
@@ -15,13 +14,18 @@ HARDENING = "hardening"
 course_only = pytest.mark.skipif(RENAMED, reason="needs langgraph 0.2.60")
 # The twins are sketches, which leave a key of their shared input or a reply unused.
 SKETCHY = ["value-used"]
-# These take long threads or many rounds to find and to shrink.
-IN_BULK = ("window_splits_call", "call_left_open", "limit_tested_last", "tool_not_runnable")
+# A plain run takes these, which between them need each kind of injected fault and of probe.
+SAMPLED = (
+    *("name_with_space", "field_renamed", "argument_not_passed", "handoff_dropped"),
+    *("inner_checkpointer", "other_answer_raises", "pause_caught", "changed_meanwhile"),
+    *("cache_key_too_narrow", "plain_sleep", "plain_invoke", "kept_outside_state"),
+    *("flag_never_reset", "tokens_in_vain", "effect_retried", "past_usual_limit", "delta_impure"),
+)
 
 
 def pair(name, level, says, *marks, law=None, examples=6):
     law = law or name.partition(".")[0].replace("_", "-")
-    marks = [*marks, *[pytest.mark.bulk] * name.endswith(IN_BULK)]
+    marks = [*marks, *[pytest.mark.bulk] * (not name.endswith(SAMPLED))]
     return pytest.param(name, law, level, says, examples, marks=marks, id=name)
 
 
@@ -112,13 +116,13 @@ def of_law(result, law):
 
 @PAIRS
 def test_the_faulty_graph_breaks_its_law_alone_and_replays(name, law, level, says, examples):
-    result = quick(twins(name)[0], examples=examples, ignore=SKETCHY)
+    result = unshrunk(twins(name)[0], examples=examples, ignore=SKETCHY)
     finding = next((each for each in of_law(result, law) if says in each.message), None)
     assert finding, result.findings
     assert (HARDENING if finding.hardening else finding.severity) == level
     assert set(broken(result)) == (set() if level == HARDENING else {law})
     assert finding.location.startswith("tests/graphs/threads/")
-    assert finding.id in [each.id for each in replay(result, twins(name)[0]).findings]
+    assert finding.id in [each.id for each in quick_replay(result, twins(name)[0]).findings]
 
 
 @pytest.mark.bulk
@@ -159,7 +163,7 @@ def test_a_later_turns_crash_is_not_excused_by_a_node_of_a_similar_name():
         return {"draft": state["draft"] + 1 if state.get("draft") else "first"}
 
     builder = in_a_row(Chat, MessagesState, writer=writer, write=write)
-    assert broken(quick(remembering(builder))) == ["completes"]
+    assert broken(unshrunk(remembering(builder))) == ["completes"]
 
 
 def test_a_node_that_chooses_to_fail_on_an_odd_reply_is_only_hardening():
@@ -174,7 +178,7 @@ def test_a_node_that_chooses_to_fail_on_an_odd_reply_is_only_hardening():
     def findings(node):
         graph = in_a_row(keys(flag=bool, title=str), keys(flag=bool), name_chat=node).compile()
         return [
-            (f.hardening, f.message) for f in of_law(quick(graph, examples=1), "survives-model")
+            (f.hardening, f.message) for f in of_law(unshrunk(graph, examples=1), "survives-model")
         ]
 
     crash = "Node 'name_chat' crashed on a blank reply: "

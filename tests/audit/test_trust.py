@@ -10,7 +10,8 @@ import pytest
 
 from properties import UsageError
 from properties.isolation import kernel, native
-from tests.audit.support import acting, broken, confined, flawless, graphlaws
+from tests.audit.forked import graphlaws
+from tests.audit.support import acting, broken, confined, flawless
 
 pytestmark = pytest.mark.any_langgraph
 

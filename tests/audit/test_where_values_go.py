@@ -5,11 +5,18 @@ import importlib
 import pytest
 
 from properties import replay
-from tests.audit.support import broken, current_only, in_this_process, only, quick
+from tests.audit.support import brief, broken, current_only, in_this_process, only, quick, unshrunk
 from tests.graphs.values.users import diary
+
+SAMPLED = (
+    *("an_answer_outlives_its_turn", "the_user_is_an_optional_setting", "a_setting_is_never_read"),
+    *("a_middleware_replaces_the_instructions", "a_text_is_sent_twice"),
+    *("a_cached_tool_keeps_its_first_table", "a_person_at_the_console_never_approves"),
+)
 
 
 def pair(name, law, says, *marks, **options):
+    marks = [*marks, *[pytest.mark.bulk] * (not name.endswith(SAMPLED))]
     return pytest.param(name, law, says, options, marks=marks, id=name)
 
 
@@ -80,7 +87,7 @@ def test_the_faulty_graph_is_told_its_cause_and_its_case_passes_on_the_twin(
     name, law, says, options
 ):
     graph = built(name, faulty=True)
-    result = quick(graph, **options)
+    result = unshrunk(graph, **options)
     assert set(broken(result)) == {law}, result.findings
     assert any(says in finding.message for finding in result.failures())
     with in_this_process():
@@ -97,20 +104,20 @@ def test_the_twin_passes(name, law, says, options):
 
 
 def test_a_store_that_all_share_is_no_leak_where_nothing_tells_users_apart():
-    assert quick(diary(lambda state, settings: ("diary",))).passed()
+    assert brief(diary(lambda state, settings: ("diary",)), later_turns=True).passed()
 
     def with_a_flag(state, settings):
         if settings.get("debug"):
             print(state)
         return ("diary",)
 
-    assert quick(diary(with_a_flag)).passed()
+    assert brief(diary(with_a_flag), later_turns=True).passed()
 
 
 def test_users_that_are_given_may_share_what_their_club_keeps():
     contexts = [{"member": "u-17"}, {"member": "u-52"}]
     name = "users.users_are_found_in_the_data"
-    assert quick(built(name, faulty=False), contexts=contexts).passed()
-    leak = only(quick(built(name, faulty=True), contexts=contexts), "users-apart")
+    assert brief(built(name, faulty=False), contexts=contexts, later_turns=True).passed()
+    leak = only(brief(built(name, faulty=True), contexts=contexts, later_turns=True), "users-apart")
     assert leak.context in contexts
     assert any("with the context" in step["text"] for step in leak.story)

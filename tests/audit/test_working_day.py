@@ -7,7 +7,8 @@ import pytest
 
 from properties import audit_graph
 from properties.compat.hypothesis import cache_folder
-from tests.audit.support import broken, chain, graphlaws, in_this_process, keys, only, quick
+from tests.audit.forked import graphlaws
+from tests.audit.support import broken, chain, in_this_process, keys, only, quick
 
 pytestmark = pytest.mark.any_langgraph
 

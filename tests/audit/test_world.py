@@ -17,7 +17,8 @@ from pydantic import BaseModel
 
 from properties import StandInModel, UsageError, audit_graph, replay, rule
 from properties.audit.generate import offering
-from tests.audit.support import broken, chain, in_this_process, keys, only, quick, reasons
+from tests.audit import forked
+from tests.audit.support import brief, broken, chain, in_this_process, keys, only, quick, reasons
 
 USERS = [{"user": "u1"}, {"user": "u2"}]
 MODEL = StandInModel([])
@@ -43,8 +44,8 @@ def nobody_reads_anothers_notes(history):
 
 def test_a_rule_sees_the_turns_of_other_users():
     options = {"contexts": USERS, "rules": [nobody_reads_anothers_notes], "examples": 3}
-    assert quick(notebook(per_user=True), **options).passed()
-    result = quick(notebook(per_user=False), **options)
+    assert brief(notebook(per_user=True), **options, later_turns=True).passed()
+    result = brief(notebook(per_user=False), **options, later_turns=True)
     assert "note[" in Path(__file__).read_text().splitlines()[line_of(result) - 1]
     with in_this_process():
         assert broken(replay(result, notebook(per_user=False))) == broken(result)
@@ -55,6 +56,7 @@ def line_of(result):
     return int(result.failures()[0].location.rpartition(":")[2])
 
 
+@pytest.mark.any_langgraph
 def test_the_search_follows_a_rules_own_condition():
     def send(state):
         if interrupt({"amount": state["amount"]}):
@@ -68,10 +70,11 @@ def test_the_search_follows_a_rules_own_condition():
         assert request.json["amount"] < 7_340
 
     graph = chain(keys(amount=int), send).compile(checkpointer=MemorySaver())
-    result = quick(graph, rules=[no_large_payment], turns=1, examples=12)
+    result = brief(graph, rules=[no_large_payment], turns=1, examples=12, shrinking=True)
     assert only(result, "no_large_payment").input == {"amount": 7_340}
 
 
+@pytest.mark.any_langgraph
 def test_a_rule_whose_assert_or_node_never_ran_is_untried():
     def behind_a_condition(history):
         for effect in history.effects:
@@ -87,7 +90,7 @@ def test_a_rule_whose_assert_or_node_never_ran_is_untried():
     graph = chain(keys(flag=bool), lambda state: None).add_node("n1", lambda state: None)
     graph.add_conditional_edges("n0", lambda state: [], ["n1"])
     rules = [behind_a_condition, about_a_node, meant_never_to_come_there]
-    result = quick(graph, rules=rules, min_reach=0, examples=2, turns=1)
+    result = brief(graph, rules=rules, min_reach=0, examples=2, turns=1)
     assert result.verdict == "inconclusive"
     assert result.untried == ("behind_a_condition", "about_a_node")
 
@@ -106,10 +109,11 @@ def order(state):
         return {"ordred": True}
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize("skus", [["ZZ-88H"], st.just("ZZ-88H")], ids=["list", "strategy"])
 def test_values_are_offered_to_inputs_and_replies(skus):
     graph = chain(keys(sku=str, ordered=bool), order)
-    result = quick(graph, values={"sku": skus, "colour": ["red"]}, examples=4, turns=1)
+    result = brief(graph, values={"sku": skus, "colour": ["red"]}, examples=4, turns=1)
     assert only(result, "keys-declared").input["sku"] == "ZZ-88H"
     assert "'colour'" in reasons(result, "completes") and "sku" not in reasons(result, "completes")
 
@@ -147,7 +151,7 @@ def test_a_setup_fills_the_world_of_each_case_and_leaves_nothing(tmp_path):
 
     graph = chain(keys(flag=bool, pence=int), lambda state: None, sell)
     graph = graph.compile(checkpointer=MemorySaver(), store=store)
-    result = quick(graph, setup=shop, rules=[each_turn_sells_one], examples=2)
+    result = brief(graph, setup=shop, rules=[each_turn_sells_one], examples=2, later_turns=True)
     assert result.passed() and result.finished == result.examples, result.findings
     assert not (database.exists() or store.search(("prices",)))
 
@@ -162,6 +166,7 @@ async def waits():
     pass
 
 
+@pytest.mark.any_langgraph
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
@@ -228,10 +233,12 @@ examples = 50
 """
 
 
+@pytest.mark.any_langgraph
 def test_a_targets_text_takes_the_projects_settings(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in {"agent.py": GRAPH, "world.py": WORLD, "pyproject.toml": SETTINGS}.items():
         Path(name).write_text(text)
-    result = audit_graph("agent.py:graph", seed=0, examples=3)
+    with forked.host():
+        result = audit_graph("agent.py:graph", seed=0, examples=3)
     assert (broken(result), result.examples, result.untried) == (["keys-declared"], 3, ())
     assert result.options["setup"] == "world.py:stocked"

@@ -15,7 +15,8 @@ from properties.audit.core.results import AuditResult, Finding
 from properties.audit.diff import other_python
 from properties.isolation.scratch import scratch_folder
 from properties.reports import audits
-from tests.audit.support import printed
+from tests.audit import forked
+from tests.audit.forked import printed
 from tests.manual import blocks
 
 pytestmark = pytest.mark.any_langgraph
@@ -50,7 +51,8 @@ def test_the_manuals_change_is_found_in_every_format_and_becomes_a_test(refunds)
         assert "The question to a person is gone" in Path(f"diff.{ending}").read_text("utf-8")
     printed(0, "write-test", "diff.json", "--output", "test_kept.py")
     refunds.write_text(right)
-    runpy.run_path("test_kept.py")["test_same_pauses_refund"]()
+    with forked.host():
+        runpy.run_path("test_kept.py")["test_same_pauses_refund"]()
 
 
 def test_another_environment_runs_the_old_version(refunds, tmp_path):

@@ -17,7 +17,7 @@ from langgraph.types import interrupt
 
 from properties.audit.core.recording import Recording
 from properties.audit.stand_ins.databases import record_statement
-from tests.audit.support import acting, broken, confined, flawless, quick, single_turns
+from tests.audit.support import acting, brief, broken, confined, flawless, quick, single_turns
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -102,7 +102,7 @@ def test_a_statement_before_a_pause(shop, statement, laws):
             connection.execute(statement)
         interrupt("Go on?")
 
-    assert broken(quick(acting(act).compile(MemorySaver()))) == laws
+    assert broken(brief(acting(act).compile(MemorySaver()))) == laws
 
 
 @pytest.mark.parametrize("keeps_it_open", [False, True])

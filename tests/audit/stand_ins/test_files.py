@@ -22,6 +22,7 @@ from properties.isolation import kernel
 from properties.isolation.guard import Guard
 from tests.audit.support import (
     acting,
+    brief,
     broken,
     chain,
     confined,
@@ -157,13 +158,13 @@ def test_a_write_before_a_pause_is_a_repeated_effect(tmp_path):
         return chain(keys(flag=bool), node).compile(MemorySaver())
 
     log, ask = lambda: append(tmp_path / "log", None), lambda: interrupt("Go on?")
-    assert "test_files.py" in only(quick(graph(log, ask)), "effects-once").location
-    assert not broken(quick(graph(ask, log)))
-    assert not broken(quick(graph(lambda: (tmp_path / "out").mkdir(exist_ok=True), ask)))
+    assert "test_files.py" in only(brief(graph(log, ask)), "effects-once").location
+    assert not broken(brief(graph(ask, log)))
+    assert not broken(brief(graph(lambda: (tmp_path / "out").mkdir(exist_ok=True), ask)))
 
 
 def test_an_error_names_the_file_that_was_asked_for(tmp_path):
-    result = quick(acting(lambda: (tmp_path / "absent/x").write_text("")))
+    result = brief(acting(lambda: (tmp_path / "absent/x").write_text("")))
     assert "absent/x'" in only(result, "completes").message
     assert "graphlaws-" not in only(result, "completes").message
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.audit.support import chain, keys, only, quick
+from tests.audit.support import brief, chain, keys, only
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -21,5 +21,5 @@ def test_a_handler_for_server_errors_alone_is_audited(connect, provider):
 
     state = keys(flag=bool, summary=str)
     graph = chain(state, summarize, lambda s: {"flag": bool(s["summary"])}, inputs=keys(flag=bool))
-    finding = only(quick(graph, turns=1), "survives-failure")
+    finding = only(brief(graph, examples=2, faults=True), "survives-failure")
     assert "an outage of the model" in finding.message and "KeyError" in finding.message

@@ -10,7 +10,7 @@ import requests
 from langchain_core.language_models.fake_chat_models import FakeListChatModel
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from tests.audit.support import broken, chain, keys, only, quick
+from tests.audit.support import brief, broken, chain, keys, only
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -46,7 +46,7 @@ def test_code_behind_a_caught_validation_error_runs(provider_url, parse):
                 return {"typo": train.day.year}
         return None
 
-    assert broken(quick(chain(Flag, node), examples=2, turns=1)) == ["keys-declared"]
+    assert broken(brief(chain(Flag, node), examples=2)) == ["keys-declared"]
 
 
 def test_json_that_parses_may_be_no_object():
@@ -59,5 +59,5 @@ def test_json_that_parses_may_be_no_object():
             parsed = {}
         return {"flag": bool(parsed.get("late"))}
 
-    finding = only(quick(chain(Flag, node), turns=1), "survives-model")
+    finding = only(brief(chain(Flag, node), faults=True), "survives-model")
     assert "JSON that is no object" in finding.message

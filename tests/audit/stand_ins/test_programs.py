@@ -10,7 +10,7 @@ import pytest
 
 from properties.audit.core.options import Options
 from properties.audit.targets.installing import simulating
-from tests.audit.support import acting, flawless, only, quick
+from tests.audit.support import acting, brief, flawless, only, quick
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -25,7 +25,7 @@ def test_a_program_is_answered_and_not_run(tmp_path):
         with pytest.raises(PermissionError):
             os.posix_spawnp("touch", ["touch", tmp_path / "d"], {})
 
-    assert flawless(result := quick(acting(act), ignore=["non-blocking"]))
+    assert flawless(result := brief(acting(act), ignore=["non-blocking"]))
     assert not [*tmp_path.iterdir()]
     assert "the program touch" in only(result, "crash-window").message
 

@@ -8,7 +8,7 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import MemorySaver
 from langgraph.types import RetryPolicy, interrupt
 
-from tests.audit.support import broken, chain, current_only, keys, quick, state_graph
+from tests.audit.support import brief, broken, chain, current_only, keys, state_graph
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -17,7 +17,7 @@ State = keys(flag=bool, ticket=str, rows=list)
 
 def audited(node):
     graph = chain(State, node, inputs=keys(flag=bool)).compile(MemorySaver())
-    return quick(graph, examples=2, turns=1)
+    return brief(graph, examples=2)
 
 
 def verdict(result):
@@ -125,7 +125,7 @@ def test_a_retry_repeats_a_request_unless_it_has_a_key(provider_url, body, expec
     builder = state_graph(State, keys(flag=bool))
     policy = RetryPolicy(retry_on=requests.ConnectionError)
     builder.add_node(book, retry_policy=policy).set_entry_point("book")
-    assert verdict(quick(builder.compile(), examples=8, turns=1)) == expected
+    assert verdict(brief(builder.compile(), examples=8, faults=True)) == expected
 
 
 BOX_OFFICE = """

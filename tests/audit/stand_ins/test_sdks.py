@@ -17,7 +17,7 @@ from langchain_core.runnables import RunnableParallel
 from langchain_openai import OpenAIEmbeddings
 from pydantic import BaseModel
 
-from tests.audit.support import acting, flawless, quick
+from tests.audit.support import acting, brief, flawless
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -51,7 +51,7 @@ def test_openai(provider_url):
             == 5
         )
 
-    assert flawless(quick(acting(ask), examples=3))
+    assert flawless(brief(acting(ask), examples=3, faults=True))
 
 
 def test_anthropic(provider_url):
@@ -67,7 +67,7 @@ def test_anthropic(provider_url):
         async with messages.stream(**ASK, max_tokens=9, **forced) as stream:
             assert (await stream.get_final_message()).content[0].input == {"n": 7}
 
-    assert flawless(quick(acting(ask), examples=3))
+    assert flawless(brief(acting(ask), examples=3, faults=True))
 
 
 def test_gemini_and_ollama_over_plain_http(provider_url):
@@ -80,7 +80,7 @@ def test_gemini_and_ollama_over_plain_http(provider_url):
         reply = requests.post(f"{provider_url}/api/chat", json={**ASK, "format": SCHEMA}).json()
         assert reply["message"]["content"] == '{"n": 7}'
 
-    assert flawless(quick(acting(ask), examples=3))
+    assert flawless(brief(acting(ask), examples=3))
 
 
 SHELF = """
@@ -123,7 +123,7 @@ def test_a_rag_pipeline_runs_through(install, provider_url):
 
         return acting(retrieve)
 
-    assert flawless(quick(build, examples=25, ignore=["non-blocking"])) and set(counts) >= {0, 2}
+    assert flawless(brief(build, examples=25, ignore=["non-blocking"])) and set(counts) >= {0, 2}
 
 
 def test_a_stub_for_an_inherited_method_builds_its_type():
@@ -134,7 +134,7 @@ def test_a_stub_for_an_inherited_method_builds_its_type():
         assert Own().load() == [Document("given")]
 
     stubs = {"langchain_core.document_loaders.BaseLoader.load": [{"page_content": "given"}]}
-    assert flawless(quick(acting(read), stubs=stubs))
+    assert flawless(brief(acting(read), stubs=stubs))
 
 
 def test_a_prompt_from_the_hub(provider_url):
@@ -142,7 +142,7 @@ def test_a_prompt_from_the_hub(provider_url):
         prompt = langsmith.Client(api_url=provider_url, auto_batch_tracing=False).pull_prompt("a/b")
         assert "lamp" in prompt.invoke({"any": "lamp"}).to_string()
 
-    assert flawless(quick(acting(ask), examples=2))
+    assert flawless(brief(acting(ask), examples=2))
 
 
 def test_chromas_default_model_is_not_downloaded(monkeypatch):
@@ -158,7 +158,7 @@ def test_chromas_default_model_is_not_downloaded(monkeypatch):
         first, second = Model()(input=["a", "b"])
         assert len(first) == 384 and first != second
 
-    assert flawless(quick(acting(embed), examples=2))
+    assert flawless(brief(acting(embed), examples=2))
 
 
 def test_a_checkpointers_tables_are_not_set_up(monkeypatch):
@@ -167,4 +167,4 @@ def test_a_checkpointers_tables_are_not_set_up(monkeypatch):
             raise AssertionError("never run")
 
     monkeypatch.setitem(sys.modules, "langgraph.checkpoint.postgres", SimpleNamespace(Saver=Saver))
-    assert flawless(quick(acting(lambda: Saver().setup()), examples=1))
+    assert flawless(brief(acting(lambda: Saver().setup()), examples=1))

@@ -21,9 +21,18 @@ from langgraph.graph import END
 from langgraph.types import interrupt
 from pydantic import BaseModel
 
-from properties import UsageError, replay
+from properties import UsageError
 from tests.audit.stand_ins.helpers import offline
-from tests.audit.support import acting, broken, chain, flawless, keys, only, quick, single_turns
+from tests.audit.support import (
+    acting,
+    brief,
+    broken,
+    chain,
+    flawless,
+    keys,
+    only,
+    quick_replay,
+)
 
 pytestmark = pytest.mark.any_langgraph
 
@@ -76,9 +85,12 @@ def test_a_fault_behind_a_request_is_found_and_replays(get, provider_url):
 
         return chain(keys(flag=bool, titles=list), node, inputs=Flag)
 
-    result = quick(graph("titels"), ignore=["non-blocking"])
+    result = brief(graph("titels"), ignore=["non-blocking"])
     assert broken(result) == ["keys-declared"] and result.finished == result.examples
-    assert broken(replay(result, graph("titels"))) and replay(result, graph("titles")).passed()
+    assert (
+        broken(quick_replay(result, graph("titels")))
+        and quick_replay(result, graph("titles")).passed()
+    )
 
 
 class Quote(BaseModel):
@@ -109,7 +121,7 @@ def test_an_answer_fits_how_it_is_read(reading, provider_url):
     def read():
         READINGS[reading](requests.get(provider_url, timeout=1).json())
 
-    result = quick(acting(read), examples=6)
+    result = brief(acting(read), examples=6)
     # Once a guard has been passed, the search goes on to the branch that refuses the answer.
     is_guarded = reading in ("a guard", "a key that is tested")
     assert result.passed() if is_guarded else flawless(result)
@@ -122,7 +134,7 @@ def test_a_body_that_a_class_reads_as_a_number_is_one(provider_url):
     def read():
         Stock(count=requests.get(provider_url, timeout=1).text)
 
-    assert flawless(single_turns(acting(read), examples=1))
+    assert flawless(brief(acting(read), examples=1))
 
 
 @pytest.mark.parametrize("get", [by_aiohttp, by_httpx, by_requests, by_urllib])
@@ -151,7 +163,7 @@ def test_polling_and_paging_end_and_each_branch_is_tried(provider_url):
     builder = chain(keys(flag=bool, status=str), poll, inputs=Flag)
     builder.add_node("paid", lambda state: None).add_node("void", lambda state: None)
     builder.add_conditional_edges("n0", lambda s: s["status"], {"p": "paid", "v": "void"})
-    result = quick(builder, examples=30)
+    result = brief(builder, examples=30)
     assert result.passed() and not result.nodes_not_reached
 
 
@@ -161,14 +173,14 @@ def test_what_comes_of_a_guess_is_no_fault_and_the_flag_that_is_printed_mends_it
             requests.get(f"{provider_url}/rate?key=secret", timeout=1).json()["code"][::-1] == "ba"
         )
 
-    result = quick(graph := chain(Flag, node), inputs=[{"flag": True}])
+    result = brief(graph := chain(Flag, node), inputs=[{"flag": True}], shrinking=True)
     assert result.verdict == "inconclusive" and "secret" not in str(result)
     name, _, value = shlex.split(only(result, "completes").hint.partition("--stub")[2])[
         0
     ].partition("=")
     assert list(json.loads(value)) == ["code"]
-    assert flawless(quick(graph, stubs={name: {"code": "ab"}}))
-    assert flawless(quick(graph, stubs={"requests.get": {"code": "ab"}}))
+    assert flawless(brief(graph, stubs={name: {"code": "ab"}}))
+    assert flawless(brief(graph, stubs={"requests.get": {"code": "ab"}}))
 
 
 def test_a_fallback_is_audited_where_there_is_one(provider_url):
@@ -178,7 +190,7 @@ def test_a_fallback_is_audited_where_there_is_one(provider_url):
         except requests.ConnectionError:
             return {"typo": 1}
 
-    assert broken(quick(chain(Flag, node), examples=40)) == ["keys-declared"]
+    assert broken(brief(chain(Flag, node), examples=40, faults=True)) == ["keys-declared"]
 
 
 def test_what_is_sent_before_a_pause_is_an_effect_and_a_search_is_not(provider_url):
@@ -188,7 +200,7 @@ def test_what_is_sent_before_a_pause_is_an_effect_and_a_search_is_not(provider_u
             server.sendmail("a@example.com", "b@example.com", "Please review")
 
     def laws(action):
-        return broken(quick(acting(lambda: (action(), interrupt("Go on?"))).compile(MemorySaver())))
+        return broken(brief(acting(lambda: (action(), interrupt("Go on?"))).compile(MemorySaver())))
 
     assert laws(mail) == ["effects-once"]
     assert laws(lambda: requests.post(provider_url, json={"a": 1}, timeout=1)) == ["effects-once"]
@@ -244,21 +256,21 @@ def test_a_librarys_client_is_answered_by_its_types_and_by_use(install, provider
         return {"total": total, "names": names, "session": session.table("other")}
 
     state = keys(flag=bool, total=float, names=list, session=object)
-    result = quick(chain(state, node, inputs=Flag), ignore=["non-blocking"])
+    result = brief(chain(state, node, inputs=Flag), ignore=["non-blocking"])
     assert flawless(result) and finder.Client.search is search
     name = "finder.Client.search"
     assert flawless(
-        quick(
+        brief(
             acting(lambda: client.search("")[0].score), stubs={name: [{"title": "t", "score": 1}]}
         )
     )
 
 
 def test_a_bare_socket_is_given_up_soon_with_the_flag_to_paste(provider_url):
-    result = quick(acting(lambda: ping(provider_url)), examples=None)
+    result = brief(acting(lambda: ping(provider_url)), examples=None)
     assert result.verdict == "inconclusive" and result.examples < 10
     assert f"--stub {__name__}.ping=null" in result.obstacles[0]
-    assert flawless(quick(acting(lambda: ping(provider_url)), stubs={f"{__name__}.ping": None}))
+    assert flawless(brief(acting(lambda: ping(provider_url)), stubs={f"{__name__}.ping": None}))
 
 
 def ping(url):
@@ -277,7 +289,7 @@ def test_a_tool_meets_the_failure_of_its_own_request(provider_url):
     def gather():
         return [hit["link"] for hit in find.invoke({"words": "lamps"})["hits"]]
 
-    result = quick(acting(gather), examples=20)
+    result = brief(acting(gather), examples=20, faults=True)
     assert result.finished == result.examples
     assert "KeyError: 'hits'" in only(result, "survives-failure").message
 
@@ -288,7 +300,7 @@ def test_a_loop_on_a_made_up_answer_is_not_called_endless(provider_url):
 
     builder = chain(keys(flag=bool, log=Annotated[list, lambda a, b: b]), check, inputs=Flag)
     builder.add_conditional_edges("n0", lambda state: END if state["log"][0] > 999 else "n0")
-    assert quick(builder, examples=1).verdict == "inconclusive"
+    assert brief(builder, examples=1).verdict == "inconclusive"
 
 
 SHEETS = """
@@ -316,7 +328,7 @@ def test_a_library_that_misses_its_credentials_is_answered(install, file, loads)
         return chain(Flag, lambda state: {"flag": bool(service.rows().execute()["values"])})
 
     if loads:
-        assert flawless(quick(make))
+        assert flawless(brief(make))
     else:
         with pytest.raises(UsageError, match="FileNotFoundError"):
-            quick(make)
+            brief(make)

@@ -15,7 +15,7 @@ from properties.audit.core.events import ModelCall
 from properties.audit.stand_ins import wire
 from properties.compat.langchain.chat_models import ChatCall
 from tests.audit.stand_ins.helpers import case, offline, recording, running
-from tests.audit.support import acting, chain, current_only, keys, only, single_turns
+from tests.audit.support import acting, brief, chain, current_only, keys, only
 
 THINKING = {"thinking": {"type": "enabled", "budget_tokens": 1024}, "max_tokens": 2048}
 LATE_SYSTEM = [SystemMessage("Be brief."), HumanMessage("Hi"), SystemMessage("Be kind.")]
@@ -143,7 +143,7 @@ class TestReplies:
 
 def test_reading_the_first_block_of_a_model_that_thinks_is_found(make):
     model = make("anthropic", **THINKING)
-    result = single_turns(acting(lambda: invoked(model).content[0]["text"]), examples=3)
+    result = brief(acting(lambda: invoked(model).content[0]["text"]), examples=3)
     assert "KeyError: 'text'" in only(result, "survives-model").message
 
 
@@ -179,7 +179,7 @@ def test_what_a_client_refuses_is_a_fault_unless_a_value_has_a_say(make):
         ("note", "not JSON serializable"): lambda _: gpt.invoke("Hi", user={1j}) and None,
         ("note", "type"): lambda _: claude.invoke([HumanMessage([{"text": "Hi"}])]) and None,
     }
-    result = single_turns(chain(keys(flag=bool), *calls.values()), examples=1)
+    result = brief(chain(keys(flag=bool), *calls.values()), examples=1)
     found = {finding.node: finding for finding in result.findings if finding.law == "valid-history"}
     assert result.finished == result.examples
     for number, (severity, words) in enumerate(calls):

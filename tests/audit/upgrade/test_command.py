@@ -1,8 +1,8 @@
 """`graphlaws upgrade`, in a git repository of a team's own."""
 
 import json
+import runpy
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +10,9 @@ from typer.testing import CliRunner
 
 from properties import UsageError, assert_upgradable
 from properties.cli.commands import app
-from tests.audit.support import current_only, printed
+from tests.audit import forked
+from tests.audit.forked import printed
+from tests.audit.support import current_only
 from tests.manual import blocks
 
 pytestmark = pytest.mark.any_langgraph
@@ -62,7 +64,8 @@ def commit(tmp_path, monkeypatch):
         git("add", "--all")
         git("commit", "--quiet", "--message", "A version")
 
-    return commit
+    with forked.host():
+        yield commit
 
 
 def everything():
@@ -94,12 +97,13 @@ def test_a_moved_class_is_found_replayed_and_mended(commit, tmp_path_factory):
     Path("shop/cart.py").write_text("from shop.models import Basket")
     git("add", "--all")
     git("commit", "--quiet", "--message", "HEAD moves on, and the test keeps its commit")
-    tests = [sys.executable, "-m", "pytest", "-q", "--assert=plain", "test_kept.py"]
-    assert "1 passed" in subprocess.check_output(tests, text=True)
+    names = runpy.run_path("test_kept.py")
+    [kept] = [test for name, test in names.items() if name.startswith("test_")]
+    kept()
 
 
 @current_only
-def test_the_walk_through_of_the_manual(commit, light_processes):
+def test_the_walk_through_of_the_manual(commit):
     graph, test = blocks("upgrade.md", "python")
     commit({"expenses.py": graph})
     Path("expenses.py").write_text(renamed := graph.replace('"manager"', '"approver"'))

@@ -56,6 +56,8 @@ SAMPLED = """loan.other_options loan.question_moved_back loan.key_renamed_in_sil
     loan.step_missed_in_silence loan.forwarder_kept parcel.required_field parcel.literal_widened
     diary.type_changed release.inner_node_renamed release.join_reordered release.questions_swapped
     release.question_reworded shop_agent.tool_renamed""".split()  # noqa: SIM905
+if not RENAMED:  # the bulk tests do not run there
+    SAMPLED += [f"loan.{new}" for new in [*SAFE_ON_0_2.split(), "earlier_node_renamed"]]
 
 
 def marked(names):
