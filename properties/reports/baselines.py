@@ -145,7 +145,7 @@ class Baseline:
 
 
 def _unreached(result: AuditResult, accepted: Sequence[str]) -> list[str]:
-    """All commands can share a file. An audit renews its nodes and tools, and a diff its changes."""
+    """Commands can share a file. An audit renews its nodes and tools, and a diff its changes."""
     changes = {name for name in accepted if name.startswith(UNRUN_CHANGE)}
     parts = {*result.nodes_not_reached, *result.tools_not_returned}
     if result.is_upgrade or result.is_diff:

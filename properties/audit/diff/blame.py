@@ -48,7 +48,9 @@ class Blame:
             return self._causes[number]
         return self._of_route or next(iter(self._causes.values()), None) or self._any_change()
 
-    def beside(self, cause: Change | None, differences: Sequence[Difference], ran: Set[int]) -> list[Change]:
+    def beside(
+        self, cause: Change | None, differences: Sequence[Difference], ran: Set[int]
+    ) -> list[Change]:
         """The other changes that may have a part in the differences that are laid to a cause.
 
         `ran` has the lines of the new run. Those of a reducer are in none of its steps.

@@ -50,7 +50,9 @@ class Comparer:
     stored thread, the ids of its differences that are more than a note, or None if it cannot tell.
     """
 
-    def __init__(self, old: Successor, new: Version, old_parts: Parts, new_parts: Parts, accepted: Accepted) -> None:
+    def __init__(
+        self, old: Successor, new: Version, old_parts: Parts, new_parts: Parts, accepted: Accepted
+    ) -> None:
         self.changes = Changes(old_parts.lines, new_parts.lines)
         self.variations = Variations(new.space, new.runner.options)
         self.compared = 0

@@ -112,7 +112,7 @@ class Variations:
             return []
         kind = unwrap(field.type)[0]
         if isinstance(kind, EnumType):
-            return [to_json(member) for member in kind]
+            return list(map(to_json, kind))
         return [to_json(option) for option in get_args(kind)] if get_origin(kind) is Literal else []
 
     def _is_untried(self, case: Case) -> bool:

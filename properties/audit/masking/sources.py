@@ -33,10 +33,12 @@ class Sources:
     """The variables of the process and of files, and the texts that are public.
 
     A value is a secret unless it is very short, a small number, a path on this machine, or stands
-    in public text: the graph's code, or the wording of graphlaws itself.
+    in public text: the graph's code, or the wording of graphlaws itself. `files_read` has the
+    user's files of data that the graph has opened.
     """
 
     def __init__(self) -> None:
+        self.files_read: set[Path] = set()
         self._variables: dict[str, str] = {}
         self._public = [str(Path.cwd()), sys.prefix, sys.base_prefix, tempfile.gettempdir()]
         self._unread: dict[Path, str | None] = {}
@@ -65,6 +67,7 @@ class Sources:
             self._seen_files.add(path)
             if not written and path.suffix != ".py" and source.is_own(str(path)):
                 self._unread[path] = encoding
+                self.files_read.add(path)
 
     def add_project(self, folder: Path) -> None:
         """The `.env` files above and within it, which may have been read before the audit began."""

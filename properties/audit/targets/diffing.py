@@ -82,7 +82,9 @@ def _started(old: Prepare, python: str | None) -> AbstractContextManager[Success
     )
 
 
-def _comparer(name: str, old: Successor, new: Version, unknown: list[str], accepted: Accepted) -> Comparer:
+def _comparer(
+    name: str, old: Successor, new: Version, unknown: list[str], accepted: Accepted
+) -> Comparer:
     try:
         also_unknown = old.answer()
         # A function may be new, or gone.
