@@ -191,7 +191,7 @@ def of_every_type():
     return inputs_of(keys(**{f"key{n}": annotation for n, (annotation, _) in enumerate(TYPES)}))
 
 
-@pytest.mark.parametrize("number", range(len(TYPES)), ids=lambda n: str(TYPES[n][0]))
+@pytest.mark.parametrize("number", range(len(TYPES)), ids=lambda n: str(TYPES[n][0])[:60])
 def test_a_type_is_generated(of_every_type, number):
     values, (_, kind) = [state[f"key{number}"] for state in of_every_type], TYPES[number]
     assert values and all(isinstance(value, kind) for value in values)
