@@ -115,6 +115,21 @@ def test_parallel_nodes_whose_order_does_not_matter():
     assert times_checked(isolated, beside_another().end()) == 100
 
 
+def test_a_shared_cache_is_filled_by_whichever_node_runs_first():
+    def run(filler, left):
+        turn = Turn(PARALLEL).node("a", {"left": left}).decide("turn 0/a#0/order", [])
+        if filler == "a":
+            turn.tool("https://shop.example/prices", mode="service", result=left)
+        turn.node("b", beside=True)
+        if filler == "b":
+            turn.tool("https://shop.example/prices", mode="service", result=left)
+        return turn.end()
+
+    history, site = run("a", 1), "turn 0/a#0/order"
+    assert keeps(isolated, history, by_order(history, run("b", 2), site))
+    assert not keeps(isolated, history, by_order(history, run("a", 2), site))
+
+
 def test_parallel_nodes_that_ask_are_not_turned():
     turn = side_by_side(pauses="Go?").answer("yes").node("b", beside=True)
     assert keeps(isolated, turn.end())
