@@ -112,6 +112,7 @@ class Thread:
             )
             if not history.lets_thread_go_on:
                 break
+        self._run.recording.watch.on = False  # or the audit's own parsing would be watched too
         trouble.announce_own_work(self._run.options.last_resort_seconds)
         return history
 

@@ -406,3 +406,21 @@ def test_bad_calls_are_refused(versions):
         diff_graphs(old, "new.py:graph")
     with pytest.raises(TypeError, match="no option 'sed'"):
         diff_graphs(old, new, sed=1)
+
+
+def test_the_comparison_is_not_watched_as_a_trial_run_is(diff):
+    source = """
+        class State(TypedDict):
+            n: int
+            text: str
+
+        def draft(state):
+            reply = model.invoke("Write.").content
+            if state["n"] > 70 and reply != '"done"':
+                return {"text": "not yet"}
+            if state["n"] > 70:
+                return {"text": "done"}
+
+        graph = row(State, draft).compile()
+    """
+    assert diff(source, {}, examples=20).verdict == "passed"
