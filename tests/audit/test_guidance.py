@@ -2,11 +2,12 @@
 
 import dataclasses
 import datetime
+import decimal
 import enum
 import json
 import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Annotated, Literal
 
 import pytest
@@ -74,6 +75,16 @@ def by_group(s):
     return found and found[1] == "seoul" and found[2] in ("oslo", "lima")
 
 
+def parsed(parse):
+    """A gate that catches the parser's error, and looks at the text in no other way."""
+
+    def gate(s):
+        with suppress(ValueError, ArithmeticError):
+            return [parse(s["text"][:30])]
+
+    return gate
+
+
 def by_scan(s):
     person = next((p for p in PEOPLE if p["badge"] == s["text"]), None)
     return person and s["other"] == "swap" and person["team"] == "night"
@@ -94,6 +105,10 @@ GATES = {
     "enum by value": lambda s: Size(s["text"]),
     "enum by name": lambda s: Size[s["text"].upper()],
     "date": lambda s: (s["day"] - datetime.date(2031, 5, 5)).days == 14,
+    "ISO date": parsed(lambda text: datetime.date.fromisoformat(text)),
+    "weekend": lambda s: s["day"].weekday() == 5,
+    "own form of date": parsed(lambda text: datetime.datetime.strptime(text, "%d.%m.%Y")),
+    "decimal": parsed(lambda text: decimal.Decimal(text)),
     "regex": lambda s: re.fullmatch(r"[A-Z]{3}/\d{5}", s["text"]),
     "korean regex": lambda s: re.search(r"[가-힣]{4}님", s["text"]),
     "match": by_match,

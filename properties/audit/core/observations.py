@@ -22,11 +22,13 @@ Operator = Literal[
     "matches",
     "overlaps",
     "looks like",
+    "parses",
     "is true",
     "is blocks",
 ]
 """Every ordering is "<". "in" is for collections and lookups, and "has" for part of a text.
-"is blocks" is a test of the type of a message's content."""
+"is blocks" is a test of the type of a message's content. The right operand of "parses" has texts
+that a parser would take in place of the left one."""
 
 
 @dataclass(frozen=True, eq=False)

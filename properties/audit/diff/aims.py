@@ -7,6 +7,7 @@ from properties.audit.search import wishes
 
 _PATIENCE = 15
 _MOST_GOALS = 100
+_OUTCOMES = {"<": (-1, 0, 1), "parses": (1,)}
 
 
 class Aims:
@@ -27,7 +28,7 @@ class Aims:
         for condition in history.conditions:
             if self._lines.isdisjoint(self._listing.indexes([condition.probe])):
                 continue
-            outcomes = (-1, 0, 1) if condition.operator == "<" else (0, 1)
+            outcomes = _OUTCOMES.get(condition.operator, (0, 1))
             self._wanted.update((condition.probe, outcome) for outcome in outcomes)
             self._met.add((condition.probe, condition.outcome))
             if len(self._goals) < _MOST_GOALS:  # each word or row with which it holds

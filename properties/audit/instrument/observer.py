@@ -21,7 +21,7 @@ from properties.audit.core.observations import (
     Statement,
 )
 from properties.audit.generate.watching import note_type_test
-from properties.audit.instrument import tables
+from properties.audit.instrument import parsers, tables
 from properties.audit.instrument.operands import OPAQUE, Items, Table, is_number, is_scalar, plain
 from properties.compat.langgraph.trace import Call, current_call
 from properties.sameness import fields
@@ -124,6 +124,14 @@ class Observer:
         if not isinstance(kind, enum.EnumType) or probe.literals[0]:
             return value
         return self.indexed(probe, kind._value2member_map_, value)
+
+    def parsing(self, probe: Probe, *arguments: Any) -> Any:
+        """A parser is about to get these arguments. The last one is handed back."""
+        if all(issubclass(type(given), str) for given in arguments) and self._admits(probe):
+            wanted = parsers.texts_wanted(probe.name, *map(plain, arguments))
+            text = self._operand(arguments[0])
+            self._record(probe, "parses", text, Operand(wanted, None, True), not wanted)
+        return arguments[-1]
 
     def matched(self, probe: Probe, subject: T, *examples: Any) -> T:
         if self._admits(probe):

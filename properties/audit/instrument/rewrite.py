@@ -11,6 +11,7 @@ from types import CodeType
 from typing import Any
 
 from properties.audit.core.observations import Gate, Probe, Statement
+from properties.audit.instrument import parsers
 from properties.audit.instrument.observer import WATCHED_CALLS, Observer
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -206,6 +207,8 @@ class _Rewriter(ast.NodeTransformer):
         is_plain, probe = not any(isinstance(part, ast.Starred) for part in watched), None
         if name in self._file.enums and is_plain and len(watched) == 1 and not method:
             return self._enum_lookup(node, name)
+        if is_plain and parsers.is_parser(name, len(node.args)):
+            return self._parsing(node, name)
         if name in WATCHED_CALLS and is_plain:
             probe = self._probe(node, name, [method.value if method else node.func, *watched])
         operands: list[ast.expr] = [_at(node, ast.Constant(None))]
@@ -231,6 +234,19 @@ class _Rewriter(ast.NodeTransformer):
             return self.generic_visit(node)
         kind = _at(node.func, ast.Name(name, ast.Load()))
         node.args[0] = self._ask(value, "converted", probe, kind, self.visit(value))
+        return node
+
+    def _parsing(self, node: ast.Call, name: str) -> ast.AST:
+        """The observer comes first, since a text that does not parse raises."""
+        *first, last = node.args
+        if _is_literal(node.args[0]) or not (probe := self._probe(node, name, node.args)):
+            return self.generic_visit(node)
+        if isinstance(node.func, ast.Attribute):
+            node.func.value = self.visit(node.func.value)
+        kept = [self._kept(argument) for argument in first]
+        told = self._ask(last, "parsing", probe, *(again for _, again in kept), self.visit(last))
+        node.args = [*(argument for argument, _ in kept), told]
+        node.keywords = [self.visit(keyword) for keyword in node.keywords]
         return node
 
     def _tested(self, node: ast.expr) -> Any:

@@ -199,7 +199,8 @@ class Leads:
         found.sort(key=lambda quantity: quantity.measure in ("length", "words"))
         for place, quantity in enumerate(found[:_QUANTITIES_TRIED]):
             lead = Lead((), base, condition, _every_outcome(condition), quantity=quantity)
-            self._push_amount(lead, quantity.amount + _NUDGE, Rank.EXPERIMENT, place)
+            nudge = 1 if quantity.measure == "day" else _NUDGE  # a week would keep its weekday
+            self._push_amount(lead, quantity.amount + nudge, Rank.EXPERIMENT, place)
 
     def _push_amount(self, lead: Lead, amount: float, rank: Rank, place: int) -> None:
         assert lead.quantity

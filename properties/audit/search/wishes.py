@@ -96,6 +96,9 @@ def ways(condition: Condition) -> Iterator[Way]:
                 yield opposite, [Wish(left.value, "contain", text, left.key)]
         case "is blocks" if not outcome:
             yield opposite, [Wish(left.value, "be a block", left.value, left.key)]
+        case "parses":
+            for text in right.value:
+                yield opposite, _to_be(left, text)
         case "looks like":
             yield opposite, _to_be(left, _KINDS_OF_TEXT.get(right.value, "12"))
 
