@@ -42,6 +42,8 @@ _UNFIT = "A case that does not fit the graph shows nothing. Audit the graph agai
 _WIDTH = 86
 _STORY_ENDS = 8
 _BARRIERS = 5
+_FULL_FINDINGS = 2
+_INPUT_LINES = 14
 _FLAG = re.compile(r"""(--stub (?:(?:'[^']*'|"'")+|\S+=\S+))""")
 
 
@@ -84,9 +86,12 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str, verbose: bo
     lines = [line((result.graph, "bold"), (f"  {subtitle(result)}", "dim"))]
     descriptive = [each for each in result.findings if result.laws.get(each.law) == "note"]
     brief = [e for e in result.findings if e.hardening and e.severity == "note" and not verbose]
-    for finding in (each for each in result.findings if each not in [*descriptive, *brief]):
-        if verbose or not finding.known:
-            lines += [line(), *_finding_lines(finding, replay)]
+    told = [each for each in result.findings if each not in [*descriptive, *brief]]
+    told = [finding for finding in told if verbose or not finding.known]
+    further = [] if verbose else _further_notes(told)
+    for finding in told:
+        if finding not in further:
+            lines += [line(), *_finding_lines(finding, replay, whole=verbose)]
     for each in (each for each in result.replayed if each.outcome != "fails"):
         heading = (f"{each.outcome} {each.law}", _OUTCOMES[each.outcome])
         lines += [line(), line(heading, (f"  {each.location}", "dim")), *_prose("", each.reason)]
@@ -95,6 +100,10 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str, verbose: bo
         lines += _prose("known", f"{finding.law}: {finding.message} ({finding.location})")
     for entry in (each for each in result.baseline if each.status != "known"):
         lines += _prose(entry.status, standing(entry), _STANDINGS[entry.status][0])
+    for finding in further:
+        lines += _prose("note", f"{finding.law}: {finding.message} ({finding.location})")
+    if further:
+        lines += _prose("", "--verbose shows the case of each note.")
     for finding in (each for each in brief if not (each.known or each.prebuilt)):
         lines += _prose("hardening", f"{finding.law}: {finding.message} ({finding.location})")
     if stock := dict.fromkeys(each.law for each in brief if each.prebuilt and not each.known):
@@ -122,6 +131,13 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str, verbose: bo
     if result.interrupted:
         lines.append(line((CUT_SHORT, "yellow")))
     return [*lines, summary(result, fail_on, hidden=0 if verbose else len(descriptive))]
+
+
+def _further_notes(findings: Sequence[Finding]) -> list[Finding]:
+    """The notes that get only a line, so that their cases do not bury the faults and warnings."""
+    notes = [finding for finding in findings if finding.severity == "note"]
+    alarms = len(findings) - len(notes)
+    return notes[max(0, _FULL_FINDINGS - alarms) :]
 
 
 def barriers_in(result: AuditResult) -> list[str]:
@@ -168,7 +184,7 @@ def standing(entry: Remembered) -> str:
     return " ".join(filter(None, words))
 
 
-def _finding_lines(finding: Finding, replay: str) -> list[Line]:
+def _finding_lines(finding: Finding, replay: str, *, whole: bool = True) -> list[Line]:
     also = f" (also breaks {', '.join(finding.also)})" if finding.also else ""
     heading = (
         f"{'known ' * finding.known}{finding.severity} {finding.law}",
@@ -176,19 +192,19 @@ def _finding_lines(finding: Finding, replay: str) -> list[Line]:
     )
     return [
         line(heading, also, (f"  {finding.location}", "dim")),
-        *case_lines(finding),
+        *case_lines(finding, whole=whole),
         *_prose("fix", finding.hint),
         *block("reproduce", finding.reproduce, "cyan"),
         *block("replay", replay if finding.case else "", "cyan"),
     ]
 
 
-def case_lines(finding: Finding) -> list[Line]:
-    """What is wrong, and the case that shows it."""
+def case_lines(finding: Finding, *, whole: bool = True) -> list[Line]:
+    """What is wrong, and the case that shows it. Unless `whole`, a long input is cut."""
     return [
         *_prose("what", finding.message),
         *_prose("nodes", ", ".join(finding.nodes)),
-        *_story_lines(finding),
+        *_story_lines(finding, whole=whole),
         *(row for label, words in circumstances(finding) for row in block(label, words)),
     ]
 
@@ -214,16 +230,19 @@ def _decisions(finding: Finding) -> dict[str, Any]:
     return finding.case["decisions"] if finding.case else {}
 
 
-def _story_lines(finding: Finding) -> list[Line]:
+def _story_lines(finding: Finding, *, whole: bool) -> list[Line]:
     """A long story is told by its beginning and its end."""
     steps = [step for step in finding.story if step["kind"] != "node"]
     has_turns = any(step["turn"] or step["kind"] == "deploy" for step in steps)
     told = []
     for step in steps or [{"kind": "input"}]:
         if step["kind"] == "input" and not has_turns:
-            told.append(
-                block("input", show_value(finding.input) if finding.case or finding.input else "")
+            rows = block(
+                "input", show_value(finding.input) if finding.case or finding.input else ""
             )
+            if not whole and (more := len(rows) - _INPUT_LINES) > 1:
+                rows[_INPUT_LINES:] = block("", f"... {more} more lines (--verbose)")
+            told.append(rows)
             continue
         labels = {
             "input": f"turn {step['turn'] + 1}",
