@@ -180,6 +180,16 @@ def test_an_operand_goes_back_into_a_reply_and_an_answer():
     assert finding.conversation[0]["tool_calls"][0]["args"]["cents"] == 48_001
 
 
+def test_a_reply_stays_a_text_whatever_a_condition_wants():
+    def grade(state):
+        found = re.search(r"\d+", MODEL.invoke("Give a mark.").content)
+        label = MODEL.invoke("Give a label.").content
+        return {"flag": bool(found) and label != SETTINGS.get("missing")}
+
+    result = brief(chain(keys(flag=bool), grade), examples=20)
+    assert result.finished == result.examples
+
+
 def agent(*tools):
     def ask(state):
         return {"messages": [MODEL.bind_tools(tools).invoke(state["messages"])]}
