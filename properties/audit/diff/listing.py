@@ -88,7 +88,8 @@ def _files(runner: Runner) -> list[str]:
 def _data(files: Iterable[Path]) -> Iterator[Line]:
     for file in sorted(files):
         with contextlib.suppress(OSError):
-            if file.is_file() and file.stat().st_size <= _LARGEST_DATA:
+            # What the kernel makes up as it is read, as in /proc, has no size.
+            if file.is_file() and 0 < file.stat().st_size <= _LARGEST_DATA:
                 digest = hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
                 location = source.place(str(file), 1)
                 yield Line(str(file), range(0), location, file.name, digest, "data")
