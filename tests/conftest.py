@@ -1,3 +1,4 @@
+import signal
 from unittest import mock
 
 import pytest
@@ -16,6 +17,13 @@ def cheap_forks_in_grading_hosts():
 
     with mock.patch.object(options, "Pool", pool):
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_reaches_commands():
+    """A shell starts a background job with Ctrl-C ignored, and each command would inherit that."""
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -283,7 +283,7 @@ def test_a_graph_reads_what_it_wrote_to_a_file_that_an_input_names():
 @pytest.mark.any_langgraph
 def test_a_reply_takes_the_options_that_a_description_lists():
     schema = {"description": "Choose from:\n  - refund: money back\n  * advice - anything else"}
-    assert {"refund", "advice"} <= set(strings(schema, []))
+    assert {"refund", "advice"} <= set(strings(schema, "kind", []))
 
 
 @pytest.mark.any_langgraph

@@ -116,6 +116,7 @@ def test_a_run_that_refuses_to_go_on_names_the_setting_that_it_lacked():
 @current_only
 def test_the_client_for_the_own_server_is_answered_where_that_is_installed(tmp_path, monkeypatch):
     from langgraph_sdk import get_client
+    from langgraph_sdk._shared.utilities import get_asgi_transport
 
     async def start(state):
         return {"flag": bool((await get_client().threads.create())["thread_id"])}
@@ -128,8 +129,12 @@ def test_the_client_for_the_own_server_is_answered_where_that_is_installed(tmp_p
         "        return await self.app(request)\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    with mock.patch.dict(sys.modules):
-        assert flawless(single_turns(chain(keys(flag=bool), start), served=True, examples=2))
+    get_asgi_transport.cache_clear()  # the client keeps the class that it first found
+    try:
+        with mock.patch.dict(sys.modules):
+            assert flawless(single_turns(chain(keys(flag=bool), start), served=True, examples=2))
+    finally:
+        get_asgi_transport.cache_clear()
 
 
 def test_each_run_finds_a_nodes_own_object_as_the_import_left_it():
