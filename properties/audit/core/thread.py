@@ -23,7 +23,7 @@ from properties.audit.core.simulator import Simulator
 from properties.audit.core.turn import Turn
 from properties.audit.generate.conversation import handed_back
 from properties.audit.generate.json_form import to_json
-from properties.audit.generate.watching import Watch
+from properties.audit.generate.watching import Watch, lacked_attribute
 from properties.audit.instrument.routes import route_lookups
 from properties.audit.stand_ins.memory import Snapshot
 from properties.compat.hypothesis import Sample
@@ -161,6 +161,8 @@ class Thread:
             outcome["error"] = error
             if not recording.so_far(InjectedFault):
                 self.simulator.learn_from(error)
+            if lacked := lacked_attribute(error):
+                outcome["undecided"] = f"a made-up object had no attribute {lacked[1]!r}"
             if blocked := recording.so_far(Connection):
                 outcome["undecided"] = "a connection was blocked"
                 self._run.learnt.offline.add(blocked[-1].node)

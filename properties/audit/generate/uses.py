@@ -27,7 +27,8 @@ _BY_NAME = {
 class Use:
     """`parsed` is how its text is used once read as JSON, and `examples` are texts in the format
     that a parser wants. `compared` has what it is compared with, and `length` the items it needs.
-    A part of what `is_json` can never be an object.
+    A part of what `is_json` can never be an object. A library has failed for want of each
+    attribute in `needed`.
     """
 
     keys: dict[str, "Use"] = field(default_factory=dict)
@@ -41,6 +42,7 @@ class Use:
     tested: bool = False
     awaited: bool = False
     is_json: bool = False
+    needed: tuple[str, ...] = ()
 
     def key(self, name: str) -> "Use":
         return self.keys.setdefault(name, Use(is_json=self.is_json))

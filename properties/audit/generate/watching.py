@@ -110,7 +110,9 @@ class _Watched:
         return self
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or name in ("_use", "_watching") or not _by_user():
+        if name.startswith("__") or name in ("_use", "_watching"):
+            raise AttributeError(name)
+        if not (_by_user() or name in self._use.needed):
             raise AttributeError(name)
         if name in _TEXT_METHODS.split() and isinstance(self, dict):
             self._use.kind = "text"
@@ -370,6 +372,13 @@ class Object(_Callable):
 def is_made_up(value: object, *, loading: bool) -> bool:
     """Whether it stands for a client. During the import, that is not yet told from text."""
     return type(value) is Object or (loading and type(value) is _Text)
+
+
+def lacked_attribute(error: BaseException) -> tuple[Use, str] | None:
+    """The use of the made-up object, and the attribute, for want of which a library has failed."""
+    if isinstance(error, AttributeError) and isinstance(error.obj, _Callable) and error.name:
+        return None if error.obj._use.is_json else (error.obj._use, error.name)
+    return None
 
 
 def settled(value: Any, use: Use) -> Any:

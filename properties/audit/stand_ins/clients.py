@@ -17,7 +17,7 @@ from unittest import mock
 from properties.audit import source
 from properties.audit.core.run import Hooks, Run
 from properties.audit.generate.results import return_annotation, usual_json
-from properties.audit.generate.watching import Object, is_made_up
+from properties.audit.generate.watching import Object, is_made_up, lacked_attribute
 from properties.audit.secrets import PLACEHOLDER
 from properties.audit.stand_ins import failures, services
 from properties.audit.stand_ins.network import BlockedForGood
@@ -74,6 +74,10 @@ def installed(run: Run) -> Iterator[Hooks]:
         handed = (value for frame in _entry(frames)[:1] for value in _arguments(frame))
         if refused or keyless or any(is_made_up(value, loading=run.is_import) for value in handed):
             take_over(frames)
+        elif lacked := lacked_attribute(error):
+            use, name = lacked
+            run.must_restart |= name not in use.needed
+            use.needed = tuple(dict.fromkeys([*use.needed, name]))
 
     with contextlib.ExitStack() as patches:
         yield Hooks(on_connection=on_connection, after_error=on_error)

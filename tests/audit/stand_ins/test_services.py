@@ -238,6 +238,13 @@ FINDER = """
 
     def read_table(database):
         raise TypeError("not a real one")
+
+    class Wrapper:
+        def __init__(self, database):
+            self.database = database
+        @property
+        def title(self):
+            return self.database.name
 """
 
 
@@ -264,6 +271,17 @@ def test_a_librarys_client_is_answered_by_its_types_and_by_use(install, provider
             acting(lambda: client.search("")[0].score), stubs={name: [{"title": "t", "score": 1}]}
         )
     )
+
+
+def test_a_made_up_client_has_what_a_library_needs_of_it(install, provider_url):
+    finder = install("finder", FINDER)
+
+    def read():
+        database = finder.connect(int(provider_url.rpartition(":")[2]))
+        database.ping()
+        return finder.Wrapper(database).title
+
+    assert flawless(brief(acting(read)))
 
 
 def test_a_bare_socket_is_given_up_soon_with_the_flag_to_paste(provider_url):
