@@ -1,8 +1,10 @@
 """Compare how two runs ended, leaving out whatever differs by itself, through time or chance."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from properties.audit.core.case import Site
 from properties.audit.core.history import History
 from properties.audit.laws.wording import describe, difference, show
 from properties.sameness import changed_keys
@@ -33,6 +35,8 @@ def steady_differences(
     thorough: bool,
 ) -> tuple[list[str], set[str]]:
     """The parts in which the runs always differ, and those in which either differs from itself."""
+    if _has_another_caller(history, other):
+        return [], set()
     mine, theirs = outcome(history), outcome(other)
     parts = changed_keys(mine, theirs)
     unsteady: set[str] = set()
@@ -45,6 +49,22 @@ def steady_differences(
         erratic = not unsteady.isdisjoint({PATH, ENDING})
         parts = [] if erratic else [part for part in parts if part not in unsteady]
     return parts, unsteady
+
+
+def _has_another_caller(usual: History, other: History) -> bool:
+    """Whether a service that both runs call is called from elsewhere, as to fill a cache again.
+
+    Each caller gets a made-up answer of its own, so the runs would differ through no fault.
+    """
+    before, after = _callers_by_service(usual), _callers_by_service(other)
+    return any(before[name] != after[name] for name in before.keys() & after.keys())
+
+
+def _callers_by_service(history: History) -> dict[str, set[Site]]:
+    callers = defaultdict(set)
+    for answered in history.service_calls:
+        callers[answered.name].add(answered.call.site if answered.call else "")
+    return callers
 
 
 def keys_among(parts: list[str]) -> list[str]:

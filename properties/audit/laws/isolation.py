@@ -1,6 +1,5 @@
 """Runs that share a process: `isolated` and `non-blocking`."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from properties.audit.core import faults
@@ -102,7 +101,7 @@ def _depends_on_order(
     if any(call.pauses for call in history.trace.calls if call.node in nodes):
         return  # their questions would come in another order too
     usual, other = as_it_was(), turned()
-    if not usual.finished or other.undecided or _has_another_caller(usual, other):
+    if not usual.finished or other.undecided:
         return
     parts, _ = steady_differences(usual, other, as_it_was, turned, thorough=rerun.thorough)
     if not parts:
@@ -125,22 +124,6 @@ def _depends_on_order(
         hardening=any(map(_is_change, history.events)),
         follows=(Cause("replay"), Cause("state-untouched"), Cause("reducer-pure")),
     )
-
-
-def _has_another_caller(usual: History, other: History) -> bool:
-    """Whether a service that both runs call is called from elsewhere, as to fill a shared cache.
-
-    Each caller gets a made-up answer of its own, so the runs would differ through no fault.
-    """
-    before, after = _callers_by_service(usual), _callers_by_service(other)
-    return any(before[name] != after[name] for name in before.keys() & after.keys())
-
-
-def _callers_by_service(history: History) -> dict[str, set[Site]]:
-    callers = defaultdict(set)
-    for answered in history.service_calls:
-        callers[answered.name].add(answered.call.site if answered.call else "")
-    return callers
 
 
 def _nodes_in(orders: dict[Site, list[str]]) -> list[str]:

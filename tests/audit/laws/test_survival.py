@@ -290,6 +290,24 @@ def test_a_resume_that_ends_alike_or_has_nothing_to_compare_with():
     assert keeps(survives_failure, resumed("0 paid"), Rerun(crashing().end()))
 
 
+def test_a_new_process_may_fill_its_cache_again():
+    def run(turn, draft, *, asks_again):
+        turn.tool("https://shop.example/prices", mode="service", result=12).node("edit", draft)
+        if asks_again:
+            turn.tool("https://shop.example/prices", mode="service", result=0)
+        return turn.end()
+
+    def crashed(*, asks_again):
+        turn = Turn(STORED).fault(faults.CRASH, detail="after 'write'").node("write")
+        return run(turn, {"draft": "0 paid"}, asks_again=asks_again)
+
+    straight = run(Turn(STORED).node("write"), {"draft": "12 paid"}, asks_again=False)
+    for asks_again in (True, False):
+        history = crashed(asks_again=asks_again)
+        rerun = Rerun(lambda calm, history=history: straight if calm else history)
+        assert keeps(survives_failure, history, rerun) == asks_again
+
+
 def refused_by_reducer(turn):
     return turn.end(error=raised(SHAPE.graph.channels["steps"].from_checkpoint([]).update, ["x"]))
 
