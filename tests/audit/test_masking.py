@@ -228,3 +228,9 @@ def test_the_case_of_a_run_that_ends_its_process_is_masked():
     done = graphlaws("audit", "app.py:graph", "--output=report.json")
     report = Path("report.json").read_text("utf-8")
     assert "exit code 3" in report and "secret:RELAY" in report and WORD not in done.stdout + report
+
+
+def test_a_variables_name_stays_although_its_value_spells_it(monkeypatch):
+    monkeypatch.setenv("RELAY_API_KEY", "relay_api_key_4f9a81c2")
+    assert masked("Check RELAY_API_KEY.") == "Check RELAY_API_KEY."
+    assert "4F9A81C2" not in masked("Got RELAY_API_KEY_4F9A81C2.")

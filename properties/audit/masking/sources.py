@@ -114,6 +114,7 @@ class Sources:
             names = [name for name, value in variables.items() if _is_private(name, value, theirs)]
             for name in names:
                 theirs = theirs.replace(variables[name], "\n")
+            theirs = "\n".join([theirs, *variables])  # a message may well name a variable
             is_public = functools.cache(lambda text: text in theirs or _is_our_wording(text))
             self._mask = Mask(variables, names, is_public)
         return self._mask
