@@ -115,8 +115,8 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str, verbose: bo
         laws_by_reason.setdefault(skip.reason, []).append(skip.law)
     for reason, laws in laws_by_reason.items():
         lines += _prose("skipped", f"{', '.join(laws)}: {reason}")
-    for outcome, told in fates(result, verbose=verbose):
-        lines += _prose(outcome, told, _FATES.get(outcome, "green"))
+    for outcome, fate in fates(result, verbose=verbose):
+        lines += _prose(outcome, fate, _FATES.get(outcome, "green"))
     lines += _prose("ignored", ", ".join(result.ignored))
     lines += _prose("unreached", ", ".join(result.nodes_not_reached), "yellow")
     barriers = barriers_in(result)

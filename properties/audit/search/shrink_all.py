@@ -2,9 +2,9 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from properties.audit.core.case import Case
+from properties.audit.core.case import BEFORE, Case, is_input
 from properties.audit.core.history import History
 from properties.audit.core.law import Violation
 from properties.audit.core.runner import Rerun, Runner
@@ -56,6 +56,8 @@ class _Shrink:
         assert evidence.history
         if evidence.history.case.origins or (is_shown and not is_brief):
             self._simplify(evidence.history, min(effort, self.share))
+        if named := _with_named_users(evidence.history.case):
+            self._adopt(named)
 
     def _simplify(self, history: History, effort: float) -> None:
         """A real input is shown only once nothing more can be taken out of it."""
@@ -101,3 +103,21 @@ class _Shrink:
             if again and (again.id, again.weight) == (evidence.id, evidence.weight):
                 return again.violation
         return None
+
+
+def _with_named_users(case: Case) -> Case | None:
+    """A case of several users, with no empty text in their contexts. None if it needs no change.
+
+    The usual fix puts the user's id in a namespace, and a store refuses an empty one.
+    """
+    if case.origins or not case.earlier_runs:
+        return None
+    starts = {}
+    for site in filter(is_input, case.decisions):
+        start, name = case.decisions[site].value, "b" if site.startswith(BEFORE) else "a"
+        empty = [
+            key for key, value in (start.context or {}).items() if type(value) is str and not value
+        ]
+        if empty:
+            starts[site] = replace(start, context=start.context | dict.fromkeys(empty, name))
+    return case.with_values(starts) if starts else None

@@ -257,6 +257,6 @@ def _fits(request: Request, reply: Reply) -> bool:
         valid = (c["name"] in tools and is_valid(tools[c["name"]], c["args"]) for c in calls)
         return (request.parallel or len(calls) == 1) and all(valid)
     form, content = request.output, reply["content"]
-    if request.must_call or not isinstance(content, str | list):
+    if request.must_call or not isinstance(content, str if form else str | list):
         return False
     return not form or is_valid(form, json.loads(content))
