@@ -108,7 +108,7 @@ def breaks(then, now):
                 yield f"{owner} now demands {name}"
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
 def test_release_is_still_offered(release):
     then = json.loads((Path(__file__).parent / release / "api.json").read_text("utf-8"))
     assert [lost for lost in breaks(then, offered()) if not lost.startswith(REMOVED)] == []

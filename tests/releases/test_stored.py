@@ -11,12 +11,17 @@ from properties import UsageError, audit_graph, replay
 
 pytestmark = pytest.mark.any_langgraph
 
-FIRST, SECOND = (Path(__file__).with_name(each) for each in ("0.1.0", "0.2.0"))
+FIRST, SECOND, THIRD = (Path(__file__).with_name(each) for each in ("0.1.0", "0.2.0", "0.3.0"))
 
 
 @pytest.fixture(scope="module")
 def shop():
     return runpy.run_path(str(SECOND / "shop.py"))
+
+
+@pytest.fixture(scope="module")
+def desk():
+    return runpy.run_path(str(THIRD / "desk.py"))
 
 
 def outcomes(result):
@@ -51,3 +56,28 @@ def test_a_written_test_still_fails_on_its_bug():
     [kept] = [f for name, f in runpy.run_path(str(SECOND / "kept.py")).items() if "test_" in name]
     with pytest.raises(AssertionError, match="KeyError: 'left'"):
         kept()
+
+
+@pytest.mark.parametrize(("graph", "outcome"), [("faulty", "fails"), ("fixed", "passes")])
+def test_cases_with_a_tool_and_with_two_users_replay(desk, graph, outcome):
+    result = replay(THIRD / "audit.json", desk[graph])
+    assert outcomes(result) == dict.fromkeys(["survives-model", "users-apart"], outcome)
+
+
+@pytest.mark.parametrize(
+    ("report", "graph", "law"),
+    [("diff.json", "changed", "same-pauses"), ("upgrade.json", "renamed", "upgrade-keeps-work")],
+)
+def test_cases_on_two_versions_replay(desk, report, graph, law):
+    assert outcomes(replay(THIRD / report, desk[graph], old=desk["fixed"])) == {law: "fails"}
+    assert outcomes(replay(THIRD / report, desk["fixed"], old=desk["fixed"])) == {law: "passes"}
+
+
+def test_a_baseline_with_two_users_still_knows_its_findings(desk):
+    result = audit_graph(desk["faulty"], baseline=THIRD / "baseline.json", seed=2, examples=2)
+    assert [each.status for each in result.baseline] == ["known"] * 2
+
+
+def test_a_written_test_with_two_users_still_fails_on_its_bug():
+    with pytest.raises(AssertionError, match="another user"):
+        runpy.run_path(str(THIRD / "kept.py"))["test_users_apart_remember"]()
