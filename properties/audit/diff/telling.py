@@ -9,6 +9,7 @@ from properties.audit.laws import wording
 
 _LEAD = 30
 _MOST_LINES = 3
+_LONGEST_LINE = 300
 
 
 def subject(topic: Topic) -> str:
@@ -41,8 +42,10 @@ def side_by_side(differences: list[Difference], cause: Change | None) -> list[di
         name = subject(difference.topic).removeprefix("the ") + where
         rows += [("old", f"{name}: {old}"), ("new", f"{name}: {new}")]
     if cause and cause.lines[0].kind != "data":
-        for label, lines in (("line was", cause.old), ("line is", cause.new)):
-            rows += [(label, line.text) for line in lines[:_MOST_LINES]]
+        was, now = ([line.text for line in side[:_MOST_LINES]] for side in (cause.old, cause.new))
+        if len(was) == len(now) == 1 and len(now[0]) > _LONGEST_LINE:  # such as a prompt
+            was[0], now[0] = _where_they_part(was[0], now[0])
+        rows += [("line was", text) for text in was] + [("line is", text) for text in now]
     turn = differences[0].topic.turn
     return [{"turn": turn, "node": "", "kind": kind, "text": text} for kind, text in rows]
 
@@ -57,9 +60,14 @@ def _sides(difference: Difference) -> tuple[str, str, str]:
         return "", old, new
     where, old_part, new_part = wording.difference("", old, new)
     if old_part == new_part:  # long texts that start alike
-        texts = repr(old), repr(new)
-        pairs = enumerate(zip(*texts, strict=False))
-        fork = next((place for place, (a, b) in pairs if a != b), min(map(len, texts)))
-        start = max(0, fork - _LEAD)
-        old_part, new_part = (f"...{text[start : start + 4 * _LEAD]}..." for text in texts)
+        old_part, new_part = _where_they_part(repr(old), repr(new))
     return where if where.startswith("[") else "", old_part, new_part
+
+
+def _where_they_part(old: str, new: str) -> tuple[str, str]:
+    """The stretch of each text around their first difference."""
+    pairs = enumerate(zip(old, new, strict=False))
+    fork = next((place for place, (a, b) in pairs if a != b), min(len(old), len(new)))
+    start = max(0, fork - _LEAD)
+    stretch = slice(start, start + 4 * _LEAD)
+    return f"...{old[stretch]}...", f"...{new[stretch]}..."

@@ -424,3 +424,10 @@ def test_the_comparison_is_not_watched_as_a_trial_run_is(diff):
         graph = row(State, draft).compile()
     """
     assert diff(source, {}, examples=20).verdict == "passed"
+
+
+def test_of_a_long_statement_only_the_changed_stretch_is_shown(diff):
+    source = COUNT.replace('str(state["n"])', repr("rule. " * 200 + "Be brief."))
+    [finding] = diff(source, {"brief": "kind"}, examples=1).failures()
+    [was], [now] = rows(finding, "line was"), rows(finding, "line is")
+    assert "Be brief" in was and "Be kind" in now and len(now) < 200
