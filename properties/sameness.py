@@ -84,7 +84,7 @@ def _copied(value: Any, shared: Messages | None) -> Any:
         return value
     if kind is dict:
         twin = value.copy()
-        for key, part in value.items():
+        for key, part in twin.items():  # a parallel node may be adding to the original
             if type(part) not in _ATOMS:
                 twin[key] = _copied(part, shared)
         return twin

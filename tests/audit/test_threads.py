@@ -1,12 +1,24 @@
 """Each law of threads and injected faults tells a faulty graph from its twin, at its own level."""
 
 import importlib
+import operator
+from typing import Annotated
 
 import pytest
+from langgraph.checkpoint.memory import MemorySaver
 from langgraph.graph import MessagesState
 from pydantic import BaseModel
 
-from tests.audit.support import broken, current_only, keys, quick, quick_replay, unshrunk
+from tests.audit.support import (
+    brief,
+    broken,
+    chain,
+    current_only,
+    keys,
+    quick,
+    quick_replay,
+    unshrunk,
+)
 from tests.graphs.schemas import RENAMED
 from tests.graphs.threads.parts import in_a_row, model, remembering
 
@@ -184,3 +196,16 @@ def test_a_node_that_chooses_to_fail_on_an_odd_reply_is_only_hardening():
     crash = "Node 'name_chat' crashed on a blank reply: "
     assert findings(checking) == [(True, f"{crash}ValueError: no title")]
     assert findings(stumbling) == [(False, f"{crash}IndexError: string index out of range")]
+
+
+def test_a_thread_ends_before_its_state_is_too_large_to_run():
+    def echo(state):
+        size = len(state["log"])
+        marks = {"large": 1} if size // 50 else {}
+        marks |= {"huge": 1} if size // 5_000 else {}
+        return {"log": [*state["log"], "seen"] * 73, **marks}
+
+    state = keys(flag=bool, log=Annotated[list[str], operator.add])
+    graph = chain(state, echo, inputs=keys(flag=bool)).compile(MemorySaver())
+    result = brief(graph, later_turns=True, examples=1, turns=3)
+    assert [each.key for each in result.findings if each.law == "keys-declared"] == ["large"]

@@ -17,6 +17,7 @@ from properties.audit.generate.conversation import conversation_key, takes_messa
 from properties.audit.generate.input_space import Start
 from properties.compat.langgraph import storage
 from properties.compat.langgraph.shape import Shape
+from properties.compat.langgraph.supersteps import has_multiplied
 from properties.compat.langgraph.trace import Call, Trace
 from properties.isolation.guard import Hang
 
@@ -105,6 +106,8 @@ class History:
     @property
     def lets_thread_go_on(self) -> bool:
         """People write again after a turn that they stopped, or that failed through no bug."""
+        if self.earlier and has_multiplied(self.earlier.final, self.final):
+            return False
         return self.finished or self.abandoned or bool(self.fatal_fault and not self.undecided)
 
     @property

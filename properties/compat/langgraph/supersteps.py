@@ -1,7 +1,7 @@
 """Read supersteps off LangGraph's running loop."""
 
 import traceback
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from typing import Any
 
@@ -109,6 +109,12 @@ class LoopRecorder:
             self._size, self._spurts = size, self._spurts + 1
             if size > _HUGE and self._spurts > _GROWING_STEPS:
                 raise Exploding
+
+
+def has_multiplied(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+    """Whether a state has grown so fast, and so large, that another turn would not end in time."""
+    earlier, later = (sum(map(_size, state.values())) for state in (before, after))
+    return later > max(_HUGE, earlier * _GROWTH)
 
 
 def _size(value: Any) -> int:

@@ -1,6 +1,7 @@
 """`survives-model`, `survives-failure` and `valid-writes`."""
 
 import asyncio
+import functools
 import json
 import operator
 import runpy
@@ -304,7 +305,7 @@ def test_a_new_process_may_fill_its_cache_again():
     straight = run(Turn(STORED).node("write"), {"draft": "12 paid"}, asks_again=False)
     for asks_again in (True, False):
         history = crashed(asks_again=asks_again)
-        rerun = Rerun(lambda calm, history=history: straight if calm else history)
+        rerun = Rerun(functools.partial(lambda own, calm: straight if calm else own, history))
         assert keeps(survives_failure, history, rerun) == asks_again
 
 
