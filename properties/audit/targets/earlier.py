@@ -25,6 +25,8 @@ from properties.isolation.scratch import scratch_folder
 if TYPE_CHECKING:
     from properties.audit.targets.loading import Loaded
 
+_LARGEST_IGNORED = 50_000_000
+
 
 @dataclass(frozen=True)
 class Checkout:
@@ -141,10 +143,22 @@ class Sources:
         index = {"GIT_INDEX_FILE": str(scratch / "index")}
         _git(root, "read-tree", _commit_in(root, revision), **index)
         _git(root, "checkout-index", "--all", f"--prefix={scratch / 'files'}/", **index)
+        _copy_ignored_files(root, scratch / "files")
         return Checkout(root, scratch / "files")
 
     def _folder(self) -> Path:
         return self._stack.enter_context(scratch_folder()).resolve()
+
+
+def _copy_ignored_files(root: Path, copy: Path) -> None:
+    """Both versions get the local settings and data. An ignored folder may be huge, and is left."""
+    options = ["-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+    for name in _git(root, "ls-files", *options).split("\0"):
+        local, twin = root / name, copy / name
+        # A link in the revision may lead out of the copy.
+        is_free = twin.parent.is_dir() and twin.resolve().is_relative_to(copy) and not twin.exists()
+        if is_free and local.is_file() and local.stat().st_size <= _LARGEST_IGNORED:
+            shutil.copy(local, twin)
 
 
 def _postgres() -> Any:

@@ -21,6 +21,8 @@ from tests.manual import blocks
 
 pytestmark = pytest.mark.any_langgraph
 
+GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+
 
 @pytest.fixture
 def refunds(tmp_path, monkeypatch):
@@ -28,9 +30,8 @@ def refunds(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     (path := Path("refunds.py")).write_text(blocks("diff.md", "python")[0], "utf-8")
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "A version"]):
-        subprocess.run([*git, *command], check=True)
+        subprocess.run([*GIT, *command], check=True)
     return path
 
 
@@ -53,6 +54,17 @@ def test_the_manuals_change_is_found_in_every_format_and_becomes_a_test(refunds)
     refunds.write_text(right)
     with forked.host():
         runpy.run_path("test_kept.py")["test_same_pauses_refund"]()
+
+
+def test_the_old_version_has_the_files_that_git_ignores(refunds):
+    reading = 'LIMIT = int(open(__file__.replace("refunds.py", "limit.cfg")).read())'
+    refunds.write_text(refunds.read_text().replace("LIMIT = 500", reading))
+    Path("limit.cfg").write_text("500")
+    Path(".gitignore").write_text("*.cfg\n")
+    for command in (["add", "."], ["commit", "-qm", "A local limit"]):
+        subprocess.run([*GIT, *command], check=True)
+
+    assert "Passed" in printed(0, "diff", "refunds.py:graph", "--since", "HEAD", "--examples=2")
 
 
 def test_another_environment_runs_the_old_version(refunds, tmp_path):
