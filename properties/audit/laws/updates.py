@@ -1,11 +1,13 @@
 """Every change travels in an update: `keys-declared`, `state-untouched` and `replay`."""
 
 import difflib
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from properties.audit import flows, source
+from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Unchecked, Violation, law, shared
 from properties.audit.core.runner import Rerun
@@ -25,6 +27,7 @@ from properties.reducers.folding import Divergence, StreamedStep, find_divergenc
 from properties.sameness import fields, same, snapshot
 
 _CHECKS = 6
+_JSON_KEY = re.compile(r'"(\w+)"\s*:')
 
 
 @shared
@@ -60,8 +63,18 @@ def keys_declared(history: History, _: Rerun) -> Iterator[Violation]:
                     location=places.of_node(call.shape, call.node, key),
                     node=call.path,
                     key=str(key),
-                    demoted=history.made_up(key) and not source.names(call.runnable, key),
+                    demoted=_is_guessed_key(history, key) and not source.names(call.runnable, key),
                 )
+
+
+def _is_guessed_key(history: History, key: object) -> bool:
+    """Whether it came with a made-up answer, as a key that the prompt's own example lacks does."""
+    for asked in history.of(ModelCall):
+        shown = _JSON_KEY.findall(" ".join(str(said.content) for said in asked.request.messages))
+        replied = _JSON_KEY.findall(str(asked.reply.content)) if asked.guessed else []
+        if shown and key in replied and key not in shown:
+            return True
+    return history.made_up(key)
 
 
 @law(

@@ -68,6 +68,19 @@ def test_a_key_from_a_made_up_answer_is_a_note():
     assert level(only(keys_declared, history.end())) == "note"
 
 
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ('Add links. Reply as {"total": 1}.', "note"),
+        ('Reply as {"total": 1, "links": []}.', "alarm"),
+        ("Reply in JSON, with a total and links.", "alarm"),
+    ],
+)
+def test_a_key_of_a_reply_counts_if_the_prompt_asks_for_it(prompt, expected):
+    turn = Turn(PLAIN).node("a", {"links": 1}).model(prompt, '{"links": 1}', guessed=True)
+    assert level(only(keys_declared, turn.end())) == expected
+
+
 def test_a_key_that_is_only_passed_on():
     sent = Turn(PLAIN).node("a", {"item": 1}, given={"item": 1}, sent=True)
     calling = Turn(PLAIN).enter("a", graph(keys(own=int), "x")).node("x").leave({"own": 1})
