@@ -219,11 +219,12 @@ class History:
 
     def made_up(self, word: object) -> bool:
         """Whether a key or a text can have come from an answer whose form the audit guessed."""
+        is_filler = len(str(word)) < 2  # any prompt has that somewhere
         answers = [each.result for each in self.of(ToolCall) if each.mode in ("stub", "service")]
         answers += [
             each.reply.content
             for each in self.of(ModelCall)
-            if each.guessed and repr(word)[1:-1] not in repr(each.request.messages)
+            if each.guessed and (is_filler or repr(word)[1:-1] not in repr(each.request.messages))
         ]
         quoted = rf"""['"]{re.escape(str(word))}\\*['"]"""
         return any(re.search(quoted, repr(each), re.I) for each in answers)

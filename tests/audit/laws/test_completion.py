@@ -71,6 +71,13 @@ def test_a_route_from_a_made_up_answer_is_a_note():
     assert level(only(completes, turn.router("wait").end())) == "note"
 
 
+@pytest.mark.parametrize(("word", "expected"), [("", "note"), ("a", "note"), ("wait", "alarm")])
+def test_a_route_from_a_reply_in_json_counts_if_the_prompt_offers_it(word, expected):
+    prompt, reply = 'Answer as {"next": "go" or "wait"}.', f'{{"next": "{word}"}}'
+    turn = Turn(MAPPED).node("a").model(prompt, reply, guessed=True)
+    assert level(only(completes, turn.router(word).end())) == expected
+
+
 def test_a_route_in_the_models_own_words_is_for_another_law():
     assert keeps(completes, Turn(MAPPED).node("a").model(reply="Wait").router("wait").end())
 
