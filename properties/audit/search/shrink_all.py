@@ -115,9 +115,7 @@ def _with_named_users(case: Case) -> Case | None:
     starts = {}
     for site in filter(is_input, case.decisions):
         start, name = case.decisions[site].value, "b" if site.startswith(BEFORE) else "a"
-        empty = [
-            key for key, value in (start.context or {}).items() if type(value) is str and not value
-        ]
-        if empty:
-            starts[site] = replace(start, context=start.context | dict.fromkeys(empty, name))
+        context = start.context if isinstance(start.context, dict) else {}
+        if empty := [key for key, value in context.items() if type(value) is str and not value]:
+            starts[site] = replace(start, context=context | dict.fromkeys(empty, name))
     return case.with_values(starts) if starts else None

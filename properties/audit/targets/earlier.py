@@ -158,7 +158,8 @@ def _copy_ignored_files(root: Path, copy: Path) -> None:
         # A link in the revision may lead out of the copy.
         is_free = twin.parent.is_dir() and twin.resolve().is_relative_to(copy) and not twin.exists()
         if is_free and local.is_file() and local.stat().st_size <= _LARGEST_IGNORED:
-            shutil.copy(local, twin)
+            with contextlib.suppress(PermissionError):  # the new version cannot read it either
+                shutil.copy(local, twin)
 
 
 def _postgres() -> Any:
