@@ -1,3 +1,4 @@
+import os
 import signal
 from unittest import mock
 
@@ -24,6 +25,20 @@ def ctrl_c_reaches_commands():
     """A shell starts a background job with Ctrl-C ignored, and each command would inherit that."""
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def postgres_variable():
+    """Taken out of the environment, or an audit would mask each address that is like its own."""
+    return os.environ.pop("GRAPHLAWS_TEST_POSTGRES", None)
+
+
+@pytest.fixture
+def postgres_server(postgres_variable):
+    """The URL of the server for tests."""
+    if not postgres_variable:
+        pytest.skip("GRAPHLAWS_TEST_POSTGRES names no PostgreSQL server")
+    return postgres_variable
 
 
 @pytest.fixture

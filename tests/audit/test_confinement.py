@@ -80,11 +80,9 @@ def test_every_way_in_is_confined(notes):
 
 @with_the_kernel
 @pytest.mark.parametrize("when", ["open before", "opened by the node"])
-def test_postgresql_keeps_its_rows(when):
+def test_postgresql_keeps_its_rows(when, postgres_server):
     psycopg = pytest.importorskip("psycopg")
-    if not (url := os.environ.get("GRAPHLAWS_TEST_POSTGRES")):
-        pytest.skip("GRAPHLAWS_TEST_POSTGRES names no PostgreSQL server")
-    table = f"orders_{uuid.uuid4().hex}"
+    url, table = postgres_server, f"orders_{uuid.uuid4().hex}"
 
     def delete():
         link = connection if when == "open before" else psycopg.connect(url, autocommit=True)

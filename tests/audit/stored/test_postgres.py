@@ -1,6 +1,5 @@
 """`--checkpoints postgresql://...`, on a real server."""
 
-import os
 import pickle
 import sys
 import uuid
@@ -25,13 +24,11 @@ PASSWORD = "hunter2-Zq"
 
 
 @pytest.fixture
-def url():
+def url(postgres_server):
     """That of a new database. The test server takes any password."""
-    if not (server := os.environ.get("GRAPHLAWS_TEST_POSTGRES")):
-        pytest.skip("GRAPHLAWS_TEST_POSTGRES names no PostgreSQL server")
-    name, parts = f"threads_{uuid.uuid4().hex}", urlsplit(server)
+    name, parts = f"threads_{uuid.uuid4().hex}", urlsplit(postgres_server)
     login = f"{parts.username}:{parts.password or PASSWORD}@{parts.netloc.rpartition('@')[2]}"
-    with psycopg.connect(server, autocommit=True) as connection:
+    with psycopg.connect(postgres_server, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
         yield parts._replace(netloc=login, path=f"/{name}").geturl()
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
@@ -54,10 +51,7 @@ def refusal(source):
 
 
 @pytest.mark.bulk
-def test_the_command_finds_a_real_threads_crash_and_shows_no_password(
-    saver, url, tmp_path, monkeypatch
-):
-    monkeypatch.delenv("GRAPHLAWS_TEST_POSTGRES")  # or the whole URL is masked
+def test_the_command_finds_a_real_threads_crash_and_shows_no_password(saver, url, tmp_path):
     desk.fill(saver, nested=True)
     code = Path(desk.__file__).read_text("utf-8") + "graph = desk(fails_when_sealed, nested=True)\n"
     (tmp_path / "agent.py").write_text(code, "utf-8")
