@@ -6,7 +6,7 @@ from itertools import groupby
 
 from properties.audit.diff.behaviour import Step
 from properties.audit.diff.changes import Change, Changes, Side
-from properties.audit.diff.differences import Difference
+from properties.audit.diff.differences import Difference, shared_start
 
 
 class Blame:
@@ -113,8 +113,7 @@ class Blame:
         new_way = _way(new_side, step.lines)
         old_way = _way(self._changes.old, twin.lines if twin else ())
         if twin and new_way != old_way:
-            pairs = enumerate(zip(new_way, old_way, strict=False))
-            fork = next((n for n, (a, b) in pairs if a != b), min(len(new_way), len(old_way)))
+            fork = shared_start(new_way, old_way)
             for mark in (*new_way[fork : fork + 1], *old_way[fork : fork + 1]):
                 if isinstance(mark, Change) and len(mark.old) != len(mark.new):
                     return mark

@@ -4,7 +4,7 @@ from typing import Any
 
 from properties.audit.diff.behaviour import BREAKPOINTS, COST, ENDING, RESULT, Topic
 from properties.audit.diff.changes import Change
-from properties.audit.diff.differences import Difference
+from properties.audit.diff.differences import Difference, shared_start
 from properties.audit.laws import wording
 
 _LEAD = 30
@@ -66,8 +66,6 @@ def _sides(difference: Difference) -> tuple[str, str, str]:
 
 def _where_they_part(old: str, new: str) -> tuple[str, str]:
     """The stretch of each text around their first difference."""
-    pairs = enumerate(zip(old, new, strict=False))
-    fork = next((place for place, (a, b) in pairs if a != b), min(len(old), len(new)))
-    start = max(0, fork - _LEAD)
+    start = max(0, shared_start(old, new) - _LEAD)
     stretch = slice(start, start + 4 * _LEAD)
     return f"...{old[stretch]}...", f"...{new[stretch]}..."

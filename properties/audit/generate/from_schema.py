@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from hypothesis.errors import HypothesisException
 
 from properties.audit.generate import schema_scalars
-from properties.audit.generate.parts import Pick, digest
+from properties.audit.generate.parts import Pick, digest, key_in
 from properties.audit.generate.validators import complaints
 from properties.compat.hypothesis import sample
 from properties.compat.langchain.chat_models import NamedSchema
@@ -135,8 +135,7 @@ class _Builder:
                 return self.pick(path, "", [False, True])
             case "null":
                 return None
-        name = path.rstrip("/0123456789").rpartition("/")[2]
-        options = schema_scalars.strings(schema, name, self.words)
+        options = schema_scalars.strings(schema, key_in(path), self.words)
         if self.retries[path]:
             options = list(dict.fromkeys([*options, *self.spare, *schema_scalars.LIKELY_STRINGS]))
         return self.pick(path, "", options)

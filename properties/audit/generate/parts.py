@@ -93,3 +93,8 @@ def choices_of_all(samples: Sequence[Sample]) -> list[Any]:
     if half := len(samples) // 2:
         return [1, *choices_of_all(samples[:half]), *choices_of_all(samples[half:])]
     return [1, *(choice for each in samples for choice in each.choices)]
+
+
+def key_in(path: str) -> str:
+    """The last key of a value's path. The items of a list go by the key of the list."""
+    return path.rstrip("/0123456789").rpartition("/")[2]

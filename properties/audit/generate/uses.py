@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from properties.audit.generate.parts import Pick, digest
+from properties.audit.generate.parts import Pick, digest, key_in
 
 UNKNOWN = "text"
 """A part of a value about which nothing is known yet."""
@@ -115,7 +115,7 @@ def _scalar(text: str, use: Use, pick: Pick, path: str) -> Any:
         return pick(path, use.examples)
     if text != UNKNOWN:
         return text
-    name = path.rstrip("/0123456789").rpartition("/")[2].lower()
+    name = key_in(path).lower()
     usual = next((text for pattern, text in _BY_NAME.items() if re.search(pattern, name)), UNKNOWN)
     # A reducer may take two things with one id or address for the same.
     usual = usual.format(digest(path) % 100_000)

@@ -4,7 +4,6 @@ import json
 import shlex
 from typing import Any
 
-from properties.audit import source
 from properties.audit.core.events import Answer, Connection, ToolCall
 from properties.audit.core.history import History
 from properties.audit.generate.json_form import to_json
@@ -44,7 +43,7 @@ def on_crash(history: History) -> str:
         return "If the answer to the pause is not one that a person would give, pass --answer."
     if history.case.real:
         return "Handle this input, or refuse it in the input schema."
-    if source.is_deliberate(history.location) and (key := _setting_just_missed(history)):
+    if history.is_deliberate and (key := _setting_just_missed(history)):
         return f"The config had no {key!r}. Give it with --context '{json.dumps({key: '...'})}'."
     return (
         "If callers can send this input, handle it. If not, narrow the input schema, or give "
