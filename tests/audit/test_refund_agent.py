@@ -105,7 +105,7 @@ def test_a_refund_that_is_paid_twice_is_found(command):
 
 
 @pytest.mark.bulk
-@pytest.mark.parametrize("seed", [2, 3])
+@pytest.mark.parametrize("seed", [2, 3, 4, 5])
 def test_the_manuals_command_finds_it_with_other_seeds(command, seed):
     assert_found(printed, *command, "--seed", str(seed))
 
