@@ -7,7 +7,6 @@ import threading
 from collections import UserList
 from types import SimpleNamespace
 from typing import Literal
-from unittest import mock
 
 import pytest
 from langchain_core.language_models import FakeListChatModel
@@ -184,7 +183,9 @@ def test_a_server_or_a_caller_may_supply_the_checkpointer():
         ("from workflow import builder\napp = builder.compile(checkpointer=saver)", "warning"),
     ],
 )
-def test_a_file_beside_the_graph_may_supply_the_checkpointer(tmp_path, server, severity):
+def test_a_file_beside_the_graph_may_supply_the_checkpointer(
+    tmp_path, monkeypatch, server, severity
+):
     (tmp_path / "server.py").write_text(server)
     (tmp_path / "flow.py").write_text(
         "from langgraph.types import interrupt\nfrom tests.audit.support import chain, keys\n"
@@ -193,8 +194,8 @@ def test_a_file_beside_the_graph_may_supply_the_checkpointer(tmp_path, server, s
     )
     spec = importlib.util.spec_from_file_location("flow", tmp_path / "flow.py")
     spec.loader.exec_module(flow := importlib.util.module_from_spec(spec))
-    with mock.patch.dict(sys.modules, flow=flow):
-        found = only(brief(flow.graph, examples=2), "pause-resumable")
+    monkeypatch.setitem(sys.modules, "flow", flow)
+    found = only(brief(flow.graph, examples=2), "pause-resumable")
     assert (found.severity, found.location) == (severity, f"{flow.__file__}:4")
 
 

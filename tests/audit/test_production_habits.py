@@ -6,7 +6,6 @@ import os
 import sys
 import urllib.request
 from typing import Annotated, Any
-from unittest import mock
 
 import pytest
 from langchain_core.runnables import RunnableConfig
@@ -131,9 +130,10 @@ def test_the_client_for_the_own_server_is_answered_where_that_is_installed(tmp_p
     monkeypatch.syspath_prepend(tmp_path)
     get_asgi_transport.cache_clear()  # the client keeps the class that it first found
     try:
-        with mock.patch.dict(sys.modules):
-            assert flawless(single_turns(chain(keys(flag=bool), start), served=True, examples=2))
+        assert flawless(single_turns(chain(keys(flag=bool), start), served=True, examples=2))
     finally:
+        for name in ("langgraph_api", "langgraph_api.asgi_transport"):
+            sys.modules.pop(name, None)
         get_asgi_transport.cache_clear()
 
 
