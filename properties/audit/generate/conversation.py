@@ -36,16 +36,16 @@ def last_message_only(graph: Shape, start: Start) -> Start:
     is_object = isinstance(held[-1], BaseMessage)
     # With the id of an earlier turn's message, it would take that one's place.
     last = held[-1].model_copy(update={"id": None}) if is_object else held[-1]
-    return replace(start, input=_with(graph, start.input, [last]))
+    return replace(start, input=with_messages(graph, start.input, [last]))
 
 
 def handed_back(graph: Shape, value: Any, result: Any) -> Any:
     """With no checkpointer, the caller puts the last result's messages before the new ones."""
     old, new = messages_in(graph, result), messages_in(graph, value)
-    return _with(graph, value, [*snapshot(old), *new]) if old and new else value
+    return with_messages(graph, value, [*snapshot(old), *new]) if old and new else value
 
 
-def _with(graph: Shape, value: Any, messages: list[Any]) -> Any:
+def with_messages(graph: Shape, value: Any, messages: list[Any]) -> Any:
     key = conversation_key(graph)
     return messages if key == ROOT else {**(fields(value) or {}), key: messages}
 

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator
 
 from properties.audit.core.case import Case
+from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
 from properties.audit.core.sequels import followed_by
-from properties.audit.generate.conversation import conversation_key, has_threads
+from properties.audit.generate.conversation import conversation_key, has_threads, messages_in
 from properties.audit.generate.input_space import InputSpace
 from properties.audit.search import wishes
 from properties.audit.search.corpus import Corpus
@@ -16,6 +17,7 @@ from properties.audit.search.multi_turn import (
     Threads,
     was_trimmed,
 )
+from properties.audit.search.trimming import Size, size_when_cut
 from properties.audit.search.users import OtherUsers
 
 THOROUGH = 30
@@ -28,6 +30,7 @@ _EXAMPLES_FOR_A_REPEAT = 4
 _EXAMPLES_FOR_A_SEQUEL = 8
 _MANY_RUNS = 5
 _DEEPEST = 6
+_USUAL_SIZE = Size(turns=3, letters=0)
 
 
 class LaterTurns:
@@ -76,26 +79,37 @@ class LaterTurns:
     def _all(self, pool: list[History]) -> Iterator[Case]:
         runner = self._runner
         if runner.options.turns != 1 and has_threads(runner.graph):
-            yield from self._threads(Threads(pool, runner.home, runner.learnt.words))
+            yield from self._threads(pool)
         if not runner.options.is_upgrade:
             yield from self._after_other_runs([turn for turn in pool if turn.changed_memory])
             yield from self._users.cases(pool)
 
-    def _threads(self, threads: Threads) -> Iterator[Case]:
+    def _threads(self, pool: list[History]) -> Iterator[Case]:
+        threads = Threads(pool, self._runner.learnt.words)
         for case in threads.short(max(2, self._examples // _EXAMPLES_FOR_A_THREAD)):
             yield case
             if self._latest and (longer := self._up_to_a_limit(self._latest)):
                 yield longer
-        is_chat = self._examples >= THOROUGH and conversation_key(self._runner.graph)
+        size = self._size_of_a_long_thread(pool)
         most = self._work + _CALLS_FOR_LONG_THREADS
-        for make in (threads.long, threads.wordy) if is_chat or self._runner.options.turns else ():
-            # Whether a cut falls badly is a matter of chance, so it gets several.
-            for _ in range(_LONG_THREADS):
-                if (long := make()) is None:
-                    break
-                yield long
-                if not (self._latest and was_trimmed(self._latest)) or self._work > most:
-                    break
+        # Whether a cut falls badly is a matter of chance, so it gets several.
+        for _ in range(_LONG_THREADS):
+            if size is None or self._work > most:
+                break
+            yield threads.long(size)
+            if not (self._latest and was_trimmed(self._latest)):
+                break
+
+    def _size_of_a_long_thread(self, pool: list[History]) -> Size | None:
+        """Where a caller cannot pass a conversation, only a thread can show whether it is cut."""
+        runner, size = self._runner, None
+        if self._examples >= THOROUGH and conversation_key(runner.graph):
+            asking = [turn for turn in pool if turn.of(ModelCall)] or pool
+            turn = max(asking, key=lambda turn: len(turn.nodes))
+            if not messages_in(runner.graph, turn.start.input):
+                return _USUAL_SIZE
+            size = size_when_cut(runner, turn)
+        return size or (_USUAL_SIZE if runner.options.turns else None)
 
     def _up_to_a_limit(self, history: History) -> Case | None:
         """The thread with its last turn repeated, until what it counts passes its limit."""

@@ -1,8 +1,6 @@
 """Put turns that passed alone together into threads."""
 
-import ast
 import random
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +8,6 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from properties.audit import source
 from properties.audit.core.case import INPUT, Case, input_of
 from properties.audit.core.events import Answer, ModelCall, ToolCall
 from properties.audit.core.history import History
@@ -21,32 +18,24 @@ from properties.audit.generate.conversation import (
 from properties.audit.generate.input_space import Start
 from properties.audit.generate.marking import marked_starts
 from properties.audit.laws.acts import effects_of
-from properties.audit.laws.places import files_of
+from properties.audit.search.trimming import Size, padding
 from properties.compat.langgraph.trace import FIRST_TURN
 from properties.sameness import snapshot
 
 MOST_TURNS = 40
 
-_USUAL_TURNS = 7
+_TURNS_PAST_A_CUT = 4
 _KINDS_OF_ACTS = 4
 _CALLS_IN_A_THREAD = 700
-_TRIMS = re.compile(r"len\(|\[-[\w *]+:|trim|summar|RemoveMessage|ContextEditing", re.I)
-_COUNTS_TOKENS = re.compile(r"trim_messages|count_tokens|num_tokens|Summarization|\"tokens\"")
-_LONGEST_MESSAGE = 8_000
 
 
 class Threads:
     """`pool` has first turns that finished, the smallest first."""
 
-    def __init__(self, pool: Sequence[History], home: str, words: Collection[str]) -> None:
+    def __init__(self, pool: Sequence[History], words: Collection[str]) -> None:
         self._pool, self._graph, self._words = pool, pool[0].graph, words
         self._chance = random.Random(pool[0].options.seed)
         self._most = pool[0].options.turns or MOST_TURNS
-        files = {file for _, shape in self._graph.walk() for file in files_of(shape)}
-        trees = [source.syntax(file) for file in sorted({*files, source.file_at(home)})]
-        self._code = "\n".join(map(ast.unparse, trees)).replace("'", '"')
-        constants = (n.value for t in trees for n in ast.walk(t) if isinstance(n, ast.Constant))
-        self._numbers = [each for each in constants if type(each) is int]
 
     def short(self, count: int) -> Iterator[Case]:
         """Turns on different paths, and one that comes three times, in which a count adds up."""
@@ -72,24 +61,13 @@ class Threads:
             for second in dict.fromkeys([first, *alike[-1:], *idle]):
                 yield self._joined((first, second))
 
-    def long(self) -> Case | None:
-        """Past the number of messages at which the code may trim or summarise."""
-        if asked := self._pool[0].options.turns:
-            return self._joined(self._drawn(asked))
-        if not _TRIMS.search(self._code):
-            return None
-        count = max((n for n in self._numbers if n <= 2 * MOST_TURNS), default=0)
-        return self._joined(self._drawn(max(_USUAL_TURNS, count // 2 + 5)))
-
-    def wordy(self) -> Case | None:
-        """Past the number of tokens at which it may."""
-        if not _COUNTS_TOKENS.search(self._code):
-            return None
-        tokens = max((n for n in self._numbers if 20 <= n <= 200_000), default=4_000)
-        length = min(tokens, _LONGEST_MESSAGE)  # about a quarter of the tokens
-        case = self._joined(self._drawn(max(_USUAL_TURNS, 4 * tokens // length + 3)))
+    def long(self, size: Size) -> Case:
+        """A thread that goes on for a while past that size."""
+        count = self._pool[0].options.turns or size.turns + _TURNS_PAST_A_CUT
+        case = self._joined(self._drawn(count))
+        turns = case.turns if size.letters else ()
         return case.with_values(
-            {input_of(turn): self._padded(case.start_of(turn), length) for turn in case.turns}
+            {input_of(turn): self._padded(case.start_of(turn), size.letters) for turn in turns}
         )
 
     def _drawn(self, count: int) -> list[History]:
@@ -117,7 +95,7 @@ class Threads:
         for message in (messages_in(self._graph, start.input) or [])[-1:]:
             parts: Any = vars(message) if isinstance(message, BaseMessage) else message
             if isinstance(parts, dict) and isinstance(parts.get("content"), str):
-                parts["content"] += " and so on" * (length // 10)
+                parts["content"] += padding(length)
         return start
 
 
