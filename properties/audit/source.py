@@ -8,6 +8,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from functools import cache, lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
@@ -19,9 +20,13 @@ _HARNESS = {str(_OURS / "audit" / "targets" / name) for name in ("harness.py", "
 _STANDARD = Path(sysconfig.get_path("stdlib"))
 _FRAMEWORKS = ("langgraph", "langchain", "langsmith", "pydantic", "typing_extensions")
 
+_MOST_OUTER_LINES = 30
 _PACKAGES = {"site-packages", "dist-packages"}
 _audited_packages: set[str] = set()
 _trees: dict[str, tuple[list[str], ast.AST]] = {}
+
+Lines = tuple[tuple[str, int], ...]
+task_started_from = ContextVar[Lines]("task_started_from", default=())
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -75,6 +80,12 @@ def own_frames() -> list[FrameType]:
     return frames
 
 
+def own_lines() -> Lines:
+    """The user's lines that have led here, innermost first, also from outside the running task."""
+    running = ((frame.f_code.co_filename, frame.f_lineno) for frame in own_frames())
+    return (*running, *task_started_from.get()[:_MOST_OUTER_LINES])
+
+
 def library_is_loading() -> bool:
     """Whether the running code is called by an import, with no line of the user's in between."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
@@ -98,11 +109,6 @@ def number_at(location: str) -> int:
 
 def line_at(location: str) -> str:
     return linecache.getline(file_at(location), number_at(location))
-
-
-def is_deliberate(location: str) -> bool:
-    """Whether an error that came from this line was raised on purpose."""
-    return line_at(location).strip().startswith(("raise ", "assert "))
 
 
 def anchor(location: str) -> tuple[str, ...]:

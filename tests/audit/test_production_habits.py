@@ -1,21 +1,26 @@
 """Ways of writing a graph that large projects share, and that the audit has to get through."""
 
+import contextlib
+import datetime
+import enum
 import json
 import operator
 import os
 import sys
 import urllib.request
+from collections import UserList
 from typing import Annotated, Any
 
 import pytest
 from langchain_core.runnables import RunnableConfig
-from langgraph.graph import MessagesState
+from langgraph.graph import END, MessagesState
 from pydantic import BaseModel
 
 from properties.audit.generate.from_schema import value_for
 from properties.audit.generate.parts import sweeping
 from properties.compat.langchain.chat_models import NamedSchema
-from tests.audit.support import chain, current_only, flawless, keys, only, single_turns
+from tests.audit.support import brief, chain, current_only, flawless, keys, only, single_turns
+from tests.graphs.threads.parts import model
 
 
 def all_ran(result):
@@ -160,3 +165,91 @@ def test_an_answer_has_the_extra_fields_that_are_read_from_its_model():
         return {"flag": row.price * 2 > row.cost}
 
     assert flawless(single_turns(chain(keys(flag=bool), read), examples=2))
+
+
+class Carrier(enum.StrEnum):
+    POST = "Postal Service"
+    AIR = "Air Freight"
+
+
+def test_an_open_dict_gets_the_keys_whose_absence_ends_a_run_much_later():
+    def route(state):
+        task = state["task"]
+        rate = {"carrier": 2} if task.get("carrier") == Carrier.AIR else None
+        return {"price": rate["carrier"]}
+
+    def label(state):
+        task = state["task"]
+        day = datetime.date.fromisoformat(task["sent"])
+        return {"label": f"{day} {', '.join(task.get('lines'))}"}
+
+    state = keys(task=dict, price=int, label=str)
+    result = single_turns(chain(state, route, label, inputs=keys(task=dict)), examples=20)
+    assert result.finished >= 5 and not result.nodes_not_reached
+
+
+def test_an_open_dict_gets_no_key_that_belongs_to_another():
+    seen = UserList()
+
+    def read(state):
+        seen.append(set(state["options"]))
+        return {"flag": state["order"]["total"] > 3}
+
+    given = {"order": dict, "options": dict}
+    single_turns(chain(keys(**given, flag=bool), read, inputs=keys(**given)), examples=20)
+    assert len(seen) >= 20 and not any("total" in names for names in seen)
+
+
+def test_a_crash_that_no_key_prevents_is_reported_though_an_open_dict_is_read():
+    def read(state):
+        if state["order"]["total"] > 3:
+            return {"flag": undefined_name}  # noqa: F821
+        return None
+
+    result = single_turns(chain(keys(order=dict, flag=bool), read), examples=20)
+    assert "NameError" in only(result, "completes").message and not result.passed()
+
+
+def test_two_async_callers_of_one_helper_each_get_the_reply_that_they_read():
+    async def asked(question):
+        return json.loads((await model.ainvoke(f"{question} Answer in JSON.")).content)
+
+    async def plan(state):
+        (await asked("Who?"))["name"].upper()
+        (await asked("Which steps?")).append("last")
+
+    assert flawless(brief(chain(keys(flag=bool), plan), examples=2))
+
+
+def test_a_variable_is_not_kept_for_a_none_that_came_from_elsewhere():
+    def checked(name):
+        if name is None:
+            raise ValueError("no name")
+
+    def ask(state):
+        assert os.getenv("DESK_OVERRIDE") is None or not state["flag"]
+        os.getenv("DESK_OVERRIDE")
+        with contextlib.suppress(ValueError):
+            checked(None)
+
+    assert flawless(single_turns(chain(keys(flag=bool), ask), examples=4))
+
+
+def test_a_loop_ends_on_the_one_word_among_many_that_is_awaited_from_the_model():
+    def review(state):
+        return {"verdict": model.invoke("Review it.").content}
+
+    def configure(state):
+        early = ("a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "aa", "bb", "cc", "dd")
+        late = ("n", "o", "p", "q", "r", "s", "t", "u", "v", "w", "x", "y", "nn", "oo", "pp", "qq")
+        more = ("ee", "ff", "gg", "hh", "ii", "jj", "kk", "ll", "rr", "ss", "tt", "uu", "vv", "ww")
+        capitals = ("A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L", "M", "N", "O", "P")
+        last = ("z", "za", "zb", "zc", "zd", "ze", "zf", "zg", "zh", "zi", "zj", "zk", "zl", "zm")
+        topic = state["topic"]
+        found = [topic in early, topic in late, topic in more, topic in capitals, topic in last]
+        return {"flag": any(found)}
+
+    builder = chain(keys(topic=str, flag=bool, verdict=str), configure, review)
+    builder.add_conditional_edges("n1", lambda s: END if s["verdict"] == "mint" else "n1")
+    result = brief(builder, examples=10)
+    assert result.finished == result.examples

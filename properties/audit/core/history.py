@@ -159,6 +159,11 @@ class History:
         return self.failed_instruction == "RAISE_VARARGS"
 
     @property
+    def failed_on_none(self) -> bool:
+        """Whether the run's error is Python's refusal to work with a None."""
+        return isinstance(self.error, TypeError | AttributeError) and "None" in str(self.error)
+
+    @property
     def failed_statement(self) -> Statement | None:
         """The user's innermost statement that the run's error came from."""
         file, line = source.file_at(self.location), source.number_at(self.location)

@@ -36,6 +36,7 @@ class Statement:
     """One statement in a function of the user's. `function` is that function's first line.
 
     It is reached from the statement `before`, through the `gate` that stands on `gate_line`.
+    One that `refuses` is a `raise` or an `assert`.
     """
 
     file: str
@@ -44,6 +45,7 @@ class Statement:
     before: "Statement | None" = None
     gate: Gate = "start"
     gate_line: int = 0
+    refuses: bool = False
 
 
 @dataclass(frozen=True, eq=False)

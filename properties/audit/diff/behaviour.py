@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from properties.audit import source
 from properties.audit.core.events import Answer, Effect, Event, ModelCall, StoreUse, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.results import DIFF_LAWS
@@ -196,8 +195,7 @@ def _ending(turn: History) -> str:
     if is_endless(turn.error):
         return ENDLESS
     if turn.error:
-        is_own = source.is_deliberate(turn.location)
-        return f"raises {describe(turn.error) if is_own else type(turn.error).__name__}"
+        return f"raises {describe(turn.error) if turn.is_deliberate else type(turn.error).__name__}"
     return "waits for a person" if turn.stuck or turn.abandoned else "ends"
 
 

@@ -12,7 +12,7 @@ from hypothesis.errors import Unsatisfiable
 from properties.audit import source
 from properties.audit.core import faults
 from properties.audit.core.budget import Budget
-from properties.audit.core.case import INPUT, Case
+from properties.audit.core.case import Case
 from properties.audit.core.events import Effect
 from properties.audit.core.history import History
 from properties.audit.core.law import Law, Seen
@@ -24,12 +24,11 @@ from properties.audit.diff.listing import Line, Listing
 from properties.audit.diff.script import Asked, Prompter, Script
 from properties.audit.diff.variations import OtherWay
 from properties.audit.generate.calibration import calibrate
-from properties.audit.generate.input_space import InputSpace, Start
+from properties.audit.generate.input_space import InputSpace
 from properties.audit.instrument.operands import is_scalar
 from properties.audit.search import wishes
 from properties.audit.search.cache import CorpusCache
 from properties.audit.search.loop import Search
-from properties.compat.hypothesis import Sample
 from properties.compat.langgraph.shape import Shape
 from properties.errors import UsageError
 
@@ -107,12 +106,8 @@ class Version:
     def parts(self) -> Parts:
         """After a few runs, which show what callers pass and what the nodes import."""
         runner, space, graph = self.runner, self._seen.space, self.runner.graph
-
-        def trial(start: Start) -> History:
-            return runner.informed(Case({INPUT: Sample(start)}))
-
         with contextlib.suppress(Unsatisfiable, UsageError):  # the search reports it
-            calibrate(space, trial, trial)
+            calibrate(space, runner.informed, runner.informed)
         self._listing = Listing(runner)
         facts = space.code.facts_of.values()
         return Parts(

@@ -6,9 +6,11 @@ from typing import Any
 from langgraph.graph import START
 
 from properties.audit import source
+from properties.audit.core.case import INPUT, Case
 from properties.audit.core.history import History
 from properties.audit.generate import example_files, formats, open_dicts
-from properties.audit.generate.input_space import InputSpace, Start
+from properties.audit.generate.input_space import InputSpace
+from properties.compat.hypothesis import Sample
 from properties.drawing import draw
 from properties.sameness import same
 
@@ -19,17 +21,20 @@ _KINDS = (str, int, list[str], list[int], dict[str, Any], list[dict[str, Any]])
 
 def calibrate(
     space: InputSpace,
-    attempt: Callable[[Start], History],
-    watch: Callable[[Start], History],
+    attempt: Callable[[Case], History],
+    watch: Callable[[Case], History],
     has_time: Callable[[], bool] = lambda: True,
 ) -> None:
     """`watch` makes a run that no law sees."""
 
     def trials() -> list[History]:
         while True:
-            first, *others = draw(space.strategy(), _SEED, _TRIALS)
-            runs = [attempt(first), *(attempt(start) for start in others if has_time())]
-            if not any([learn(space, history) for history in runs]):  # noqa: C419 - learn from each
+            starts = draw(space.strategy(), _SEED, _TRIALS)
+            first, *others = (Case({INPUT: Sample(start)}) for start in starts)
+            runs = [attempt(first), *(attempt(case) for case in others if has_time())]
+            has_learnt = any([learn(space, history) for history in runs])  # noqa: C419 - from each
+            lessons = (open_dicts.learn_uses(space, run, watch) for run in runs if has_time())
+            if not (has_learnt or any(lessons)):
                 return runs
 
     if space.guessing:
@@ -45,17 +50,8 @@ def calibrate(
             space.retype(key, kind)
             scores.append((sum(map(_progress, trials())), kind))
         space.retype(key, max(scores, key=lambda score: score[0])[1])
-    before = trials() if space.holding_dicts else []
-    if before and all(history.error is not None for history in before):
-        declared = {key: space.fields[key].type for key in space.holding_dicts}
-        used = open_dicts.types_by_use(space, before[0].case.start, watch)
-        for key, kind in used.items():
-            space.retype(key, kind)
-            if key in space.withheld:
-                space.require(key)
-        if used and sum(map(_progress, trials())) < sum(map(_progress, before)):
-            for key in used:
-                space.retype(key, declared[key])
+    if space.open_dicts:
+        trials()
 
 
 def learn(space: InputSpace, history: History) -> bool:

@@ -16,7 +16,7 @@ import re
 import types
 import uuid
 from collections import abc
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
@@ -66,12 +66,13 @@ class CannotGenerate(Exception):
 class Values:
     """Makes strategies. `loose_keys` are looked up by the code in dicts with no declared keys.
 
-    `offered` gives the team's own values for a field.
+    `offered` gives the team's own values for a field. The fields kept `apart` get no loose key.
     """
 
     loose_keys: Sequence[str] = ()
     offered: Callable[[Field], list[Any]] = lambda field: []
     within: tuple[Any, ...] = ()
+    apart: Collection[str] = ()
 
     def of(self, annotation: Any, name: str, suggested: Sequence[Any] = ()) -> Strategy:
         kind, metadata = unwrap(annotation)
@@ -179,7 +180,12 @@ class Values:
             item_type = int
         pairs = st.tuples(self.of(key_type, name), self.of(item_type, name))
         dicts = self._lists(pairs, limits).map(dict)
-        if key_type is str and self.loose_keys and dict not in self.within:
+        if (
+            key_type is str
+            and self.loose_keys
+            and dict not in self.within
+            and name not in self.apart
+        ):
             nested = replace(self, within=(*self.within, dict))
             shaped = st.fixed_dictionaries(
                 {key: nested.of(item_type, key) for key in self.loose_keys}

@@ -8,13 +8,13 @@ shows that it is needed.
 import contextlib
 import functools
 import operator
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from hypothesis import strategies as st
 
+from properties.audit.generate import offering
 from properties.audit.generate.annotations import Field, fields_of, is_record, is_valid_json, unwrap
 from properties.audit.generate.from_type import (
     CannotGenerate,
@@ -25,12 +25,16 @@ from properties.audit.generate.from_type import (
     names_in,
 )
 from properties.audit.generate.key_usage import GraphCode
-from properties.audit.generate.offering import Offered, fitting
+from properties.audit.generate.offering import Offered
+from properties.audit.generate.parts import Pick, first, picked
+from properties.audit.generate.uses import Use, fitted, has_form_of
 from properties.audit.generate.watching import MADE_UP
 from properties.compat.hypothesis import sample
 from properties.compat.langgraph.shape import ROOT, Shape
 from properties.errors import UsageError
 from properties.sameness import snapshot
+
+_OFFERINGS = 16
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Start:
 
 
 class InputSpace:
+    """`uses` has what the code reads of each of the `open_dicts`, as learnt from some `crashes`."""
+
     def __init__(self, shape: Shape, *, with_context: bool, offered: Offered) -> None:
         self._shape, self.offered = shape, offered
         self.fields = {each.name: each for each in self._declared()}
@@ -68,7 +74,9 @@ class InputSpace:
         everything = [*self.fields.values(), *self._context]
         self.declared = {*shape.keys, *(name for each in everything for name in names_in(each))}
         self.loose_keys = [key for key in self._looked_up if key not in self.declared][:12]
-        self._values = Values(self.loose_keys, functools.partial(fitting, offered))
+        self._values = Values(self.loose_keys, functools.partial(offering.fitting, offered))
+        self.uses: dict[str, Use] = {}
+        self.crashes: set[object] = set()
         self._needed: set[str] = set()
         self._formatted: set[str] = set()
 
@@ -77,8 +85,17 @@ class InputSpace:
         return [each.name for each in self._passed() if unwrap(each.type)[0] is Any]
 
     @property
-    def holding_dicts(self) -> list[str]:
-        return [name for name, each in self.fields.items() if "dict" in repr(each.type).lower()]
+    def open_dicts(self) -> dict[str, type]:
+        """The keys that hold a `dict` whose keys are not declared, or a `list` of such."""
+        kinds: dict[str, type] = {}
+        for key, each in self.fields.items():
+            kind = unwrap(each.type)[0]
+            for member in get_args(kind) if type(None) in get_args(kind) else [kind]:
+                if is_open_dict(member):
+                    kinds[key] = dict
+                elif get_origin(member) is list and any(map(is_open_dict, get_args(member))):
+                    kinds[key] = list
+        return kinds
 
     def withhold(self, keys: Iterable[str]) -> None:
         conversations = [
@@ -134,9 +151,13 @@ class InputSpace:
 
     def strategy(self) -> st.SearchStrategy[Start]:
         fields = self._passed()
-        inputs = self._record(self._values, fields, "--inputs")
+        inputs = self._record(replace(self._values, apart=self.open_dicts), fields, "--inputs")
         if self.fields and not self._open:
             inputs = self._never_empty(inputs, fields)
+        if uses := self.uses:
+            inputs = inputs.flatmap(
+                lambda keys: picked(functools.partial(self._fitted, keys, uses))
+            )
         return st.builds(
             self._start, inputs, self._record(self._values, self._context, "--context")
         )
@@ -147,7 +168,7 @@ class InputSpace:
         if key not in fields or holds_messages(kind := fields[key].type, key):
             return True
         if key in self._formatted and part == "input":
-            return _outline(value) in map(_outline, get_args(kind))
+            return has_form_of(value, get_args(kind))
         return is_valid_json(kind, value)
 
     def may_leave_out(self, key: str) -> bool:
@@ -164,7 +185,20 @@ class InputSpace:
             start = replace(start, input=given | self._simplest(keys, "--inputs"))
         if settings:
             start = replace(start, context=context | self._simplest(settings, "--context"))
+        if is_record and (full := self._fitted(start.input, self.uses, first)) != start.input:
+            start = replace(start, input=full)
         return start
+
+    def _fitted(self, given: Mapping[str, Any], uses: Mapping[str, Use], pick: Pick) -> Any:
+        """An input whose open dicts have all that the code reads of them."""
+        full = dict(given)
+        for key in [key for key in self.open_dicts if key in uses and key in given]:
+            use = Use(items=uses[key]) if type(given[key]) is list else uses[key]
+            full[key] = fitted(given[key], use, pick, key)
+            if self.offered and full[key] != given[key]:
+                seed = pick(key, [None, *range(_OFFERINGS)])
+                full[key] = offering.within(full[key], self.offered, seed)
+        return full
 
     def _is_stale(self, key: str, given: Mapping[str, Any]) -> bool:
         if key not in given:
@@ -205,11 +239,9 @@ class InputSpace:
             return inputs
         if fields:
             return inputs.filter(bool)
-        first = replace(next(iter(self.fields.values())), required=True)
-        blank = [each for each in first.suggested[:1] if isinstance(each, str | int | float)]
-        if not blank:
-            blank = [sample(self._record(self._values, [first], "--inputs")).value[first.name]]
-        return st.just({first.name: blank[0]})
+        key = replace(next(iter(self.fields.values())), required=True)
+        blank = [each for each in key.suggested[:1] if isinstance(each, str | int | float)]
+        return st.just({key.name: blank[0]} if blank else self._simplest([key], "--inputs"))
 
     def _record(self, values: Values, fields: list[Field], option: str) -> Strategy:
         with contextlib.suppress(CannotGenerate):
@@ -260,11 +292,6 @@ class InputSpace:
             keys = self._shape.keys_of(schema)
             return [Field(key, self._shape.type_of(key), required=True) for key in keys]
         return [each for each in fields_of(schema) if each.name in self._shape.keys]
-
-
-def _outline(text: Any) -> str:
-    """The form of a date or a number, whatever its digits."""
-    return re.sub(r"-?\d+(\.\d+)?", "0", str(text))
 
 
 def _is_loose(annotation: Any, within: tuple[Any, ...] = ()) -> bool:

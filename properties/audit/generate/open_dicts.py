@@ -1,80 +1,98 @@
-"""Give the input dicts whose keys are not declared the types that the code's use of them shows."""
+"""Learn what belongs in an input's dict whose keys are not declared, from a run that it failed."""
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, get_args, get_origin
+from typing import Any
 
-from typing_extensions import TypedDict
-
+from properties.audit.core.case import INPUT, Case
 from properties.audit.core.history import History
-from properties.audit.generate.annotations import unwrap
-from properties.audit.generate.input_space import InputSpace, Start, is_open_dict
+from properties.audit.generate.input_space import InputSpace
 from properties.audit.generate.parts import first
 from properties.audit.generate.uses import UNKNOWN, Use, fitted
+from properties.audit.generate.vocabulary import words_sought
 from properties.audit.generate.watching import Watch, handed_out
-from properties.compat.langgraph.trace import Call
 
 _MOST_TRIALS = 24
-_SCALARS: dict[object, Any] = {"number": int, "flag": bool, "mapping": dict[str, Any]}
 
 
-def types_by_use(
-    space: InputSpace, start: Start, run: Callable[[Start], History]
-) -> dict[str, Any]:
-    """For each key that holds such a dict, or a list of them, into which the code looks.
+def learn_uses(space: InputSpace, crash: History, run: Callable[[Case], History]) -> bool:
+    """Whether the run gets past its crash with dicts that have what the code reads of them.
 
-    They are tried together, since what one lacks may hide how another is used. A key that is
-    withheld joins them once a node has failed on its empty dict.
+    They do from now on. All are watched together, since what one lacks may hide how another is
+    used. `run` makes a run that no law sees.
     """
-    kinds = {key: unwrap(space.fields[key].type)[0] for key in space.holding_dicts}
-    lists = [
-        key
-        for key, kind in kinds.items()
-        if get_origin(kind) is list and any(map(is_open_dict, get_args(kind)))
-    ]
-    open_keys = [key for key, kind in kinds.items() if key in lists or is_open_dict(kind)]
-    uses = {key: Use() for key in open_keys if key not in space.withheld}
-    if not (open_keys and isinstance(start.input, dict)):
-        return {}
+    start, place = crash.case.start, _place(crash)
+    is_read = any(read.key in space.open_dicts for read in crash.reads)
+    if not (crash.error and is_read and isinstance(start.input, dict)) or place in space.crashes:
+        return False
+    space.crashes.add(place)
+    uses = {key: Use(is_json=True) for key in space.open_dicts if key not in space.withheld}
+    uses |= copy.deepcopy(space.uses)
     has_items = True
     for _ in range(_MOST_TRIALS):
-        known = repr(uses)
-        dicts = {key: _watched(key, use, has_items=has_items) for key, use in uses.items()}
-        given = {key: [value] if key in lists else value for key, value in dicts.items()}
-        history = run(replace(start, input={**start.input, **given}))
-        _learn_from_error(uses, open_keys, history)
+        known, watch = repr(uses), Watch(on=True)
+        given = dict(start.input)
+        for key, use in uses.items():
+            watched = _watched(key, start.input.get(key), use, watch, has_items=has_items)
+            given[key] = [watched] if space.open_dicts[key] is list else watched
+        trial = run(crash.case.with_values({INPUT: replace(start, input=given)}))
+        _learn_from_conditions(watch, trial)
+        _learn_from_error(space, uses, trial)
         if repr(uses) == known:
-            if not (history.error and has_items):
+            if not (trial.error and has_items):
                 break
             has_items = False  # a loop over them may be what fails, and hide what comes after it
-    records = {key: _record(use, space.loose_keys) for key, use in uses.items() if use.keys}
-    return {
-        key: list[record] if key in lists else record  # type: ignore[valid-type]
-        for key, record in records.items()
-    }
+    uses = {key: use for key, use in uses.items() if use.keys}
+    if _place(trial) == place or repr(uses) == repr(space.uses):
+        return False
+    space.uses = uses
+    for key in uses.keys() & space.withheld:
+        space.require(key)
+    return True
 
 
-def _watched(key: str, use: Use, *, has_items: bool) -> Any:
-    watch = Watch(on=True)
-    known = {name: fitted(UNKNOWN, part, first, name) for name, part in use.keys.items()}
-    if not has_items:
-        known = {name: [] if type(part) is list else part for name, part in known.items()}
+def _place(history: History) -> object:
+    return history.location, type(history.error), history.missed_key
+
+
+def _watched(key: str, given: Any, use: Use, watch: Watch, *, has_items: bool) -> Any:
+    """A dict with the keys that are known so far, whose values stay those that led to the crash."""
+    kept = {name: given[name] for name in use.keys if type(given) is dict and name in given}
+    known = fitted(kept, use, first)
+    for name in [name for name, part in known.items() if type(part) is list]:
+        known[name] = known[name][:1] if has_items else []
+        use.keys[name].tested |= not has_items
     value = handed_out(known, use, lambda: watch)
-    if isinstance(value, dict):
-        value[_mark(key)] = UNKNOWN
+    value[_mark(key)] = UNKNOWN
     return value
 
 
-def _learn_from_error(uses: dict[str, Use], open_keys: Sequence[str], history: History) -> None:
-    """A reducer may hand the nodes a plain copy, which shows a wanted key only by its error."""
-    missed = history.error.args[:1] if isinstance(history.error, KeyError) else ()
-    latest: dict[Call | None, str] = {}
-    for read in history.reads:
-        if read.key in open_keys:
-            latest[read.call] = read.key
-        elif (read.key,) == missed and read.lacking is not None:
-            if not read.lacking and read.call in latest:
-                uses.setdefault(latest[read.call], Use())
+def _learn_from_conditions(watch: Watch, trial: History) -> None:
+    """A watched text shows neither a parser's format nor a comparison with an enum by itself."""
+    for condition in trial.conditions:
+        if condition.operator == "parses" and (use := watch.texts.get(condition.left.value)):
+            use.examples = use.examples or condition.right.value
+        elif condition.operator in ("==", "in"):
+            for text, word in words_sought(condition):
+                use = watch.texts.get(text.value) if type(text.value) is str else None
+                if use and word not in (*use.compared, *watch.texts):
+                    use.compared.append(word)
+
+
+def _learn_from_error(space: InputSpace, uses: dict[str, Use], trial: History) -> None:
+    """A reducer may hand the nodes a plain copy, which shows a wanted key only by its error.
+
+    A key that callers were not thought to pass joins in once a node has failed on its empty dict.
+    """
+    missed = trial.error.args[:1] if isinstance(trial.error, KeyError) else ()
+    latest = None
+    for read in (read for read in trial.reads if read.call is trial.crashed):
+        if read.key in space.open_dicts:
+            latest = read.key
+        elif read.lacking is not None and ((read.key,) == missed or trial.failed_on_none):
+            if latest and not read.lacking:
+                uses.setdefault(latest, Use(is_json=True))
             for key, use in uses.items():
                 if _mark(key) in read.lacking:
                     use.key(read.key)
@@ -83,16 +101,3 @@ def _learn_from_error(uses: dict[str, Use], open_keys: Sequence[str], history: H
 def _mark(key: str) -> str:
     """An entry by which a copy of the dict is known."""
     return f"from {key}"
-
-
-def _record(use: Use, loose: Sequence[str] = ()) -> Any:
-    parts = dict.fromkeys(loose, Any) | {key: _type_of(part) for key, part in use.keys.items()}
-    return TypedDict("Used", parts)  # type: ignore[operator]
-
-
-def _type_of(use: Use) -> Any:
-    if use.keys:
-        return _record(use)
-    if use.items and use.kind != "text":
-        return list[_type_of(use.items)]  # type: ignore[misc]
-    return _SCALARS.get(use.kind, str)

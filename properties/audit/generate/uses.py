@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -101,6 +102,12 @@ def json_in(text: str) -> Any:
         return None
 
 
+def has_form_of(text: Any, examples: Iterable[Any]) -> bool:
+    """Whether it is one of these dates, numbers or words, whatever its digits."""
+    forms = [re.sub(r"-?\d+(\.\d+)?", "0", str(each)) for each in (text, *examples)]
+    return forms[0] in forms[1:]
+
+
 def _is_no_mapping(use: Use) -> bool:
     return bool(use.items) or use.kind in ("text", "number")
 
@@ -111,7 +118,7 @@ def _scalar(text: str, use: Use, pick: Pick, path: str) -> Any:
         return pick(path, [*numbers, 1, 2])
     if use.kind == "flag" or (use.compared and all(type(each) is bool for each in use.compared)):
         return pick(path, [True, False])
-    if use.examples and text not in use.examples:
+    if use.examples and not has_form_of(text, use.examples):
         return pick(path, use.examples)
     if text != UNKNOWN:
         return text

@@ -1,7 +1,7 @@
 """The words that the user's code has been seen to look for, for made-up replies and answers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from properties.audit.core.observations import VARIABLE, Condition, Operand
@@ -14,12 +14,14 @@ class Vocabulary:
     """Only words that stand in the source are kept, so none is a secret, an id or a time.
 
     `is_written` says whether one does. `choices` has, by node and key, the words and truth values
-    that the node or its router tested that key for.
+    that the node or its router tested that key for. `awaited` has, by node, the words that were
+    looked for in a reply of its model.
     """
 
     def __init__(self, is_written: Callable[[str], bool]) -> None:
         self.words: tuple[str, ...] = ()
         self.choices: dict[str, dict[str, list[str | bool]]] = defaultdict(dict)
+        self.awaited: dict[str, list[str]] = defaultdict(list)
         self._is_written = is_written
         self._of_node: dict[str, list[str]] = defaultdict(list)
         self._of_probe: dict[object, set[object]] = defaultdict(set)
@@ -39,14 +41,21 @@ class Vocabulary:
         routers = (router for _, shape in graph.walk() for router in shape.routers)
         self._add(answer for router in routers for answer in router.ends or ())
 
-    def learn(self, conditions: Iterable[Condition]) -> bool:
-        """Returns whether any word or choice was new."""
+    def learn(self, conditions: Iterable[Condition], replies: Mapping[str, str]) -> bool:
+        """Returns whether anything was new. `replies` has the node that got each text."""
         has_grown = False
+        nodes = {_bare(text): node for text, node in replies.items() if text.strip()}
         for condition in conditions:
             node = condition.call.path if condition.call else ""
             known = self._of_probe[condition.probe, node]
-            for tested, value in _sought(condition) if len(known) < _MOST_OF_A_PROBE else ():
-                if value in known or not (isinstance(value, bool) or self._is_written(value)):
+            for tested, value in words_sought(condition) if len(known) < _MOST_OF_A_PROBE else ():
+                if not (isinstance(value, bool) or self._is_written(value)):
+                    continue
+                asker = nodes.get(_bare(tested.value)) if type(tested.value) is str else None
+                if asker and isinstance(value, str) and value not in self.awaited[asker]:
+                    self.awaited[asker].append(value)
+                    has_grown = True
+                if value in known:
                     continue
                 known.add(value)
                 has_grown = True
@@ -73,7 +82,7 @@ def unset_passwords(conditions: Iterable[Condition]) -> Iterator[str]:
                 yield str(variable.key).removeprefix(VARIABLE)
 
 
-def _sought(condition: Condition) -> Iterator[tuple[Operand, str | bool]]:
+def words_sought(condition: Condition) -> Iterator[tuple[Operand, str | bool]]:
     """Each value that the condition looks for, with the operand in which it looks."""
     left, right = condition.left, condition.right
     pairs: list[tuple[Operand, Any]] = []
@@ -93,3 +102,7 @@ def _sought(condition: Condition) -> Iterator[tuple[Operand, str | bool]]:
         for tested, value in pairs
         if isinstance(value, bool) or (isinstance(value, str) and value.strip())
     )
+
+
+def _bare(text: str) -> str:
+    return text.strip().casefold()

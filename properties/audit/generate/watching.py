@@ -127,11 +127,16 @@ class _Watched:
         value = fitted(UNKNOWN, use, first, name)
         return handed_out(value, use, self._watching)
 
+    def _use_of(self, key: str) -> Use:
+        """A key may be made up too. Only in a trial run does it have a number of its own."""
+        is_numbered = type(key) is _Text and key.startswith(UNKNOWN)
+        return self._use.key(UNKNOWN if is_numbered else str.__str__(key))
+
     def _looked_up(self, key: Any, default: Any = None) -> Any:
         if not isinstance(key, str) or _FAILURE.search(key):
             self._use.kind = self._use.kind or "mapping"
             return default
-        use = self._use.key(key)
+        use = self._use_of(key)
         if isinstance(default, list | tuple):
             use.item()
         kinds: dict[type, Any] = {dict: "mapping", int: "number", float: "number", bool: "flag"}
@@ -155,7 +160,7 @@ class _Mapping(_Watched, dict[str, Any]):
     def __missing__(self, key: Any) -> Any:
         if isinstance(key, slice):
             return self._items()
-        return self._at(key) if isinstance(key, int) else self._part(key, self._use.key(key))
+        return self._at(key) if isinstance(key, int) else self._part(key, self._use_of(key))
 
     def __getitem__(self, key: Any) -> Any:
         return self.__missing__(key) if isinstance(key, slice) else super().__getitem__(key)
@@ -233,7 +238,7 @@ class _Text(_Callable, str):
     def __getitem__(self, key: SupportsIndex | slice | str) -> Any:
         if isinstance(key, slice) or not _by_user():
             return self if isinstance(key, slice) else str.__getitem__(self, key)  # type: ignore[index]
-        return self._part(key, self._use.key(key)) if isinstance(key, str) else self._at(int(key))
+        return self._part(key, self._use_of(key)) if isinstance(key, str) else self._at(int(key))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self._use.kind = self._use.kind or "mapping"
@@ -348,7 +353,7 @@ class Object(_Callable):
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
-            return self._part(key, self._use.key(key))
+            return self._part(key, self._use_of(key))
         return self._at(key) if isinstance(key, int) else self
 
     def __setitem__(self, key: Any, value: Any) -> None:

@@ -5,7 +5,6 @@ The functions are found in memory, so it does not matter when or how their modul
 
 import enum
 import linecache
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -19,8 +18,6 @@ from properties.audit.instrument.rewrite import InstrumentedFile
 from properties.isolation.instances import also_frozen
 
 _Namespace = dict[str, Any]
-
-_WORDS_OF_A_TEXT = 12
 
 
 class TooHot(BaseException):
@@ -57,11 +54,6 @@ class Instrumenter:
     def is_written(self, word: str) -> bool:
         """Whether a word stands in quotes in the source of a module that is covered."""
         return word in self._quoted
-
-    def is_written_twice(self, text: str) -> bool:
-        """Whether its first words stand in two places in those sources."""
-        words = r"\W+".join(re.findall(r"\w+", text)[:_WORDS_OF_A_TEXT])
-        return sum(len(re.findall(words, code)) for code in self._sources) > 1
 
     def statements(self) -> Iterator[Statement]:
         for file in filter(None, self._files.values()):

@@ -276,7 +276,8 @@ class _Rewriter(ast.NodeTransformer):
     def _statement(
         self, node: ast.stmt | ast.expr, before: Statement | None, gate: Gate, gate_line: int
     ) -> Statement:
-        made = Statement(self._file.name, node.lineno, self._function, before, gate, gate_line)
+        place = self._file.name, node.lineno, self._function
+        made = Statement(*place, before, gate, gate_line, isinstance(node, ast.Raise | ast.Assert))
         return self._file.statements.setdefault((node.lineno, node.col_offset), made)
 
     def _probe(

@@ -21,7 +21,7 @@ _OTHER_RECORDS = 5
 def suspect(history: History, rerun: Rerun) -> Condition | None:
     """The last lookup that found a record with the kind of blank on which the run has failed."""
     is_division = isinstance(history.error, ZeroDivisionError)
-    if not (is_division or is_about_none(history.error)):
+    if not (is_division or history.failed_on_none):
         return None
     for lookup in reversed(list(_hits(history))):
         values = scalars_in(to_json(lookup.right.value[lookup.left.value]))
@@ -30,10 +30,6 @@ def suspect(history: History, rerun: Rerun) -> Condition | None:
         if has_blank and is_own:
             return lookup
     return None
-
-
-def is_about_none(error: BaseException | None) -> bool:
-    return isinstance(error, TypeError | AttributeError) and "None" in str(error)
 
 
 def key_of(lookup: Condition) -> Any:

@@ -172,7 +172,7 @@ def _flaw(history: History, error: BaseException) -> str:
         is_lookup = source.number_at(history.location) in looked_up
         return "" if is_lookup else "Pass a value for that name, or correct it."
     # A None may be a key that callers pass, and that the audit left out.
-    if isinstance(error, TypeError | AttributeError) and not blanks.is_about_none(error):
+    if isinstance(error, TypeError | AttributeError) and not history.failed_on_none:
         return "The types that meet in this statement do not fit. Convert the value first."
     return ""
 

@@ -75,10 +75,13 @@ class FirstTurns:
             given = input_from_json(self._runner.graph, value, f"Input {number}")
             self._urgent.append(Case({INPUT: Sample(Start(given, context, number))}, real=True))
 
-    def try_again(self, case: Case) -> None:
-        """More is now known about which keys to pass, so the inputs are drawn anew."""
+    def try_again(self, case: Case | None) -> None:
+        """More is now known about what to pass, so the inputs are drawn anew.
+
+        The `case` that showed it is run again, since it may be the only way to its branch.
+        """
         self._drawn = None
-        if case.decisions[INPUT].strategy is None:  # it may be the only way to its branch
+        if case:
             self._urgent.append(self._up_to_date(case))
 
     def renew_patience(self) -> None:

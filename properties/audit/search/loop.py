@@ -18,8 +18,8 @@ from properties.audit.core.results import AuditResult
 from properties.audit.core.runner import Rerun, Runner
 from properties.audit.generate import offering
 from properties.audit.generate.calibration import calibrate, is_telling, learn
-from properties.audit.generate.input_space import Start
 from properties.audit.generate.json_form import to_json
+from properties.audit.generate.open_dicts import learn_uses
 from properties.audit.laws.completion import completes
 from properties.audit.laws.wording import listed
 from properties.audit.search.cache import CorpusCache
@@ -33,7 +33,7 @@ from properties.audit.search.obstacles import Obstacles
 from properties.audit.search.shrink_all import shrink_all
 from properties.audit.search.stored_threads import StoredThreads
 from properties.audit.search.within_tools import WithinTools
-from properties.compat.hypothesis import Sample, sample
+from properties.compat.hypothesis import sample
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
 
@@ -84,7 +84,7 @@ class Search:
         self._first.read_real_inputs()
         if self._options.strategy is None and self._first.wanted:
             with contextlib.suppress(Unsatisfiable, UsageError):  # the full draw reports it
-                calibrate(self._space, self._trial, self._watch, self._budget.may_prepare)
+                calibrate(self._space, self._trial, self._runner.informed, self._budget.may_prepare)
         cached, found_in_cache = self._try_cached()
         self._run_phases()
         # Only now do they join the corpus, so that up to here the seed alone decides.
@@ -180,8 +180,7 @@ class Search:
 
     def _run(self, phase: Phase, case: Case) -> None:
         before, history = self._runner.node_calls, self._runner.run(case)
-        if phase is self._first and self._teaches(history):
-            self._first.try_again(case)
+        if phase is self._first and self._teaches(case, history):
             return
         if phase is self._faults:
             turns = [turn for turn in history.turns if turn.faults]
@@ -205,14 +204,19 @@ class Search:
         runs = self._stored.runs + self._first.examples
         self._on_progress(f"{runs} runs, {reached} of {nodes} nodes{self._news}")
 
-    def _teaches(self, history: History) -> bool:
+    def _teaches(self, case: Case, history: History) -> bool:
         """Whether the run failed for want of a key or a format, which is passed from now on."""
-        is_generated = self._options.strategy is None and not history.case.real
-        if not (is_generated and history.earlier is None and learn(self._space, history)):
+        if self._options.strategy is not None or history.case.real or history.earlier:
             return False
-        if is_telling(self._space, history):
-            self._found.check(history, self._seen)
-        return True
+        if learn(self._space, history):
+            is_drawn = case.decisions[INPUT].strategy is not None
+            self._first.try_again(None if is_drawn else case)
+            if is_telling(self._space, history):
+                self._found.check(history, self._seen)
+            return True
+        if has_learnt := learn_uses(self._space, history, self._runner.informed):
+            self._first.try_again(history.case)
+        return has_learnt
 
     def _examine(self, history: History) -> bool:
         is_new = self._note(history)
@@ -244,14 +248,11 @@ class Search:
                 for value in answer.others()[:1]:
                     self._examine(self._runner.run(history.case.with_values({answer.site: value})))
 
-    def _trial(self, start: Start) -> History:
-        history = self._runner.informed(Case({INPUT: Sample(start)}))
+    def _trial(self, case: Case) -> History:
+        history = self._runner.informed(case)
         if is_telling(self._space, history):
             self._found.check(history, self._seen)
         return history
-
-    def _watch(self, start: Start) -> History:
-        return self._runner.attempt(Case({INPUT: Sample(start)}), detailed=False)
 
     def _report(self, hang: Hang) -> None:
         reason = f"The audit stopped early, because the graph {hang.what}."

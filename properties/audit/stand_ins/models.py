@@ -1,7 +1,8 @@
 """Decide what a model replies, however it is called.
 
 A reply is `{"content": text}` or `{"tool_calls": [{"name": ..., "args": ...}]}`. The first rounds
-of a loop are drawn, and then a sweep through all replies seeks its exit.
+of a loop are drawn, and then a sweep through all replies seeks its exit. The sweep takes turns
+with the words that the code has looked for in that node's replies.
 """
 
 import json
@@ -159,7 +160,12 @@ def _options(run: Run, request: Request, call: Call | None, use: Use) -> st.Sear
                 return st.just(_as_reply(last))
     if rounds < free:
         return picked(lambda pick: _reply(request, _some_tools(request, pick), pick, words, use))
-    return picked(lambda _: _reply(request, *_closing_tools(request, rounds - free), words, use))
+    is_text = not (request.tools or request.output or use.parsed)
+    awaited = run.learnt.vocabulary.awaited[call.path] if call and is_text else []
+    overtime, is_sweeping = divmod(rounds - free, 2) if awaited else (rounds - free, True)
+    if not is_sweeping:
+        return st.just({"content": awaited[overtime % len(awaited)]})
+    return picked(lambda _: _reply(request, *_closing_tools(request, overtime), words, use))
 
 
 def _quotes(run: Run, request: Request, call: Call | None, use: Use) -> bool:

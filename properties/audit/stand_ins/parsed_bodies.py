@@ -1,6 +1,7 @@
 """Learn the shape of a made-up answer from the Pydantic model to which the code hands it."""
 
 import contextlib
+import functools
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -113,8 +114,13 @@ def _learn(watch: Watch, use: Use | None, schema_of: Callable[[], Schema]) -> No
     if use is None:
         return
     with contextlib.suppress(PydanticUserError):  # a field that JSON cannot hold
-        schema = schema_of()
+        schema = _built_once(schema_of)
         _follow(watch, use, schema, schema.get("$defs", {}), ())
+
+
+@functools.lru_cache(maxsize=256)
+def _built_once(schema_of: Callable[[], Schema]) -> Schema:
+    return schema_of()
 
 
 def _follow(

@@ -94,8 +94,7 @@ def text(
 def use_here(run: Run, name: str) -> Use:
     """A helper may call one service for many callers, who each use the answer in their own way."""
     call = current_call.get()
-    callers = tuple((frame.f_code.co_filename, frame.f_lineno) for frame in source.own_frames())
-    key = (call and call.path, callers, name.partition("://")[0])
+    key = (call and call.path, source.own_lines(), name.partition("://")[0])
     use = run.learnt.uses.setdefault(key, Use())
     run.recording.guesses.append(use)
     return use

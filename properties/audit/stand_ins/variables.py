@@ -114,8 +114,11 @@ def placeholder_for(name: str) -> str:
     return next(values, PLACEHOLDER)
 
 
-def required(conditions: Iterable[Condition], ran: Iterable[Statement]) -> set[str]:
-    """The unset variables whose test led straight to a `raise`, even if that was caught."""
+def required(conditions: Iterable[Condition], ran: Iterable[Statement]) -> dict[str, Statement]:
+    """The unset variables whose test led straight to a `raise`, even if that was caught.
+
+    Any None looks like any other, so the test may have been of something else.
+    """
     unset = {
         (test.probe.file, test.probe.line): test.left.key.removeprefix(VARIABLE)
         for test in conditions
@@ -124,11 +127,11 @@ def required(conditions: Iterable[Condition], ran: Iterable[Statement]) -> set[s
         and test.left.key.startswith(VARIABLE)
     }
     return {
-        unset[place]
+        unset[place]: statement
         for statement in (ran if unset else ())
         if (place := (statement.file, statement.gate_line)) in unset
         and statement.gate == "true"
-        and source.is_deliberate(f"{statement.file}:{statement.line}")
+        and statement.refuses
     }
 
 

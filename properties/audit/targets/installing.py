@@ -37,6 +37,7 @@ from properties.audit.stand_ins import (
     retrieval,
     scheduler,
     services,
+    tasks,
     threads,
     tools,
     variables,
@@ -99,5 +100,6 @@ def _stand_ins(simulator: Simulator) -> Iterator[contextlib.AbstractContextManag
     yield tools.installed(run, simulator.memory, simulator.instrumenter)
     for module in (chat_clients, chance, crashes, scheduler, threads, parsed_bodies, instructions):
         yield module.installed(run)
+    yield tasks.installed(run)
     yield drawings.installed()
     yield debugger.installed()

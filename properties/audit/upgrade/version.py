@@ -9,12 +9,12 @@ from hypothesis.errors import Unsatisfiable
 from langgraph.types import Command
 
 from properties.audit.core import case as cases
-from properties.audit.core.case import INPUT, Case, Site, turn_name
+from properties.audit.core.case import Case, Site, turn_name
 from properties.audit.core.history import History
 from properties.audit.core.run import Script
 from properties.audit.core.runner import Runner
 from properties.audit.generate.calibration import calibrate, learn
-from properties.audit.generate.input_space import InputSpace, Start
+from properties.audit.generate.input_space import InputSpace
 from properties.audit.generate.json_form import typed
 from properties.audit.upgrade import questions
 from properties.audit.upgrade.callers import adapted
@@ -22,7 +22,6 @@ from properties.audit.upgrade.outcome import Outcome
 from properties.audit.upgrade.parts import Parts
 from properties.audit.upgrade.questions import Answers, Exchange
 from properties.audit.upgrade.rests import Rest
-from properties.compat.hypothesis import Sample
 from properties.compat.langgraph import storage
 from properties.compat.langgraph.stored_threads import as_callers_resume
 from properties.compat.langgraph.trace import Call
@@ -59,13 +58,9 @@ class Version:
 
     def succeed(self, renamed: dict[str, str]) -> None:
         """From now on its cases are another version's, so it has to know what its callers pass."""
-
-        def trial(start: Start) -> History:
-            return self.runner.informed(Case({INPUT: Sample(start)}))
-
         self.renamed = renamed
         with contextlib.suppress(Unsatisfiable, UsageError):
-            calibrate(self._space, trial, trial)
+            calibrate(self._space, self.runner.informed, self.runner.informed)
 
     def resumed(self, rest: Rest, repeat: int = 0) -> Outcome:
         """The rest of the thread's turn, or the next turn of one that had ended."""
