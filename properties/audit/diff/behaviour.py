@@ -8,10 +8,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from properties.audit.core.events import Answer, Effect, Event, ModelCall, StoreUse, ToolCall
+from properties.audit.core.events import (
+    Answer,
+    Effect,
+    Event,
+    InjectedFault,
+    ModelCall,
+    StoreUse,
+    ToolCall,
+)
+from properties.audit.core.faults import OUTAGE
 from properties.audit.core.history import History
 from properties.audit.core.results import DIFF_LAWS
-from properties.audit.diff.listening import Operation
+from properties.audit.diff.listening import Operation, Streamed
 from properties.audit.laws.places import of_call
 from properties.audit.laws.wording import describe
 from properties.audit.stand_ins.prompts import CALL_ID_PREFIX
@@ -28,6 +37,7 @@ _STORE_USES = {
     **dict.fromkeys(("put", "delete"), "write to the store"),
 }
 ENDING, RESULT, ENDLESS = "ending", "result", "does not end"
+STREAMED, TRIES = "streamed event", "tries of a model that is down"
 MODEL_CALLS, REQUESTS, BREAKPOINTS = "model calls", "requests", "stops at a breakpoint"
 
 _CALL_ID = re.compile(rf"(?<={re.escape(CALL_ID_PREFIX)})[0-9a-f]{{16}}")
@@ -106,9 +116,7 @@ class Describer:
                 facts[topic].append(Fact(self.value(value), numbers[call] if call else None))
             if why := _why_open(turn):
                 whole.open_turns[number] = why
-            whole.is_parallel |= any(
-                len({t.node for t in s.tasks}) > 1 for _, s in turn.trace.steps()
-            )
+            whole.is_parallel |= _is_parallel(turn)
             whole.read.update(read.key for read in turn.reads)
         whole.facts = dict(facts)
         return whole
@@ -156,6 +164,10 @@ def _calls(history: History) -> Iterator[tuple[int, Call]]:
         yield from ((number, call) for call in turn.trace.calls)
 
 
+def _is_parallel(turn: History) -> bool:
+    return any(len({task.node for task in step.tasks}) > 1 for _, step in turn.trace.steps())
+
+
 def _why_open(turn: History) -> str | None:
     if turn.stuck == "breakpoint" or (is_endless(turn.error) and turn.faults):
         return "a loop went on for too long"
@@ -185,6 +197,10 @@ def _observed(
         for call in turn.trace.calls:
             for pause in call.pauses or ():
                 yield Topic(number, PAUSES, "open question", is_set=True), pause.value, call
+    # One version would outlast an outage that ends the other. Parallel nodes may be cancelled.
+    for outage in (fault for fault in turn.of(InjectedFault) if fault.name == OUTAGE):
+        if not any(len(step.tasks) > 1 for _, step in turn.trace.steps()):
+            yield Topic(number, OUTCOME, TRIES), outage.times, outage.call
     requests = [event for event in turn.of(Operation) if event.name.endswith("request")]
     yield Topic(number, COST, MODEL_CALLS), len(turn.of(ModelCall)), None
     yield Topic(number, COST, REQUESTS), len(requests), None
@@ -217,6 +233,8 @@ def _of_event(event: Event, turn: int, files: Mapping[str, Any]) -> tuple[Topic,
         case ToolCall() if (event.has_acted or event.mode != "real") and "://" not in event.name:
             is_read = not event.has_acted
             return Topic(turn, EFFECTS, f"call of {event.name}", is_set=is_read), event.arguments
+        case Streamed():
+            return Topic(turn, OUTCOME, STREAMED), event.chunk
         case Answer():
             return Topic(turn, PAUSES, "question to a person"), event.question
         case ModelCall():

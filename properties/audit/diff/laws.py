@@ -12,7 +12,7 @@ from properties.audit.core.results import DIFF_LAWS, Severity, finding_id
 from properties.audit.core.runner import Rerun
 from properties.audit.diff import telling
 from properties.audit.diff.accepted import Accepted
-from properties.audit.diff.behaviour import COST, EFFECTS, OUTCOME, PAUSES, PROMPTS
+from properties.audit.diff.behaviour import COST, EFFECTS, OUTCOME, PAUSES, PROMPTS, STREAMED
 from properties.audit.diff.blame import Blame
 from properties.audit.diff.changes import Change, Changes
 from properties.audit.diff.differences import Difference, Runs, between, is_rewording
@@ -224,14 +224,14 @@ class Comparer:
             yield law, violation
 
     def _is_slight(self, difference: Difference, old: Runs) -> bool:
-        """New wording for a model, a new key in the result, or the loss of a key for inner use."""
+        """New wording for a model, a new event or key of the result, or an inner key's loss."""
         key = difference.topic.key
         if difference.topic.law == PROMPTS:
             words = self.changes.old.changed_words(), self.changes.new.changed_words()
             before, after = ([f.value for f in side] for side in (difference.old, difference.new))
             return is_rewording(before, after, *words)
         if key is None:
-            return False
+            return difference.topic.name == STREAMED and not difference.old
         was_output, is_output = key in self._old_parts.outputs, key in self._new_parts.outputs
         if was_output and not is_output:
             is_read = key in self._old_parts.read or key in old.first.read

@@ -10,6 +10,8 @@ from unittest import mock
 from urllib.parse import parse_qsl, urlsplit
 from weakref import WeakKeyDictionary
 
+from langchain_core.callbacks import AsyncCallbackManager, CallbackManager
+
 from properties.audit.core.case import Site
 from properties.audit.core.events import Event
 from properties.audit.core.observations import Statement
@@ -37,6 +39,13 @@ class Operation(Event):
     is_read: bool
 
 
+@dataclass(eq=False)
+class Streamed(Event):
+    """What the graph's code sent to whoever streams its run."""
+
+    chunk: Any
+
+
 class Listener:
     """`asked` has the uses of stand-ins in the current run, which a `prompter` may answer.
 
@@ -54,6 +63,7 @@ class Listener:
     def installed(self) -> Iterator[None]:
         self._runner.simulator.hooks.append(Hooks(before_run=self._begin))
         self._runner.simulator.run.script = Script(answer=self._known_answer)
+        self._runner.tracer.on_streamed = self._streamed
         wrappers: list[tuple[Any, str, Callable[..., Any]]] = [
             (Recording, "next_site", self._next_site),
             (Recording, "choose", self._choose),
@@ -61,6 +71,8 @@ class Listener:
             (services, "answer", self._service),
             (http, "_respond", self._request),
             (databases.Databases, "_on_statement", self._sql),
+            (CallbackManager, "on_custom_event", self._custom_event),
+            (AsyncCallbackManager, "on_custom_event", self._custom_event),
         ]
         with contextlib.ExitStack() as stack:
             for owner, name, wrapper in wrappers:
@@ -136,6 +148,13 @@ class Listener:
         original(owner, copy, statement, on_disk)
         if databases.is_write(statement):
             self._record("SQL statement", " ".join(statement.split()), is_read=False)
+
+    def _custom_event(self, original: Any, owner: Any, name: str, data: Any, **more: Any) -> Any:
+        self._streamed({"event": name, "data": data})
+        return original(owner, name, data, **more)
+
+    def _streamed(self, chunk: Any) -> None:
+        self._runner.recording.record(Streamed(current_call.get(), snapshot(chunk)))
 
     def _record(self, name: str, arguments: Any, *, is_read: bool) -> None:
         operation = Operation(current_call.get(), name, snapshot(arguments), is_read)

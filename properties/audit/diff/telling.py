@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from properties.audit.diff.behaviour import BREAKPOINTS, COST, ENDING, RESULT, Topic
+from properties.audit.diff.behaviour import BREAKPOINTS, COST, ENDING, RESULT, TRIES, Topic
 from properties.audit.diff.changes import Change
 from properties.audit.diff.differences import Difference, shared_start
 from properties.audit.laws import wording
@@ -16,7 +16,7 @@ def subject(topic: Topic) -> str:
     """What a topic is called in a sentence."""
     if topic.name == RESULT:
         return "the result" if topic.key is None else f"the result's {topic.key!r}"
-    is_count = topic.law == COST or topic.name == BREAKPOINTS
+    is_count = topic.law == COST or topic.name in (BREAKPOINTS, TRIES)
     return f"the number of {topic.name}" if is_count else f"the {topic.name}"
 
 

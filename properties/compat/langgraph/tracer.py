@@ -17,7 +17,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph import pregel
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
-from properties.compat.langgraph import graphs, storage
+from properties.compat.langgraph import custom_stream, graphs, storage
 from properties.compat.langgraph.internals import module, wrapped
 from properties.compat.langgraph.probes import Exchange, probed_nodes
 from properties.compat.langgraph.shape import ROOT, Router, Shape
@@ -58,6 +58,7 @@ class Tracer:
         self.root = Shape(graph)
         self.setup = RunSetup()
         self.on_store_use: Callable[..., None] | None = None
+        self.on_streamed: Callable[[Any], None] | None = None
         self._shapes = {id(shape.graph): shape for _, shape in self.root.walk()}
         self._nodes: dict[int, dict[str, Any]] = {}
         self._by_nodes: dict[int, Shape] = {}
@@ -180,6 +181,8 @@ class Tracer:
             runtime = config["configurable"].get("__pregel_runtime")
             setup.trace.context = getattr(runtime, "context", None)
         setup.trace.calls.append(call)
+        if self.on_streamed:
+            custom_stream.listen(config, self.on_streamed)
         if setup.prepare:
             exchange.state = setup.prepare(call, exchange.state)
         token = current_call.set(call)

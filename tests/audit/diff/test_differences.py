@@ -431,3 +431,65 @@ def test_of_a_long_statement_only_the_changed_stretch_is_shown(diff):
     [finding] = diff(source, {"brief": "kind"}, examples=1).failures()
     [was], [now] = rows(finding, "line was"), rows(finding, "line is")
     assert "Be brief" in was and "Be kind" in now and len(now) < 200
+
+
+PROGRESS = """
+    from langchain_core.callbacks import dispatch_custom_event
+    from langgraph.types import StreamWriter
+
+    class State(TypedDict):
+        n: int
+
+    def work(state, writer: StreamWriter):
+        writer({"done": state["n"]})
+        dispatch_custom_event("step", {"left": 2})
+
+    graph = row(State, work).compile()
+"""
+
+
+@pytest.mark.parametrize(
+    ("edits", "line"),
+    [({'state["n"]}': 'state["n"] + 1}'}, "writer("), ({'"left": 2': '"left": 3'}, "dispatch")],
+)
+def test_a_change_that_shows_only_in_a_streamed_event(diff, edits, line):
+    [finding] = diff(PROGRESS, edits).findings
+
+    assert (finding.law, finding.severity) == ("same-outcome", "fault")
+    assert finding.message.startswith("The streamed event") and blamed(finding).startswith(line)
+
+
+def test_a_new_streamed_event_is_a_note(diff):
+    result = diff(PROGRESS, {"    writer({": '    writer("started")\n    writer({'})
+
+    assert result.passed()
+    assert [each.message for each in result.findings] == ["The streamed event is new: 'started'."]
+
+
+def test_events_are_the_same_from_within_a_subgraph(diff):
+    nested = (
+        'StateGraph(State).add_node("inner", row(State, work).compile()).add_edge(START, "inner")'
+    )
+
+    assert not diff(PROGRESS, {"row(State, work)": nested}).findings
+
+
+def test_fewer_retries_of_a_model_are_a_difference(diff):
+    source = """
+        class State(TypedDict):
+            text: str
+
+        def ask(state):
+            for _ in range(4):
+                try:
+                    return {"text": model.invoke("Greet me.").content}
+                except Exception:
+                    continue
+            return {"text": "Sorry."}
+
+        graph = row(State, ask).compile()
+    """
+
+    [finding] = diff(source, {"range(4)": "range(3)"}).findings
+
+    assert finding.message == "The number of tries of a model that is down was 4, and is now 3."
