@@ -114,6 +114,17 @@ def test_keys_demonstrations_and_drawings(audit):
             assert os.getenv("LLM_MODEL") and (os.getenv("OLD_MODEL") or "own") == "own"
             graph = build(lambda state: os.environ["READ_LATE"] and None)
         """,
+        "choice": """
+            models = []
+            if os.getenv("FIRST_API_KEY") is not None:
+                models.append("first")
+            if os.getenv("SECOND_API_KEY") is not None:
+                models.append("second")
+            if not models:
+                raise SystemExit(1)
+            assert models == ["first"]
+            graph = build()
+        """,
         "script": """
             graph = build()
             open("picture.png", "wb").write(graph.get_graph().draw_mermaid_png())
@@ -131,7 +142,9 @@ def test_keys_demonstrations_and_drawings(audit):
     results, errors = audit(
         modules, env={"MAX_TOKEN": 512, "BLANK_API_KEY": "", "COVERAGE_LIMIT": 5}
     )
-    assert list(results) == ["keys", "script"] and all(map(clean, results.values())), errors
+    assert list(results) == ["keys", "choice", "script"] and all(map(clean, results.values())), (
+        errors
+    )
     [note] = results["script"]["findings"]
     assert "EOFError" in note["message"] and note["location"] == "script.py:15"
     assert "set SHOP_API_KEY to a placeholder" in errors and "with 'ok'" in errors

@@ -159,7 +159,10 @@ def _suspects(error: BaseException, missed: dict[str, _Line | None], *, loading:
         for name, (code, read) in reversed(bare.items()):
             if code is frame.f_code and 0 <= raised - read <= _NEARBY:
                 return [name]
-    return [name for name in bare if "none" in said or ("key" in said and is_secret(name))][-1:]
+    if "none" in said or "key" in said:
+        return [name for name in bare if "none" in said or is_secret(name)][-1:]
+    # Code that has a choice of providers may give up when it has found a key for none of them.
+    return list(filter(is_secret, bare))[:1] if type(error) in (SystemExit, RuntimeError) else []
 
 
 def _keys_of_settings(error: BaseException) -> list[str]:
