@@ -121,7 +121,7 @@ def test_keys_demonstrations_and_drawings(audit):
             if os.getenv("SECOND_API_KEY") is not None:
                 models.append("second")
             if not models:
-                raise SystemExit(1)
+                exit(1)
             assert models == ["first"]
             graph = build()
         """,
@@ -142,9 +142,8 @@ def test_keys_demonstrations_and_drawings(audit):
     results, errors = audit(
         modules, env={"MAX_TOKEN": 512, "BLANK_API_KEY": "", "COVERAGE_LIMIT": 5}
     )
-    assert list(results) == ["keys", "choice", "script"] and all(map(clean, results.values())), (
-        errors
-    )
+    assert list(results) == ["keys", "choice", "script"], errors
+    assert all(map(clean, results.values()))
     [note] = results["script"]["findings"]
     assert "EOFError" in note["message"] and note["location"] == "script.py:15"
     assert "set SHOP_API_KEY to a placeholder" in errors and "with 'ok'" in errors

@@ -1,7 +1,9 @@
 """Each law of threads and injected faults tells a faulty graph from its twin, at its own level."""
 
+import contextlib
 import importlib
 import operator
+import threading
 from typing import Annotated
 
 import pytest
@@ -209,3 +211,25 @@ def test_a_thread_ends_before_its_state_is_too_large_to_run():
     graph = chain(state, echo, inputs=keys(flag=bool)).compile(MemorySaver())
     result = brief(graph, later_turns=True, examples=1, turns=3)
     assert [each.key for each in result.findings if each.law == "keys-declared"] == ["large"]
+
+
+class Desk:
+    customer = None
+
+
+@pytest.mark.parametrize(
+    ("guard", "is_isolated"),
+    [(threading.Lock, True), (threading.RLock, True), (contextlib.nullcontext, False)],
+)
+def test_another_thread_runs_meanwhile_unless_a_lock_is_held(guard, is_isolated):
+    desk, gate = Desk(), guard()
+
+    def greet(state):
+        with gate:
+            desk.customer = state["customer"]
+            model.invoke("Think of a greeting.")
+            return {"greeting": f"Hello, {desk.customer}"}
+
+    graph = chain(keys(customer=str, greeting=str), greet, inputs=keys(customer=str))
+    result = brief(graph, faults=True, ignore=SKETCHY, timeout=3)
+    assert broken(result) == ([] if is_isolated else ["isolated"])

@@ -104,8 +104,9 @@ class Read:
 
 @dataclass(eq=False)
 class Observed:
-    """All that the probes saw in one turn."""
+    """All that the probes saw in one turn. `locks` has those that were taken, by their id."""
 
     statements: set[Statement] = field(default_factory=set)
     conditions: list[Condition] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
+    locks: dict[int, Any] = field(default_factory=dict)

@@ -35,7 +35,7 @@ _KINDS_OF_TEXT = ("isdigit", "isnumeric", "isdecimal", "isalpha", "isalnum", "is
 _OVERLAPS = ("intersection", "isdisjoint", "issubset", "issuperset", "BitAnd")
 _ORDERINGS = ("Lt", "LtE", "Gt", "GtE")
 WATCHED_CALLS = frozenset(
-    {"get", "getenv", "execute", "isinstance"}
+    {"get", "getenv", "execute", "isinstance", "acquire"}
     | {*_SEARCHES, *_PART_OF_TEXT, *_ENDS, *_KINDS_OF_TEXT, *_OVERLAPS}
 )
 
@@ -105,6 +105,11 @@ class Observer:
             self._note_read(probe, probe.name, value)
         return value
 
+    def entered(self, probe: Probe, manager: T) -> T:
+        if self._admits(probe) and hasattr(type(manager), "acquire"):
+            self._observed.locks[id(manager)] = manager
+        return manager
+
     def indexed(self, probe: Probe, container: Any, key: Any) -> Any:
         if not self._admits(probe):
             return key
@@ -150,6 +155,8 @@ class Observer:
             self._note_read(probe, f"{VARIABLE}{first}", result)
         elif name == "get" and issubclass(type(owner), dict):
             self._record_lookup(probe, owner, first, result, is_fixed=all(probe.literals[1:2]))
+        elif name == "acquire":
+            self.entered(probe, owner)
         elif name == "isinstance":
             self._record_type_test(probe, first, second)
         elif name == "execute" and isinstance(owner, sqlite3.Connection | sqlite3.Cursor):

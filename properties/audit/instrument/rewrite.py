@@ -145,6 +145,12 @@ class _Rewriter(ast.NodeTransformer):
         node.ifs = [self._tested(test) for test in node.ifs]
         return node
 
+    def visit_withitem(self, node: ast.withitem) -> ast.AST:
+        self.generic_visit(node)
+        if probe := self._probe(node.context_expr, "with", [], keeps=False):
+            node.context_expr = self._ask(node.context_expr, "entered", probe, node.context_expr)
+        return node
+
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         node.test = self._tested(node.test)
         node.body, node.orelse = self.visit(node.body), self.visit(node.orelse)

@@ -1,10 +1,8 @@
 """What a wait for something slow means: another thread may run, or the event loop is held."""
 
-import ast
 import asyncio
-import functools
 import inspect
-import re
+from typing import Any
 
 from properties.audit import source
 from properties.audit.core.events import Blocking
@@ -15,8 +13,6 @@ from properties.compat.langgraph.trace import current_call
 
 A_TOOL = "a tool"
 """Whether one waits at all cannot be told from its code."""
-
-_LOCK = re.compile(r"lock|sem(aphore)?\b|mutex|acquire|condition", re.I)
 
 
 def wait(run: Run, what: str, *, awaited: bool = False) -> None:
@@ -47,19 +43,11 @@ def _is_called_plainly() -> bool:
 
 def _may_stand_still(run: Run, node: str) -> bool:
     """The other thread would wait in vain for a lock that this one holds."""
-    if may_be_awaited(run, node):
-        return False
-    return not any(
-        _may_lock(each.f_code.co_filename, each.f_lineno) for each in source.own_frames()
-    )
+    locks = run.recording.observed.locks.values()
+    return not (may_be_awaited(run, node) or any(map(_is_held, locks)))
 
 
-@functools.lru_cache(maxsize=1024)
-def _may_lock(file: str, line: int) -> bool:
-    for node in ast.walk(source.syntax(file)):
-        if getattr(node, "lineno", line + 1) <= line <= (getattr(node, "end_lineno", 0) or 0):
-            if any(_LOCK.search(ast.unparse(item)) for item in getattr(node, "items", ())):
-                return True
-            if isinstance(node, source.Definition) and ".acquire(" in ast.unparse(node):
-                return True
-    return False
+def _is_held(lock: Any) -> bool:
+    """An RLock has `locked` only from Python 3.14 on, and a semaphore does not say."""
+    test = getattr(lock, "locked", None) or getattr(lock, "_is_owned", None)
+    return test is None or bool(test())
