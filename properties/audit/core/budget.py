@@ -32,6 +32,11 @@ class Budget:
     def seconds_left_to_search(self) -> float:
         return self._search_until - time.monotonic()
 
+    def part(self, share: float) -> Callable[[], bool]:
+        """A test of whether there is time, for work that may take that share of what is left."""
+        until = time.monotonic() + share * self.seconds_left_to_search()
+        return lambda: self.may_search() and time.monotonic() < until
+
     def may_search(self) -> bool:
         return not self._is_past(lambda: self._search_until)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from properties.audit import source
 from properties.audit.core import faults
+from properties.audit.core.budget import Budget
 from properties.audit.core.case import Case
 from properties.audit.core.events import ModelCall, ToolCall
 from properties.audit.core.history import History
@@ -35,6 +36,7 @@ _CALLS_OF_A_TOOL = 300
 _FIRST_GUESSES = 4
 _CALLS_IN_A_REPLY = 3
 _NODE_CALLS = 4_000
+_SHARE_OF_A_TOOL = 0.05
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,8 @@ class WithinTools:
     name = "calls of tools"
     share = 0.1
 
-    def __init__(
-        self, runner: Runner, space: InputSpace, corpus: Corpus, has_time: Callable[[], bool]
-    ) -> None:
-        self._runner, self._space, self._corpus, self._has_time = runner, space, corpus, has_time
+    def __init__(self, runner: Runner, space: InputSpace, corpus: Corpus, budget: Budget) -> None:
+        self._runner, self._space, self._corpus, self._budget = runner, space, corpus, budget
         options = runner.options
         acts_for_real = options.allow_network or options.allow_writes
         is_on = options.examples is None and not (acts_for_real or options.is_upgrade)
@@ -89,7 +89,7 @@ class WithinTools:
             if use.tool.name not in self._searched and self._corpus.has_gaps():
                 self._searched.add(use.tool.name)
                 search = _ToolSearch(use, self._runner, self._space, self._corpus.statements)
-                yield from search.cases(self._has_time)
+                yield from search.cases(self._budget.part(_SHARE_OF_A_TOOL))
 
 
 class _ToolSearch:
