@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from properties.grading.options import start_pool
+from properties.language import speaking
 from tests.corpus import entries, grade_entries
 
 
@@ -16,6 +17,7 @@ def main():
     parser.add_argument(
         "--own-step", action="store_true", help="grade a wrong solution on its own step alone"
     )
+    parser.add_argument("--lang", choices=["en", "ko"], default="en")
     options = parser.parse_args()
     corpus, complaints = entries(), 0
     if options.own_step:
@@ -23,7 +25,7 @@ def main():
             dataclasses.replace(each, must_pass=range(0)) if each.name.startswith("wrong") else each
             for each in corpus
         ]
-    with start_pool() as pool, tempfile.TemporaryDirectory() as folder:
+    with speaking(options.lang), start_pool() as pool, tempfile.TemporaryDirectory() as folder:
         for seed in range(1, options.seeds + 1):
             results = grade_entries(corpus, Path(folder), pool, seed=seed)
             for entry in corpus:

@@ -1,14 +1,16 @@
 """Speed and memory, as ratios in one run: python -m tests.benchmarks.speed [PART...]
 
-The parts are one, peers, class, scale, audit, upgrade and diff. With none named, all run.
+The parts are one, watch, peers, class, scale, audit, upgrade and diff. With none named, all run.
 """
 
 import json
 import random
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from tests.benchmarks.timing import FLOOR, JOBS, Command, medians, row, script
@@ -74,8 +76,33 @@ def one(scratch):
             for count in ("examples", "graph_runs", "histories")
         )
         effort = f"{inputs} inputs, {runs} on a graph, {histories} histories"
-        row(f"one right {lab} submission, {effort}", taken[lab] / taken["floor"], "floor", 2.0)
+        row(f"one right {lab} submission, {effort}", taken[lab] / taken["floor"], "floor", 1.5)
         row(f"one wrong {lab} submission", taken[f"wrong {lab}"] / taken[lab], "right", 1.5)
+
+
+def watch(scratch):
+    """From a save to the new score, for a learner whose module is right and one whose is not."""
+    for lab in LABS:
+        (wrong,) = (each for each in entries() if each.name == f"wrong-{lab}-{WRONG[lab]}")
+        right = shutil.copytree(ROOT / "labs" / lab, scratch / f"right-{lab}")
+        for kind, folder in (("right", right), ("wrong", wrong.write(scratch / lab))):
+            ratio = statistics.median(saves_over_the_floor(folder / f"{lab}.py"))
+            row(f"--watch, a {kind} {lab} submission", ratio, "floor", 0.5)
+
+
+def saves_over_the_floor(module, rounds=3):
+    arguments = [script("graphlaws"), "grade", module.parent, "--watch", "--jobs", str(JOBS)]
+    quiet = {"stderr": subprocess.DEVNULL, "text": True}
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, **quiet) as watcher:
+        scores = (line for line in watcher.stdout if line.startswith("Score"))
+        next(scores)
+        for number in range(rounds):
+            floor, started = Command(FLOOR).seconds(), time.perf_counter()
+            with module.open("a", encoding="utf-8") as file:
+                file.write(f"\nSAVE = {number}\n")
+            next(scores)
+            yield (time.perf_counter() - started) / floor
+        watcher.terminate()
 
 
 def peers(scratch):
@@ -191,6 +218,7 @@ def diff(scratch):
 
 PARTS = {
     "one": one,
+    "watch": watch,
     "peers": peers,
     "class": class_,
     "scale": scale,
