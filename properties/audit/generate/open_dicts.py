@@ -28,7 +28,7 @@ def learn_uses(space: InputSpace, crash: History, run: Callable[[Case], History]
         return False
     space.crashes.add(place)
     uses = {key: Use(is_json=True) for key in space.open_dicts if key not in space.withheld}
-    uses |= copy.deepcopy(space.uses)
+    uses |= {key: copy.deepcopy(use) for key, use in space.uses.items() if key in space.open_dicts}
     has_items = True
     for _ in range(_MOST_TRIALS):
         known, watch = repr(uses), Watch(on=True)
@@ -58,8 +58,10 @@ def _place(history: History) -> object:
 
 def _watched(key: str, given: Any, use: Use, watch: Watch, *, has_items: bool) -> Any:
     """A dict with the keys that are known so far, whose values stay those that led to the crash."""
-    kept = {name: given[name] for name in use.keys if type(given) is dict and name in given}
-    known = fitted(kept, use, first)
+    given = given if type(given) is dict else {}
+    known = {
+        name: fitted(given.get(name, UNKNOWN), part, first, name) for name, part in use.keys.items()
+    }
     for name in [name for name, part in known.items() if type(part) is list]:
         known[name] = known[name][:1] if has_items else []
         use.keys[name].tested |= not has_items
