@@ -35,6 +35,11 @@ def gets(state: Question):
     return {"answer": state.get("plan", "none")}
 
 
+def falls_back_on_settings(state: Question):
+    settings = {name: {}.get(name) for name in ("plan", "tone")}
+    return {"answer": state.get("plan", settings["plan"])}
+
+
 class Writer:
     def write(self, state: Question):
         return {"answer": state.get("plan", "none")}
@@ -61,7 +66,7 @@ def routes_by_whole(state: Whole):
     return "last" if state["plan"] else END
 
 
-@pytest.mark.parametrize("node", [indexes, gets, Writer().write])
+@pytest.mark.parametrize("node", [indexes, gets, falls_back_on_settings, Writer().write])
 def test_a_node_whose_annotation_lacks_the_key(node):
     builder = chain(Whole, plans, inputs=Question).add_edge("n0", "last")
     option = "input_schema" if hasattr(builder, "state_schema") else "input"

@@ -43,4 +43,5 @@ def _is_withheld(history: History, call: Call, key: str) -> bool:
 def _is_optional(history: History, call: Call, key: str) -> bool:
     """Whether the call sets the key itself, or tests for it."""
     tests = (test for test in history.conditions if test.call is call and test.operator == "in")
-    return key in call.mutated or any(test.left.value == key for test in tests)
+    of_state = (test for test in tests if call.was_given(test.right.value))
+    return key in call.mutated or any(test.left.value == key for test in of_state)
