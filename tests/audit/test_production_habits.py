@@ -14,6 +14,7 @@ from typing import Annotated, Any
 import pytest
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, MessagesState
+from langgraph.types import interrupt
 from pydantic import BaseModel
 
 from properties.audit.generate.from_schema import value_for
@@ -253,3 +254,18 @@ def test_a_loop_ends_on_the_one_word_among_many_that_is_awaited_from_the_model()
     builder.add_conditional_edges("n1", lambda s: END if s["verdict"] == "mint" else "n1")
     result = brief(builder, examples=10)
     assert result.finished == result.examples
+
+
+def test_an_answer_gets_its_keys_on_a_path_that_the_first_trials_left():
+    def look(state):
+        try:
+            return {"found": fetched()["score"] > 0}
+        except ValueError:
+            return {"found": False}
+
+    def ask(state):
+        return {"flag": interrupt("Nothing was found.").get("action") == "retry"}
+
+    builder = chain(keys(flag=bool, found=bool), look, inputs=keys(flag=bool)).add_node(ask)
+    builder.add_conditional_edges("n0", lambda state: END if state["found"] else "ask")
+    assert not brief(builder, examples=20).nodes_not_reached

@@ -100,16 +100,16 @@ class Runner:
             if self._learn_from(history):
                 history = self.attempt(case)
                 continue
-            path = {*history.nodes, *history.guesses, *history.statements}
-            path.add((history.location, history.missed_key))
-            if not history.guesses or path <= self._watched:
+            if not history.guesses or _path(history) <= self._watched:
                 break
-            self._watched |= path
             known = [repr(self.learnt.uses)]
             while len(known) < _MAX_TRIALS and known[-1] not in known[:-1]:
-                self.attempt(case, watched=True, detailed=False)
+                trial = self.attempt(case, watched=True, detailed=False)
                 known.append(repr(self.learnt.uses))
-            if known[-1] != known[0]:
+            if known[-1] == known[0]:
+                self._watched |= _path(history)
+            else:  # with the new values, the trials may have gone another way
+                self._watched |= _path(history) & _path(trial)
                 history = self.attempt(case)
         return history
 
@@ -190,6 +190,11 @@ class Runner:
         nodes = max(len(shape.nodes) for _, shape in self.graph.walk())
         # A few rounds show that a loop goes on. Its law follows it further if it tests a count.
         return (60 if INSISTING.isdisjoint(case.faults.values()) else 16) + 2 * nodes
+
+
+def _path(history: History) -> set[object]:
+    ending = history.location, history.missed_key
+    return {*history.nodes, *history.guesses, *history.statements, ending}
 
 
 class Rerun:
