@@ -245,7 +245,9 @@ def _of_event(event: Event, turn: int, files: Mapping[str, Any]) -> tuple[Topic,
 def _prompt(request: Request) -> dict[str, Any]:
     parts = {
         "messages": list(request.messages),
-        "tools": {tool.name: tool.schema for tool in request.tools},
+        "tools": {
+            tool.name: {**tool.schema, "description": tool.description} for tool in request.tools
+        },
         "must call": request.must_call,
         "output": request.output and request.output.schema,
         "settings": getattr(request.provider.model, "_identifying_params", None),

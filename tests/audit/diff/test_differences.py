@@ -493,3 +493,30 @@ def test_fewer_retries_of_a_model_are_a_difference(diff):
     [finding] = diff(source, {"range(4)": "range(3)"}).findings
 
     assert finding.message == "The number of tries of a model that is down was 4, and is now 3."
+
+
+def test_a_tools_new_description_is_a_reworded_prompt(diff):
+    source = """
+        from langchain_core.tools import tool
+        from properties import StandInModel
+
+        model = StandInModel()
+
+        class State(TypedDict):
+            text: str
+
+        @tool
+        def look_up(word: str) -> str:
+            '''Look up a word.'''
+            return word
+
+        def ask(state):
+            return {"text": model.bind_tools([look_up]).invoke("Greet me.").content}
+
+        graph = row(State, ask).compile()
+    """
+
+    [finding] = diff(source, {"a word.": "a rare word."}).findings
+
+    assert (finding.law, finding.severity) == ("same-prompts", "note")
+    assert "Look up a rare word." in finding.message
