@@ -86,6 +86,17 @@ def own_lines() -> Lines:
     return (*running, *task_started_from.get()[:_MOST_OUTER_LINES])
 
 
+def is_called_by_user() -> bool:
+    """Whether only Python's own code and ours lies between the user's and here."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if is_own(frame.f_code.co_filename):
+            return True
+        if package != "properties" and package not in sys.stdlib_module_names:
+            break
+    return False
+
+
 def library_is_loading() -> bool:
     """Whether the running code is called by an import, with no line of the user's in between."""
     for frame, _ in traceback.walk_stack(sys._getframe()):

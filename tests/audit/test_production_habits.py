@@ -1,5 +1,6 @@
 """Ways of writing a graph that large projects share, and that the audit has to get through."""
 
+import asyncio
 import contextlib
 import datetime
 import enum
@@ -269,3 +270,23 @@ def test_an_answer_gets_its_keys_on_a_path_that_the_first_trials_left():
     builder = chain(keys(flag=bool, found=bool), look, inputs=keys(flag=bool)).add_node(ask)
     builder.add_conditional_edges("n0", lambda state: END if state["found"] else "ask")
     assert not brief(builder, examples=20).nodes_not_reached
+
+
+def test_the_tasks_that_a_failed_gather_leaves_do_not_go_on_in_the_next_run():
+    runs, strays = UserList(), UserList()
+
+    async def slow(run):
+        for _ in range(200):
+            await asyncio.sleep(0)
+            if run != len(runs):
+                strays.append(run)
+
+    async def failing():
+        raise ValueError("refused")
+
+    async def fan_out(state):
+        runs.append(None)
+        await asyncio.gather(slow(len(runs)), failing())
+
+    brief(chain(keys(size=int), fan_out))
+    assert len(runs) > 4 and not strays

@@ -4,9 +4,7 @@ Such a thread inherits no context. Its graph waits for the threads that the node
 so that their calls have the same sites in every run. A thread that runs no graph is left alone.
 """
 
-import sys
 import threading
-import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -50,7 +48,7 @@ def installed(run: Run) -> Iterator[None]:
             return None
         siblings[:] = [work for work in siblings if not work.over.is_set()]
         work = _Work(call, [*before, *siblings])
-        if _is_started_by_user():  # a library's thread may never end
+        if source.is_called_by_user():  # a library's thread may never end
             siblings.append(work)
         return work
 
@@ -109,13 +107,3 @@ def installed(run: Run) -> Iterator[None]:
         mock.patch.object(ThreadPoolExecutor, "submit", submit),
     ):
         yield
-
-
-def _is_started_by_user() -> bool:
-    for frame, _ in traceback.walk_stack(sys._getframe()):
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if source.is_own(frame.f_code.co_filename):
-            return True
-        if package != "properties" and package not in sys.stdlib_module_names:
-            break
-    return False
