@@ -41,6 +41,7 @@ _ORDER_SITES = ("/order", "/order of tools")
 _UNFIT = "A case that does not fit the graph shows nothing. Audit the graph again."
 _WIDTH = 86
 _STORY_ENDS = 8
+_STORY_LINES = 30
 _BARRIERS = 5
 _FULL_FINDINGS = 2
 _INPUT_LINES = 14
@@ -251,9 +252,16 @@ def _story_lines(finding: Finding, *, whole: bool) -> list[Line]:
         }
         words = ": ".join(filter(None, [step["node"], step["text"]]))
         told.append(_prose(labels.get(step["kind"]) or step["kind"], words))
-    if (left_out := len(told) - 2 * _STORY_ENDS) > 1:
-        told[_STORY_ENDS:-_STORY_ENDS] = [_prose("...", f"{left_out} more steps")]
+    ends = _STORY_ENDS
+    while not whole and ends > 2 and _lines_at_the_ends(told, ends) > _STORY_LINES:
+        ends -= 1
+    if (left_out := len(told) - 2 * ends) > 1:
+        told[ends:-ends] = [_prose("...", f"{left_out} more steps")]
     return [row for rows in told for row in rows]
+
+
+def _lines_at_the_ends(steps: list[list[Line]], ends: int) -> int:
+    return sum(map(len, steps[:ends] + steps[ends:][-ends:]))
 
 
 def _prose(label: str, words: str, style: str = "") -> list[Line]:

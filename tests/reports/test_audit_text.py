@@ -46,3 +46,13 @@ def test_a_long_input_is_cut(result):
 
     assert "... 28 more lines (--verbose)" in short and "key39" not in short
     assert "key39" in whole and "more lines" not in whole
+
+
+def test_a_story_of_long_steps_loses_its_middle(result):
+    step = {"turn": 0, "node": "ask", "kind": "model"}
+    story = [{**step, "text": f"reply{n} " + "word " * 60} for n in range(12)]
+
+    short, whole = texts(result, [replace(result.failures()[0], story=story)])
+
+    assert "reply0" in short and "reply11" in short and "6 more steps" in short
+    assert all(f"reply{n}" in whole for n in range(12))
