@@ -290,3 +290,15 @@ def test_the_tasks_that_a_failed_gather_leaves_do_not_go_on_in_the_next_run():
 
     brief(chain(keys(size=int), fan_out))
     assert len(runs) > 4 and not strays
+
+
+def test_a_copied_dict_gets_the_key_whose_default_the_code_refuses():
+    def ship(state):
+        carrier = state["order"].get("carrier") or "unset"
+        if carrier == Carrier.POST:
+            return {"flag": True}
+        raise ValueError("no such carrier")
+
+    state = keys(order=Annotated[dict[str, Any], operator.or_], flag=bool)
+    result = brief(chain(state, ship), examples=20)
+    assert result.finished >= 5

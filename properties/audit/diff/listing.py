@@ -58,7 +58,8 @@ class Listing:
             replace(line, is_graph_code=(line.file, line.function_line) in reachable)
             for line in lines
         ]
-        self.lines += _data(masking.sources().files_read)
+        read, scratch = masking.sources().files_read, runner.simulator.run.process.scratch
+        self.lines += _data(file for file in read if not file.is_relative_to(scratch))
         self._at: dict[tuple[str, int], list[int]] = defaultdict(list)
         for index, line in enumerate(lines):
             for number in line.runs_with:

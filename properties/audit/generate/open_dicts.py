@@ -85,6 +85,7 @@ def _learn_from_conditions(watch: Watch, trial: History) -> None:
 def _learn_from_error(space: InputSpace, uses: dict[str, Use], trial: History) -> None:
     """A reducer may hand the nodes a plain copy, which shows a wanted key only by its error.
 
+    Unless that names the key, it may be any that the failing node has looked for in vain.
     A key that callers were not thought to pass joins in once a node has failed on its empty dict.
     """
     missed = trial.error.args[:1] if isinstance(trial.error, KeyError) else ()
@@ -92,7 +93,7 @@ def _learn_from_error(space: InputSpace, uses: dict[str, Use], trial: History) -
     for read in (read for read in trial.reads if read.call is trial.crashed):
         if read.key in space.open_dicts:
             latest = read.key
-        elif read.lacking is not None and ((read.key,) == missed or trial.failed_on_none):
+        elif read.lacking is not None and missed in ((read.key,), ()):
             if latest and not read.lacking:
                 uses.setdefault(latest, Use(is_json=True))
             for key, use in uses.items():
