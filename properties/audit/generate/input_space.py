@@ -8,6 +8,7 @@ shows that it is needed.
 import contextlib
 import functools
 import operator
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -76,7 +77,7 @@ class InputSpace:
         self.loose_keys = [key for key in self._looked_up if key not in self.declared][:12]
         self._values = Values(self.loose_keys, functools.partial(offering.fitting, offered))
         self.uses: dict[str, Use] = {}
-        self.crashes: set[object] = set()
+        self.crashes = Counter[object]()
         self._needed: set[str] = set()
         self._formatted: set[str] = set()
 

@@ -14,6 +14,7 @@ from properties.audit.generate.vocabulary import words_sought
 from properties.audit.generate.watching import Watch, handed_out
 
 _MOST_TRIALS = 24
+_LESSONS_OF_A_CRASH = 4
 
 
 def learn_uses(space: InputSpace, crash: History, run: Callable[[Case], History]) -> bool:
@@ -24,9 +25,11 @@ def learn_uses(space: InputSpace, crash: History, run: Callable[[Case], History]
     """
     start, place = crash.case.start, _place(crash)
     is_read = any(read.key in space.open_dicts for read in crash.reads)
-    if not (crash.error and is_read and isinstance(start.input, dict)) or place in space.crashes:
+    if not (crash.error and is_read and isinstance(start.input, dict)):
         return False
-    space.crashes.add(place)
+    if (lessons := space.crashes[place]) >= _LESSONS_OF_A_CRASH:
+        return False
+    space.crashes[place] = _LESSONS_OF_A_CRASH
     uses = {key: Use(is_json=True) for key in space.open_dicts if key not in space.withheld}
     uses |= {key: copy.deepcopy(use) for key, use in space.uses.items() if key in space.open_dicts}
     has_items = True
@@ -46,7 +49,8 @@ def learn_uses(space: InputSpace, crash: History, run: Callable[[Case], History]
     uses = {key: use for key, use in uses.items() if use.keys}
     if _place(trial) == place or repr(uses) == repr(space.uses):
         return False
-    space.uses = uses
+    # The trials may have left the way to this crash, so it may have more to teach.
+    space.uses, space.crashes[place] = uses, lessons + 1
     for key in uses.keys() & space.withheld:
         space.require(key)
     return True
