@@ -57,7 +57,7 @@ def learn_uses(space: InputSpace, crash: History, run: Callable[[Case], History]
 
 
 def _place(history: History) -> object:
-    return history.location, type(history.error), history.missed_key
+    return history.location, type(history.error), history.missed_key, history.failed_on_none
 
 
 def _watched(key: str, given: Any, use: Use, watch: Watch, *, has_items: bool) -> Any:
