@@ -67,7 +67,8 @@ def _watched(key: str, given: Any, use: Use, watch: Watch, *, has_items: bool) -
         name: fitted(given.get(name, UNKNOWN), part, first, name) for name, part in use.keys.items()
     }
     for name in [name for name, part in known.items() if type(part) is list]:
-        known[name] = known[name][:1] if has_items else []
+        # A graph may do all its work once for each item.
+        known[name], use.keys[name].lengths = known[name][:1] if has_items else [], (1, 1, 2)
         use.keys[name].tested |= not has_items
     value = handed_out(known, use, lambda: watch)
     value[_mark(key)] = UNKNOWN

@@ -29,7 +29,7 @@ class Use:
     """`parsed` is how its text is used once read as JSON, and `examples` are texts in the format
     that a parser wants. `compared` has what it is compared with, and `length` the items it needs.
     A part of what `is_json` can never be an object. A library has failed for want of each
-    attribute in `needed`.
+    attribute in `needed`. A new list gets one of the `lengths`.
     """
 
     keys: dict[str, "Use"] = field(default_factory=dict)
@@ -44,6 +44,7 @@ class Use:
     awaited: bool = False
     is_json: bool = False
     needed: tuple[str, ...] = ()
+    lengths: tuple[int, ...] = (2, 2, 1, 3)
 
     def key(self, name: str) -> "Use":
         return self.keys.setdefault(name, Use(is_json=self.is_json))
@@ -71,7 +72,7 @@ def fitted(value: Any, use: Use, pick: Pick, path: str = "") -> Any:
         if use.keys or use.is_object or use.kind == "mapping":
             value = {}
         elif use.items and use.kind != "text":
-            value = [UNKNOWN] * pick(f"{path}#", [2, 2, 1, 3, *[0] * use.tested])
+            value = [UNKNOWN] * pick(f"{path}#", [*use.lengths, *[0] * use.tested])
         else:
             return _scalar(UNKNOWN if value == {} else value, use, pick, path)
     if isinstance(value, dict):
