@@ -13,7 +13,7 @@ class Blame:
     """Follows the new run step by step, beside the old one.
 
     A step that does something else is the cause itself, unless it read a value that already
-    differed, or was reached by a route that differed. This never decides a verdict.
+    differed, or was reached by a route that differed.
     """
 
     def __init__(
@@ -47,6 +47,11 @@ class Blame:
         if (number := self._step_number(difference)) in self._causes:
             return self._causes[number]
         return self._of_route or next(iter(self._causes.values()), None) or self._any_change()
+
+    def is_unexplained(self, difference: Difference) -> bool:
+        """Whether its step ran no changed line, and read nothing that a change had touched."""
+        number = self._step_number(difference)
+        return number is not None and number not in self._causes
 
     def beside(
         self, cause: Change | None, differences: Sequence[Difference], ran: Set[int]

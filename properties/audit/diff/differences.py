@@ -1,5 +1,6 @@
 """Compare two behaviours, leaving out what a version does not repeat."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,8 @@ from properties.audit.diff.behaviour import (
 )
 from properties.audit.diff.listing import words_in
 from properties.audit.diff.patterns import ANYTHING, Noise, common, fits, in_no_order, shown
+
+_DIGEST = re.compile(r"[0-9a-f]{32,}")
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,11 @@ def is_rewording(old: Any, new: Any, old_words: set[str], new_words: set[str]) -
         rests = [[word for word in words_in(text) if word not in fixed] for text in (old, new)]
         return old == new or (bool(fixed) and rests[0] == rests[1])
     return bool(old == new)
+
+
+def is_only_in_digests(difference: Difference) -> bool:
+    old, new = ([repr(fact.value) for fact in side] for side in (difference.old, difference.new))
+    return [_DIGEST.sub("", text) for text in old] == [_DIGEST.sub("", text) for text in new]
 
 
 def _values(behaviour: Behaviour) -> dict[Topic, Any]:

@@ -15,7 +15,13 @@ from properties.audit.diff.accepted import Accepted
 from properties.audit.diff.behaviour import COST, EFFECTS, OUTCOME, PAUSES, PROMPTS, STREAMED
 from properties.audit.diff.blame import Blame
 from properties.audit.diff.changes import Change, Changes
-from properties.audit.diff.differences import Difference, Runs, between, is_rewording
+from properties.audit.diff.differences import (
+    Difference,
+    Runs,
+    between,
+    is_only_in_digests,
+    is_rewording,
+)
 from properties.audit.diff.patterns import Noise
 from properties.audit.diff.variations import Variations
 from properties.audit.diff.version import COMPARABLE, Parts, Version
@@ -72,6 +78,7 @@ class Comparer:
         ]
         self._old, self._new, self._accepted = old, new, accepted
         self._old_parts, self._new_parts = old_parts, new_parts
+        self._are_apart = old_parts.file != new_parts.file
         self._latest: tuple[History | None, _Found] = None, []
         self._noise = Noise()
         self._confirmed: set[object] = set()
@@ -196,7 +203,7 @@ class Comparer:
         hint: str = "",
     ) -> Iterator[tuple[str, Violation]]:
         """One for each law. That of a later law is a part of an earlier one's."""
-        grave = [d for d in differences if not self._is_slight(d, old)]
+        grave = [d for d in differences if not self._is_slight(d, old, blame)]
         topic = (grave or differences)[0].topic
         about = (cause.id,) if cause else (topic.name, topic.key)
         steps = story(self._new.latest)
@@ -223,9 +230,12 @@ class Comparer:
             )
             yield law, violation
 
-    def _is_slight(self, difference: Difference, old: Runs) -> bool:
+    def _is_slight(self, difference: Difference, old: Runs, blame: Blame) -> bool:
         """New wording for a model, a new event or key of the result, or an inner key's loss."""
         key = difference.topic.key
+        # The two versions live in different folders, whose paths and times the code may hash.
+        if self._are_apart and is_only_in_digests(difference) and blame.is_unexplained(difference):
+            return True
         if difference.topic.law == PROMPTS:
             words = self.changes.old.changed_words(), self.changes.new.changed_words()
             before, after = ([f.value for f in side] for side in (difference.old, difference.new))

@@ -520,3 +520,35 @@ def test_a_tools_new_description_is_a_reworded_prompt(diff):
 
     assert (finding.law, finding.severity) == ("same-prompts", "note")
     assert "Look up a rare word." in finding.message
+
+
+SIGNED = """
+    import hashlib
+
+    SALT = "a"
+
+    class State(TypedDict):
+        n: int
+        source: str
+        key: str
+
+    def sign(state):
+        return {"source": hashlib.sha256(__file__.encode()).hexdigest()}
+
+    def make_key(state):
+        return {"key": hashlib.sha256(f"{SALT}{state['n']}".encode()).hexdigest()}
+
+    graph = row(State, sign, make_key).compile()
+"""
+
+
+def test_a_digest_of_where_a_version_lives_is_only_a_note(diff):
+    result = diff(SIGNED, {})
+
+    assert result.passed() and [finding.severity for finding in result.findings] == ["note"]
+
+
+def test_a_digest_that_a_change_has_altered_is_a_fault(diff):
+    [finding] = diff(SIGNED, {'SALT = "a"': 'SALT = "b"'}).failures()
+
+    assert finding.message.startswith("The result's 'key'") and blamed(finding) == 'SALT = "b"'
