@@ -78,7 +78,7 @@ class Comparer:
         ]
         self._old, self._new, self._accepted = old, new, accepted
         self._old_parts, self._new_parts = old_parts, new_parts
-        self._are_apart = old_parts.file != new_parts.file
+        self._are_apart = not new.runner.options.old_python
         self._latest: tuple[History | None, _Found] = None, []
         self._noise = Noise()
         self._confirmed: set[object] = set()
