@@ -12,6 +12,8 @@ from properties.audit.diff.behaviour import (
     PAUSES,
     PROMPTS,
     RESULT,
+    STREAMED,
+    TRIES,
     Behaviour,
     Fact,
     Topic,
@@ -82,7 +84,7 @@ class Comparison:
             # LangGraph gives None if no key was written. The keys tell of that.
             return [*difference.old, *difference.new][0].value is not None
         if topic.key is None:
-            return topic.law != COST
+            return topic.law != COST and topic.name not in (STREAMED, TRIES)
         if not difference.old:
             return self._variant.has_own_outputs or topic.key in self._variant.outputs
         return topic.key in self._outputs or topic.key not in self._variant.inner_keys

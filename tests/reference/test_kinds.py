@@ -112,3 +112,9 @@ def test_the_starter_has_a_stub_of_each_kind(plan, tmp_path):
     starter.write(plan.only, tmp_path)
     text = (tmp_path / "shop.py").read_text()
     assert all(stub in text for stub in ("LIMIT = ...", "@tool\ndef price(size", "graph = ..."))
+
+
+def test_what_a_graph_streams_is_the_learners_choice(plan, pool, tmp_path):
+    code = SOLUTION.replace("pay(state):", "pay(state, writer: StreamWriter):\n    writer(1)")
+    code = code.replace("import interrupt", "import StreamWriter, interrupt")
+    assert first_failure(code, 4, plan, pool, tmp_path) is None

@@ -3,24 +3,15 @@
 import json
 import re
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from properties.audit.core.events import (
-    Answer,
-    Effect,
-    Event,
-    InjectedFault,
-    ModelCall,
-    StoreUse,
-    ToolCall,
-)
-from properties.audit.core.faults import OUTAGE
+from properties.audit.core.events import Answer, Effect, Event, ModelCall, StoreUse, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.results import DIFF_LAWS
-from properties.audit.diff.listening import Operation, Streamed
+from properties.audit.diff.listening import Operation, Streamed, Unanswered
 from properties.audit.laws.places import of_call
 from properties.audit.laws.wording import describe
 from properties.audit.stand_ins.prompts import CALL_ID_PREFIX
@@ -197,10 +188,10 @@ def _observed(
         for call in turn.trace.calls:
             for pause in call.pauses or ():
                 yield Topic(number, PAUSES, "open question", is_set=True), pause.value, call
-    # One version would outlast an outage that ends the other. Parallel nodes may be cancelled.
-    for outage in (fault for fault in turn.of(InjectedFault) if fault.name == OUTAGE):
-        if not any(len(step.tasks) > 1 for _, step in turn.trace.steps()):
-            yield Topic(number, OUTCOME, TRIES), outage.times, outage.call
+    # With more tries, one version would outlast an outage that ends the other.
+    if unanswered := turn.of(Unanswered):
+        tries = Counter(attempt.question for attempt in unanswered)
+        yield Topic(number, OUTCOME, TRIES), max(tries.values()), unanswered[0].call
     requests = [event for event in turn.of(Operation) if event.name.endswith("request")]
     yield Topic(number, COST, MODEL_CALLS), len(turn.of(ModelCall)), None
     yield Topic(number, COST, REQUESTS), len(requests), None

@@ -14,6 +14,7 @@ from langchain_core.callbacks import AsyncCallbackManager, CallbackManager
 
 from properties.audit.core.case import Site
 from properties.audit.core.events import Event
+from properties.audit.core.faults import OUTAGE
 from properties.audit.core.observations import Statement
 from properties.audit.core.recording import Recording
 from properties.audit.core.run import Hooks, Run, Script
@@ -44,6 +45,13 @@ class Streamed(Event):
     """What the graph's code sent to whoever streams its run."""
 
     chunk: Any
+
+
+@dataclass(eq=False)
+class Unanswered(Event):
+    """A try of a model that is down. The same `question` is the same call, tried again."""
+
+    question: int | None
 
 
 class Listener:
@@ -119,7 +127,11 @@ class Listener:
         forced = tools[0] if request.must_call and len(tools) == 1 else None
         said = [(message.type, message.content) for message in request.messages]
         with _asking(repr((said, forced is None and sorted(tools))), forced):
-            return original(run, request, *more)
+            try:
+                return original(run, request, *more)
+            finally:
+                if run.recording.lasting(OUTAGE):
+                    run.recording.record(Unanswered(current_call.get(), _question.get()[0]))
 
     def _service(self, original: Any, run: Run, name: str, *more: Any) -> Any:
         with _asking(fingerprint([name, more[0]])):

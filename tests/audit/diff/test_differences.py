@@ -552,3 +552,22 @@ def test_a_digest_that_a_change_has_altered_is_a_fault(diff):
     [finding] = diff(SIGNED, {'SALT = "a"': 'SALT = "b"'}).failures()
 
     assert finding.message.startswith("The result's 'key'") and blamed(finding) == 'SALT = "b"'
+
+
+def test_calls_that_now_go_out_together_are_no_retries(diff):
+    source = """
+        import asyncio
+
+        class State(TypedDict):
+            texts: list[str]
+
+        async def ask(state):
+            replies = [await model.ainvoke(question) for question in ("Who?", "Why?", "When?")]
+            return {"texts": [reply.content for reply in replies]}
+
+        graph = row(State, ask).compile()
+    """
+    together = 'await asyncio.gather(*map(model.ainvoke, ("Who?", "Why?", "When?")))'
+    in_turn = '[await model.ainvoke(question) for question in ("Who?", "Why?", "When?")]'
+
+    assert not any("tries" in each.message for each in diff(source, {in_turn: together}).findings)
