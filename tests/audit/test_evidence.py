@@ -1,9 +1,7 @@
 """A pass needs evidence, and a crash that no value has a say in is a fault."""
 
 import json
-import threading
 from collections import UserList
-from typing import Any
 
 import pytest
 from langchain_core.tools import tool
@@ -12,7 +10,6 @@ from langgraph.graph import END, START, StateGraph
 
 from properties import StandInModel
 from properties.audit.core.budget import Budget
-from properties.audit.search import backlog
 from properties.audit.search.first_turns import FirstTurns
 from properties.reports import audits
 from tests.audit.stand_ins.helpers import tool_loop
@@ -161,10 +158,6 @@ def test_a_table_that_lacks_a_generated_key_is_only_a_note():
     assert only(result := brief(graph), "completes").severity == "note" and result.passed()
 
 
-def test_a_law_that_had_to_wait_still_sees_every_run(monkeypatch):
-    def keep(state):
-        return {"held": threading.Lock() if state["size"] == 4_711 else None}
-
-    monkeypatch.setattr(backlog, "_SHARE_OF_A_LAW", 1e-9)
-    graph = chain(keys(size=int, held=Any), keep, inputs=keys(size=int))
-    assert broken(brief(graph, max_time=100)) == ["storable"]
+def test_a_part_of_the_budget_ends_before_the_search_does():
+    budget = Budget(1_000)
+    assert budget.part(0.5)() and not budget.part(0)() and budget.may_search()

@@ -102,17 +102,12 @@ class Findings:
         self._skips: dict[Skip, None] = {}
 
     def check(self, history: History, seen: Seen | None = None) -> None:
+        """With `seen`, a law may pass over a history that would tell it nothing new."""
         for law in self.laws:
-            self.check_one(law, history, seen)
-
-    def check_one(self, law: Law, history: History, seen: Seen | None) -> None:
-        """With `seen`, the law may pass over a history that would tell it nothing new."""
-        if not law.applies_to(history) or (seen and not law.worth_checking(history, seen)):
-            return
-        rerun = Rerun(self._runner, history, tally=seen.tally if seen else None)
-        found = list(law.check(history, rerun))
-        self.add(law, found, history)
-        if seen and found:
+            if law.applies_to(history) and (seen is None or law.worth_checking(history, seen)):
+                rerun = Rerun(self._runner, history, tally=seen.tally if seen else None)
+                self.add(law, law.check(history, rerun), history)
+        if seen:
             seen.found.update(id for id, _ in self._evidence)
             seen.settled.update(id for id, weight in self._evidence if weight == _FULL_WEIGHT)
 

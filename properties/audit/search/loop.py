@@ -22,7 +22,6 @@ from properties.audit.generate.json_form import to_json
 from properties.audit.generate.open_dicts import learn_uses
 from properties.audit.laws.completion import completes
 from properties.audit.laws.wording import listed
-from properties.audit.search.backlog import Backlog
 from properties.audit.search.cache import CorpusCache
 from properties.audit.search.corpus import Corpus
 from properties.audit.search.fault_injection import FaultInjection
@@ -69,7 +68,6 @@ class Search:
         self._budget, self._on_progress, self._cache = budget, on_progress, cache
         self._options = options = runner.options
         self._found = Findings([law for law in seen.laws if law.id not in options.ignore], runner)
-        self._backlog = Backlog(self._found, seen, runner, budget.seconds_left_to_search())
         self._obstacles, self._corpus = Obstacles(), Corpus(runner)
         self._leads = Leads(seen.space, with_inputs=options.strategy is None)
         self._first = FirstTurns(runner, seen.space, self._corpus, self._leads)
@@ -164,8 +162,6 @@ class Search:
     def _run_phases(self) -> None:
         while self._budget.may_search() and self._step():
             pass
-        while self._backlog and self._budget.may_search():
-            self._backlog.catch_up()
 
     def _step(self) -> bool:
         """Run a case of the first phase that has one. One that has had its share of time waits."""
@@ -224,7 +220,7 @@ class Search:
 
     def _examine(self, history: History) -> bool:
         is_new = self._note(history)
-        self._backlog.check(history)
+        self._found.check(history, self._seen)
         return is_new
 
     def _note(self, history: History) -> bool:
