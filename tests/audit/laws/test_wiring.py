@@ -186,7 +186,9 @@ def test_its_crash_is_the_same_finding():
         narrowed(planned=False).reads("plan", lacking={"topic": "bees"}),
         narrowed(logs).reads("plan", lacking={"topic": "bees"}),
         narrowed(mutates={"plan": "own"}).reads("plan", lacking={"topic": "bees"}),
-        narrowed().compares("plan", "in", {}, False).reads("plan", lacking={"topic": "bees"}),
+        narrowed()
+        .compares("plan", "in", {"topic": "bees"}, False)
+        .reads("plan", lacking={"topic": "bees"}),
     ],
     ids=[
         "another dict",
