@@ -78,7 +78,6 @@ class Comparer:
         ]
         self._old, self._new, self._accepted = old, new, accepted
         self._old_parts, self._new_parts = old_parts, new_parts
-        self._are_apart = not new.runner.options.old_python
         self._latest: tuple[History | None, _Found] = None, []
         self._noise = Noise()
         self._confirmed: set[object] = set()
@@ -231,10 +230,11 @@ class Comparer:
             yield law, violation
 
     def _is_slight(self, difference: Difference, old: Runs, blame: Blame) -> bool:
-        """New wording for a model, a new event or key of the result, or an inner key's loss."""
+        """A stray hash, new wording, a new event or key of the result, or an inner key's loss."""
         key = difference.topic.key
         # The two versions live in different folders, whose paths and times the code may hash.
-        if self._are_apart and is_only_in_digests(difference) and blame.is_unexplained(difference):
+        are_apart = not self._new.runner.options.old_python
+        if are_apart and is_only_in_digests(difference) and blame.is_unexplained(difference):
             return True
         if difference.topic.law == PROMPTS:
             words = self.changes.old.changed_words(), self.changes.new.changed_words()

@@ -107,7 +107,7 @@ class Version:
         """After a few runs, which show what callers pass and what the nodes import."""
         runner, space, graph = self.runner, self._seen.space, self.runner.graph
         with contextlib.suppress(Unsatisfiable, UsageError):  # the search reports it
-            calibrate(space, runner.informed, runner.informed)
+            calibrate(space, runner.informed)
         self._listing = Listing(runner)
         facts = space.code.facts_of.values()
         return Parts(

@@ -21,11 +21,16 @@ _KINDS = (str, int, list[str], list[int], dict[str, Any], list[dict[str, Any]])
 
 def calibrate(
     space: InputSpace,
-    attempt: Callable[[Case], History],
-    watch: Callable[[Case], History],
+    run: Callable[[Case], History],
+    on_trial: Callable[[History], None] = lambda history: None,
     has_time: Callable[[], bool] = lambda: True,
 ) -> None:
-    """`watch` makes a run that no law sees."""
+    """`on_trial` gets each run of a drawn input, and none of those in which a dict is watched."""
+
+    def attempt(case: Case) -> History:
+        history = run(case)
+        on_trial(history)
+        return history
 
     def trials() -> list[History]:
         while True:
@@ -33,7 +38,7 @@ def calibrate(
             first, *others = (Case({INPUT: Sample(start)}) for start in starts)
             runs = [attempt(first), *(attempt(case) for case in others if has_time())]
             has_learnt = any([learn(space, history) for history in runs])  # noqa: C419 - from each
-            lessons = (open_dicts.learn_uses(space, run, watch) for run in runs if has_time())
+            lessons = (open_dicts.learn_uses(space, trial, run) for trial in runs if has_time())
             if not (has_learnt or any(lessons)):
                 return runs
 

@@ -84,7 +84,8 @@ class Search:
         self._first.read_real_inputs()
         if self._options.strategy is None and self._first.wanted:
             with contextlib.suppress(Unsatisfiable, UsageError):  # the full draw reports it
-                calibrate(self._space, self._trial, self._runner.informed, self._budget.may_prepare)
+                run, has_time = self._runner.informed, self._budget.may_prepare
+                calibrate(self._space, run, self._check_if_telling, has_time)
         cached, found_in_cache = self._try_cached()
         self._run_phases()
         # Only now do they join the corpus, so that up to here the seed alone decides.
@@ -211,8 +212,7 @@ class Search:
         if learn(self._space, history):
             is_drawn = case.decisions[INPUT].strategy is not None
             self._first.try_again(None if is_drawn else case)
-            if is_telling(self._space, history):
-                self._found.check(history, self._seen)
+            self._check_if_telling(history)
             return True
         if has_learnt := learn_uses(self._space, history, self._runner.informed):
             self._first.try_again(history.case)
@@ -248,11 +248,9 @@ class Search:
                 for value in answer.others()[:1]:
                     self._examine(self._runner.run(history.case.with_values({answer.site: value})))
 
-    def _trial(self, case: Case) -> History:
-        history = self._runner.informed(case)
+    def _check_if_telling(self, history: History) -> None:
         if is_telling(self._space, history):
             self._found.check(history, self._seen)
-        return history
 
     def _report(self, hang: Hang) -> None:
         reason = f"The audit stopped early, because the graph {hang.what}."

@@ -60,7 +60,7 @@ class Version:
         """From now on its cases are another version's, so it has to know what its callers pass."""
         self.renamed = renamed
         with contextlib.suppress(Unsatisfiable, UsageError):
-            calibrate(self._space, self.runner.informed, self.runner.informed)
+            calibrate(self._space, self.runner.informed)
 
     def resumed(self, rest: Rest, repeat: int = 0) -> Outcome:
         """The rest of the thread's turn, or the next turn of one that had ended."""
