@@ -49,7 +49,12 @@ class Blame:
         return self._of_route or next(iter(self._causes.values()), None) or self._any_change()
 
     def is_unexplained(self, difference: Difference) -> bool:
-        """Whether its step ran no changed line, and read nothing that a change had touched."""
+        """Whether its step ran no changed line, and read nothing that a change had touched.
+
+        A change in how the graph is built may have handed the step anything, so there is none.
+        """
+        if self._changes.old.is_built_otherwise() or self._changes.new.is_built_otherwise():
+            return False
         number = self._step_number(difference)
         return number is not None and number not in self._causes
 

@@ -63,6 +63,15 @@ class Side:
         """The lines of the graph's code on which a change may show."""
         return {index for index in self.suspects if self.lines[index].is_graph_code}
 
+    def is_built_otherwise(self) -> bool:
+        """Whether a change reaches the wiring. A module's variable counts where it is used."""
+        used = {name for line in self.lines for name in line.names}
+        for line in (self.lines[index] for index in self.suspects):
+            is_followed = not line.function and not used.isdisjoint(line.binds)
+            if (line.names or line.kind == "data") and not (line.is_graph_code or is_followed):
+                return True
+        return False
+
     def find_suspects(self) -> None:
         self.suspects = self.changed()
         pending = [index for index in self.suspects if not self.lines[index].function]

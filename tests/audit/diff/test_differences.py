@@ -554,6 +554,27 @@ def test_a_digest_that_a_change_has_altered_is_a_fault(diff):
     assert finding.message.startswith("The result's 'key'") and blamed(finding) == 'SALT = "b"'
 
 
+def test_a_digest_that_only_the_wiring_has_altered_is_a_fault(diff):
+    source = """
+        import hashlib
+
+        class State(TypedDict):
+            n: int
+            key: str
+
+        def signer(secret):
+            def sign(state):
+                return {"key": hashlib.sha256(f"{secret}{state['n']}".encode()).hexdigest()}
+
+            return sign
+
+        graph = row(State, signer("a")).compile()
+    """
+    [finding] = diff(source, {'signer("a")': 'signer("b")'}).failures()
+
+    assert finding.message.startswith("The result's 'key'") and 'signer("b")' in blamed(finding)
+
+
 def test_calls_that_now_go_out_together_are_no_retries(diff):
     source = """
         import asyncio
