@@ -5,8 +5,10 @@ Where it came from is told by its value: a slot holds the same, or a text that h
 
 import copy
 import datetime
+import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple
@@ -25,6 +27,7 @@ _LARGEST = 2**53
 _HARMLESS = 200
 _COMMON = 20
 _MOST_PLACES = 3
+_MOST_MUTATIONS = 4
 
 
 class Match(IntEnum):
@@ -103,15 +106,28 @@ def quantities(slot: Slot) -> Iterator[Quantity]:
 
 
 def mutations(wish: Wish, slots: Sequence[Slot]) -> list[Mutation]:
-    """The changes that may fulfil a wish, the surest first."""
-    found = []
+    """The few surest changes that may fulfil a wish. A slot of its own name rules guesses out."""
+    named = [slot for slot in slots if wish.key in slot.names]
+    found = list(_differing(wish, named))
+    sure = [mutation for mutation in found if mutation.match is Match.NAMED]
+    is_named = bool(sure)
+    for mutation in _differing(wish, (slot for slot in slots if wish.key not in slot.names)):
+        found.append(mutation)
+        if mutation.match is Match.EQUAL:
+            sure.append(mutation)
+        if len(sure) >= _MOST_MUTATIONS:
+            break
+    surest = sure if is_named else sorted(found, key=lambda mutation: mutation.match)
+    return surest[:_MOST_MUTATIONS]
+
+
+def _differing(wish: Wish, slots: Iterable[Slot]) -> Iterator[Mutation]:
     for slot in slots:
-        is_named = wish.key is not None and wish.key in (slot.name, *slot.path[1:2])
+        is_named = wish.key in slot.names
         for match, value in _changes(wish, slot, is_named=is_named):
             if value != slot.value or type(value) is not type(slot.value) or slot.absent:
                 is_sure = is_named and match != Match.GUESSED
-                found.append(Mutation(Match.NAMED if is_sure else match, slot, value))
-    return sorted(found, key=lambda mutation: mutation.match)
+                yield Mutation(Match.NAMED if is_sure else match, slot, value)
 
 
 def _changes(wish: Wish, slot: Slot, *, is_named: bool) -> Iterator[tuple[Match, Any]]:
@@ -189,11 +205,19 @@ def _places_of(part: str, text: str) -> list[tuple[int, int]]:
 def _with_number(
     had: Any, wanted: Any, slot: Slot, *, is_named: bool
 ) -> Iterator[tuple[Match, Any]]:
-    for quantity in quantities(slot):
+    for quantity in _by_amount(slot).get(had, ()):
         is_direct = quantity.measure in ("value", "number")
         is_safe = is_named or abs(wanted) <= _HARMLESS or abs(had) > _COMMON
-        if quantity.amount == had and is_safe and (value := quantity.set_to(wanted)) is not None:
+        if is_safe and (value := quantity.set_to(wanted)) is not None:
             yield Match.EQUAL if is_direct and had else Match.PARTIAL, value
+
+
+@functools.lru_cache(maxsize=20_000)
+def _by_amount(slot: Slot) -> dict[float, list[Quantity]]:
+    found = defaultdict(list)
+    for quantity in quantities(slot):
+        found[quantity.amount].append(quantity)
+    return found
 
 
 def _with_item(had: Any, item: Any, value: Any) -> Iterator[tuple[Match, Any]]:

@@ -8,12 +8,11 @@ from properties.audit.core.case import INPUT, input_of, is_input
 from properties.audit.core.history import History
 from properties.audit.core.observations import VARIABLE, Condition
 from properties.audit.generate.input_space import InputSpace
-from properties.audit.search.mutations import Match, Mutation, mutations
+from properties.audit.search.mutations import Mutation, mutations
 from properties.audit.search.slots import CaseEditor, Slot
 from properties.audit.search.wishes import Wish
-from properties.compat.langgraph.trace import FIRST_TURN
+from properties.compat.langgraph.trace import FIRST_TURN, Call
 
-_MOST_MUTATIONS = 4
 
 
 class _Variable(Slot):
@@ -37,20 +36,27 @@ class Origins:
             for place, call in enumerate(history.trace.calls)
             for outer in call.lineage
         }
-        sites = (getattr(event, "site", "") for event in history.events)
+        sites = [getattr(event, "site", "") for event in history.events]
         self._moments = dict(zip(sites, history.moments, strict=True))
+        self._calls = {site: event.call for site, event in zip(sites, history.events, strict=True)}
+        self._before: dict[Call | None, list[Slot]] = {}
 
     def before(self, condition: Condition) -> list[Slot]:
-        """The slots that had been decided by the end of the condition's call."""
-        end = self._ends.get(condition.call, math.inf) if condition.call else math.inf
-        return [slot for slot in self._slots if self._moments.get(slot.site, 0) <= end]
+        """The slots that had been decided by the end of the condition's call, and not beside it."""
+        call = condition.call
+        if call not in self._before:
+            end = self._ends.get(call, math.inf) if call else math.inf
+            hidden = {
+                site
+                for site, moment in self._moments.items()
+                if moment > end or _are_parallel(call, self._calls[site])
+            }
+            self._before[call] = [slot for slot in self._slots if slot.site not in hidden]
+        return self._before[call]
 
     def mutations(self, condition: Condition, wish: Wish) -> list[Mutation]:
-        """The few surest. A slot with the operand's own name leaves no room for guesses."""
-        found = mutations(wish, [*self.before(condition), *self._absent(wish)])
-        if found and found[0].match is Match.NAMED:
-            found = [mutation for mutation in found if mutation.match <= Match.EQUAL]
-        return found[:_MOST_MUTATIONS]
+        slots = self.before(condition)
+        return mutations(wish, [*slots, *self._absent(wish, slots)])
 
     def is_unusual(self, slot: Slot, value: Any) -> bool:
         """Whether callers would not set it. A word that a first node looks for is theirs."""
@@ -62,7 +68,7 @@ class Origins:
         is_read_first = any(slot.name in (*usage.looked_up, *usage.attributes) for usage in first)
         return not (isinstance(value, str) and is_read_first and slot.site == INPUT)
 
-    def _absent(self, wish: Wish) -> Iterator[Slot]:
+    def _absent(self, wish: Wish, slots: list[Slot]) -> Iterator[Slot]:
         """Where the key that the operand was read from could be added."""
         if (key := wish.key) is None:
             return
@@ -75,8 +81,17 @@ class Origins:
         reads = (read for read in self.history.reads if read.key == key)
         lacking = [read.lacking.keys() for read in reads if read.lacking is not None]
         own_input = input_of(self.history.trace.turn), ("input",)
-        for slot in self._slots:
+        for slot in slots:
             if isinstance(slot.value, dict) and key not in slot.value:
                 is_input_itself = (slot.site, slot.path) == own_input
                 if key in self._space.fields if is_input_itself else slot.value.keys() in lacking:
                     yield Slot(slot.site, (*slot.path, key), None, absent=True)
+
+
+def _are_parallel(first: Call | None, second: Call | None) -> bool:
+    """Whether they ran in two tasks of one superstep, so that neither saw the other's writes."""
+    places = zip(first.place, second.place, strict=False) if first and second else ()
+    for mine, theirs in places:
+        if mine != theirs:
+            return bool(mine[1] == theirs[1])
+    return False

@@ -5,6 +5,7 @@ import itertools
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from properties.audit.core.case import Case, Site, is_input, is_reply
@@ -47,6 +48,11 @@ class Slot:
         """The innermost key on its path."""
         keys = [step for step in self.path if isinstance(step, str)]
         return next(reversed(keys), None)
+
+    @cached_property
+    def names(self) -> set[object]:
+        """The keys by which code may have read it: its own, and that of the state around it."""
+        return {self.name, *self.path[1:2]} - {None}
 
 
 class CaseEditor:
