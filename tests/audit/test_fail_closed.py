@@ -71,6 +71,7 @@ def test_a_thread_that_shares_nothing_is_no_obstacle(tmp_path):
         assert confined(acting(leave_pending), examples=2).passed()
     finally:
         stopped.set()
+    assert pending is None
 
 
 @pytest.mark.usefixtures("like_macos")

@@ -76,7 +76,7 @@ def test_a_message_comes_in_blocks_where_the_code_asks_for_its_type():
 
 @pytest.mark.parametrize(("variable", "is_supplied"), [("DESK_ID", True), ("DESK_MODE", False)])
 def test_a_variable_is_supplied_if_its_absence_raises_a_caught_error(variable, is_supplied):
-    seen = []
+    seen = UserList()
 
     def ask(state):
         try:

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import operator
 import threading
+from collections import UserList
 from typing import Annotated
 
 import pytest
@@ -148,7 +149,7 @@ def test_the_sound_twin_keeps_it(name, law, level, says, examples):
 
 
 def test_a_mark_leaves_a_count_small_and_still_shows_a_leaked_id():
-    sizes, first = [], {}
+    sizes, first = UserList(), {}
 
     def greet(state):
         sizes.append(state["copies"])

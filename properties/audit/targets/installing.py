@@ -76,6 +76,7 @@ def simulating(options: Options, host: Host | None = None) -> Iterator[Simulator
         for stand_in in _stand_ins(simulator):
             if isinstance(hooks := stack.enter_context(stand_in), Hooks):
                 simulator.hooks.append(hooks)
+        stack.callback(simulator.memory.reset)  # a calling program may go on to use it
         yield simulator
 
 
