@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from properties.audit.core.results import AuditResult, FailOn, Finding
-from properties.reports import audits, views
+from properties.reports import audit_case, audits, views
 
 _MOST_FINDINGS = 10
 _MOST_OBSTACLES = 10
@@ -38,7 +38,7 @@ def _parts(result: AuditResult, fail_on: FailOn) -> Iterator[str]:
 
 
 def _case(finding: Finding) -> str:
-    return views.plain(audits.case_lines(finding)).rstrip("\n")
+    return views.plain(audit_case.case_lines(finding)).rstrip("\n")
 
 
 def _ticks(text: str, least: int) -> str:

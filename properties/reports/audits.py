@@ -1,9 +1,8 @@
 """Audit results as text and JUnit XML, and the way to every other format."""
 
 import functools
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from properties.audit.core.results import (
@@ -17,7 +16,8 @@ from properties.audit.core.results import (
     Remembered,
 )
 from properties.reports import audit_json, audit_sarif, views
-from properties.reports.views import Line, block, line, show_value
+from properties.reports.audit_case import case_lines, prose
+from properties.reports.views import Line, block, line
 
 CUT_SHORT = "The audit was cut short. This is what it had found by then."
 
@@ -37,15 +37,9 @@ _STANDINGS = {
     "changed": ("yellow", "Its case now shows another finding."),
     "unfit": ("yellow", "Nothing shows that it is fixed. --update-baseline drops it."),
 }
-_ORDER_SITES = ("/order", "/order of tools")
 _UNFIT = "A case that does not fit the graph shows nothing. Audit the graph again."
-_WIDTH = 86
-_STORY_ENDS = 8
-_STORY_LINES = 30
 _BARRIERS = 5
 _FULL_FINDINGS = 2
-_INPUT_LINES = 14
-_FLAG = re.compile(r"""(--stub (?:(?:'[^']*'|"'")+|\S+=\S+))""")
 
 
 def render(
@@ -95,36 +89,36 @@ def _result_lines(result: AuditResult, fail_on: FailOn, replay: str, verbose: bo
             lines += [line(), *_finding_lines(finding, replay, whole=verbose)]
     for each in (each for each in result.replayed if each.outcome != "fails"):
         heading = (f"{each.outcome} {each.law}", _OUTCOMES[each.outcome])
-        lines += [line(), line(heading, (f"  {each.location}", "dim")), *_prose("", each.reason)]
+        lines += [line(), line(heading, (f"  {each.location}", "dim")), *prose("", each.reason)]
     lines.append(line())
     for finding in (each for each in result.findings if each.known and not verbose):
-        lines += _prose("known", f"{finding.law}: {finding.message} ({finding.location})")
+        lines += prose("known", f"{finding.law}: {finding.message} ({finding.location})")
     for entry in (each for each in result.baseline if each.status != "known"):
-        lines += _prose(entry.status, standing(entry), _STANDINGS[entry.status][0])
+        lines += prose(entry.status, standing(entry), _STANDINGS[entry.status][0])
     for finding in further:
-        lines += _prose("note", f"{finding.law}: {finding.message} ({finding.location})")
+        lines += prose("note", f"{finding.law}: {finding.message} ({finding.location})")
     if further:
-        lines += _prose("", "--verbose shows the case of each note.")
+        lines += prose("", "--verbose shows the case of each note.")
     for finding in (each for each in brief if not (each.known or each.prebuilt)):
-        lines += _prose("hardening", f"{finding.law}: {finding.message} ({finding.location})")
+        lines += prose("hardening", f"{finding.law}: {finding.message} ({finding.location})")
     if stock := dict.fromkeys(each.law for each in brief if each.prebuilt and not each.known):
-        lines += _prose("hardening", f"{', '.join(stock)}: as in any prebuilt agent (--verbose).")
+        lines += prose("hardening", f"{', '.join(stock)}: as in any prebuilt agent (--verbose).")
     for finding in descriptive if verbose else ():
-        lines += _prose("note", f"{finding.law}: {finding.message}")
+        lines += prose("note", f"{finding.law}: {finding.message}")
     laws_by_reason: dict[str, list[str]] = {}
     for skip in (each for each in result.skipped if verbose or not each.routine):
         laws_by_reason.setdefault(skip.reason, []).append(skip.law)
     for reason, laws in laws_by_reason.items():
-        lines += _prose("skipped", f"{', '.join(laws)}: {reason}")
+        lines += prose("skipped", f"{', '.join(laws)}: {reason}")
     for outcome, fate in fates(result, verbose=verbose):
-        lines += _prose(outcome, fate, _FATES.get(outcome, "green"))
-    lines += _prose("ignored", ", ".join(result.ignored))
-    lines += _prose("unreached", ", ".join(result.nodes_not_reached), "yellow")
+        lines += prose(outcome, fate, _FATES.get(outcome, "green"))
+    lines += prose("ignored", ", ".join(result.ignored))
+    lines += prose("unreached", ", ".join(result.nodes_not_reached), "yellow")
     barriers = barriers_in(result)
     if not verbose and (more := len(barriers) - _BARRIERS) > 1:
         barriers[_BARRIERS:] = [f"{more} more places (--verbose)"]
-    lines += [row for barrier in barriers for row in _prose("not run", barrier)]
-    lines += [row for each in result.obstacles for row in _prose("obstacle", each, "yellow")]
+    lines += [row for barrier in barriers for row in prose("not run", barrier)]
+    lines += [row for each in result.obstacles for row in prose("obstacle", each, "yellow")]
     if lines[-1]:
         lines.append(line())
     if result.unfit(fail_on):
@@ -194,82 +188,10 @@ def _finding_lines(finding: Finding, replay: str, *, whole: bool = True) -> list
     return [
         line(heading, also, (f"  {finding.location}", "dim")),
         *case_lines(finding, whole=whole),
-        *_prose("fix", finding.hint),
+        *prose("fix", finding.hint),
         *block("reproduce", finding.reproduce, "cyan"),
         *block("replay", replay if finding.case else "", "cyan"),
     ]
-
-
-def case_lines(finding: Finding, *, whole: bool = True) -> list[Line]:
-    """What is wrong, and the case that shows it. Unless `whole`, a long input is cut."""
-    return [
-        *_prose("what", finding.message),
-        *_prose("nodes", ", ".join(finding.nodes)),
-        *_story_lines(finding, whole=whole),
-        *(row for label, words in circumstances(finding) for row in block(label, words)),
-    ]
-
-
-def circumstances(finding: Finding) -> Iterator[tuple[str, str]]:
-    """What a case holds beside its steps, each with a label."""
-    decisions = _decisions(finding)
-    if finding.origin:
-        yield (
-            "from",
-            f"{finding.origin}{', reduced to what the finding needs' * bool(finding.case)}",
-        )
-    if finding.context:
-        yield "context", show_value(finding.context)
-    variables = {s.rpartition(" ")[2]: v for s, v in decisions.items() if "/variable " in s and v}
-    yield from (("variable", f"{name}={value}") for name, value in variables.items())
-    for site, order in decisions.items():
-        if site.endswith(_ORDER_SITES) and order:
-            yield "order", "\n".join(views.wrapped(", then ".join(order), _WIDTH))
-
-
-def _decisions(finding: Finding) -> dict[str, Any]:
-    return finding.case["decisions"] if finding.case else {}
-
-
-def _story_lines(finding: Finding, *, whole: bool) -> list[Line]:
-    """A long story is told by its beginning and its end."""
-    steps = [step for step in finding.story if step["kind"] != "node"]
-    has_turns = any(step["turn"] or step["kind"] == "deploy" for step in steps)
-    told = []
-    for step in steps or [{"kind": "input"}]:
-        if step["kind"] == "input" and not has_turns:
-            rows = block(
-                "input", show_value(finding.input) if finding.case or finding.input else ""
-            )
-            if not whole and (more := len(rows) - _INPUT_LINES) > 1:
-                rows[_INPUT_LINES:] = block("", f"... {more} more lines (--verbose)")
-            told.append(rows)
-            continue
-        labels = {
-            "input": f"turn {step['turn'] + 1}",
-            "mishap": "injected",
-            "earlier run": "before",
-        }
-        words = ": ".join(filter(None, [step["node"], step["text"]]))
-        told.append(_prose(labels.get(step["kind"]) or step["kind"], words))
-    ends = _STORY_ENDS
-    while not whole and ends > 2 and _lines_at_the_ends(told, ends) > _STORY_LINES:
-        ends -= 1
-    if (left_out := len(told) - 2 * ends) > 1:
-        told[ends:-ends] = [_prose("...", f"{left_out} more steps")]
-    return [row for rows in told for row in rows]
-
-
-def _lines_at_the_ends(steps: list[list[Line]], ends: int) -> int:
-    return sum(map(len, steps[:ends] + steps[ends:][-ends:]))
-
-
-def _prose(label: str, words: str, style: str = "") -> list[Line]:
-    """A flag to paste gets a line of its own, unbroken."""
-    rows: list[str] = []
-    for place, part in enumerate(_FLAG.split(views.one_line(words))):
-        rows += [part] if place % 2 else views.wrapped(part.strip(), _WIDTH)
-    return block(label, "\n".join(rows), style)
 
 
 def summary(result: AuditResult, fail_on: FailOn, hidden: int = 0) -> Line:

@@ -44,8 +44,18 @@ def test_a_long_input_is_cut(result):
 
     short, whole = texts(result, [wide])
 
-    assert "... 28 more lines (--verbose)" in short and "key39" not in short
+    assert "... 34 more lines (--verbose)" in short and "key39" not in short
     assert "key39" in whole and "more lines" not in whole
+
+
+def test_a_long_list_of_nodes_is_cut(result):
+    nodes = [f"analyst{n}" for n in range(15)]
+    case = {"decisions": {"turn 0/analyst0#0/order": nodes[::-1]}}
+
+    short, whole = texts(result, [replace(result.failures()[0], nodes=nodes, case=case)])
+
+    assert "analyst2, 12 more (--verbose)" in short and "analyst12, then 12 more" in short
+    assert "analyst7" not in short and whole.count("analyst7") == 2
 
 
 def test_a_story_of_long_steps_loses_its_middle(result):

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from properties.audit.core.results import AuditResult, FailOn, Finding
-from properties.reports import audits, pages, views
+from properties.reports import audit_case, audits, pages, views
 from properties.reports.audit_page.layout import Layout, laid_out
 from properties.version import __version__
 
@@ -79,7 +79,7 @@ def render(results: Sequence[AuditResult], fail_on: FailOn, replay: str) -> str:
         subtitle=audits.subtitle,
         fates=audits.fates,
         barriers=audits.barriers_in,
-        circumstances=audits.circumstances,
+        circumstances=audit_case.circumstances,
     )
 
 
