@@ -14,11 +14,9 @@ from properties.audit.core.case import INPUT, Case
 from properties.audit.core.events import InjectedFault, ModelCall, StoreUse
 from properties.audit.core.faults import INSISTING
 from properties.audit.core.history import History
-from properties.audit.core.observations import Condition, Statement
 from properties.audit.core.recording import Recording
 from properties.audit.core.simulator import Simulator
 from properties.audit.core.thread import MOST_DETAILED_STEPS, Thread
-from properties.audit.generate.vocabulary import unset_passwords
 from properties.audit.stand_ins import variables
 from properties.compat.langgraph import error_texts
 from properties.compat.langgraph.supersteps import Exploding, is_endless
@@ -58,8 +56,7 @@ class Runner:
             StoreUse(current_call.get(), *snapshot(use))
         )
         self._watched: set[object] = set()
-        self._on_trial: dict[str, Statement] = {}
-        self._in_vain: set[Statement] = set()
+        self._variables = variables.Trial(self.learnt.variables)
         self._pauses, self._async = False, self.options.served  # a server never runs one sync
         self._thread: Thread | None = None
 
@@ -130,25 +127,9 @@ class Runner:
         conditions = [condition for turn in history.turns for condition in turn.conditions]
         replies = {str(asked.reply.content): asked.node for asked in history.of(ModelCall)}
         has_new_words = self.learnt.vocabulary.learn(conditions, replies)
-        has_new_variables = self._set_variables(conditions, history.statements)
+        has_new_variables = self._variables.supply(conditions, history.statements)
         is_looping = history.stuck or history.undecided or is_endless(history.error)
         return bool(has_new_variables or (has_new_words and is_looping))
-
-    def _set_variables(self, conditions: list[Condition], ran: frozenset[Statement]) -> bool:
-        """Supply those that the run lacked. One is taken back if the code still refuses."""
-        supplied, before = self.learnt.variables, set(self.learnt.variables)
-        for name, refusal in self._on_trial.items():
-            if refusal in ran:
-                del supplied[name]
-                self._in_vain.add(refusal)
-        self._on_trial = {
-            name: refusal
-            for name, refusal in variables.required(conditions, ran).items()
-            if name not in before and refusal not in self._in_vain
-        }
-        for name in sorted({*self._on_trial, *unset_passwords(conditions)} - before):
-            supplied[name] = variables.placeholder_for(name)
-        return supplied.keys() != before
 
     def attempt(self, case: Case, **how: Any) -> History:
         """One run, begun again if the graph proves asynchronous or pauses, or a stand-in asks."""

@@ -22,6 +22,7 @@ from properties.audit.core.observations import VARIABLE, Condition, Statement
 from properties.audit.core.run import Hooks, Run
 from properties.audit.generate.formats import texts_wanted
 from properties.audit.generate.switches import is_switch
+from properties.audit.generate.vocabulary import unset_passwords
 from properties.audit.secrets import PLACEHOLDER, is_secret
 from properties.audit.stand_ins.patching import functions_replaced, method_replaced
 from properties.compat.langgraph.server import CLIENT_VARIABLES
@@ -109,12 +110,37 @@ def installed(run: Run) -> Iterator[Hooks]:
             masking.sources().add_variables(os.environ.items())
 
 
+class Trial:
+    """Gives placeholders to the variables that runs lack, and adds them to those `supplied`."""
+
+    def __init__(self, supplied: dict[str, str]) -> None:
+        self._supplied = supplied
+        self._on_trial: dict[str, Statement] = {}
+        self._in_vain: set[Statement] = set()
+
+    def supply(self, conditions: list[Condition], ran: frozenset[Statement]) -> bool:
+        """Returns whether anything changed. One is taken back if the code still refuses."""
+        supplied, before = self._supplied, set(self._supplied)
+        for name, refusal in self._on_trial.items():
+            if refusal in ran:
+                del supplied[name]
+                self._in_vain.add(refusal)
+        self._on_trial = {
+            name: refusal
+            for name, refusal in _required(conditions, ran).items()
+            if name not in before and refusal not in self._in_vain
+        }
+        for name in sorted({*self._on_trial, *unset_passwords(conditions)} - before):
+            supplied[name] = placeholder_for(name)
+        return supplied.keys() != before
+
+
 def placeholder_for(name: str) -> str:
     values = (value for pattern, value in _BY_NAME.items() if re.search(pattern, name))
     return next(values, PLACEHOLDER)
 
 
-def required(conditions: Iterable[Condition], ran: Iterable[Statement]) -> dict[str, Statement]:
+def _required(conditions: Iterable[Condition], ran: Iterable[Statement]) -> dict[str, Statement]:
     """The unset variables whose test led straight to a `raise`, even if that was caught.
 
     Any None looks like any other, so the test may have been of something else.
