@@ -180,6 +180,32 @@ def test_an_operand_goes_back_into_a_reply_and_an_answer():
     assert finding.conversation[0]["tool_calls"][0]["args"]["cents"] == 48_001
 
 
+@pytest.mark.parametrize("kind", [int, dict, list])
+def test_an_answer_gets_the_type_that_its_code_tests_for(kind):
+    def collect(state):
+        if isinstance(interrupt("What was received?"), kind):
+            return {"payed": True}
+
+    finding = only(brief(chain(keys(paid=bool), collect), examples=6), "keys-declared")
+    assert isinstance(finding.answers[0], kind)
+
+
+@pytest.mark.parametrize("annotation", [{}, {"return": dict}])
+def test_the_result_of_an_effect_has_what_its_caller_reads(annotation, monkeypatch):
+    monkeypatch.setattr(charge, "__annotations__", annotation)
+
+    def pay(state):
+        receipt = charge(state["cents"])
+        return {"cents": receipt["lines"][0]["cents"] + 1}
+
+    result = brief(chain(keys(cents=int), pay), effects=[f"{__name__}.charge"])
+    assert result.passed() and result.finished == result.examples
+
+
+def charge(cents):
+    raise AssertionError("ran for real")
+
+
 def test_a_reply_stays_a_text_whatever_a_condition_wants():
     def grade(state):
         found = re.search(r"\d+", MODEL.invoke("Give a mark.").content)

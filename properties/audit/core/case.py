@@ -160,6 +160,10 @@ def is_reply(site: Site) -> bool:
     return site.rpartition("/")[2].startswith("model")
 
 
+def is_answer(site: Site) -> bool:
+    return site.rpartition("/")[2].startswith("answer#")
+
+
 def is_input(site: Site) -> bool:
     return site == input_of(site.partition("/")[0])
 

@@ -25,10 +25,12 @@ Operator = Literal[
     "parses",
     "is true",
     "is blocks",
+    "is a",
 ]
 """Every ordering is "<". "in" is for collections and lookups, and "has" for part of a text.
 "is blocks" is a test of the type of a message's content. The right operand of "parses" has texts
-that a parser would take in place of the left one."""
+that a parser would take in place of the left one. That of "is a", any other test of a type, has
+values for which the test goes the other way."""
 
 
 @dataclass(frozen=True, eq=False)

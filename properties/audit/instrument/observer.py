@@ -43,6 +43,7 @@ _MOST_IN_A_CALL = 60
 _HOT = 20_000
 _RECENT_READS = 12
 _MOST_PARTS = 8
+_OF_EACH_TYPE: tuple[Any, ...] = ("a", 1, 1.5, True, {}, [])
 _ABSENT: Any = object()
 
 
@@ -263,11 +264,18 @@ class Observer:
                 self._recent.append((wanted, table[wanted]))
 
     def _record_type_test(self, probe: Probe, value: Any, wanted: Any) -> None:
-        """A message's content is text or a list of blocks, and a made-up value has yet to learn."""
+        """A message's content is text or a list of blocks, and a made-up value has yet to learn.
+
+        In a node that was resumed, the value may be a person's answer, which can be of any type.
+        """
         note_type_test(value, wanted)
         if type(value) in (str, list) and self._key_of(value) == "content":
             is_blocks = type(value) is list
             self._record(probe, "is blocks", self._operand(value), Operand(None), is_blocks)
+        elif self._call and self._call.resumes and type(value) in map(type, _OF_EACH_TYPE):
+            holds = isinstance(value, wanted)
+            others = [other for other in _OF_EACH_TYPE if isinstance(other, wanted) != holds]
+            self._record(probe, "is a", self._operand(value), Operand(others, None, True), holds)
 
     def _record_search(self, probe: Probe, pattern: re.Pattern[Any], text: Any) -> None:
         if isinstance(pattern.pattern, str) and isinstance(text, str):

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple
 
-from properties.audit.core.case import is_input
+from properties.audit.core.case import is_answer, is_input
 from properties.audit.instrument.operands import Items, Table, is_number, is_scalar
 from properties.audit.search.slots import Slot
 from properties.audit.search.wishes import Wish
@@ -138,6 +138,9 @@ def _changes(wish: Wish, slot: Slot, *, is_named: bool) -> Iterator[tuple[Match,
     elif wish.how == "be a block":
         if is_input(slot.site) and slot.path[-1] == "content" and value == had:
             yield Match.EQUAL, [{"type": "text", "text": value}]
+    elif wish.how == "be answered":
+        if is_answer(slot.site) and _is_same(had, value):
+            yield Match.EQUAL, wanted
     elif wish.how == "hold":
         yield from _with_item(had, wanted, value)
     elif isinstance(had, str) and isinstance(wanted, str) and isinstance(value, str):

@@ -14,7 +14,6 @@ from properties.audit.search.wishes import Wish
 from properties.compat.langgraph.trace import FIRST_TURN, Call
 
 
-
 class _Variable(Slot):
     """An environment variable that is not set."""
 

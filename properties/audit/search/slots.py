@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from properties.audit.core.case import Case, Site, is_input, is_reply
+from properties.audit.core.case import Case, Site, is_answer, is_input, is_reply
 from properties.audit.core.events import Answer, Event, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.generate import json_form
@@ -70,7 +70,7 @@ class CaseEditor:
             if is_input(site) and with_inputs:
                 parts = {"input": decision.value.input, "context": decision.value.context}
                 self._documents[site] = json_form.to_json(parts, whole=True)
-            elif site in made_up or is_reply(site) or (is_stored and "/answer#" in site):
+            elif site in made_up or is_reply(site) or (is_stored and is_answer(site)):
                 self._documents[site] = decision.value
 
     def slots(self, *, limited: bool = True) -> list[Slot]:

@@ -41,7 +41,9 @@ class Wish:
     """
 
     had: Any
-    how: Literal["be", "contain", "start with", "end with", "lose", "hold", "be a block"]
+    how: Literal[
+        "be", "contain", "start with", "end with", "lose", "hold", "be a block", "be answered"
+    ]
     wanted: Any
     key: str | None = None
 
@@ -96,6 +98,9 @@ def ways(condition: Condition) -> Iterator[Way]:
                 yield opposite, [Wish(left.value, "contain", text, left.key)]
         case "is blocks" if not outcome:
             yield opposite, [Wish(left.value, "be a block", left.value, left.key)]
+        case "is a":
+            for other in right.value[:1]:
+                yield opposite, [Wish(left.value, "be answered", other)]
         case "parses":
             for text in right.value:
                 yield opposite, _to_be(left, text)

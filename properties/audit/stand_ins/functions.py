@@ -17,8 +17,9 @@ from properties.audit import source
 from properties.audit.core.options import Options
 from properties.audit.core.run import Run
 from properties.audit.generate.json_form import typed
+from properties.audit.generate.parts import first
 from properties.audit.generate.results import made_up, return_annotation
-from properties.audit.generate.uses import RESULT
+from properties.audit.generate.uses import RESULT, fitted
 from properties.audit.generate.watching import handed_out
 from properties.audit.stand_ins import programs, services
 from properties.audit.stand_ins.clients import HTTP
@@ -80,7 +81,8 @@ class Functions:
             if name in self._options.effects:
                 run.recording.record_effect(name, [*args, *([kwargs] if kwargs else [])])
             use = services.use_here(run, name)
-            return handed_out(snapshot(result), use, run.watching)
+            value = result if name in self._options.stubs else fitted(result, use, first)
+            return handed_out(snapshot(value), use, run.watching)
 
         return hook
 
