@@ -50,7 +50,7 @@ class Slot:
         return next(reversed(keys), None)
 
     @cached_property
-    def names(self) -> set[object]:
+    def names(self) -> set[str | int | None]:
         """The keys by which code may have read it: its own, and that of the state around it."""
         return {self.name, *self.path[1:2]} - {None}
 

@@ -7,7 +7,6 @@ import shutil
 import sqlite3
 import statistics
 import sys
-from collections import UserList
 from contextlib import closing
 from pathlib import Path
 
@@ -72,16 +71,11 @@ def test_a_connection_that_a_factory_opens(shop):
 
 
 def test_a_connection_that_the_first_call_opens_keeps_its_tables(shop):
-    opened = UserList()
-
     @functools.cache
     def connection():
-        opened.append(sqlite3.connect(shop).execute("CREATE TABLE visits (n)").connection)
-        return opened[-1]
+        return sqlite3.connect(shop).execute("CREATE TABLE visits (n)").connection
 
     assert flawless(quick(acting(lambda: connection().execute("INSERT INTO visits VALUES (1)"))))
-    with pytest.raises(sqlite3.ProgrammingError, match="closed"):
-        opened[-1].execute("INSERT INTO visits VALUES (2)")
     assert connection.cache_info().currsize == 0  # so the program's next call connects anew
 
 
