@@ -302,3 +302,18 @@ def test_a_copied_dict_gets_the_key_whose_default_the_code_refuses():
     state = keys(order=Annotated[dict[str, Any], operator.or_], flag=bool)
     result = brief(chain(state, ship), examples=20)
     assert result.finished >= 5
+
+
+@pytest.mark.parametrize(
+    ("shown", "read"),
+    [
+        ('[{"title": "Intro"}]', lambda reply: reply.get("sections")[0]),
+        ('{"topic": "tea"}', lambda reply: reply.append("one more query")),
+    ],
+)
+def test_a_reply_is_what_the_code_takes_it_for_whatever_json_its_prompt_shows(shown, read):
+    def plan(state):
+        read(json.loads(model.invoke(f"Plan in JSON, given {shown}").content))
+
+    result = brief(chain(keys(flag=bool), plan), examples=4)
+    assert flawless(result) and result.finished == result.examples

@@ -36,7 +36,7 @@ class Use:
     attributes: dict[str, "Use"] = field(default_factory=dict)
     items: "Use | None" = None
     parsed: "Use | None" = None
-    kind: Literal["text", "number", "flag", "mapping", "object"] | None = None
+    kind: Literal["text", "number", "flag", "mapping", "list", "object"] | None = None
     compared: list[Any] = field(default_factory=list)
     examples: tuple[str, ...] = ()
     length: int = 0
@@ -68,8 +68,10 @@ def fitted(value: Any, use: Use, pick: Pick, path: str = "") -> Any:
     """
     if isinstance(value, str) and use.parsed:
         return json.dumps(fitted(from_json(value), use.parsed, pick, path))
+    if (type(value), use.kind) in ((dict, "list"), (list, "mapping")):
+        value = UNKNOWN
     if isinstance(value, str) or (value == {} and not use.keys and _is_no_mapping(use)):
-        if use.keys or use.is_object or use.kind == "mapping":
+        if use.kind != "list" and (use.keys or use.is_object or use.kind == "mapping"):
             value = {}
         elif use.items and use.kind != "text":
             value = [UNKNOWN] * pick(f"{path}#", [*use.lengths, *[0] * use.tested])

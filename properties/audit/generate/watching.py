@@ -117,11 +117,20 @@ class _Watched:
         if name in _TEXT_METHODS.split() and isinstance(self, dict):
             self._use.kind = "text"
             return getattr(UNKNOWN, name)
-        if self._use.is_json and name in vars(list) and not self._use.keys:
-            return getattr(self._items(), name)
         if self._use.is_json:
-            raise AttributeError(name)
+            return self._method_of_json(name)
         return self._part(name, self._use.attribute(name))
+
+    def _method_of_json(self, name: str) -> Any:
+        """A prompt may have suggested an object where the code wants an array, or the reverse."""
+        use, of_list, of_dict = self._use, name in vars(list), name in vars(dict)
+        if of_list and not (of_dict and use.keys):
+            use.kind = use.kind if of_dict else "list"
+            return getattr(self._items(), name)
+        if of_dict and isinstance(self, list):
+            use.kind = "mapping"
+            return getattr(_Mapping({}, use, self._watching), name)
+        raise AttributeError(name)
 
     def _part(self, name: str, use: Use) -> Any:
         value = fitted(UNKNOWN, use, first, name)
