@@ -317,3 +317,13 @@ def test_a_reply_is_what_the_code_takes_it_for_whatever_json_its_prompt_shows(sh
 
     result = brief(chain(keys(flag=bool), plan), examples=4)
     assert flawless(result) and result.finished == result.examples
+
+
+def test_a_missing_package_is_not_laid_to_a_made_up_reply():
+    def load(state):
+        json.loads(model.invoke("Choose a source, in JSON.").content).get("source")
+        if state["flag"]:
+            import a_cloud_sdk  # noqa: F401
+
+    result = brief(chain(keys(flag=bool), load), examples=4)
+    assert only(result, "completes").hint.startswith("Install the package")

@@ -9,6 +9,8 @@ from properties.audit.core.history import History
 from properties.audit.generate.json_form import to_json
 from properties.audit.generate.uses import from_json
 
+ON_IMPORT = "Install the package, or correct the import."
+
 _LONGEST = 300
 
 
@@ -32,6 +34,8 @@ def on_pausing(history: History) -> str:
 def on_crash(history: History) -> str:
     if key := history.unset_key:
         return f"Nothing on this path sets {key!r}. Unless every caller does, read it with .get()."
+    if isinstance(history.error, ImportError):
+        return ON_IMPORT
     if history.after_stub and isinstance(last := history.conversation[-1], ToolCall):
         return on_answer(last)
     if history.after_stub:

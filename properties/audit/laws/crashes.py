@@ -158,7 +158,7 @@ def _flaw(history: History, error: BaseException) -> str:
     if lacks_attribute(error):
         return f"Define {getattr(error, 'name', '')!r}, or correct the name."
     if isinstance(error, ImportError):
-        return "Install the package, or correct the import."
+        return advice.ON_IMPORT
     if isinstance(error, FileNotFoundError) and not _is_in_case(history, error.filename):
         return "Add the file or its folder, or correct the path, which starts where you run."
     if (read := _missed_read(history)) and not _is_state(read):
