@@ -78,15 +78,15 @@ def _story_lines(finding: Finding, *, whole: bool) -> list[Line]:
         words = ": ".join(filter(None, [step["node"], step["text"]]))
         told.append(prose(labels.get(step["kind"]) or step["kind"], words))
     ends = _STORY_ENDS
-    while not whole and ends > 2 and _lines_at_the_ends(told, ends) > _STORY_LINES:
+    while not whole and ends > 2 and len(_with_ends(told, ends)) > _STORY_LINES:
         ends -= 1
-    if (left_out := len(told) - 2 * ends) > 1:
-        told[ends:-ends] = [prose("...", f"{left_out} more steps")]
-    return [row for rows in told for row in rows]
+    return _with_ends(told, ends)
 
 
-def _lines_at_the_ends(steps: list[list[Line]], ends: int) -> int:
-    return sum(map(len, steps[:ends] + steps[ends:][-ends:]))
+def _with_ends(steps: list[list[Line]], ends: int) -> list[Line]:
+    if (left_out := len(steps) - 2 * ends) > 1:
+        steps = [*steps[:ends], prose("...", f"{left_out} more steps"), *steps[-ends:]]
+    return [row for rows in steps for row in rows]
 
 
 def prose(label: str, words: str, style: str = "") -> list[Line]:

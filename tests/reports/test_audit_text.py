@@ -64,5 +64,5 @@ def test_a_story_of_long_steps_loses_its_middle(result):
 
     short, whole = texts(result, [replace(result.failures()[0], story=story)])
 
-    assert "reply0" in short and "reply11" in short and "6 more steps" in short
+    assert "reply0" in short and "reply11" in short and "8 more steps" in short
     assert all(f"reply{n}" in whole for n in range(12))
