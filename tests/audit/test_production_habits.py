@@ -327,3 +327,15 @@ def test_a_missing_package_is_not_laid_to_a_made_up_reply():
 
     result = brief(chain(keys(flag=bool), load), examples=4)
     assert only(result, "completes").hint.startswith("Install the package")
+
+
+def test_a_key_is_learnt_that_is_read_only_where_another_is_empty():
+    def publish(state):
+        task = state["task"]
+        if task["reviewer"]:
+            task["reviewer"].strip()
+            return
+        task.get("formats").get("pdf")
+
+    result = brief(chain(keys(task=dict), publish), examples=20)
+    assert flawless(result) and all_ran(result)
