@@ -4,7 +4,7 @@ import heapq
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
@@ -92,6 +92,7 @@ class Leads:
             self._add(base, history.conditions)
             if has_new_path and not history.error:
                 self._add_other_rows(base)
+                self._add_last_word(base)
         elif nearer:
             self._add(self._origins(history), nearer)
         if lead and lead.follow_ups < _FOLLOW_UPS and not self.met.issuperset(lead.goals):
@@ -216,17 +217,30 @@ class Leads:
             self._add_way(lead, condition, wished, Rank.DETOUR)
 
     def _add_other_rows(self, base: Origins) -> None:
-        """No run meets the goal of such a lead. Those from the longest path come first."""
         conditions = base.history.conditions
         first_lookups = {test.probe: test for test in reversed(conditions) if _is_lookup(test)}
         for lookup in first_lookups.values():
             rows = (wished for goal, wished in self._ways(lookup, base.history) if goal.outcome)
-            for wished in itertools.islice(filter(None, rows), _OTHER_ROWS):
-                found = [base.mutations(lookup, wish)[:1] for wish in wished]
-                if all(best and best[0].match < Match.GUESSED for best in found):
-                    changes = {best.slot: best.value for [best] in found}
-                    lead = Lead((), base, lookup, [Goal(lookup.probe, True, object())], changes)
-                    self._push(lead, Rank.OTHER_ROW, -len(conditions))
+            self._add_once(base, lookup, rows)
+
+    def _add_last_word(self, base: Origins) -> None:
+        """The last word that this path looked for is tried here, though another path met it."""
+        tests = (test for test in reversed(base.history.conditions) if test.operator == "==")
+        for test in itertools.islice(tests, 1):
+            ways = wishes.ways(test)
+            met = [wished for goal, wished in ways if goal.outcome and goal in self.met]
+            self._add_once(base, test, met, Rank.NEW_OPTION)
+
+    def _add_once(
+        self, base: Origins, at: Condition, ways: Iterable[list[Wish]], rank: Rank = Rank.OTHER_ROW
+    ) -> None:
+        """Queue leads whose goal no run meets. Those from the longest path come first."""
+        for wished in itertools.islice(filter(None, ways), _OTHER_ROWS):
+            found = [base.mutations(at, wish)[:1] for wish in wished]
+            if all(best and best[0].match < Match.GUESSED for best in found):
+                changes = {best.slot: best.value for [best] in found}
+                lead = Lead((), base, at, [Goal(at.probe, True, object())], changes)
+                self._push(lead, rank, -len(base.history.conditions))
 
     def _follow_up(self, lead: Lead, history: History) -> None:
         """The lead has missed its goal. What its run did shows how to come nearer."""
