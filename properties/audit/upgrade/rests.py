@@ -7,7 +7,7 @@ from typing import Any
 from unittest import mock
 
 from properties.audit.core import case as cases
-from properties.audit.core.case import Case
+from properties.audit.core.case import Case, is_answer
 from properties.audit.core.events import Answer, Edit
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
@@ -140,7 +140,7 @@ def _of_thread(history: History, case: Case) -> dict[str, Any]:
         )
         for turn in history.turns
     )
-    case = case.without(*(site for site in case.decisions if "/answer#" in site))
+    case = case.without(*filter(is_answer, case.decisions))
     document = cases.to_json(case, history.graph)
     return {"case": document, "turn": len(case.turns) - 1, "answers": answers}
 
