@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import statistics
 import sys
+from collections import UserList
 from contextlib import closing
 from pathlib import Path
 
@@ -77,6 +78,14 @@ def test_a_connection_that_the_first_call_opens_keeps_its_tables(shop):
 
     assert flawless(quick(acting(lambda: connection().execute("INSERT INTO visits VALUES (1)"))))
     assert connection.cache_info().currsize == 0  # so the program's next call connects anew
+
+
+def test_a_connection_to_a_copy_is_closed_after_the_audit(shop):
+    opened = UserList()
+
+    assert flawless(single_turns(acting(lambda: opened.append(sqlite3.connect(shop)))))
+    with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+        opened[-1].execute("INSERT INTO t VALUES (99)")
 
 
 @pytest.mark.parametrize("audit", [quick, confined])
