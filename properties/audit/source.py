@@ -89,12 +89,16 @@ def own_lines() -> Lines:
 def is_called_by_user() -> bool:
     """Whether only Python's own code and ours lies between the user's and here."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if is_own(frame.f_code.co_filename):
             return True
-        if package != "properties" and package not in sys.stdlib_module_names:
+        if not is_pythons_or_ours(frame):
             break
     return False
+
+
+def is_pythons_or_ours(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package == "properties" or package in sys.stdlib_module_names
 
 
 def library_is_loading() -> bool:
@@ -242,6 +246,11 @@ def assigns(file: str, attribute: str) -> bool:
     )
 
 
+def ends_of_bare_calls(file: str) -> set[tuple[int | None, int | None]]:
+    """The line and column at which each statement ends that is just a call, awaited or not."""
+    return _ends_of_bare_calls(syntax(file))
+
+
 def declared_at(schemas: Iterable[Any], key: str) -> str:
     """The line that annotates a key of the state."""
     for schema in schemas:
@@ -314,6 +323,13 @@ def _calls(tree: ast.AST, methods: tuple[str, ...]) -> list[ast.Call]:
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
     named = (call for call in calls if getattr(call.func, "attr", None) in methods)
     return [call for call in named if ast.unparse(call.func) != "re.compile"]
+
+
+@lru_cache(maxsize=512)
+def _ends_of_bare_calls(tree: ast.AST) -> set[tuple[int | None, int | None]]:
+    values = (node.value for node in ast.walk(tree) if isinstance(node, ast.Expr))
+    calls = (value for value in values if isinstance(value, ast.Call | ast.Await))
+    return {(call.end_lineno, call.end_col_offset) for call in calls}
 
 
 @lru_cache(maxsize=4096)

@@ -227,6 +227,19 @@ def test_the_time_limit_gives_what_was_found_so_far(monkeypatch):
     assert result.interrupted and broken(result) == ["keys-declared"]
 
 
+def test_the_time_limit_can_come_before_another_users_turn(monkeypatch, tmp_path):
+    def node(state):
+        if calls.append(state) or len(calls) > 20:
+            stalled.set()
+            threading.Event().wait(60)
+        (tmp_path / "notes.txt").write_text(state["text"], "utf-8")
+
+    calls, stalled = UserList(), threading.Event()
+    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=stalled.is_set))
+    result = unshrunk(chain(keys(text=str), node), examples=100, max_time=0.9)
+    assert result.interrupted and len(result.phases_not_run) == 2
+
+
 @pytest.mark.any_langgraph
 @pytest.mark.parametrize("options", [{"max_time": 0}, {"min_reach": 101}])
 def test_a_wrong_limit_is_refused(options):

@@ -152,7 +152,7 @@ def test_a_mark_leaves_a_count_small_and_still_shows_a_leaked_id():
     sizes, first = UserList(), {}
 
     def greet(state):
-        sizes.append(state["copies"])
+        sizes.append(len(range(state["copies"])))
         return {"note": str(first.setdefault("user", state["user_id"]))}
 
     given = keys(copies=int, user_id=int)

@@ -88,7 +88,8 @@ class Effect(Event):
     """One change to the world: a write, a command, a message, or a call that is declared one.
 
     A request has an `answer`. If that `is_read`, it may be a search, which changes nothing.
-    Repeats with the same `key` happen once.
+    Repeats with the same `key` happen once. A client's call `is_opaque` if nothing shows what it
+    does: it may add to a queue, overwrite a value, or only log in.
     """
 
     name: str
@@ -97,6 +98,12 @@ class Effect(Event):
     answer: ToolCall | None = None
     is_read: bool = False
     key: str | None = None
+    is_opaque: bool = False
+
+    @property
+    def is_write(self) -> bool:
+        """Whether it is known to change something, whatever comes back."""
+        return self.answer is None and not self.is_opaque
 
 
 @dataclass(eq=False)

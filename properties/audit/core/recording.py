@@ -136,8 +136,9 @@ class Recording:
         self._of_kind[type(event)].append(event)
         self.moments.append(len(self.trace.calls))
 
-    def record_effect(self, name: str, arguments: list[Any]) -> None:
-        self.record(Effect(current_call.get(), name, snapshot(arguments), source.called_from()))
+    def record_effect(self, name: str, arguments: list[Any], **traits: Any) -> None:
+        call, location = current_call.get(), source.called_from()
+        self.record(Effect(call, name, snapshot(arguments), location, **traits))
 
     def so_far(self, kind: type[E]) -> list[E]:
         return [*self._of_kind[kind]]

@@ -165,7 +165,7 @@ class AuditResult:
 
     `laws` has each law's severity, and `options` those that a replay needs. `obstacles` say what
     kept the audit from seeing enough, and how to get past it. Beside the examples, it ran
-    `threads` of several turns, and `bad_days` on which something went wrong.
+    `threads` of several turns, and `bad_days` that had an injected fault.
 
     A node is reached once it has returned. A baseline may accept nodes and tools that are not.
 

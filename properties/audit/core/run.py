@@ -22,6 +22,7 @@ class Hooks:
     before_run: Callable[[], None] = lambda: None
     after_error: Callable[[BaseException], None] = lambda error: None
     on_connection: Callable[[str | None], None] = lambda method: None
+    on_call: Callable[[str, tuple[Any, ...], dict[str, Any]], None] = lambda *_: None
 
 
 @dataclass(frozen=True, kw_only=True)

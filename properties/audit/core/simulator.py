@@ -53,6 +53,11 @@ class Simulator:
             ours.add_note(f"It was looking into {safe_repr(error)}, at {source.raised_at(error)}.")
             raise
 
+    def on_call(self, name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        """The user's code has called a made-up object."""
+        for hooks in self.hooks:
+            hooks.on_call(name, arguments, options)
+
     def _on_connection(self, method: str | None) -> None:
         for hooks in self.hooks:
             hooks.on_connection(method)

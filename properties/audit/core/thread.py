@@ -188,7 +188,7 @@ class Thread:
             self._on_decision,
             Trace(turn),
             self._decisions,
-            watch=Watch(self.watched),
+            watch=Watch(self.watched, self.simulator.on_call),
             plain=self.plain,
             offered=self._run.options.values,
             run_other_thread=self._other_thread(),

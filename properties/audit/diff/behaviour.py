@@ -218,7 +218,7 @@ def _of_event(event: Event, turn: int, files: Mapping[str, Any]) -> tuple[Topic,
             written = {"path": path, "content": files[path]}
             return Topic(turn, EFFECTS, "written file", is_set=True), written
         # Each request and statement is an `Operation` too.
-        case Effect() if event.name != "SQLite" and "://" not in event.name:
+        case Effect(is_opaque=False) if event.name != "SQLite" and "://" not in event.name:
             name = f"call of {event.name}"
             return Topic(turn, EFFECTS, name, is_set=event.is_read), event.arguments
         case ToolCall() if (event.has_acted or event.mode != "real") and "://" not in event.name:

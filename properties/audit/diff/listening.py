@@ -22,7 +22,7 @@ from properties.audit.core.runner import Runner
 from properties.audit.diff.script import Asked, Prompter
 from properties.audit.generate.json_form import fingerprint
 from properties.audit.generate.uses import from_json
-from properties.audit.stand_ins import databases, http, models, services
+from properties.audit.stand_ins import databases, http, models, services, statements
 from properties.compat.hypothesis import Sample
 from properties.compat.langchain.chat_models import Request
 from properties.compat.langgraph.trace import Call, current_call
@@ -158,7 +158,7 @@ class Listener:
 
     def _sql(self, original: Any, owner: Any, copy: str, statement: str, on_disk: bool) -> None:
         original(owner, copy, statement, on_disk)
-        if databases.is_write(statement):
+        if statements.is_write(statement):
             self._record("SQL statement", " ".join(statement.split()), is_read=False)
 
     def _custom_event(self, original: Any, owner: Any, name: str, data: Any, **more: Any) -> Any:

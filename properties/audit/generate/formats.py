@@ -12,10 +12,11 @@ _LITERAL = r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _STRPTIME = re.compile(rf"time data {_LITERAL} does not match format {_LITERAL}")
 _ISO = re.compile(rf"Invalid isoformat string: {_LITERAL}")
 _NUMBER = re.compile(rf"(?:int\(\) with base 10|convert string to float): {_LITERAL}")
+_URL = re.compile(rf"(?:Invalid URL|unknown url type:) {_LITERAL}")
 
 
-def dates_wanted(error: BaseException | None) -> tuple[str, tuple[str, ...]] | None:
-    """The text that a date's parser refused, and some that it takes."""
+def form_wanted(error: BaseException | None) -> tuple[str, tuple[str, ...]] | None:
+    """The text that a parser of dates or URLs refused, and some that it takes."""
     for text in _messages(error):
         if found := _STRPTIME.match(text):
             refused, form = map(ast.literal_eval, found.groups())
@@ -23,16 +24,18 @@ def dates_wanted(error: BaseException | None) -> tuple[str, tuple[str, ...]] | N
             return refused, tuple(day.strftime(form) for day in days)
         if found := _ISO.match(text):
             return ast.literal_eval(found[1]), DATES
+        if found := _URL.match(text):
+            return ast.literal_eval(found[1]), ("https://example.com/page",)
     return None
 
 
 def texts_wanted(error: BaseException | None) -> tuple[str, tuple[str, ...]] | None:
-    """The same, for a date, a number or JSON."""
+    """The same, also for a number or JSON."""
     if isinstance(error, json.JSONDecodeError):
         return error.doc, ("{}", "[]")
     for found in filter(None, map(_NUMBER.search, _messages(error))):
         return ast.literal_eval(found[1]), ("1", "0", "42")
-    return dates_wanted(error)
+    return form_wanted(error)
 
 
 def _messages(error: BaseException | None) -> list[str]:

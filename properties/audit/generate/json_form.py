@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, get_origin
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
@@ -93,6 +93,8 @@ def _plain(value: Any) -> Any:
         return {key if isinstance(key, str) else str(key): _plain(v) for key, v in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, Iterator):  # Pydantic would use it up
+        return value
     try:
         return to_jsonable_python(value)
     except Exception:

@@ -22,14 +22,15 @@ from properties.safe_values import safe_repr
 MARK = "8642097"
 
 _MOST_SINGLES = 3
-_IDENTIFIER = re.compile(r"(\b|_)(ids?|key|user|account|customer|tenant)$|[a-z]Ids?$")
 
 
 def is_marked(value: Any) -> bool:
     return MARK in safe_repr(value)
 
 
-def marked_starts(graph: Shape, start: Start, words: Collection[str]) -> Iterator[Start]:
+def marked_starts(
+    graph: Shape, start: Start, words: Collection[str], identifiers: Collection[str] = ()
+) -> Iterator[Start]:
     """With every field marked, and then each alone, since a cache may go by some of them only."""
     schemas = {"input": graph.input_schema, "context": graph.context_schema or graph.config_schema}
     if graph.bare and not isinstance(start.input, dict):
@@ -40,7 +41,7 @@ def marked_starts(graph: Shape, start: Start, words: Collection[str]) -> Iterato
         types = {each.name: each.type for each in fields_of(schema)} if is_record(schema) else {}
         given = getattr(start, part)
         for key, value in given.items() if isinstance(given, dict) else ():
-            new = _marked(value, words, key)
+            new = _marked(value, words, identifiers, key)
             if is_marked(new) and _fits(types.get(key, Any), key, new):
                 changes[part, key] = new
     singles = [[each] for each in changes][:_MOST_SINGLES] if len(changes) > 1 else []
@@ -67,10 +68,12 @@ def _marked_reply(reply: dict[str, Any], request: Request) -> dict[str, Any]:
     return {"content": json.dumps(_marked(json.loads(reply["content"]), words))}
 
 
-def _marked(value: Any, words: Collection[str], name: str = "") -> Any:
+def _marked(
+    value: Any, words: Collection[str], identifiers: Collection[str] = (), name: str = ""
+) -> Any:
     """A word that the code looks for stays, so that both threads take one path.
 
-    So does a number that is no identifier, since a graph may loop or fan out as far as it says.
+    So does a number, unless its key is one of the `identifiers`.
     """
     if isinstance(value, BaseMessage):
         return value.model_copy(update={"content": f"{value.content} {MARK}".strip()})
@@ -78,12 +81,12 @@ def _marked(value: Any, words: Collection[str], name: str = "") -> Any:
         return value if value in words or value == MADE_UP else f"{value} {MARK}".strip()
     if type(value) is dict:
         return {
-            key: each if key in ("role", "type") else _marked(each, words, str(key))
+            key: each if key in ("role", "type") else _marked(each, words, identifiers, str(key))
             for key, each in value.items()
         }
     if type(value) is list:
-        return [_marked(item, words, name) for item in value]
-    return int(MARK) if type(value) is int and _IDENTIFIER.search(name) else value
+        return [_marked(item, words, identifiers, name) for item in value]
+    return int(MARK) if type(value) is int and name in identifiers else value
 
 
 def _fits(annotation: Any, key: str, value: Any) -> bool:

@@ -71,8 +71,6 @@ def _watched(key: str, given: Any, use: Use, watch: Watch, *, has_items: bool) -
         known[name], use.keys[name].lengths = known[name][:1] if has_items else [], (1, 1, 2)
         use.keys[name].tested |= not has_items
     value = handed_out(known, use, lambda: watch)
-    # A watched text counts as true, and would lead the run another way.
-    value.update({name: part for name, part in known.items() if part == ""})
     value[_mark(key)] = UNKNOWN
     return value
 

@@ -29,7 +29,9 @@ class Use:
     """`parsed` is how its text is used once read as JSON, and `examples` are texts in the format
     that a parser wants. `compared` has what it is compared with, and `length` the items it needs.
     A part of what `is_json` can never be an object. A library has failed for want of each
-    attribute in `needed`. A new list gets one of the `lengths`.
+    attribute in `needed`. A new list gets one of the `lengths`. What a client has given has
+    a `name`, such as `pika.BlockingConnection.channel().basic_publish`. A key whose `presence`
+    is only tested is now and then left out.
     """
 
     keys: dict[str, "Use"] = field(default_factory=dict)
@@ -45,12 +47,15 @@ class Use:
     is_json: bool = False
     needed: tuple[str, ...] = ()
     lengths: tuple[int, ...] = (2, 2, 1, 3)
+    name: str = ""
+    presence: Literal["tested", "needed"] | None = None
 
     def key(self, name: str) -> "Use":
-        return self.keys.setdefault(name, Use(is_json=self.is_json))
+        return self.keys.setdefault(name, Use(is_json=self.is_json, name=self._then(f"[{name!r}]")))
 
     def attribute(self, name: str) -> "Use":
-        return self.attributes.setdefault(name, Use())
+        step = name if name == RESULT else f".{name}"
+        return self.attributes.setdefault(name, Use(name=self._then(step)))
 
     def item(self) -> "Use":
         self.items = self.items or Use(is_json=self.is_json)
@@ -60,14 +65,27 @@ class Use:
     def is_object(self) -> bool:
         return bool(self.attributes) or self.kind == "object"
 
+    def _then(self, step: str) -> str:
+        return self.name and self.name + step
 
-def fitted(value: Any, use: Use, pick: Pick, path: str = "") -> Any:
+
+def fitted(value: Any, use: Use, pick: Pick, path: str = "", *, is_stored: bool = False) -> Any:
     """A JSON value with all that `use` reads of it. What fits already stays as it is.
 
-    `path` names the value, and ends in its key.
+    `path` names the value, and ends in its key. One that `is_stored` gains no key that may be
+    left out.
     """
+
+    def inner(part: Any, its_use: Use, its_path: str) -> Any:
+        return fitted(part, its_use, pick, its_path, is_stored=is_stored)
+
+    def is_there(key: str, its_use: Use) -> bool:
+        if key in value or its_use.presence != "tested":
+            return True
+        return not is_stored and pick(f"{path}/{key}?", (True, True, False))
+
     if isinstance(value, str) and use.parsed:
-        return json.dumps(fitted(from_json(value), use.parsed, pick, path))
+        return json.dumps(inner(from_json(value), use.parsed, path))
     if (type(value), use.kind) in ((dict, "list"), (list, "mapping")):
         value = UNKNOWN
     if isinstance(value, str) or (value == {} and not use.keys and _is_no_mapping(use)):
@@ -80,12 +98,14 @@ def fitted(value: Any, use: Use, pick: Pick, path: str = "") -> Any:
     if isinstance(value, dict):
         parts = {**use.keys, **use.attributes}
         known = {
-            key: fitted(value.get(key, UNKNOWN), parts[key], pick, f"{path}/{key}") for key in parts
+            key: inner(value.get(key, UNKNOWN), part, f"{path}/{key}")
+            for key, part in parts.items()
+            if is_there(key, part)
         }
         return value | known
     if isinstance(value, list) and use.items:
         value = value + (value[-1:] or [UNKNOWN]) * (use.length - len(value))
-        return [fitted(item, use.items, pick, f"{path}/{n}") for n, item in enumerate(value)]
+        return [inner(item, use.items, f"{path}/{n}") for n, item in enumerate(value)]
     return value
 
 

@@ -22,19 +22,23 @@ class Vocabulary:
         self.words: tuple[str, ...] = ()
         self.choices: dict[str, dict[str, list[str | bool]]] = defaultdict(dict)
         self.awaited: dict[str, list[str]] = defaultdict(list)
-        self._is_written = is_written
+        self.is_written = is_written
         self._of_node: dict[str, list[str]] = defaultdict(list)
         self._of_probe: dict[object, set[object]] = defaultdict(set)
 
     def copy(self) -> "Vocabulary":
         """One with the same words, which learns by itself."""
-        twin = Vocabulary(self._is_written)
+        twin = Vocabulary(self.is_written)
         twin.words = self.words
         return twin
 
     def words_of(self, path: str) -> list[str]:
         """All the words, led by those that one node and its routers look for."""
         return list(dict.fromkeys([*self._of_node[path], *self.words]))
+
+    def sought_by(self, path: str) -> list[str]:
+        """The words that one node and its routers look for."""
+        return self._of_node[path]
 
     def learn_routes(self, graph: Shape) -> None:
         """A router's map names the answers that it knows."""
@@ -49,7 +53,7 @@ class Vocabulary:
             node = condition.call.path if condition.call else ""
             known = self._of_probe[condition.probe, node]
             for tested, value in words_sought(condition) if len(known) < _MOST_OF_A_PROBE else ():
-                if not (isinstance(value, bool) or self._is_written(value)):
+                if not (isinstance(value, bool) or self.is_written(value)):
                     continue
                 asker = nodes.get(_bare(tested.value)) if type(tested.value) is str else None
                 if asker and isinstance(value, str) and value not in self.awaited[asker]:

@@ -19,11 +19,12 @@ from properties.audit.generate.uses import RESULT, UNKNOWN, Use, fitted
 
 MADE_UP = "<made-up object>"
 
+# Only a first guess at what an answer leaves out. The search tries the other way too.
 _FAILURE = re.compile(r"err(or)?s?($|[_ ])|fail|exception|^(detail|note|information)$", re.I)
 _MOST_COMPARED = 8
 _SAMPLES: tuple[tuple[Any, object], ...] = (("mapping", {}), ("number", 1), ("flag", True))
 _TEXT_METHODS = "strip lower upper split splitlines replace startswith endswith encode"
-_ARITHMETIC = "sub rsub mul rmul truediv rtruediv floordiv pow neg abs round float int"
+_ARITHMETIC = "sub rsub mul rmul truediv rtruediv floordiv mod pow neg abs round float int"
 
 
 @dataclass(eq=False)
@@ -31,9 +32,11 @@ class Watch:
     """`texts` and `mappings` have what a run has handed out, since a parser may get a copy.
 
     `open_models` has, by a class's name, the answers that became a model with extra fields.
+    `on_call` gets the name, arguments and options of each call of a made-up object, in any run.
     """
 
     on: bool = False
+    on_call: Callable[[str, tuple[Any, ...], dict[str, Any]], None] = lambda *_: None
     has_handed_out: bool = False
     texts: dict[str, Use] = field(default_factory=dict)
     mappings: list[tuple[dict[str, Any], Use]] = field(default_factory=list)
@@ -169,13 +172,22 @@ class _Mapping(_Watched, dict[str, Any]):
     def __missing__(self, key: Any) -> Any:
         if isinstance(key, slice):
             return self._items()
-        return self._at(key) if isinstance(key, int) else self._part(key, self._use_of(key))
+        if isinstance(key, int):
+            return self._at(key)
+        use = self._use_of(key)
+        use.presence = use.presence and "needed"
+        return self._part(key, use)
 
     def __getitem__(self, key: Any) -> Any:
         return self.__missing__(key) if isinstance(key, slice) else super().__getitem__(key)
 
     def __contains__(self, key: object) -> bool:
-        return super().__contains__(key) or (_by_user() and self._looked_up(key) is not None)
+        if isinstance(key, str) and _by_user() and not self._is_left_out(key):
+            if not super().__contains__(key) and (part := self._looked_up(key)) is not None:
+                self[key] = part
+            if use := self._use.keys.get(key):
+                use.presence = use.presence or "tested"
+        return super().__contains__(key)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._items()) if not len(self) and _by_user() else super().__iter__()
@@ -184,8 +196,12 @@ class _Mapping(_Watched, dict[str, Any]):
         return True
 
     def get(self, key: Any, default: Any = None) -> Any:
-        known = super().__contains__(key) or not _by_user()
+        known = super().__contains__(key) or self._is_left_out(key) or not _by_user()
         return super().get(key, default) if known else self._looked_up(key, default)
+
+    def _is_left_out(self, key: Any) -> bool:
+        use = self._use.keys.get(key)
+        return bool(use and use.presence == "tested") and not super().__contains__(key)
 
 
 class _List(_Watched, list[Any]):
@@ -207,7 +223,8 @@ class _List(_Watched, list[Any]):
 class _Callable(_Watched):
     """What a client or a session answers to."""
 
-    def __call__(self, *_: Any, **__: Any) -> Any:
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        self._watching().on_call(self._use.name, arguments, options)
         use = self._use.attribute(RESULT)
         return settled(self._part(RESULT, use), use)
 
@@ -270,7 +287,7 @@ class _Text(_Callable, str):
 
     def __bool__(self) -> bool:
         self._use.tested |= _by_user()
-        return True
+        return str.__len__(self) > 0
 
     def __format__(self, form: str) -> str:
         return format(self._number() if re.search(r"[,%dfeg]$", form) else str(self), form)
@@ -289,8 +306,11 @@ class _Text(_Callable, str):
 
     __le__, __ge__ = __lt__, __gt__
 
-    def get(self, key: Any, default: Any = None) -> Any:
-        return self._looked_up(key, default)
+    def get(self, *arguments: Any, **options: Any) -> Any:
+        """With no key, it is an object's method, as a future has one."""
+        if arguments:
+            return self._looked_up(*arguments, **options)
+        return self._part("get", self._use.attribute("get"))(**options)
 
     def items(self) -> list[tuple[str, Any]]:
         return [("key", self._looked_up("key"))]

@@ -31,7 +31,7 @@ from properties.sameness import same, snapshot
 _OFFSET = 1009
 _TURNS = 3
 _CHECKS = 8
-_CHECKS_ON_BAD_DAYS = 2
+_CHECKS_WITH_FAULTS = 2
 _AGAIN = {
     "system": (
         "the system message {} on every turn",
@@ -56,7 +56,7 @@ def _not_yet_settled(history: History, seen: Seen) -> bool:
     troubled = [each.call for each in history.of(InjectedFault)]
     suspects = {("echo", e.call.path, e.write.key, e.call in troubled) for e in _suspects(history)}
     # Nearly every injected fault has a path of its own, which says nothing about its writes.
-    most = _CHECKS_ON_BAD_DAYS if history.faults else math.inf if seen.novel else _CHECKS
+    most = _CHECKS_WITH_FAULTS if history.faults else math.inf if seen.novel else _CHECKS
     return seen.is_due(suspects, most) or any(_added_again(history))
 
 

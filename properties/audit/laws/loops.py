@@ -42,7 +42,7 @@ class _Loop:
 
 @shared
 def _loop_in(history: History) -> _Loop | None:
-    if not (_goes_on(history) and (_is_stubborn(history) or _is_own_limit(history))):
+    if not (_goes_on(history) and (_never_gives_way(history) or _is_own_limit(history))):
         return None
     visit = max(history.trace.visits, key=lambda each: len(each.steps))
     calls = [call for call in history.trace.calls if call.parent is visit.parent]
@@ -54,10 +54,10 @@ def _loop_in(history: History) -> _Loop | None:
 
 def _goes_on(history: History) -> bool:
     """A resume starts the count of supersteps again, so a loop that pauses meets no limit."""
-    return is_endless(history.error) or (bool(history.stuck) and _is_stubborn(history))
+    return is_endless(history.error) or (bool(history.stuck) and _never_gives_way(history))
 
 
-def _is_stubborn(history: History) -> bool:
+def _never_gives_way(history: History) -> bool:
     return any(fault.name in INSISTING for fault in history.of(InjectedFault))
 
 
@@ -73,7 +73,7 @@ def _may_tell_more(history: History, seen: Seen) -> bool:
     """To follow a loop far is slow, and one that tests no count has but one thing to show."""
     if (loop := _loop_in(history)) is None:
         return False
-    if not _is_stubborn(history):
+    if not _never_gives_way(history):
         return seen.is_due([("cut short", loop.chooser.path)], _CHECKS)
     is_known = finding_id(loop_bounded.id, ("unlimited", loop.chooser.path)) in seen.found
     return not is_known or history.paused or bool(_counters(loop.shape, loop.deciding))
@@ -106,7 +106,7 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
     if (is_own_limit := _is_own_limit(history)) and (cut := _cut_short(history, loop, rerun)):
         yield cut
         return
-    if not _is_stubborn(history):
+    if not _never_gives_way(history):
         return
     patience = 0 if is_own_limit else _patience(history, late, len(nodes))
     if patience > history.limit:

@@ -89,7 +89,7 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
     ordinary &= not any(call and each and each.place == call.place for each in answered)
     ordinary &= not is_refusal_of_a_tool(history)
     odd = [each.name for each in history.faults]
-    odd.sort(key=faults.ODD_REPLIES.__contains__)  # a stubborn model only leads to the place
+    odd.sort(key=faults.ODD_REPLIES.__contains__)  # one that never stops only leads there
     # A client's parser that refuses a reply has failed, as its model may.
     ordinary &= not (odd and _is_refused_by_client(history))
     if error and call and ordinary and history.of(ModelCall) and (odd or not history.after_stub):

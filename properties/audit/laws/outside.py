@@ -17,7 +17,6 @@ from properties.compat.langgraph.trace import Call
 from properties.sameness import fields, same
 
 _MAX_DEPTH = 12
-_DOUBT = " Its answer is put to use, so it may only read."
 
 
 def _without_effects(seen: Seen) -> str | None:
@@ -82,8 +81,7 @@ def effects_once(history: History, rerun: Rerun) -> Iterator[Violation]:
                 about=(first.call.node, A_TOOL if first.name.startswith(A_TOOL) else first.name),
                 message=f"{capital(first.call.title)} called {first.name} with "
                 f"{show(first.arguments)} before a pause, and called it again when resumed."
-                + _DOUBT
-                * (purpose == "unknown"),
+                + _doubt(first, purpose),
                 location=first.location,
                 node=first.call.path,
                 hardening=purpose == "unknown" or None,
@@ -160,12 +158,18 @@ def _retried(history: History, rerun: Rerun) -> Iterator[Violation]:
                 about=(first.call.node, first.name, "retried"),
                 message=f"{capital(first.call.title)} called {first.name} with "
                 f"{show(first.arguments)}, then met {history.faults[-1].name}, and its retry "
-                "called it again." + _DOUBT * (purpose == "unknown"),
+                "called it again." + _doubt(first, purpose),
                 location=first.location,
                 node=first.call.path,
                 hint="Give the effect a node of its own, after all that can fail.",
                 hardening=purpose == "unknown" or first.name in _unseen(history) or None,
             )
+
+
+def _doubt(effect: Effect, purpose: receipts.Purpose) -> str:
+    if effect.is_opaque:
+        return " Nothing shows whether that does harm. If it does, name it with --effect."
+    return " Its answer is put to use, so it may only read." if purpose == "unknown" else ""
 
 
 def _happen_once(first: Effect, later: Effect) -> bool:

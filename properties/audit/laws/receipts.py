@@ -28,7 +28,7 @@ def purpose(history: History, effect: Effect, rerun: Rerun, *, until_pause: bool
     """What the effect is for. With `until_pause`, the use of its answer after that has no say."""
     answer, call = effect.answer, effect.call
     if answer is None or call is None:
-        return "change"
+        return "unknown" if effect.is_opaque else "change"
     if answer.mode == "given":
         return "unknown" if effect.is_read else "change"
     is_json_text = isinstance(answer.result, str) and answer.result.startswith(("[", "{"))

@@ -103,7 +103,7 @@ def _as_try(event: Any) -> Effect | None:
     if isinstance(event, HttpRequest) and event.json:
         name = f"{event.method} {event.url.partition('?')[0].rpartition('@')[2]}"
         return Effect(event.call, name, event.json, places.around(event.call))
-    return event if isinstance(event, Effect) and event.answer is None and event.arguments else None
+    return event if isinstance(event, Effect) and event.is_write and event.arguments else None
 
 
 def _summary(effect: Effect) -> str:

@@ -23,17 +23,21 @@ class FaultInjection:
         self.runs = 0
         self.candidates: list[History] = []
         self._runner = runner
-        self._queue = FaultQueue(lambda: runner.learnt.words)
+        self._queue = FaultQueue(runner)
         self._ready = deque[Case]()
         self._work_left = _CALLS_FOR_AN_EXAMPLE * max(examples, THOROUGH)
 
-    def next_case(self) -> Case | None:
+    def has_work(self) -> bool:
+        """Unlike `next_case`, this never runs the graph."""
         if self._runner.options.is_upgrade or self._work_left < 0:
-            return None
+            return False
         for history in sorted(self.candidates, key=lambda history: history.case.size):
             self._queue.plan(history)
         self.candidates.clear()
-        while self._ready or self._queue:
+        return bool(self._ready or self._queue)
+
+    def next_case(self) -> Case | None:
+        while self.has_work():
             if not self._ready:
                 self._ready += self._queue.pop()
             elif not self._queue.is_needless(case := self._ready.popleft()):

@@ -14,10 +14,12 @@ from properties.audit.core.case import OTHER, Case, input_of
 from properties.audit.core.events import InjectedFault
 from properties.audit.core.faults import Chance
 from properties.audit.core.history import History
+from properties.audit.core.runner import Runner
 from properties.audit.core.sequels import followed_by
 from properties.audit.generate.conversation import conversation_key, has_threads
 from properties.audit.generate.marking import marked_starts
 from properties.audit.laws.places import of_call
+from properties.audit.search.identifiers import Identifiers
 from properties.compat.langgraph import storage
 
 # These may leave behind what the next turn trips over, or leave alone what the last one wrote.
@@ -30,14 +32,11 @@ _Cases = Callable[[], list[Case]]
 
 
 class FaultQueue:
-    """A queue of cases, in which the kinds of fault take turns, so that each gets its share.
+    """A queue of cases, in which the kinds of fault take turns, so that each gets its share."""
 
-    `words` gives the texts that the graph's code looks for.
-    """
-
-    def __init__(self, words: Callable[[], Collection[str]]) -> None:
+    def __init__(self, runner: Runner) -> None:
         self.planned: set[object] = set()
-        self._words = words
+        self._learnt, self._identifiers = runner.learnt, Identifiers(runner)
         self._fatal_sites: set[str] = set()
         self._queue: list[tuple[int, int, _Cases]] = []
         self._of_kind, self._order = Counter[str](), itertools.count()
@@ -81,7 +80,8 @@ class FaultQueue:
         case = case.with_values({chance.site: chance.name})
         if chance.name in faults.OTHER_THREAD:
             both = replace(case, decisions={**case.decisions, **history.case.of_turn(turn, OTHER)})
-            starts = marked_starts(graph, history.start, self._words())
+            identifiers = self._identifiers.of(history)
+            starts = marked_starts(graph, history.start, self._learnt.words, identifiers)
             wanted = itertools.islice(starts, None if chance.name == faults.OTHER_FIRST else 1)
             return [both.with_values({input_of(OTHER): start}) for start in wanted]
         if chance.name in {*_UNTIDY, *faults.ABANDONED} and _may_go_on(history):

@@ -24,8 +24,8 @@ THOROUGH = 30
 """From so many examples on, an audit also does what takes long."""
 
 _EXAMPLES_FOR_A_THREAD = 16
-_LONG_THREADS = 5
-_CALLS_FOR_LONG_THREADS = 1_500
+_RUNS_OF_MANY_TURNS = 5
+_CALLS_FOR_MANY_TURNS = 1_500
 _EXAMPLES_FOR_A_REPEAT = 4
 _EXAMPLES_FOR_A_SEQUEL = 8
 _MANY_RUNS = 5
@@ -47,6 +47,14 @@ class LaterTurns:
         self._latest: History | None = None
         self._work = 0
         self._continued = set[object]()
+
+    def has_work(self) -> bool:
+        """Whether its first case may be waiting. Unlike `next_case`, this never runs the graph."""
+        runner = self._runner
+        finished = [turn for turn in self._corpus.first_turns() if turn.finished]
+        if runner.options.turns != 1 and has_threads(runner.graph):
+            return bool(finished)
+        return not runner.options.is_upgrade and bool(self._users.writers(finished))
 
     def next_case(self) -> Case | None:
         if self._cases is None:
@@ -90,17 +98,17 @@ class LaterTurns:
             yield case
             if self._latest and (longer := self._up_to_a_limit(self._latest)):
                 yield longer
-        size = self._size_of_a_long_thread(pool)
-        most = self._work + _CALLS_FOR_LONG_THREADS
+        size = self._size_to_outgrow(pool)
+        most = self._work + _CALLS_FOR_MANY_TURNS
         # Whether a cut falls badly is a matter of chance, so it gets several.
-        for _ in range(_LONG_THREADS):
+        for _ in range(_RUNS_OF_MANY_TURNS):
             if size is None or self._work > most:
                 break
             yield threads.long(size)
             if not (self._latest and was_trimmed(self._latest)):
                 break
 
-    def _size_of_a_long_thread(self, pool: list[History]) -> Size | None:
+    def _size_to_outgrow(self, pool: list[History]) -> Size | None:
         """Where a caller cannot pass a conversation, only a thread can show whether it is cut."""
         runner, size = self._runner, None
         if self._examples >= THOROUGH and conversation_key(runner.graph):

@@ -77,6 +77,7 @@ class Search:
         tools = WithinTools(runner, seen.space, self._corpus, budget)
         self._phases: list[Phase] = [self._stored, self._first, tools, self._later, self._faults]
         self._news = ""
+        self._has_run_all = False
         self._seconds = defaultdict[str, float](float)
 
     def work(self) -> None:
@@ -161,8 +162,9 @@ class Search:
         return histories, found
 
     def _run_phases(self) -> None:
-        while self._budget.may_search() and self._step():
-            pass
+        self._has_run_all = False
+        while not self._has_run_all and self._budget.may_search():
+            self._has_run_all = not self._step()
 
     def _step(self) -> bool:
         """Run a case of the first phase that has one. One that has had its share of time waits."""
@@ -278,7 +280,7 @@ class Search:
         if has_stopped and not self._budget.ran_out:  # a hang has ended the search
             return ["the runs after one that hung"]
         idle = (phase for phase in (self._later, self._faults) if phase.name not in self._seconds)
-        return [phase.name for phase in idle if phase.next_case()]
+        return [] if self._has_run_all else [phase.name for phase in idle if phase.has_work()]
 
     def _check_graph(self, *, describing: bool) -> None:
         self._seen.shapes = self._runner.tracer.shapes

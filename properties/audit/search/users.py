@@ -33,7 +33,7 @@ class OtherUsers:
     def cases(self, pool: Sequence[History]) -> Iterator[Case]:
         """`pool` has first turns that finished, the smallest first."""
         pool = [turn for turn in pool if not (turn.others or turn.case.origins)]
-        writers = [turn for turn in pool if _what_it_leaves(turn)] or pool * self._has_rules
+        writers = self.writers(pool)
         by_kind = {(_what_it_leaves(turn), turn.statements): turn for turn in reversed(writers)}
         for plain in _spread(by_kind)[:_WRITERS]:
             writer = self._marked(plain)
@@ -47,6 +47,10 @@ class OtherUsers:
                     yield twice.with_values({delay_of(f"{BEFORE} 0"): 1})
             if self._has_rules:  # the same user asks for the same again, in a new thread
                 yield plain.case.after([plain.case])
+
+    def writers(self, pool: list[History]) -> list[History]:
+        """A rule may be about any turn of another user's."""
+        return [turn for turn in pool if _what_it_leaves(turn)] or pool * self._has_rules
 
     def _readers(self, writer: History, plain: History, pool: Sequence[History]) -> list[History]:
         """One for each path, with as little in common with the writer as can be."""

@@ -7,22 +7,30 @@ import contextlib
 import functools
 import inspect
 import re
+import selectors
 import sys
+import threading
 import traceback
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from types import FrameType
 from typing import Any
 from unittest import mock
+from weakref import WeakKeyDictionary
 
 from properties.audit import source
+from properties.audit.core.events import Connection
+from properties.audit.core.recording import Recording
 from properties.audit.core.run import Hooks, Run
 from properties.audit.generate.results import return_annotation, usual_json
 from properties.audit.generate.watching import Object, is_made_up, lacked_attribute
 from properties.audit.secrets import PLACEHOLDER
-from properties.audit.stand_ins import failures, services
-from properties.audit.stand_ins.network import BlockedForGood
+from properties.audit.stand_ins import client_effects, failures, services
+from properties.audit.stand_ins.background_connections import BackgroundConnections, packages_of
+from properties.audit.stand_ins.network import Blocked, BlockedForGood
+from properties.audit.stand_ins.patching import method_replaced
 from properties.audit.stand_ins.rewriting import awaited_like, rewritten
 from properties.audit.stand_ins.sending import Sent
+from properties.audit.stand_ins.threads import works_for_a_library
 from properties.compat.langgraph.trace import current_call
 
 HTTP = ("httpx", "httpx2", "requests", "aiohttp", "urllib")
@@ -32,8 +40,7 @@ _PLUMBING = re.compile(
     r"|langchain\.agents|langchain_core\.(runnables|tools|language_models))(\.|$)"
 )
 _MAIL_AND_FILES = ("smtplib", "imaplib", "poplib", "ftplib")
-# For a client that does not speak HTTP, so that no request of its is seen.
-_SENDS = re.compile(r"a?(send|post|publish|insert|delete|upload)|.*postMessage")
+_ITEMS_OF_A_CURSOR = 2
 # A library in C or Rust meets the kernel's refusal, which only its error tells.
 _REFUSED = re.compile(
     r"connection refused|(could not|failed to|unable to|cannot) (connect|resolve|open database)"
@@ -46,6 +53,8 @@ _CREDENTIALS = re.compile(rf"^{PLACEHOLDER}$|credential|secret|service.?account"
 @contextlib.contextmanager
 def installed(run: Run) -> Iterator[Hooks]:
     taken: set[tuple[Any, str]] = set()
+    answered: set[str] = set()
+    interrupted: Recording | None = None
 
     def take_over(frames: Iterable[FrameType], method: str | None = None) -> bool:
         """`frames` lead outwards from a connection. Returns whether a client made it.
@@ -56,15 +65,29 @@ def installed(run: Run) -> Iterator[Hooks]:
             if (owner := _owner(frame)) is None or (owner, frame.f_code.co_name) in taken:
                 continue
             taken.add((owner, frame.f_code.co_name))
+            answered.update(packages_of([frame]))
             patches.enter_context(_replaced(run, owner, frame, method))
             run.must_restart = True
             return True
         return False
 
     def on_connection(method: str | None) -> None:
-        frames = (frame for frame, _ in traceback.walk_stack(None))
-        if run.process.is_ours() and take_over(frames, method):
+        nonlocal interrupted
+        if not run.process.is_ours():
+            return
+        frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
+        # A library may catch anything, and try again.
+        is_retry = run.recording is interrupted and bool(_entry(frames))
+        if is_retry or take_over(frames, method):
+            interrupted = run.recording
+            background.note_refusal(frames if method is None else ())
             raise BlockedForGood
+        if method is None and not source.own_frames():
+            background.note_refusal(frames)
+            if not packages_of(frames).isdisjoint(answered):
+                raise Blocked("graphlaws answers this client's calls")
+
+    background = BackgroundConnections(on_futile_wait=lambda: on_connection(None))
 
     def on_error(error: BaseException) -> None:
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1]
@@ -72,7 +95,13 @@ def installed(run: Run) -> Iterator[Hooks]:
         keyless = isinstance(error, FileNotFoundError) and _CREDENTIALS.search(str(error.filename))
         # Such as `pandas.read_sql`, when it is handed a made-up connection.
         handed = (value for frame in _entry(frames)[:1] for value in _arguments(frame))
-        if refused or keyless or any(is_made_up(value, loading=run.is_import) for value in handed):
+        is_handed = any(is_made_up(value, loading=run.is_import) for value in handed)
+        is_cut_off = (
+            run.recording.so_far(Connection)
+            and run.recording is not interrupted
+            and (background.was_refused(frames) or _comes_of_a_block(error))
+        )
+        if refused or keyless or is_handed or is_cut_off:
             take_over(frames)
         elif lacked := lacked_attribute(error):
             use, name = lacked
@@ -80,7 +109,14 @@ def installed(run: Run) -> Iterator[Hooks]:
             use.needed = tuple(dict.fromkeys([*use.needed, name]))
 
     with contextlib.ExitStack() as patches:
-        yield Hooks(on_connection=on_connection, after_error=on_error)
+        for owner, name in ((threading.Condition, "wait"), (selectors.DefaultSelector, "select")):
+            stand_in = getattr(background, name)
+            patches.enter_context(method_replaced(run.process, owner, name, stand_in))
+        yield Hooks(
+            on_connection=on_connection,
+            after_error=on_error,
+            on_call=lambda *call: client_effects.record(run.recording, *call),
+        )
 
 
 def answering(run: Run, name: str, function: Any, method: str | None = None) -> Callable[..., Any]:
@@ -95,8 +131,8 @@ def answering(run: Run, name: str, function: Any, method: str | None = None) -> 
         failures.of_service(run, name)
         shown = [*plain, options] if options else plain
         sent = Sent(method, name, shown, is_read=True) if method else None
-        if not sent and _SENDS.match(name.rpartition(".")[2]):
-            run.recording.record_effect(name, shown)
+        if not sent:
+            client_effects.record(run.recording, name, args, options)
         arguments = {"args": plain, **options}
         return services.answer(run, name, arguments, annotation, usual_json(annotation), sent)
 
@@ -148,7 +184,11 @@ def _entry(frames: Iterable[FrameType]) -> list[FrameType]:
     for frame in frames:
         file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
         is_node = any(frame.f_globals is function.__globals__ for function, _ in nodes)
-        if is_node or source.is_own(file) or (inside and _PLUMBING.match(module)):
+        if is_node or source.is_own(file):
+            break
+        if inside and _PLUMBING.match(module):
+            if call is None and works_for_a_library.get():
+                return []
             break
         if "importlib._bootstrap" in file:
             return []
@@ -159,6 +199,11 @@ def _entry(frames: Iterable[FrameType]) -> list[FrameType]:
             return []
     clients = [each for each in inside if each.f_globals["__name__"].split(".")[0] not in HTTP]
     return clients[::-1] if inside[-1:] == clients[-1:] else []
+
+
+def _comes_of_a_block(error: BaseException) -> bool:
+    """A client often raises an error of its own from the socket's."""
+    return any(isinstance(each, Blocked) for each in (error, error.__cause__, error.__context__))
 
 
 def _arguments(frame: FrameType) -> list[Any]:
@@ -195,8 +240,22 @@ def _replaced(run: Run, owner: Any, frame: FrameType, method: str | None) -> con
         for special, does in (("__enter__", lambda it: it), ("__exit__", lambda *_: None)):
             patches.enter_context(mock.patch.object(owner, special, does, create=True))
     for name, function in methods:
-        stand_in = functools.wraps(function, updated=())(
-            answering(run, dotted(owner, name), function, method)
-        )
+        answer = answering(run, dotted(owner, name), function, method)
+        answer = _ending(answer) if name in ("__next__", "__anext__") else answer
+        stand_in = functools.wraps(function, updated=())(answer)
         patches.enter_context(mock.patch.object(owner, name, stand_in))
     return patches
+
+
+def _ending(next_item: Callable[..., Any]) -> Callable[..., Any]:
+    """A cursor that fetches as it is read ends after a few items."""
+    counts = WeakKeyDictionary[object, int]()
+    end = StopAsyncIteration if inspect.iscoroutinefunction(next_item) else StopIteration
+
+    def counted(cursor: object) -> Any:
+        counts[cursor] = counts.get(cursor, 0) + 1
+        if counts[cursor] > _ITEMS_OF_A_CURSOR:
+            raise end
+        return next_item(cursor)
+
+    return counted

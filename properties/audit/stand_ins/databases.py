@@ -3,15 +3,14 @@
 import contextlib
 import functools
 import gc
-import re
 import sqlite3
 import weakref
 from pathlib import Path
 from typing import Any
 
 from properties.audit import source
-from properties.audit.core.recording import Recording
 from properties.audit.core.run import Run
+from properties.audit.stand_ins import statements
 from properties.isolation.hooks import direct
 from properties.isolation.jobs import MEGABYTE
 from properties.isolation.redirection import Redirection, database_file
@@ -20,10 +19,6 @@ from properties.isolation.write_log import WriteLog
 _ENDINGS = ("", "-wal", "-shm", "-journal")
 _LARGE = MEGABYTE
 _ENDING_THE_LOG = ("journal_mode", "locking_mode", "wal_checkpoint")
-_TEXT_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", re.S)
-# `replace` is a function too.
-_WRITE = re.compile(r"(WITH\b.*\b)?(INSERT|UPDATE|DELETE|REPLACE INTO|CREATE|DROP|ALTER)\b", re.I)
-_SAFE_TO_REPEAT = re.compile(r"\b(IF|NOT) EXISTS|OR (IGNORE|REPLACE)|^REPLACE|ON CONFLICT", re.I)
 
 
 class _Tracked:
@@ -188,24 +183,10 @@ class Databases:
         return self._files.authorize(action, name)
 
     def _on_statement(self, copy: str, statement: str, on_disk: bool) -> None:
-        if is_write(statement):
+        if statements.is_write(statement):
             self._written.add(copy)
             if on_disk:
-                record_statement(self._run.recording, statement)
-
-
-def is_write(statement: str) -> bool:
-    return bool(_WRITE.match(_code_of(statement)))
-
-
-def record_statement(recording: Recording, statement: str) -> None:
-    if _WRITE.match(code := _code_of(statement)) and not _SAFE_TO_REPEAT.search(code):
-        recording.record_effect("SQLite", [" ".join(statement.split())])
-
-
-def _code_of(statement: str) -> str:
-    """On one line, without its texts and comments, which may hold any word."""
-    return " ".join(_TEXT_OR_COMMENT.sub(" ", statement).split())
+                statements.record(self._run.recording, "SQLite", statement)
 
 
 def _is_open(connection: sqlite3.Connection) -> bool:

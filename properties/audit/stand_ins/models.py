@@ -88,9 +88,8 @@ def _replied(run: Run, request: Request, site: Site, *, is_declared: bool) -> Mo
     )
     # A stored reply may lack what the code has come to read since.
     if guessed and not insisted:
-        content = recording.refine(site, {**reply, "content": fitted(content, use, first)})[
-            "content"
-        ]
+        content = fitted(content, use, first, is_stored=True)
+        recording.refine(site, {**reply, "content": content})
     quoted = reply.get("quoted", False)
     if recording.watch.on and not calls:
         recording.watch.texts[content.strip()] = use
@@ -113,10 +112,10 @@ def _insisted_on(
     for last in reversed(recording.so_far(ModelCall)) if call else ():
         if call and last.call and last.node == call.path and last.site.endswith(f"/{question}"):
             is_loop = last.call.parent is call.parent and last.call.step < call.step
-            stubborn = recording.lasting(NEVER_STOPS) or (
+            never_stops = recording.lasting(NEVER_STOPS) or (
                 is_loop and recording.fault(site, [NEVER_STOPS])
             )
-            return _as_reply(last) if stubborn and _holds(request, _as_reply(last)) else None
+            return _as_reply(last) if never_stops and _holds(request, _as_reply(last)) else None
     return None
 
 

@@ -62,7 +62,8 @@ def refuse(run: Run, address: Any) -> NoReturn:
     """Record an attempt to reach a socket's address, and let it fail."""
     run.on_connection(None)
     call, recording, shown = current_call.get(), run.recording, readable(address)
-    recording.record(Connection(call, shown, source.called_from(), _caller()))
+    location = source.called_from() if call or source.own_frames() else ""
+    recording.record(Connection(call, shown, location, _caller()))
     insistent = len(recording.so_far(Connection)) > _MAX_RETRIES
     if call and (call.path in run.learnt.offline or insistent):
         raise BlockedForGood

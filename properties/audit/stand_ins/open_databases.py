@@ -10,7 +10,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from properties.audit.core.run import Hooks, Run
-from properties.audit.stand_ins.databases import record_statement
+from properties.audit.stand_ins import statements
 from properties.compat.sqlite import in_any_thread
 from properties.isolation import inherited
 from properties.isolation.instances import instances_of
@@ -37,7 +37,7 @@ def installed(run: Run) -> Iterator[Hooks]:
         if not connection.in_transaction and not inherited.copy:
             run.recording.gave_up = "SQLite ended the transaction that undoes the run"
             connection.interrupt()
-        record_statement(run.recording, statement)
+        statements.record(run.recording, "SQLite", statement)
 
     def rewind() -> None:
         for connection in wanted:

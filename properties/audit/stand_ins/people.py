@@ -19,8 +19,10 @@ from properties.audit.core.run import Run
 from properties.audit.core.trouble import own_work
 from properties.audit.generate import schema_scalars
 from properties.audit.generate.from_schema import NoValidValue, is_valid, value_for
+from properties.audit.generate.json_form import scalars_in, to_json
 from properties.audit.generate.parts import sweeping
 from properties.audit.generate.uses import UNKNOWN, Use, fitted
+from properties.audit.generate.vocabulary import Vocabulary
 from properties.audit.generate.watching import handed_out
 from properties.audit.stand_ins.network import BlockedForGood
 from properties.audit.stand_ins.patching import functions_replaced
@@ -77,8 +79,9 @@ def answer(run: Run, call: Call, pause: Any) -> Any:
     tools = {tool.name: tool for each in recording.so_far(ModelCall) for tool in each.request.tools}
     again = sum(each.node == call.path for each in earlier)
     guessed = not (given or schema or _in_own_form(pause.value, 0, tools, schema))
-    is_choice = bool(schema or options_in(pause.value) or _in_own_form(pause.value, 0, tools, None))
     words = run.learnt.vocabulary.words_of(call.path)
+    options = options_in(pause.value) or _written_options(pause.value, call, run.learnt.vocabulary)
+    is_choice = bool(schema or options or _in_own_form(pause.value, 0, tools, None))
 
     shown = [pause.value, call.given]
     marker = real_answers_of(recording.trace.turn)
@@ -91,7 +94,7 @@ def answer(run: Run, call: Call, pause: Any) -> Any:
 
     def numbered(choice: int) -> Any:
         tries = range(choice, choice + 9)
-        found = (answer_for(pause.value, each, schema, words, tools) for each in tries)
+        found = (answer_for(pause.value, each, schema, words, tools, options) for each in tries)
         value = next(filter(can_send, found), "yes")
         if guessed and isinstance(value, str | bool) and (use_of("").keys or use_of("").length):
             value = fitted(UNKNOWN, _typed_like(use_of(""), shown), sweeping(choice))
@@ -104,6 +107,8 @@ def answer(run: Run, call: Call, pause: Any) -> Any:
         # A real person is not held to the answers that can be generated.
         if (own_form or (options_in(pause.value) and not schema)) and not is_real:
             return any(same(stored, numbered(choice)) for choice in range(30))
+        if options and not (schema or is_real):
+            return bool(stored)
         return not schema or is_valid(NamedSchema("", dict(schema)), stored)
 
     site = f"{recording.trace.turn}/answer#{len(earlier)}"
@@ -123,13 +128,13 @@ def answer(run: Run, call: Call, pause: Any) -> Any:
         choices = _CHOICES if len(earlier) < _FREE_ANSWERS else st.just(0)
         values = choices.map(lambda n: numbered(n + again))
         # Code that asks `if answer:` takes any word for a yes.
-        if run.learnt.needs_unusual and guessed and can_send(False) and not options_in(pause.value):
+        if run.learnt.needs_unusual and guessed and can_send(False) and not options:
             values |= st.just(False)
         value = recording.choose(site, values, fits)
         if guessed and isinstance(value, dict):  # it may lack what the code has come to read since
-            whole = fitted(value, _typed_like(use_of(value), shown), sweeping(0))
+            whole = fitted(value, _typed_like(use_of(value), shown), sweeping(0), is_stored=True)
             value = recording.refine(site, whole)
-    offered = not (given or schema or last) and options_in(pause.value)
+    offered = not (given or schema or last) and options
     if offered and recording.fault(site, unlikely=[UNOFFERED_ANSWER]):
         value = _COMMENT
 
@@ -177,6 +182,7 @@ def answer_for(
     schema: Any = None,
     words: Sequence[str] = (),
     tools: Tools | None = None,
+    options: Sequence[Any] = (),
 ) -> Any:
     """The answer numbered `choice`. The first approves, and the next go through the others."""
     if own := _in_own_form(payload, choice, tools or {}, schema):
@@ -187,7 +193,7 @@ def answer_for(
             answer = value_for(NamedSchema("", dict(schema)), sweeping(choice ^ 1), words)
             if answer is not None and answer != {}:
                 return answer
-    options = options_in(payload) or _generic(payload, words)
+    options = options or options_in(payload) or _generic(payload, words)
     return copy.deepcopy(options[choice % len(options)])
 
 
@@ -264,6 +270,20 @@ def options_in(payload: Any) -> list[Any]:
                 return [value for value in map(_option_value, payload[key]) if value]
     slashed = _SLASHED.search(_wording(payload))
     return re.findall(r"[\w-]+", slashed[1]) if slashed else []
+
+
+def _written_options(payload: Any, call: Call, vocabulary: Vocabulary) -> list[str]:
+    """Under any other key: a list of single words that stand in the code, and not in the state.
+
+    They may be something else, so the words that the node looks for are added to them.
+    """
+    for part in payload.values() if isinstance(payload, Mapping) else ():
+        if not (isinstance(part, list | tuple) and part[1:] and set(map(type, part)) == {str}):
+            continue
+        are_words = all(vocabulary.is_written(word) and len(word.split()) == 1 for word in part)
+        if are_words and not set(scalars_in(to_json(call.given))).issuperset(part):
+            return list(dict.fromkeys([*part, *vocabulary.sought_by(call.path)]))
+    return []
 
 
 def _option_value(option: Any) -> Any:

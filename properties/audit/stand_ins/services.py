@@ -68,6 +68,7 @@ def answer(
 ) -> Any:
     """The answer to the running node's call of the service `name`. `usual` gives it as JSON."""
     use = use_here(run, name)
+    use.name = "" if sent else f"{name}()"
     value = _recorded(run, name, arguments, f"service {name}", use, usual, sent)
     return handed_out(typed(annotation, "", value), use, run.watching)
 
@@ -142,12 +143,13 @@ def _fitting(run: Run, site: str, use: Use, usual: Callable[[Pick], Any]) -> Any
     else:
         options = picked(lambda pick: fitted(usual(pick), use, pick, path))
     # A stored value may lack what the code has come to read since.
-    return recording.refine(site, fitted(recording.choose(site, options), use, first, path))
+    stored = fitted(recording.choose(site, options), use, first, path, is_stored=True)
+    return recording.refine(site, stored)
 
 
 def _learn_from(watch: Watch, error: BaseException) -> None:
     """Some parsers are written in C or Rust, and show what they want only in their errors."""
-    if (wanted := formats.dates_wanted(error)) and (use := watch.texts.get(wanted[0].strip())):
+    if (wanted := formats.form_wanted(error)) and (use := watch.texts.get(wanted[0].strip())):
         use.examples = wanted[1]
     for each in error.errors() if watch.on and isinstance(error, ValidationError) else ():
         given, kind = each["input"], each["type"].partition("_")[0]

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 from unittest import mock
@@ -19,12 +20,16 @@ from properties.compat.langgraph.trace import Call, current_call, thread_starter
 
 _POLL = 0.05
 
+works_for_a_library = ContextVar("works_for_a_library", default=False)
+"""Whether this thread's work was handed to it by a library, and not by the user's code."""
+
 
 @dataclass(eq=False)
 class _Work:
     """What a thread, or a pool, was given to do. `started` has the work that it has handed on."""
 
     call: Call
+    is_users: bool
     earlier: list["_Work"] = field(default_factory=list)
     started: list["_Work"] = field(default_factory=list)
     over: threading.Event = field(default_factory=threading.Event)
@@ -47,8 +52,8 @@ def installed(run: Run) -> Iterator[None]:
         else:
             return None
         siblings[:] = [work for work in siblings if not work.over.is_set()]
-        work = _Work(call, [*before, *siblings])
-        if source.is_called_by_user():  # a library's thread may never end
+        work = _Work(call, source.is_called_by_user(), [*before, *siblings])
+        if work.is_users:  # a library's thread may never end
             siblings.append(work)
         return work
 
@@ -66,6 +71,7 @@ def installed(run: Run) -> Iterator[None]:
     def doing(work: _Work, function: Callable[..., Any]) -> Callable[..., Any]:
         def do(*args: Any, **options: Any) -> Any:
             running.work = work
+            works_for_a_library.set(not work.is_users)
             starter, call = thread_starter.set(lambda: join_call(work)), current_call.set(None)
             try:
                 return function(*args, **options)

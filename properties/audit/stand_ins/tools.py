@@ -56,7 +56,7 @@ def installed(
             # A tool's own calls of nodes and tools are judged one by one.
             is_leaf = all(event.call is current_call.get() for event in within)
             # So is each of its requests.
-            has_written = any(effect.answer is None for effect in effects)
+            has_written = any(effect.is_write for effect in effects)
             has_acted = is_leaf and (has_written or memory.has_changed(before))
             if not runs:
                 has_acted = "error" not in outcome

@@ -17,7 +17,7 @@ from langgraph.checkpoint.memory import MemorySaver
 from langgraph.types import interrupt
 
 from properties.audit.core.recording import Recording
-from properties.audit.stand_ins.databases import record_statement
+from properties.audit.stand_ins import statements
 from tests.audit.support import acting, brief, broken, confined, flawless, quick, single_turns
 
 pytestmark = pytest.mark.any_langgraph
@@ -55,7 +55,7 @@ def sell_one(connection):
     ],
 )
 def test_the_comments_and_texts_of_a_statement_have_no_say(statement, is_an_effect):
-    record_statement(recording := Recording(), statement)
+    statements.record(recording := Recording(), "SQLite", statement)
     assert len(recording.events) == is_an_effect
 
 

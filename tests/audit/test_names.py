@@ -1,0 +1,110 @@
+"""A name may suggest a first value, and decides no verdict. Each graph is audited under two."""
+
+import json
+
+import pytest
+import requests
+from langchain_core.language_models import FakeListChatModel
+from langgraph.checkpoint.memory import MemorySaver
+from langgraph.types import interrupt
+
+from properties.audit.search.identifiers import Identifiers
+from tests.audit.stand_ins.helpers import case, running
+from tests.audit.support import brief, broken, chain, keys, listening
+
+pytestmark = pytest.mark.any_langgraph
+
+
+@pytest.fixture
+def url():
+    with listening() as listener:
+        yield f"http://127.0.0.1:{listener.port}"
+
+
+def mistyped(state):
+    return {"typo": 1}
+
+
+@pytest.mark.parametrize("key", ["error", "오류"])
+def test_an_answer_comes_with_and_without_a_key_that_is_tested_for(url, key):
+    def ask(state):
+        answer = requests.get(url, timeout=1).json()
+        if key in answer:
+            raise RuntimeError(answer[key])
+        return {"title": answer["title"]}
+
+    result = brief(chain(keys(title=str), ask, mistyped), examples=24)
+    assert broken(result) == ["keys-declared"] and not result.coverage.missing
+
+
+@pytest.mark.parametrize("key", ["error", "오류"])
+def test_what_is_read_past_an_empty_text_is_learnt(key):
+    model = FakeListChatModel(responses=["unused"])
+
+    def ask(state):
+        reply = json.loads(model.invoke("Reply in JSON").content)
+        if reply.get(key):
+            raise RuntimeError(reply[key])
+        return {"title": reply["title"]}
+
+    assert "keys-declared" in broken(brief(chain(keys(title=str), ask, mistyped), examples=24))
+
+
+@pytest.mark.parametrize("key", ["url", "주소"])
+def test_an_input_that_is_requested_becomes_a_url(key):
+    def prepare(state):
+        requests.Request("GET", state[key]).prepare()
+
+    assert broken(brief(chain(keys(**{key: str}), prepare, mistyped))) == ["keys-declared"]
+
+
+@pytest.mark.parametrize("key", ["order_id", "주문"])
+def test_a_number_that_only_names_something_is_seen_to_leak(key):
+    shared = {}
+
+    def note(state):
+        shared["order"] = state[key]
+
+    def ship(state):
+        return {"label": f"shipping {shared['order']}"}
+
+    graph = chain(keys(**{key: int, "label": str}), note, ship, inputs=keys(**{key: int}))
+    assert broken(brief(graph, faults=True)) == ["isolated"]
+
+
+def test_a_number_that_is_counted_or_compared_is_no_identifier():
+    def node(state):
+        is_large = state["order"]["account_id"] > 5
+        lines = [state["order"]["개수"] for _ in range(state["user_id"])]
+        return {"label": f"{lines} {is_large}"}
+
+    graph = chain(keys(user_id=int, order=dict, label=str), node).compile()
+    with running(graph) as runner:
+        history = runner.run(case({"user_id": 2, "order": {"account_id": 1, "개수": 3}}))
+        assert Identifiers(runner).of(history) == ["개수"]
+
+
+@pytest.mark.parametrize("key", ["options", "보기"])
+def test_the_choices_of_a_pause_are_tried(url, key):
+    def ask(state):
+        return {"goes": bool(interrupt({"question": "Pay?", key: ["go", "halt"]}))}
+
+    def pay(state):
+        if state["goes"]:
+            requests.post(url, json={"cents": 1}, timeout=1)
+
+    graph = chain(keys(flag=bool, goes=bool), ask, pay, inputs=keys(flag=bool))
+    assert broken(brief(graph.compile(MemorySaver()))) == ["answer-matters"]
+
+
+def test_a_list_of_other_words_in_a_pause_hides_no_answer(url):
+    def ask(state):
+        return {"goes": interrupt({"approvers": ["cfo", "cto"]}) == "granted"}
+
+    def pay(state):
+        if state["goes"]:
+            requests.post(url, json={"cents": 1}, timeout=1)
+
+    graph = chain(keys(flag=bool, goes=bool), ask, pay, inputs=keys(flag=bool))
+    result = brief(graph.compile(MemorySaver()))
+    assert result.passed() and not result.coverage.missing
