@@ -1,4 +1,4 @@
-"""Set an audit's findings against those that a team has accepted, or has mended."""
+"""Set an audit's findings against those that a team has accepted, or has fixed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -41,7 +41,7 @@ def passing_of(finding: Finding) -> list[dict[str, Any]]:
 def compared(
     result: AuditResult, baseline: Sequence[Finding], replay: AuditResult | None = None
 ) -> AuditResult:
-    """`replay` is that of the baseline's cases. An entry that is not `known` was mended earlier."""
+    """`replay` is that of the baseline's cases. An entry that is not `known` was fixed earlier."""
     entries = {entry.id: entry for entry in baseline if not isinstance(entry, PassingCase)}
     outcomes = {outcome.id: outcome for outcome in reversed(replay.replayed)} if replay else {}
     replayed = [f for f in replay.findings if f.id in entries] if replay else []

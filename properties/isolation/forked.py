@@ -60,7 +60,7 @@ def call(
         finally:
             processes.kill_group(watchdog.child)
         coverage.gather(mailbox.measured)
-        outcome: Outcome = watchdog.mishap() or mailbox.get("outcome")
+        outcome: Outcome = watchdog.failure() or mailbox.get("outcome")
         return outcome
 
 

@@ -145,22 +145,22 @@ class _Host:
             self._running.remove(watchdog)
             processes.kill_group(watchdog.child)
             watchdog.saw_full_disk |= disk.is_full(self._free_bytes())
-            if mishap := watchdog.mishap():
+            if failure := watchdog.failure():
                 # Now, for the others' sake: the pool may be busy for a while.
                 shutil.rmtree(watchdog.mailbox.work, ignore_errors=True)
             group = watchdog.job.group
-            if isinstance(mishap, Accident) and group is not None and watchdog.in_shared_work():
-                self._doomed[group] = mishap
-            self._report(watchdog.mailbox, mishap, disk.FULL if watchdog.saw_full_disk else "")
+            if isinstance(failure, Accident) and group is not None and watchdog.in_shared_work():
+                self._doomed[group] = failure
+            self._report(watchdog.mailbox, failure, disk.FULL if watchdog.saw_full_disk else "")
 
     def _report(
-        self, mailbox: Mailbox, mishap: Accident | Unjudged | None, doubt: str = ""
+        self, mailbox: Mailbox, failure: Accident | Unjudged | None, doubt: str = ""
     ) -> None:
         """The doubt goes through the pipe, which works when the disk is full."""
-        if mishap:
+        if failure:
             try:
                 mailbox.folder.mkdir(exist_ok=True)
-                mailbox.put("outcome", mishap)
+                mailbox.put("outcome", failure)
             except OSError as error:
                 doubt = f"The result could not be stored: {error.strerror}."
                 shutil.rmtree(mailbox.folder, ignore_errors=True)

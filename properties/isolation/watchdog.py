@@ -58,7 +58,7 @@ class Watchdog:
             if self._breach and time.monotonic() > self._kill_at:
                 processes.kill_group(self.child)
 
-    def mishap(self) -> Accident | Unjudged | None:
+    def failure(self) -> Accident | Unjudged | None:
         """What went wrong with a worker that has ended. None if its own outcome stands."""
         # Counted once more, so that a verdict does not depend on when the host last looked.
         breach = self._excess() or self._breach

@@ -1,4 +1,4 @@
-"""The file of a baseline: each graph's known and mended findings, with their cases."""
+"""The file of a baseline: each graph's known and fixed findings, with their cases."""
 
 import json
 import os

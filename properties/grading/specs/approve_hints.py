@@ -53,7 +53,7 @@ def why_another_amount(runs: "Sequence[Run]", due: int, edit: Mapping[str, Any])
 
 
 def why_paid(lab: Submission, runs: "Sequence[Run]", payer: str) -> str:
-    """The cause of a paid rejection. Only one whose mending would change the payment is named."""
+    """The cause of a paid rejection. Only one whose fix would change the payment is named."""
     if last_written(runs, "outcome") == {"outcome": "rejected"}:
         return tr('A rejected case pays nothing: write 0 as `paid` beside the outcome "rejected".')
     edits = edits_given(runs)
