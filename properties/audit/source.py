@@ -47,8 +47,8 @@ def is_installed(file: str) -> bool:
 
 
 @cache
-def is_own(file: str) -> bool:
-    return is_users(file) and not is_installed(file)
+def is_own(file: str | None) -> bool:
+    return bool(file and is_users(file) and not is_installed(file))
 
 
 def count_as_own(files: Iterable[str]) -> None:

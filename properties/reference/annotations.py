@@ -125,4 +125,4 @@ def revived(annotation: Any, name: str, value: Any) -> Any:
 
 
 def _is_own(kind: type) -> bool:
-    return source.is_own(source.file_of(kind) or "<none>")
+    return source.is_own(source.file_of(kind))

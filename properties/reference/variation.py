@@ -16,7 +16,7 @@ from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.sequels import followed_by
 from properties.audit.generate.annotations import fields_of, is_record, unwrap
-from properties.audit.generate.conversation import has_threads
+from properties.audit.generate.conversation import has_threads, is_conversation
 from properties.audit.search.slots import CaseEditor, Slot
 from properties.compat.hypothesis import sample
 from properties.compat.langgraph.trace import FIRST_TURN
@@ -196,7 +196,7 @@ class Variation:
 
     def _other_list(self, items: list[Any], alike: list[Any]) -> list[Any]:
         choose = self._chance.choice
-        if _is_conversation(items):
+        if is_conversation(items):
             if self._side.subject.is_graph:  # its own turns make a conversation
                 return items
             return choose(
@@ -222,7 +222,7 @@ class Variation:
         """One list gains many items that differ in one part."""
         editor = self._editor(history)
         lists = [s for s in editor.slots() if isinstance(s.value, list) and s.value]
-        if not (lists := [slot for slot in lists if not _is_conversation(slot.value)]):
+        if not (lists := [slot for slot in lists if not is_conversation(slot.value)]):
             return self._changed(history)
         slot = self._chance.choice(lists)
         item = self._chance.choice(slot.value)
@@ -262,10 +262,6 @@ def _last_rounds(history: History) -> list[ModelCall]:
 
 def _is_single(history: History) -> bool:
     return history.earlier is None and not history.case.earlier_runs
-
-
-def _is_conversation(items: list[Any]) -> bool:
-    return bool(items) and isinstance(items[-1], dict) and items[-1].keys() >= {"role", "content"}
 
 
 def _overlap(one: Slot, other: Slot) -> bool:

@@ -59,3 +59,16 @@ def has_threads(graph: Shape) -> bool:
     """Without a checkpointer, only a conversation can be handed from one turn to the next."""
     handed = takes_messages(graph) and conversation_key(graph) in graph.outputs
     return handed or storage.has_checkpointer(graph.graph)
+
+
+def text_of(message: BaseMessage) -> str:
+    """A message's text, whether it is a string or blocks."""
+    blocks = [message.content] if isinstance(message.content, str) else message.content
+    return "\n".join(
+        part if isinstance(part, str) else str(part.get("text", "")) for part in blocks
+    )
+
+
+def is_conversation(items: list[Any]) -> bool:
+    """Whether a list in JSON ends in a message."""
+    return bool(items) and isinstance(items[-1], dict) and items[-1].keys() >= {"role", "content"}

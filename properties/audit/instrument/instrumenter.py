@@ -169,4 +169,4 @@ def _spaces(value: Any) -> list[_Namespace]:
     space = (
         object.__getattribute__(value, "__dict__") if issubclass(type(value), ModuleType) else {}
     )
-    return [space] if source.is_own(space.get("__file__") or "<none>") else []
+    return [space] if source.is_own(space.get("__file__")) else []

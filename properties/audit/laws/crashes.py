@@ -142,7 +142,7 @@ def lacks_attribute(error: BaseException | None) -> bool:
         return False
     owner = error.obj if isinstance(error.obj, type) else type(error.obj)
     own, *bases = (
-        source.is_own(source.file_of(cls) or "<none>") or cls.__module__.startswith(_PLAIN_BASES)
+        source.is_own(source.file_of(cls)) or cls.__module__.startswith(_PLAIN_BASES)
         for cls in owner.__mro__
     )
     is_users = own and all(bases) and not owner.__module__.startswith(_PLAIN_BASES)
@@ -293,7 +293,7 @@ def _is_miscalled(history: History, error: BaseException) -> bool:
     *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
     callee = frame.f_globals.get(named[1].partition(".")[0])
     is_unpacked = history.failed_instruction == "CALL_FUNCTION_EX"
-    return source.is_own(source.file_of(callee) or "<none>") and not is_unpacked
+    return source.is_own(source.file_of(callee)) and not is_unpacked
 
 
 def _questions(history: History, node: Call | None) -> set[str]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from properties.audit.core.events import Instructions, ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Violation
+from properties.audit.generate.conversation import text_of
 from properties.audit.laws import places
-from properties.audit.laws.prompts import lines_of, prompt_of, text_of
+from properties.audit.laws.prompts import lines_of, prompt_of
 from properties.audit.laws.wording import capital, show
 
 

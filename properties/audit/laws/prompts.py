@@ -5,12 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from langchain_core.messages import BaseMessage
-
 from properties.audit.core.events import Answer, ModelCall, StoreUse, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.runner import Rerun
+from properties.audit.generate.conversation import text_of
 from properties.audit.generate.json_form import scalars_in, to_json
 from properties.audit.laws import own_data, places
 from properties.audit.laws.model import without_model
@@ -49,11 +48,6 @@ def prompt_sound(history: History, rerun: Rerun) -> Iterator[Violation]:
         yield from _unfilled(history, asked)
         if history.is_plain and rerun.is_due(("twice", asked.node, history.statements), _CHECKS):
             yield from _doubled(history, asked, rerun)
-
-
-def text_of(message: BaseMessage) -> str:
-    blocks = [message.content] if isinstance(message.content, str) else message.content
-    return "\n".join(b if isinstance(b, str) else str(b.get("text", "")) for b in blocks)
 
 
 def prompt_of(asked: ModelCall) -> str:

@@ -8,10 +8,9 @@ from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Violation, shared
 from properties.audit.core.runner import Rerun
-from properties.audit.generate.conversation import conversation_key, messages_in
+from properties.audit.generate.conversation import conversation_key, messages_in, text_of
 from properties.audit.generate.marking import MARK, with_marked_reply
 from properties.audit.laws import places
-from properties.audit.laws.prompts import text_of
 from properties.compat.langgraph.shape import updates_in
 from properties.compat.langgraph.trace import Call
 from properties.safe_values import safe_repr

@@ -5,15 +5,14 @@ Where it came from is told by its value: a slot holds the same, or a text that h
 
 import copy
 import datetime
-import functools
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple
 
 from properties.audit.core.case import is_answer, is_input
+from properties.audit.generate.conversation import is_conversation
 from properties.audit.instrument.operands import Items, Table, is_number, is_scalar
 from properties.audit.search.slots import Slot
 from properties.audit.search.wishes import Wish
@@ -215,12 +214,11 @@ def _with_number(
             yield Match.EQUAL if is_direct and had else Match.PARTIAL, value
 
 
-@functools.lru_cache(maxsize=20_000)
 def _by_amount(slot: Slot) -> dict[float, list[Quantity]]:
-    found = defaultdict(list)
-    for quantity in quantities(slot):
-        found[quantity.amount].append(quantity)
-    return found
+    if not slot.by_amount:
+        for quantity in quantities(slot):
+            slot.by_amount.setdefault(quantity.amount, []).append(quantity)
+    return slot.by_amount
 
 
 def _with_item(had: Any, item: Any, value: Any) -> Iterator[tuple[Match, Any]]:
@@ -259,7 +257,7 @@ def _as_json(value: Any) -> Any:
 
 def _resized(items: list[Any], length: int) -> list[Any] | None:
     """A conversation grows at its start, by turns of both sides, and is never empty."""
-    if items and isinstance(last := items[-1], dict) and last.keys() >= {"role", "content"}:
+    if is_conversation(items):
         turn = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "a"}]
         return copy.deepcopy([*turn * length, *items][-(length | 1) :])
     return [copy.deepcopy(items[n % len(items)] if items else "a") for n in range(length)]

@@ -50,6 +50,11 @@ class Slot:
         return next(reversed(keys), None)
 
     @cached_property
+    def by_amount(self) -> dict[float, list[Any]]:
+        """Where mutations keep the numbers that they have found in it."""
+        return {}
+
+    @cached_property
     def names(self) -> set[str | int | None]:
         """The keys by which code may have read it: its own, and that of the state around it."""
         return {self.name, *self.path[1:2]} - {None}

@@ -9,8 +9,7 @@ from properties.audit.core.case import INPUT
 from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
-from properties.audit.generate.conversation import messages_in, with_messages
-from properties.audit.stand_ins.prompts import text_of
+from properties.audit.generate.conversation import messages_in, text_of, with_messages
 
 _FIRST, _LATEST = "The first message.", "The latest reply."
 

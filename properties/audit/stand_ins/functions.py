@@ -152,7 +152,7 @@ def _for_instance(target: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
 
 def _user_modules() -> list[dict[str, Any]]:
     spaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
-    files = ((space, space.get("__file__") or "<none>") for space in spaces)
+    files = ((space, space.get("__file__")) for space in spaces)
     return [space for space, file in files if source.is_own(file)]
 
 

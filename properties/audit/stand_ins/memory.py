@@ -185,11 +185,11 @@ def _plain_copy(container: Any) -> Any:
 
 def _is_own_module(value: Any) -> bool:
     is_module = issubclass(type(value), ModuleType)
-    return is_module and source.is_own(vars(value).get("__file__") or "<none>")
+    return is_module and source.is_own(vars(value).get("__file__"))
 
 
 def _is_own_class(cls: type) -> bool:
-    return source.is_own(source.file_of(cls) or "<none>")
+    return source.is_own(source.file_of(cls))
 
 
 def _names(code: CodeType) -> list[str]:

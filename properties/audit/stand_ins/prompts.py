@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
+from properties.audit.generate.conversation import text_of
 from properties.audit.generate.prose import schema_in
 from properties.audit.generate.schema_scalars import QUERIES
 from properties.audit.generate.uses import DATES
@@ -28,14 +29,6 @@ _MOST_MENTIONED = 6
 _TICKED = re.compile(r"`(\w+)`")
 _DATE = re.compile(r"\b(yyyy|mm|dd)([-/. ](yyyy|mm|dd)){2}\b", re.I)
 _ARRAY = re.compile(r"json (array|list)|(array|list) of [\w ]*json", re.I)
-
-
-def text_of(message: BaseMessage) -> str:
-    """A message's text, whether it is a string or blocks."""
-    if isinstance(message.content, str):
-        return message.content
-    blocks = message.content
-    return " ".join(part if isinstance(part, str) else str(part.get("text", "")) for part in blocks)
 
 
 def tool_turns(prompt: Sequence[BaseMessage]) -> int:
