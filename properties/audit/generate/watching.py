@@ -293,6 +293,8 @@ class _Text(_Callable, str):
         return format(self._number() if re.search(r"[,%dfeg]$", form) else str(self), form)
 
     def __add__(self, other: Any) -> Any:
+        if type(other) is _Text:  # only what code does with the sum shows what both are
+            return _Text(str.__add__(self, other), self._use, self._watching)
         return str.__add__(self, other) if isinstance(other, str) else self._like(other) + other
 
     def __radd__(self, other: Any) -> Any:

@@ -61,3 +61,20 @@ def test_json_that_parses_may_be_no_object():
 
     finding = only(brief(chain(Flag, node), faults=True), "survives-model")
     assert "JSON that is no object" in finding.message
+
+
+@pytest.mark.parametrize(
+    "total",
+    [
+        lambda answer: answer["net"] + answer["tax"] - 0.5,
+        lambda answer: f"{answer['net'] + answer['tax']:.2f}",
+        lambda answer: [row["id"] for row in answer["open"] + answer["closed"]],
+        lambda answer: (answer["given"] + answer["family"]).upper(),
+    ],
+    ids=["numbers", "formatted", "lists", "texts"],
+)
+def test_two_parts_that_are_added_become_what_their_sum_is_used_as(provider_url, total):
+    def node(state):
+        return {"typo": total(requests.get(provider_url, timeout=1).json())}
+
+    assert broken(brief(chain(Flag, node), examples=2)) == ["keys-declared"]
