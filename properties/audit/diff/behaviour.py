@@ -31,6 +31,7 @@ ENDING, RESULT, ENDLESS = "ending", "result", "does not end"
 STREAMED, TRIES = "streamed event", "tries of a model that is down"
 MODEL_CALLS, REQUESTS, BREAKPOINTS = "model calls", "requests", "stops at a breakpoint"
 
+_SQL = ("SQLite", "SQL")
 _CALL_ID = re.compile(rf"(?<={re.escape(CALL_ID_PREFIX)})[0-9a-f]{{16}}")
 _ADDRESS = re.compile(r"<[\w.<> ]+ at 0x[0-9a-fA-F]+>")
 
@@ -218,7 +219,7 @@ def _of_event(event: Event, turn: int, files: Mapping[str, Any]) -> tuple[Topic,
             written = {"path": path, "content": files[path]}
             return Topic(turn, EFFECTS, "written file", is_set=True), written
         # Each request and statement is an `Operation` too.
-        case Effect(is_opaque=False) if event.name != "SQLite" and "://" not in event.name:
+        case Effect(is_opaque=False) if event.name not in _SQL and "://" not in event.name:
             name = f"call of {event.name}"
             return Topic(turn, EFFECTS, name, is_set=event.is_read), event.arguments
         case ToolCall() if (event.has_acted or event.mode != "real") and "://" not in event.name:

@@ -19,10 +19,11 @@ from properties.audit.core.observations import Statement
 from properties.audit.core.recording import Recording
 from properties.audit.core.run import Hooks, Run, Script
 from properties.audit.core.runner import Runner
+from properties.audit.core.simulator import Simulator
 from properties.audit.diff.script import Asked, Prompter
 from properties.audit.generate.json_form import fingerprint
 from properties.audit.generate.uses import from_json
-from properties.audit.stand_ins import databases, http, models, services, statements
+from properties.audit.stand_ins import client_effects, databases, http, models, services, statements
 from properties.compat.hypothesis import Sample
 from properties.compat.langchain.chat_models import Request
 from properties.compat.langgraph.trace import Call, current_call
@@ -78,7 +79,9 @@ class Listener:
             (models, "answer", self._model),
             (services, "answer", self._service),
             (http, "_respond", self._request),
+            (Simulator, "on_call", self._call_of_object),
             (databases.Databases, "_on_statement", self._sql),
+            (statements, "record", self._sql_of_client),
             (CallbackManager, "on_custom_event", self._custom_event),
             (AsyncCallbackManager, "on_custom_event", self._custom_event),
         ]
@@ -156,10 +159,23 @@ class Listener:
             if self._model_calls == model_calls:  # or it went to a model
                 self._record(f"{method} request", arguments, is_read=method in ("GET", "HEAD"))
 
+    def _call_of_object(self, original: Any, owner: Simulator, name: str, *given: Any) -> None:
+        """The object is one that a client has returned, such as a channel."""
+        original(owner, name, *given)
+        if data := client_effects.data_sent(name, *given):
+            self._record(f"call of {name}", data, is_read=True)
+
     def _sql(self, original: Any, owner: Any, copy: str, statement: str, on_disk: bool) -> None:
         original(owner, copy, statement, on_disk)
         if statements.is_write(statement):
             self._record("SQL statement", " ".join(statement.split()), is_read=False)
+
+    def _sql_of_client(
+        self, original: Any, recording: Recording, name: str, statement: str, *parameters: Any
+    ) -> None:
+        original(recording, name, statement, *parameters)
+        if name == "SQL" and statements.is_write(statement):
+            self._record("SQL statement", [" ".join(statement.split()), *parameters], is_read=False)
 
     def _custom_event(self, original: Any, owner: Any, name: str, data: Any, **more: Any) -> Any:
         self._streamed({"event": name, "data": data})

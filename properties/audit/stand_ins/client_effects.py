@@ -31,6 +31,12 @@ def record(
         recording.record_effect(name, shown, is_read=True, is_opaque=True)
 
 
+def data_sent(name: str, arguments: Sequence[Any], options: Mapping[str, Any]) -> list[Any]:
+    """What a call hands a client, unless it is a mail, SQL or the lookup of a key."""
+    is_known = name.startswith("smtplib.") or _statement_among(arguments[:2])
+    return [] if not name or is_known or name.endswith(".get") else _shown(arguments, options)
+
+
 def _shown(arguments: Sequence[Any], options: Mapping[str, Any]) -> list[Any]:
     """Those that are data. The client itself is not."""
     plain = [argument for argument in arguments if isinstance(argument, _DATA)]
