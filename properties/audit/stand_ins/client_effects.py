@@ -11,6 +11,7 @@ from typing import Any
 
 from properties.audit import source
 from properties.audit.core.recording import Recording
+from properties.audit.core.run import Run
 from properties.audit.stand_ins import statements
 
 _DATA = (str, bytes, int, float, list, tuple, dict)
@@ -31,10 +32,25 @@ def record(
         recording.record_effect(name, shown, is_read=True, is_opaque=True)
 
 
+def record_on_object(
+    run: Run, name: str, arguments: Sequence[Any], options: Mapping[str, Any]
+) -> None:
+    """A made-up object has no class, so `--effect` names its method by package and last part."""
+    for declared in run.options.effects:
+        if _ends(declared) == _ends(name):
+            run.recording.record_effect(declared, _shown(arguments, options))
+            return
+    record(run.recording, name, arguments, options)
+
+
 def data_sent(name: str, arguments: Sequence[Any], options: Mapping[str, Any]) -> list[Any]:
     """What a call hands a client, unless it is a mail, SQL or the lookup of a key."""
     is_known = name.startswith("smtplib.") or _statement_among(arguments[:2])
     return [] if not name or is_known or name.endswith(".get") else _shown(arguments, options)
+
+
+def _ends(dotted: str) -> tuple[str, str]:
+    return dotted.partition(".")[0], dotted.rpartition(".")[2]
 
 
 def _shown(arguments: Sequence[Any], options: Mapping[str, Any]) -> list[Any]:

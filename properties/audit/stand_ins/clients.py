@@ -115,7 +115,7 @@ def installed(run: Run) -> Iterator[Hooks]:
         yield Hooks(
             on_connection=on_connection,
             after_error=on_error,
-            on_call=lambda *call: client_effects.record(run.recording, *call),
+            on_call=lambda *call: client_effects.record_on_object(run, *call),
         )
 
 

@@ -52,6 +52,9 @@ class Functions:
             if name in self._options.stubs and ("://" in name or name.startswith(programs.PREFIX)):
                 self._found.add(name)
                 continue
+            if self._is_of_made_up_object(name):
+                self._found.add(name)
+                continue
             if (target := _look_up(name, scopes)) is None or isinstance(target, BaseTool):
                 continue
             if not callable(target):
@@ -69,6 +72,12 @@ class Functions:
         missing = [name for name in names if name not in self._found]
         known = _tool_names() if missing else set()
         return [name for name in missing if name not in known]
+
+    def _is_of_made_up_object(self, name: str) -> bool:
+        """Such as `broker.connect().publish`. With a network, that call would be real."""
+        client, is_result, _ = name.partition(RESULT)
+        is_recorded = name not in self._options.stubs and not self._options.allow_network
+        return bool(is_result) and is_recorded and _look_up(client, ()) is not None
 
     def _hook(self, name: str, target: Any) -> Callable[..., Any]:
         run, result = self._run, made_up(target)

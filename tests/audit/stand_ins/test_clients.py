@@ -4,6 +4,7 @@ import pytest
 from langgraph.checkpoint.memory import MemorySaver
 from langgraph.types import interrupt
 
+from properties import UsageError
 from properties.audit.core.events import Effect
 from properties.audit.core.recording import Recording
 from properties.audit.generate.json_form import to_json
@@ -20,6 +21,10 @@ BROKER = """
 
     def connect(port):
         dial(port)
+
+    class Channel:
+        def publish(self, body):
+            pass
 
     class Direct:
         def __init__(self, port):
@@ -151,7 +156,13 @@ def test_a_call_of_what_a_client_has_given_is_seen_too(broker, port):
     def publish():
         broker.connect(port).channel().publish(body=b"one more")
 
-    assert "connect().channel().publish" in only(before_a_pause(publish), "effects-once").message
+    name = "broker.connect().channel().publish"
+    assert name in only(before_a_pause(publish), "effects-once").message
+    for declared in (name, "broker.Channel.publish"):
+        assert broken(before_a_pause(publish, effects=[declared])) == ["effects-once"]
+    for options in ({"effects": [name], "allow_network": True}, {"effects": ["broker.x().y"]}):
+        with pytest.raises(UsageError, match="no function or tool named"):
+            before_a_pause(publish, **options)
 
 
 @pytest.mark.parametrize(
