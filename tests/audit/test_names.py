@@ -72,16 +72,17 @@ def test_a_number_that_only_names_something_is_seen_to_leak(key):
     assert broken(brief(graph, faults=True)) == ["isolated"]
 
 
-def test_a_number_that_is_counted_or_compared_is_no_identifier():
+@pytest.mark.parametrize(("allow_network", "expected"), [(False, ["개수"]), (True, [])])
+def test_a_number_that_is_counted_compared_or_really_sent_is_no_identifier(allow_network, expected):
     def node(state):
         is_large = state["order"]["account_id"] > 5
         lines = [state["order"]["개수"] for _ in range(state["user_id"])]
         return {"label": f"{lines} {is_large}"}
 
     graph = chain(keys(user_id=int, order=dict, label=str), node).compile()
-    with running(graph) as runner:
+    with running(graph, allow_network=allow_network) as runner:
         history = runner.run(case({"user_id": 2, "order": {"account_id": 1, "개수": 3}}))
-        assert Identifiers(runner).of(history) == ["개수"]
+        assert Identifiers(runner).of(history) == expected
 
 
 @pytest.mark.parametrize("key", ["options", "보기"])

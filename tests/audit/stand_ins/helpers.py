@@ -42,9 +42,9 @@ def over_seeds(run, words=(), count=50):
 
 
 @contextmanager
-def running(graph, **options):
+def running(graph, allow_network=True, **options):
     """The audit's runner for a graph."""
-    options = Options(seed=0, allow_network=True, **options)
+    options = Options(seed=0, allow_network=allow_network, **options)
     with prepared("graph", lambda: Loaded(graph), options) as (runner, _):
         yield runner
 
