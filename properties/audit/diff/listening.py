@@ -19,7 +19,6 @@ from properties.audit.core.observations import Statement
 from properties.audit.core.recording import Recording
 from properties.audit.core.run import Hooks, Run, Script
 from properties.audit.core.runner import Runner
-from properties.audit.core.simulator import Simulator
 from properties.audit.diff.script import Asked, Prompter
 from properties.audit.generate.json_form import fingerprint
 from properties.audit.generate.uses import from_json
@@ -70,7 +69,7 @@ class Listener:
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
-        self._runner.simulator.hooks.append(Hooks(before_run=self._begin))
+        self._runner.simulator.hooks.append(Hooks(before_run=self._begin, on_call=self._called))
         self._runner.simulator.run.script = Script(answer=self._known_answer)
         self._runner.tracer.on_streamed = self._streamed
         wrappers: list[tuple[Any, str, Callable[..., Any]]] = [
@@ -79,7 +78,6 @@ class Listener:
             (models, "answer", self._model),
             (services, "answer", self._service),
             (http, "_respond", self._request),
-            (Simulator, "on_call", self._call_of_object),
             (databases.Databases, "_on_statement", self._sql),
             (statements, "record", self._sql_of_client),
             (CallbackManager, "on_custom_event", self._custom_event),
@@ -159,10 +157,9 @@ class Listener:
             if self._model_calls == model_calls:  # or it went to a model
                 self._record(f"{method} request", arguments, is_read=method in ("GET", "HEAD"))
 
-    def _call_of_object(self, original: Any, owner: Simulator, name: str, *given: Any) -> None:
+    def _called(self, name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
         """The object is one that a client has returned, such as a channel."""
-        original(owner, name, *given)
-        if data := client_effects.data_sent(name, *given):
+        if data := client_effects.data_sent(name, arguments, options):
             self._record(f"call of {name}", data, is_read=True)
 
     def _sql(self, original: Any, owner: Any, copy: str, statement: str, on_disk: bool) -> None:

@@ -215,10 +215,12 @@ def _with_number(
 
 
 def _by_amount(slot: Slot) -> dict[float, list[Quantity]]:
-    if not slot.by_amount:
+    found: dict[float, list[Quantity]] | None = slot.worked_out.get("by amount")
+    if found is None:
+        found = slot.worked_out["by amount"] = {}
         for quantity in quantities(slot):
-            slot.by_amount.setdefault(quantity.amount, []).append(quantity)
-    return slot.by_amount
+            found.setdefault(quantity.amount, []).append(quantity)
+    return found
 
 
 def _with_item(had: Any, item: Any, value: Any) -> Iterator[tuple[Match, Any]]:

@@ -50,8 +50,8 @@ class Slot:
         return next(reversed(keys), None)
 
     @cached_property
-    def by_amount(self) -> dict[float, list[Any]]:
-        """Where mutations keep the numbers that they have found in it."""
+    def worked_out(self) -> dict[str, Any]:
+        """Where mutations keep what they have found in it, for as long as it lives."""
         return {}
 
     @cached_property
