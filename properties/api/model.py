@@ -21,7 +21,6 @@ from properties.audit.core.options import Options
 from properties.audit.core.process import Process
 from properties.audit.core.recording import Recording
 from properties.audit.core.run import Run
-from properties.audit.generate.vocabulary import Vocabulary
 from properties.audit.stand_ins import models
 from properties.compat.hypothesis import isolated_generation
 from properties.compat.langchain import chat_models
@@ -60,7 +59,7 @@ class StandInModel(PlainModel):
         if seed is not None or replies is None:
             self._seed = seed or 0
             recording = Recording(Case({}, seed or 0))
-            process, learnt = Process(Guard(0), Path()), Knowledge(Vocabulary(lambda word: False))
+            process, learnt = Process(Guard(0), Path()), Knowledge(lambda word: False)
             self._run = Run(Options(seed=seed or 0), process, learnt, recording, is_import=False)
 
     @property

@@ -5,6 +5,8 @@ import gc
 from collections.abc import Iterator
 from typing import Any
 
+from properties.classes import subclasses
+
 HEAP_TYPE = 1 << 9
 
 _FROZEN_BY_PYTHON = 1_000
@@ -59,7 +61,4 @@ def _listed(kind: type) -> list[Any]:
 
 
 def _subclasses_by_id(*classes: type) -> dict[int, type]:
-    kinds = list(classes)
-    for kind in kinds:
-        kinds += type.__subclasses__(kind)
-    return {id(kind): kind for kind in kinds}
+    return {id(kind): kind for base in classes for kind in (base, *subclasses(base))}

@@ -1,15 +1,21 @@
 """A name may suggest a first value, and decides no verdict. Each graph is audited under two."""
 
 import json
+from typing import Annotated
 
 import pytest
 import requests
 from langchain_core.language_models import FakeListChatModel
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import MemorySaver
+from langgraph.graph import add_messages
+from langgraph.prebuilt import ToolNode
 from langgraph.types import interrupt
+from pydantic import create_model
 
 from properties.audit.search.identifiers import Identifiers
-from tests.audit.stand_ins.helpers import case, running
+from properties.compat.langchain.plain_model import PlainModel
+from tests.audit.stand_ins.helpers import case, offline, over_seeds, running
 from tests.audit.support import brief, broken, chain, keys, listening
 
 pytestmark = pytest.mark.any_langgraph
@@ -109,3 +115,32 @@ def test_a_list_of_other_words_in_a_pause_hides_no_answer(url):
     graph = chain(keys(flag=bool, goes=bool), ask, pay, inputs=keys(flag=bool))
     result = brief(graph.compile(MemorySaver()))
     assert result.passed() and not result.coverage.missing
+
+
+@pytest.mark.parametrize(("key", "is_sure"), [("messages", True), ("user", False)])
+def test_a_dict_in_which_a_tool_looks_for_the_state(key, is_sure):
+    @tool
+    def count(대화: dict) -> int:
+        """Count."""
+        return len(대화.get("messages", ()) if key == "messages" else 대화.get("user", ()))
+
+    bound = PlainModel().bind_tools([count])
+    state = keys(messages=Annotated[list, add_messages], user=str)
+    graph = chain(state, lambda state: {"messages": [bound.invoke("Count")]}, ToolNode([count]))
+    [found] = [each for each in brief(graph).findings if "'대화'" in each.message]
+    assert (found.law, found.hardening) == ("wired", not is_sure)
+
+
+@pytest.mark.parametrize("name", ["Answer", "답"])
+def test_a_class_among_forced_tools_comes_alone(name):
+    @tool("Look_Up")
+    def search(query: str) -> str:
+        """Search."""
+        return query
+
+    form = create_model(name, text=(str, ...), __module__=__name__)
+    with offline():
+        model = PlainModel().bind_tools([search, form], tool_choice="any")
+        replies = over_seeds(lambda: tuple(call["name"] for call in model.invoke("Go").tool_calls))
+    assert {reply for reply in replies if name in reply} == {(name,)}
+    assert ("Look_Up", "Look_Up") in replies

@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.audit.support import current_only, graphlaws, quick, searching
-from tests.graphs.random_sources import DEFECTS, NAMES, designs, source
+from tests.graphs.random_sources import DEFECTS, MENUS, NAMES, designs, source
 
 pytestmark = [pytest.mark.any_langgraph, pytest.mark.bulk, current_only]
 
@@ -21,12 +21,16 @@ def written(folder, design, naming):
     return file
 
 
-@pytest.mark.parametrize("defect", [None, *DEFECTS])
+@pytest.mark.parametrize(
+    ("defect", "menu"),
+    [(defect, "words") for defect in (None, *DEFECTS)]
+    + [(defect, menu) for defect in (None, "any answer approves") for menu in list(MENUS)[1:]],
+)
 @searching(later_turns=True, faults=True)
 @seeded
 @given(data=st.data(), seed=st.integers(0, 99))
-def test_renaming_changes_no_verdict(tmp_path_factory, defect, data, seed):
-    design, folder = data.draw(designs(defect)), tmp_path_factory.mktemp("desk")
+def test_renaming_changes_no_verdict(tmp_path_factory, defect, menu, data, seed):
+    design, folder = data.draw(designs(defect)) | {"menu": menu}, tmp_path_factory.mktemp("desk")
     outcomes = set()
     for naming in NAMES:
         graph = runpy.run_path(str(written(folder, design, naming)))["graph"]

@@ -242,3 +242,51 @@ def test_a_targets_text_takes_the_projects_settings(tmp_path, monkeypatch):
         result = audit_graph("agent.py:graph", seed=0, examples=3)
     assert (broken(result), result.examples, result.untried) == (["keys-declared"], 3, ())
     assert result.options["setup"] == "world.py:stocked"
+
+
+PRICED = """
+from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
+from typing_extensions import TypedDict
+
+from stock import PARTS
+
+class State(TypedDict, total=False):
+    sku: str
+    total: int
+
+def ask(state):
+    interrupt("Go on?")
+    return {"total": sum(PARTS.values()) * 2 if PARTS else 0}
+
+graph = StateGraph(State).add_node(ask).add_edge(START, "ask")
+"""
+STOCKED = "from stock import PARTS\n\ndef stocked():\n    PARTS['bolt'] = 4\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "edits", "law"),
+    [
+        ("diff", {"* 2": "* 3"}, "same-outcome"),
+        (
+            "upgrade",
+            {
+                "* 2": '* state["rate"]',
+                "    total: int": "    total: int\n    rate: int",
+                '.add_edge(START, "ask")': '.add_node("rated", lambda _: {"rate": 2})'
+                '.add_edge(START, "rated").add_edge("rated", "ask")',
+            },
+            "upgrade-resumes",
+        ),
+    ],
+)
+def test_both_versions_run_within_the_setup(tmp_path, monkeypatch, command, edits, law):
+    monkeypatch.chdir(tmp_path)
+    new = PRICED
+    for before, after in edits.items():
+        new = new.replace(before, after)
+    files = {"old.py": PRICED, "new.py": new, "stock.py": "PARTS = {}", "world.py": STOCKED}
+    for name, text in files.items():
+        Path(name).write_text(text)
+    options = ["--setup=world.py:stocked", "--seed=0", "--examples=3"]
+    assert law in forked.printed(1, command, "old.py:graph", "new.py:graph", *options)

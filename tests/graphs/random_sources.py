@@ -1,18 +1,19 @@
 """The source of random service desks, in which every node, tool, key and answer can be renamed.
 
-A design is plain data: the gate in front of the desk's work, and the defect in that work, if any.
+A design is plain data: the gate in front of the desk's work, how its pause lists the answers, and
+the defect in that work, if any.
 """
 
 from string import Template
 
 from hypothesis import strategies as st
 
-ROLES = ["check", "ask", "act", "tool", "code", "amount", "said", "kept", "yes", "no"]
+ROLES = ["check", "ask", "act", "tool", "code", "amount", "said", "kept", "yes", "no", "menu"]
 # The first names say what each thing does, and the second say the opposite.
 WORDS = {
-    "telling": "check approve pay send_money order_id amount error history yes no",
-    "misleading": "pay log lookup get_weather note retries total sources stop go",
-    "korean": "확인 승인 지급 송금 주문번호 금액 결과 기록 예 아니요",
+    "telling": "check approve pay send_money order_id amount error history yes no options",
+    "misleading": "pay log lookup get_weather note retries total sources stop go approvers",
+    "korean": "확인 승인 지급 송금 주문번호 금액 결과 기록 예 아니요 보기",
 }
 NAMES = {naming: dict(zip(ROLES, words.split(), strict=True)) for naming, words in WORDS.items()}
 
@@ -23,9 +24,15 @@ GATES = {
     "prefix": 'state["$code"].startswith("Z$number")',
 }
 
+MENUS = {
+    "words": '["$yes", "$no"]',
+    "phrases": """[f"$yes {state['$amount']}", "$no 0"]""",
+    "records": '[{"$code": "$yes", "$said": "A b"}, {"$code": "$no", "$said": "C d"}]',
+}
+
 SOUND_PARTS = {
     "before_pause": "pass",
-    "is_approved": 'answer == "$yes"',
+    "is_approved": 'answer.startswith("$yes")',
     "remember": 'last = state["$code"]',
     "result": '"$said"',
     "tool_result": 'f"{$amount} sent"',
@@ -80,7 +87,7 @@ def $check(state):
 
 def $ask(state):
     %(before_pause)s
-    answer = interrupt({"options": ["$yes", "$no"]})
+    answer = interrupt({"$menu": %(menu)s})
     return {"$said": "1" if %(is_approved)s else "0"}
 
 
@@ -103,6 +110,7 @@ def designs(defect):
     return st.fixed_dictionaries(
         {
             "gate": st.sampled_from(list(GATES)),
+            "menu": st.sampled_from(list(MENUS)),
             "number": st.integers(100, 99_999),
             "defect": st.just(defect),
         }
@@ -111,5 +119,6 @@ def designs(defect):
 
 def source(design, naming):
     changed = DEFECTS[design["defect"]][1] if design["defect"] else {}
-    text = DESK % {**SOUND_PARTS, **changed, "gate": GATES[design["gate"]]}
+    drawn = {"gate": GATES[design["gate"]], "menu": MENUS[design["menu"]]}
+    text = DESK % {**SOUND_PARTS, **changed, **drawn}
     return Template(text).substitute(NAMES[naming], number=design["number"])

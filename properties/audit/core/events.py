@@ -75,12 +75,16 @@ class ToolCall(Event):
 
 @dataclass(eq=False)
 class Uninjected(Event):
-    """An argument that a tool expects from the graph. It has no `value`, or one from its caller."""
+    """An argument that a tool may expect from the graph: one with no `value`, or a dict.
+
+    It `is_state` if it is annotated with a schema of the graph's.
+    """
 
     tool: str
     argument: str
     value: Any
     location: str
+    is_state: bool = False
 
 
 @dataclass(eq=False)

@@ -11,12 +11,13 @@ from typing import Any
 
 from properties.audit.core import cycles
 from properties.audit.core.case import INPUT, Case
-from properties.audit.core.events import InjectedFault, ModelCall, StoreUse
+from properties.audit.core.events import Answer, InjectedFault, ModelCall, StoreUse
 from properties.audit.core.faults import INSISTING
 from properties.audit.core.history import History
 from properties.audit.core.recording import Recording
 from properties.audit.core.simulator import Simulator
 from properties.audit.core.thread import MOST_DETAILED_STEPS, Thread
+from properties.audit.generate.menus import Menus
 from properties.audit.stand_ins import variables
 from properties.compat.langgraph import error_texts
 from properties.compat.langgraph.supersteps import Exploding, is_endless
@@ -33,7 +34,7 @@ class Runner:
     """Runs cases on one graph. `endless` holds the loops that have been followed far enough once.
 
     `home` is the user's line for a finding that has no other. `node_calls` measures work.
-    `setup` and `judge` are as a `Thread` takes them.
+    `judge` is as a `Thread` takes it.
     """
 
     def __init__(
@@ -50,7 +51,6 @@ class Runner:
         self.loop = loop or asyncio.Runner()
         self.endless: set[frozenset[str]] = set()
         self.node_calls = 0
-        self.setup: Callable[[], contextlib.AbstractContextManager[object]] | None = None
         self.judge: Callable[[History], History] = lambda history: history
         tracer.on_store_use = lambda *use: self.recording.record(
             StoreUse(current_call.get(), *snapshot(use))
@@ -114,13 +114,13 @@ class Runner:
     def forgetting(self) -> Iterator[None]:
         """What is learnt meanwhile has no say in later runs."""
         learnt = self.learnt
-        before = learnt.vocabulary, learnt.uses, self._watched, self.endless
+        before = learnt.vocabulary, learnt.menus, learnt.uses, self._watched, self.endless
         learnt.vocabulary, learnt.uses = learnt.vocabulary.copy(), copy.deepcopy(learnt.uses)
-        self._watched, self.endless = set(), set()
+        learnt.menus, self._watched, self.endless = Menus(learnt.is_written), set(), set()
         try:
             yield
         finally:
-            learnt.vocabulary, learnt.uses, self._watched, self.endless = before
+            learnt.vocabulary, learnt.menus, learnt.uses, self._watched, self.endless = before
 
     def _learn_from(self, history: History) -> bool:
         """Returns whether the run would now go better: its loop's exit may be a word just seen."""
@@ -129,7 +129,12 @@ class Runner:
         has_new_words = self.learnt.vocabulary.learn(conditions, replies)
         has_new_variables = self._variables.supply(conditions, history.statements)
         is_looping = history.stuck or history.undecided or is_endless(history.error)
-        return bool(has_new_variables or (has_new_words and is_looping))
+        menus = [
+            self.learnt.menus.learn(answer, turn.conditions)
+            for turn in history.turns
+            for answer in turn.of(Answer)
+        ]
+        return bool(has_new_variables or any(menus) or (has_new_words and is_looping))
 
     def attempt(self, case: Case, **how: Any) -> History:
         """One run, begun again if the graph proves asynchronous or pauses, or a stand-in asks."""
@@ -157,7 +162,6 @@ class Runner:
             case=case,
             limit=limit or self._limit(case),
             pauses=self._pauses,
-            setup=self.setup,
             judge=self.judge,
             **how,
         )

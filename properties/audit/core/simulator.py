@@ -1,6 +1,7 @@
 """The engine's side of the stand-ins: it holds their `Run`, and calls their hooks."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from properties.audit import source
@@ -10,21 +11,24 @@ from properties.audit.core.process import Process
 from properties.audit.core.recording import Recording
 from properties.audit.core.run import Hooks, Run
 from properties.audit.core.trouble import own_work
-from properties.audit.generate.vocabulary import Vocabulary
 from properties.audit.instrument.instrumenter import Instrumenter
 from properties.audit.stand_ins.memory import Memory
 from properties.safe_values import safe_repr
 
 
 class Simulator:
-    """`before_invoke` may replace the input of a start or a resume, and change its options."""
+    """`before_invoke` may replace the input of a start or a resume, and change its options.
+
+    Each case runs within the user's `setup`.
+    """
 
     def __init__(self, options: Options, process: Process) -> None:
         self.memory = Memory()
         self.instrumenter = Instrumenter(self._on_instrumenting)
-        learnt = Knowledge(Vocabulary(self.instrumenter.is_written))
+        learnt = Knowledge(self.instrumenter.is_written)
         self.run = Run(options, process, learnt, on_connection=self._on_connection)
         self.hooks: list[Hooks] = []
+        self.setup: Callable[[], AbstractContextManager[object]] | None = None
         self.before_invoke: Callable[[Any, dict[str, Any]], Any] = lambda value, _: value
 
     def begin(self, recording: Recording) -> None:

@@ -5,7 +5,6 @@ import contextlib
 import contextvars
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -45,8 +44,7 @@ class Thread:
     with `plain` replies the content of each is a string. `work` counts calls of nodes and routers.
     The turns that are `skipped` have been run elsewhere.
 
-    The whole case runs within the user's `setup`. `judge` gets each turn as it ends, while the
-    world is as that turn left it.
+    `judge` gets each turn as it ends, while the world is as that turn left it.
     """
 
     tracer: Tracer
@@ -55,7 +53,6 @@ class Thread:
     case: Case
     limit: int
     pauses: bool
-    setup: Callable[[], AbstractContextManager[object]] | None = None
     judge: Callable[[History], History] = lambda history: history
     wrap_context: Callable[[Any], Any] | None = None
     repeat: int = 0
@@ -91,10 +88,10 @@ class Thread:
         if faults.NEVER_STOPS in self.case.faults.values():  # or it would pass for a hang
             self._shared.longest_inner = MOST_DETAILED_STEPS
         self.simulator.begin(Recording())
-        if self.setup is None:
+        if self.simulator.setup is None:
             return self._take_turns()
         self.tracer.set_up(self._shared)
-        with self.setup():
+        with self.simulator.setup():
             self._memory = self.simulator.memory.snapshot()
             return self._take_turns()
 

@@ -6,12 +6,14 @@ A model bound to tools keeps only their JSON Schemas, so the class is looked up 
 import copy
 import functools
 import json
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from properties.compat.langchain.chat_models import NamedSchema, subclasses
+from properties.classes import subclasses
+from properties.compat.langchain.chat_models import NamedSchema
 
 _SDKS = ("openai.", "anthropic.", "langsmith.")
 
@@ -36,9 +38,18 @@ def complaints(form: NamedSchema, value: Any) -> list[tuple[Sequence[object], st
     return []
 
 
+@functools.lru_cache(maxsize=512)
+def is_a_class(name: str) -> bool:
+    """Whether the tool of that name is a class of the user's. LangChain makes one for any tool."""
+    named = (cls for cls in subclasses(object) if cls.__name__ == name)
+    packages = {str(cls.__module__).partition(".")[0] for cls in named} - sys.stdlib_module_names
+    return any(not package.startswith(("langchain", "pydantic")) for package in packages)
+
+
 def forget_classes() -> None:
     """Look classes up afresh, since another graph may use the same names."""
     _class_for.cache_clear()
+    is_a_class.cache_clear()
 
 
 def _outline(fields: Mapping[str, Any]) -> str:

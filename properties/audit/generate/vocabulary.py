@@ -36,10 +36,6 @@ class Vocabulary:
         """All the words, led by those that one node and its routers look for."""
         return list(dict.fromkeys([*self._of_node[path], *self.words]))
 
-    def sought_by(self, path: str) -> list[str]:
-        """The words that one node and its routers look for."""
-        return self._of_node[path]
-
     def learn_routes(self, graph: Shape) -> None:
         """A router's map names the answers that it knows."""
         routers = (router for _, shape in graph.walk() for router in shape.routers)

@@ -1,6 +1,7 @@
 """`answer-matters`: where a pause offers a choice, the choice changes something."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from properties.audit.core import faults
@@ -12,6 +13,7 @@ from properties.audit.laws import asked_again, places
 from properties.audit.laws.comparison import outcome
 from properties.audit.laws.crashes import about_crash
 from properties.audit.laws.wording import describe, show
+from properties.compat.langgraph.driving import can_send
 from properties.compat.langgraph.shape import updates_in
 from properties.sameness import changed_keys, same
 
@@ -62,6 +64,7 @@ def answer_matters(history: History, rerun: Rerun) -> Iterator[Violation]:
         if ignored := _ignored(history, answer, rerun):
             other, is_recorded = ignored
             acted = next(iter(_acts(history, after=answer)), None)
+            may_be_a_stop = not answer.is_choice or _may_be_a_checklist(history, answer, rerun)
             what = f"{acted[0]} is called all the same" if acted else "the same nodes run"
             yield Violation(
                 about=("ignored", answer.node),
@@ -71,8 +74,16 @@ def answer_matters(history: History, rerun: Rerun) -> Iterator[Violation]:
                 node=answer.node,
                 tentative=True,
                 # With no choice on offer, a pause may be meant as a plain stop.
-                hardening=is_recorded or not answer.is_choice or None,
+                hardening=is_recorded or may_be_a_stop or None,
             )
+
+
+def _may_be_a_checklist(history: History, answer: Answer, rerun: Rerun) -> bool:
+    """Phrases may be there only to be read, if the code does not even heed a plain `False`."""
+    has_phrases = any(type(value) is str and " " in value for value in answer.others())
+    if not (answer.guessed and has_phrases and can_send(False)):
+        return False
+    return bool(_ignored(history, replace(answer, others=lambda: [False]), rerun))
 
 
 def _first_answers(history: History) -> list[Answer]:
@@ -105,7 +116,8 @@ def _ignored(history: History, answer: Answer, rerun: Rerun) -> tuple[Any, bool]
 
 
 def _acts(history: History, after: Answer | None = None) -> list[tuple[str, Any]]:
-    events = history.events[history.events.index(after) :] if after else history.events
+    sites = [getattr(event, "site", None) for event in history.events]
+    events = history.events[sites.index(after.site) :] if after else history.events
     acts = (event for event in events if isinstance(event, Effect | ToolCall))
     acts = (act for act in acts if not (isinstance(act, Effect) and act.is_read))  # may be a search
     return [(e.name, e.arguments) for e in acts if getattr(e, "mode", "stub") in ("stub", "real")]

@@ -9,10 +9,11 @@ from properties.audit import source
 from properties.audit.core import callers
 from properties.audit.core.case import INPUT
 from properties.audit.core.cycles import steps_to_follow
-from properties.audit.core.events import Connection, ModelCall
+from properties.audit.core.events import Answer, Connection, ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Unchecked, Violation, law
 from properties.audit.core.runner import Rerun
+from properties.audit.generate import menus
 from properties.audit.laws import advice, crashes, places
 from properties.audit.laws.wording import capital, describe, listed, show
 from properties.compat.langgraph.driving import USUAL_RECURSION_LIMIT
@@ -71,9 +72,11 @@ def lost_routes(history: History) -> Iterator[tuple[Violation, bool]]:
     """Each route to nowhere, and whether it is the model's own free text."""
     replies = [each for each in history.of(ModelCall) if not each.reply.tool_calls]
     said = {str(each.reply.content).strip().casefold() for each in replies}
+    unlisted = [answer.value for answer in history.of(Answer) if menus.is_unlisted(answer)]
     for call in history.trace.calls:
         for name in call.lost_destinations:
             in_doubt = history.made_up(name) or (name is None and bool(history.service_calls))
+            in_doubt |= name in unlisted
             by_model = isinstance(name, str) and name.strip().casefold() in said
             yield replace(_lost(call, name), demoted=in_doubt and not by_model), by_model
 

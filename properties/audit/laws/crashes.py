@@ -246,9 +246,12 @@ def _is_made_up(history: History, read: Read) -> bool:
 
 
 def _is_in_case(history: History, value: object = None) -> bool:
+    """An answer that the code itself has offered is not the case's doing."""
+    offered = {said.site for said in history.of(Answer) if said.is_choice and not said.guessed}
     values = [
         vars(each.value) if is_input(site) else each.value
         for site, each in history.case.decisions.items()
+        if not (site in offered and isinstance(each.value, str))
     ]
     return str(value).casefold() in repr(to_json(values)).casefold()
 

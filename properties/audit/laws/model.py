@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from properties.audit import source
 from properties.audit.core import faults
 from properties.audit.core.case import Case
-from properties.audit.core.events import Answer, InjectedFault, ModelCall, ToolCall, Uninjected
+from properties.audit.core.events import Answer, InjectedFault, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
 from properties.audit.core.observations import VARIABLE
@@ -21,6 +21,7 @@ from properties.audit.laws.crashes import (
     is_refusal_of_a_tool,
     lacks_attribute,
 )
+from properties.audit.laws.tool_arguments import uninjected_arguments
 from properties.audit.laws.wording import capital, describe
 from properties.compat.langgraph.error_texts import refuses_open_calls
 from properties.compat.langgraph.shape import SETTING_HOLDERS
@@ -108,7 +109,7 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
             hardening=(bool(odd or is_free) and history.is_deliberate)
             or (in_tool and _is_unparsed(error))
             or None,
-            follows=(Cause("wired", call.path),) * bool(history.of(Uninjected)),
+            follows=(Cause("wired", call.path),) * any(uninjected_arguments(history)),
             demoted=history.after_stub and not isinstance(history.conversation[-1], ModelCall),
         )
     for tool in () if error else history.of(ToolCall):

@@ -25,6 +25,7 @@ from properties.audit.generate.from_schema import NoValidValue, is_valid, value_
 from properties.audit.generate.marking import MARK, is_marked
 from properties.audit.generate.parts import Pick, digest, first, one_of, picked, sweeping, within
 from properties.audit.generate.uses import Use, fitted
+from properties.audit.generate.validators import is_a_class
 from properties.audit.stand_ins import failures, odd_replies, prompts, services, waits
 from properties.compat.langchain.chat_models import NamedSchema, Request
 from properties.compat.langgraph.trace import Call, current_call
@@ -206,7 +207,7 @@ def _some_tools(request: Request, pick: Pick) -> Iterator[NamedSchema]:
     for place in range(3 if request.parallel else 0):
         tool = pick(f"tool {place}", [*[None] * len(request.tools), *request.tools])
         # A class among forced tools is the form of the final answer, which comes once and alone.
-        if tool and not (request.must_call and tool.name[:1].isupper()):
+        if tool and not (request.must_call and is_a_class(tool.name)):
             called = True
             yield tool
     if not called:

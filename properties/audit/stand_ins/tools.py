@@ -14,7 +14,7 @@ from properties.audit.core.events import Effect, ToolCall, Uninjected
 from properties.audit.core.faults import SUFFIX
 from properties.audit.core.run import Run
 from properties.audit.core.trouble import own_work
-from properties.audit.generate.annotations import is_valid_json
+from properties.audit.generate.annotations import is_record, is_valid_json
 from properties.audit.generate.json_form import to_json, typed
 from properties.audit.generate.parts import picked
 from properties.audit.generate.results import made_up, return_annotation
@@ -78,14 +78,15 @@ def installed(
     @own_work
     def on_call(use: ToolUse) -> None:
         instrumenter.cover(function for function, _ in source.user_functions(use.function))
-        call, arguments = current_call.get(), dict.fromkeys(use.unfilled)
-        state = use.arguments.get("state")
-        keys = call.shape.keys if call and isinstance(state, dict) else []
-        if any(source.names(use.function, key) for key in keys):
-            arguments["state"] = state
-        for name, value in arguments.items():
+        call = current_call.get()
+        # Any dict may have been meant for the graph's state.
+        dicts = {name: value for name, value in use.arguments.items() if isinstance(value, dict)}
+        annotations = getattr(use.function, "__annotations__", {})
+        states = [schema for schema in (call.shape.schemas if call else ()) if is_record(schema)]
+        for name, value in (dicts | dict.fromkeys(use.unfilled)).items():
+            is_state = any(annotations.get(name) in (state, state.__name__) for state in states)
             location = source.defined_at(use.function)
-            run.recording.record(Uninjected(call, use.name, name, value, location))
+            run.recording.record(Uninjected(call, use.name, name, value, location, is_state))
 
     return tools_supervised_by(supervise, on_call)
 

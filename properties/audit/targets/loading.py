@@ -105,7 +105,7 @@ def prepared(
         secrets.add_public([name, *Shape(graph).paths()])
         functions.replace(scopes)
         on_unknown(functions.unknown(), options)
-        around_each_case = None if options.setup is None else setup.of(options.setup)
+        simulator.setup = None if options.setup is None else setup.of(options.setup)
         simulator.instrumenter.cover(coverage.functions_of(Shape(graph)))
         simulator.memory.follow(coverage.objects_of(Shape(graph)))
         with Tracer(graph) as tracer, _little_collecting(run.process):
@@ -123,9 +123,7 @@ def prepared(
                 blocked_at_import=blocked,
                 import_error=loaded.error,
             )
-            runner = Runner(tracer, simulator, loop, loaded.home)
-            runner.setup = around_each_case
-            yield runner, seen
+            yield Runner(tracer, simulator, loop, loaded.home), seen
 
 
 @contextlib.contextmanager

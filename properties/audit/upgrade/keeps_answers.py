@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from properties.audit.core.law import Violation
-from properties.audit.stand_ins.people import options_in
+from properties.audit.generate import menus
 from properties.audit.upgrade.comparison import Comparison
 from properties.audit.upgrade.questions import Exchange, is_rather, is_same
 
@@ -41,14 +41,15 @@ def _misled(c: Comparison, given: Exchange, taken: Exchange) -> Iterator[Violati
     def beside(own: Exchange, asked: tuple[Exchange, ...]) -> list[Exchange]:
         return [each for each in asked if each.task == own.task or given.node != taken.node]
 
-    old, new, offered = given.question, taken.question, options_in(taken.question)
+    old, new = given.question, taken.question
+    _, offered = menus.counterparts(given.answer, old, new)
     is_later = any(is_rather(old, e.question, than=new) for e in beside(taken, c.upgraded.asked))
     is_another = any(is_rather(new, e.question, than=old) for e in beside(given, c.kept.asked))
     said, line = f"has the answer {c.show(given.answer)} to {c.show(old)}", c.change.new.nodes.get
     if is_later or is_another:
         what = f"{said}, which is taken for the answer to {c.show(new)}."
         yield c.violation(("question", given.node), what, line(taken.node))
-    elif c.lost and offered and given.answer in options_in(old) and given.answer not in offered:
+    elif c.lost and offered and given.answer not in offered:
         yield c.violation(
             ("options", given.node),
             f"{said}, which {c.show(new)} does not offer, so the thread goes another way.",

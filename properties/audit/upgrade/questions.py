@@ -9,8 +9,8 @@ from typing import Any
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
+from properties.audit.generate import menus
 from properties.audit.generate.json_form import to_json
-from properties.audit.stand_ins.people import options_in
 from properties.audit.stand_ins.rewriting import copied, rewritten
 from properties.compat.hypothesis import Sample
 from properties.compat.langgraph.trace import Call, current_call
@@ -66,7 +66,7 @@ class Answers:
         for said in [*(e for e in same if e in here), *same, *taken[-1:], *here][:1]:
             if said in self._left:
                 self._left.remove(said)
-            old, new = options_in(said.question), options_in(question)
+            old, new = menus.counterparts(said.answer, said.question, question)
             renamed = said.answer in old and said.answer not in new and len(old) == len(new)
             return Sample(new[old.index(said.answer)] if renamed else said.answer)
         return None

@@ -144,11 +144,12 @@ class RealThreads:
         if not questions:
             yield None
             return
-        rest, words = like.rest, self._runner.learnt.words
+        rest, learnt = like.rest, self._runner.learnt
         lent = [each.answer for each in rest.answers[rest.turn][: rest.answered][-1:]]
-        derived = {
-            id: answer_for(pause.value, 0, getattr(pause, "response_schema", None), words)
-            for id, pause in questions.items()
-        }
+        derived = {}
+        for id, pause in questions.items():
+            menu = learnt.menus.of(next(iter(like.place[0]), ""), pause.value, like.state)
+            schema = getattr(pause, "response_schema", None)
+            derived[id] = answer_for(pause.value, 0, schema, learnt.words, options=menu.options)
         for answers in [*(dict.fromkeys(questions, each) for each in lent), derived]:
             yield stored_threads.as_callers_resume(Command(resume=answers)).resume

@@ -15,6 +15,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.rate_limiters import InMemoryRateLimiter
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from properties.classes import subclasses
 from properties.compat.langchain import imitation
 from properties.compat.langchain.providers import Provider
 
@@ -51,18 +52,6 @@ class Request:
     output: NamedSchema | None
     structured: bool = False
     provider: Provider = field(default_factory=Provider, compare=False)
-
-
-def subclasses(base: type) -> list[type[Any]]:
-    """Every class that derives from `base`, each once."""
-    found: dict[type, None] = {}
-    waiting = [base]
-    while waiting:
-        children: list[type] = type.__subclasses__(waiting.pop())
-        fresh = [cls for cls in children if cls not in found]
-        found.update(dict.fromkeys(fresh))
-        waiting += fresh
-    return list(found)
 
 
 @contextmanager

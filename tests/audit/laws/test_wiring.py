@@ -136,7 +136,7 @@ def test_a_cut_off_call_that_is_taken_for_the_answer():
 )
 def test_an_argument_that_the_graph_should_pass_to_a_tool(value, what):
     turn = asked(calling("look", state={"user": "a"})).node("tools").tool("look")
-    found = violations(wired, turn.event(Uninjected, "look", "state", value, "").end())
+    found = violations(wired, turn.event(Uninjected, "look", "state", value, "", True).end())
     assert [e.message for e in found] == [
         f"The argument 'state' of the tool 'look' {w}." for w in what
     ]

@@ -63,18 +63,6 @@ def test_the_prebuilt_request_gets_a_list_of_responses():
     assert respond[0]["type"] == "response" and isinstance(respond[0]["args"], str)
 
 
-@pytest.mark.parametrize(
-    "payload",
-    [
-        {"options": ["red", "", None, "blue"]},
-        {"choices": [{"value": "red", "label": "Red"}, {"id": "blue"}]},
-        {"question": "Which? (red/blue)"},
-    ],
-)
-def test_listed_options_are_used(payload):
-    assert answers(payload, 3) == ["red", "blue", "red"]
-
-
 def test_a_response_schema_is_followed():
     assert answers("Sure?", 2, schema={"type": "boolean"}) == [True, False]
     assert answers("Sure?", 1, schema={"type": "null"}) == ["yes"]
