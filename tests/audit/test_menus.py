@@ -108,3 +108,11 @@ def test_an_answers_list_is_found_again_in_a_new_question():
     assert menus.counterparts("no", old, new) == (["ok", "no"], ["go", "stop"])
     assert menus.counterparts("no", old, {"pick": ["go", "stop"]})[1] == ["go", "stop"]
     assert menus.counterparts("maybe", old, new) == ([], [])
+
+
+def test_an_answer_that_changes_nothing_only_when_the_amount_is_zero():
+    def ask(state):
+        answer = interrupt({"pick": ["refund", "keep"]})
+        return {"said": str(state["amount"] if answer == "refund" else 0)}
+
+    assert broken(audited(ask, lambda state: {"paid": True})) == []

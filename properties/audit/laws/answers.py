@@ -27,8 +27,13 @@ def _is_new(history: History, seen: Seen) -> bool:
     return seen.is_due(pauses, _CHECKS) or bool(history.faults and history.error)
 
 
-def _never_matters(_: Violation, history: History, rerun: Rerun, seen: Seen) -> bool:
-    """On some inputs there may be nothing to refuse."""
+def _never_matters(found: Violation, history: History, rerun: Rerun, seen: Seen) -> bool:
+    """On some inputs there may be nothing to refuse, and nothing to record."""
+
+    def is_as_bad(other: History, answer: Answer) -> bool:
+        ignoring = _ignored(other, answer, rerun)
+        return ignoring is not None and bool(found.hardening or not ignoring[1])
+
     answers = _first_answers(history)
     ignored = {answer.node for answer in answers if _ignored(history, answer, rerun)}
     others = [
@@ -38,7 +43,7 @@ def _never_matters(_: Violation, history: History, rerun: Rerun, seen: Seen) -> 
         if answer.node in ignored
     ]
     spread = others[:: len(others) // _WITNESSES + 1]
-    return bool(ignored - {a.node for other, a in spread if not _ignored(other, a, rerun)})
+    return bool(ignored - {a.node for other, a in spread if not is_as_bad(other, a)})
 
 
 @law(
