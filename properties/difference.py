@@ -7,6 +7,7 @@ from typing import Any
 from properties.language import tr, tr_plural
 from properties.oracles.answers import Exactly, agrees
 from properties.safe_values import safe_repr
+from properties.sequences import shared_start
 
 _SHORT = 90
 """Two values of this many characters together are compared at a glance."""
@@ -23,12 +24,6 @@ def difference(expected: Any, actual: Any) -> str:
     if agrees(expected, actual):
         expected = _exactly(expected)
     return "" if _same(expected, actual) else _describe(expected, actual, "")
-
-
-def shared_start(left: Sequence[Any], right: Sequence[Any]) -> int:
-    """How many items or characters are equal before the two part."""
-    pairs = enumerate(zip(left, right, strict=False))
-    return next((at for at, (one, other) in pairs if one != other), min(len(left), len(right)))
 
 
 def _exactly(value: Any) -> Any:

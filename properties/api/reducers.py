@@ -8,7 +8,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from properties.audit import source
+from properties.audit import syntax
 from properties.audit.core.options import DEFAULT_TIMEOUT
 from properties.drawing import derive_seed, draw, shrink
 from properties.errors import UsageError
@@ -110,7 +110,7 @@ class _Judge:
         named = ", ".join(f"{n} = {safe_repr(v)}" for n, v in zip("abc", values, strict=False))
         self.lines += [
             views.line(),
-            views.line(f"fault {law}  {source.defined_at(self._reducer)}"),
+            views.line(f"fault {law}  {syntax.defined_at(self._reducer)}"),
             *views.block("what", problem),
             *views.block("input", named if len(values) <= 3 else safe_repr(list(values))),
             *views.block("reproduce", f"the same call, with seed={self._seed}"),

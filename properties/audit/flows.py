@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable
 from typing import Any
 
-from properties.audit import source
+from properties.audit import source, syntax
 
 
 def words_behind(parts: Iterable[ast.AST], function: ast.AST) -> set[str]:
@@ -29,17 +29,17 @@ def words_behind(parts: Iterable[ast.AST], function: ast.AST) -> set[str]:
 
 
 def words_behind_line(location: str) -> set[str]:
-    tree, line = source.syntax(source.file_at(location)), source.number_at(location)
+    tree, line = syntax.of(source.file_at(location)), source.number_at(location)
     nodes: list[Any] = [node for node in ast.walk(tree) if hasattr(node, "end_lineno")]
     around = [node for node in nodes if node.lineno <= line <= node.end_lineno]
-    functions = [node for node in around if isinstance(node, source.Definition)]
+    functions = [node for node in around if isinstance(node, syntax.Definition)]
     on_line = [node for node in around if isinstance(node, ast.expr) and node.lineno == line]
     return words_behind(on_line, functions[-1]) if functions else set()
 
 
 def may_return(runnable: Any, word: str) -> bool:
     """Whether a text stands in what a callable returns, or in its annotation of that."""
-    for tree in source.definitions(runnable):
+    for tree in syntax.definitions(runnable):
         parts = [each for each in ast.walk(tree) if isinstance(each, ast.Return | ast.Lambda)]
         gotos = [k for k in ast.walk(tree) if isinstance(k, ast.keyword) and k.arg == "goto"]
         annotation = getattr(tree, "returns", None) or ast.Pass()
@@ -50,7 +50,7 @@ def may_return(runnable: Any, word: str) -> bool:
 
 def assigns_last(runnable: Any, key: str) -> bool:
     """Whether the last thing that a node does with its state is to assign to that key."""
-    for tree in source.definitions(runnable):
+    for tree in syntax.definitions(runnable):
         names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
         for node in ast.walk(tree):
             match node:
@@ -63,7 +63,7 @@ def assigns_last(runnable: Any, key: str) -> bool:
 
 def only_assigns(runnable: Any, attribute: str) -> bool:
     """Whether a node's code sets an attribute of that name, and never reads one."""
-    nodes = (node for tree in source.definitions(runnable) for node in ast.walk(tree))
+    nodes = (node for tree in syntax.definitions(runnable) for node in ast.walk(tree))
     uses = {type(n.ctx) for n in nodes if isinstance(n, ast.Attribute) and n.attr == attribute}
     return uses == {ast.Store}
 
@@ -72,7 +72,7 @@ def only_empties(runnable: Any, key: str) -> bool:
     """Whether each dict of a node's code that has the key gives it a fixed, empty value."""
     values = [
         value
-        for tree in source.definitions(runnable)
+        for tree in syntax.definitions(runnable)
         for node in ast.walk(tree)
         if isinstance(node, ast.Dict)
         for name, value in zip(node.keys, node.values, strict=True)
@@ -93,14 +93,14 @@ def held_to_limits(function: ast.AST) -> set[str]:
 
 def handles_in_silence(file: str, line: int) -> bool:
     """Whether no handler around that line makes a call for its effect, or tries again."""
-    blocks = (node for node in ast.walk(source.syntax(file)) if isinstance(node, ast.Try))
+    blocks = (node for node in ast.walk(syntax.of(file)) if isinstance(node, ast.Try))
     around = (block for block in blocks if block.lineno <= line <= (block.end_lineno or 0))
     return not any(_may_report(handler) for block in around for handler in block.handlers)
 
 
 def gathers_in_silence(runnable: Any) -> bool:
     """The same of a node that has errors returned among the results, as `asyncio.gather` can."""
-    trees = [tree for tree in source.definitions(runnable) if any(map(_gathers, ast.walk(tree)))]
+    trees = [tree for tree in syntax.definitions(runnable) if any(map(_gathers, ast.walk(tree)))]
     return bool(trees) and not any(map(_may_report, trees))
 
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from langgraph.graph import StateGraph
 from langgraph.store.base import BaseStore
 
-from properties.audit import source
+from properties.audit import syntax
 from properties.audit.core.history import History
 from properties.audit.core.law import Seen
 from properties.audit.core.options import Options
@@ -231,7 +231,7 @@ def _build(subject: Subject, module: ModuleType, variant: int) -> _Built:
 
 def _wording(folder: Path) -> Wording:
     files = [getattr(module, "__dict__", {}).get("__file__") for module in sys.modules.values()]
-    trees = [source.syntax(str(file)) for file in files if str(file).startswith(str(folder))]
+    trees = [syntax.of(str(file)) for file in files if str(file).startswith(str(folder))]
     nodes = [node for tree in trees for node in ast.walk(tree)]
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     constants = (n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings)

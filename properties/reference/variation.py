@@ -238,7 +238,7 @@ def _optional_settings(side: Side, histories: list[History]) -> dict[str, tuple[
     """Values for each key that the code looked for in its config, or that a context may have."""
     reads = (read for history in histories for read in history.reads)
     kinds: dict[str, Any] = {r.key: str for r in reads if r.lacking and "thread_id" in r.lacking}
-    schema = side.runner.graph.context_schema or side.runner.graph.config_schema
+    schema = side.runner.graph.settings_schema
     for field in fields_of(schema) if is_record(schema) else ():
         kinds[field.name] = None if field.required else unwrap(field.type)[0]
     values = {str: ("ann", "ann", "bob"), int: (1, 2, 4)}

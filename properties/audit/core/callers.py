@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.compat.langgraph.shape import Shape
 
 _WAYS_TO_RUN = frozenset({"invoke", "ainvoke", "stream", "astream", "astream_events"})
@@ -19,9 +19,9 @@ def keys_passed(shape: Shape, files: tuple[str, ...]) -> frozenset[str]:
     """
     beside = {other for file in files for other in source.beside(file)} - {*files}
     modules = {Path(file).stem for file in files}
-    callers = (tree for tree in map(source.syntax, beside) if _runs(tree, modules))
-    trees = [*map(source.syntax, files), *callers]
-    nodes = (tree for runnable in shape.runnables for tree in source.definitions(runnable))
+    callers = (tree for tree in map(syntax.of, beside) if _runs(tree, modules))
+    trees = [*map(syntax.of, files), *callers]
+    nodes = (tree for runnable in shape.runnables for tree in syntax.definitions(runnable))
     inside = {id(part) for tree in nodes for part in ast.walk(tree)}
     passed: set[str] = set()
     for part in (part for tree in trees for part in ast.walk(tree) if id(part) not in inside):
@@ -32,7 +32,7 @@ def keys_passed(shape: Shape, files: tuple[str, ...]) -> frozenset[str]:
 
 
 def sets_recursion_limit(files: tuple[str, ...]) -> bool:
-    parts = (part for file in files for part in ast.walk(source.syntax(file)))
+    parts = (part for file in files for part in ast.walk(syntax.of(file)))
     return any(
         "recursion_limit" in (getattr(part, "arg", None), getattr(part, "value", None))
         for part in parts

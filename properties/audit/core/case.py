@@ -38,6 +38,11 @@ def input_of(turn: str) -> Site:
     return f"{turn}/input"
 
 
+def context_beside(input: Site) -> Site:
+    """Where a case in JSON has the context that goes with that input."""
+    return input.removesuffix("input") + "context"
+
+
 def user_of(turn: str) -> Site:
     """Holds the number of a thread's context, where several are given."""
     return f"{turn}/user"
@@ -173,7 +178,7 @@ def to_json(case: Case, graph: Shape) -> dict[str, Any]:
     for site, start in [item for item in values.items() if is_input(item[0])]:
         values[site] = start.input
         if start.context is not None:
-            values[_context_for(site)] = start.context
+            values[context_beside(site)] = start.context
     decisions = {site: json_form.to_json(value, whole=True) for site, value in values.items()}
     document = {
         "format": CASE_FORMAT,
@@ -199,11 +204,7 @@ def from_json(document: Mapping[str, Any], graph: Shape) -> Case:
     for site in [*filter(is_input, values)]:
         values[site] = Start(
             json_form.input_from_json(graph, values[site], "The input"),
-            json_form.context_from_json(graph, values.pop(_context_for(site), None)),
+            json_form.context_from_json(graph, values.pop(context_beside(site), None)),
         )
     decisions = {site: Sample(value) for site, value in values.items()}
     return Case(decisions, real=document["real"], exact=document["exact"])
-
-
-def _context_for(site: Site) -> Site:
-    return site.removesuffix("input") + "context"

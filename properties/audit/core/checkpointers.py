@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from properties.audit import source
+from properties.audit import source, syntax
 
 
 def is_supplied_later(compiled: str) -> bool:
@@ -13,8 +13,8 @@ def is_supplied_later(compiled: str) -> bool:
     if not compiled:
         return False
     home, words = source.file_at(compiled), set(re.findall(r"\w+", source.line_at(compiled)))
-    return source.assigns(home, "checkpointer") or any(
-        words & _supplied(source.syntax(file), Path(home).stem) for file in source.beside(home)
+    return syntax.assigns(home, "checkpointer") or any(
+        words & _supplied(syntax.of(file), Path(home).stem) for file in source.beside(home)
     )
 
 

@@ -61,7 +61,7 @@ def _held_by(graph: Shape) -> Iterator[Any]:
 
 
 def _is_own_function(item: Any) -> bool:
-    return type(item) is FunctionType and source.is_own(item.__code__.co_filename)
+    return type(item) is FunctionType and source.is_own_function(item)
 
 
 def entry_points(graph: Shape) -> list[FunctionType]:
@@ -80,7 +80,7 @@ def own_tools(graph: Shape) -> list[str]:
         name
         for name, tool in _tools(graph).items()
         for function, _ in source.user_functions(_body(tool))[:1]
-        if source.is_own(function.__code__.co_filename)
+        if source.is_own_function(function)
     ]
 
 

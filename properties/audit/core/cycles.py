@@ -1,11 +1,10 @@
 """How far to follow a loop before it is taken to have no end."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from properties.audit.core.history import History
-from properties.audit.generate.json_form import to_json
+from properties.audit.generate.json_form import scalars_in, to_json
 from properties.audit.instrument.operands import is_number
 from properties.sameness import changed_keys, same
 
@@ -33,7 +32,7 @@ def steps_to_follow(history: History) -> int:
     ]
     if tested and any(changed_keys(first, last) for first, _, last in states):
         return _LONG_LIMIT
-    numbers = [*_numbers([tested, to_json([states, history.start.context])])]
+    numbers = _numbers([tested, to_json([states, history.start.context])])
     if any(type(each) is float for each in _numbers(tested)):  # such as a chance, or a time
         return _LONG_LIMIT
     needed = len(nodes) * (int(max(numbers, default=0)) + _SPARE_ROUNDS)
@@ -55,9 +54,5 @@ def _repeats(first: dict[str, Any], second: dict[str, Any], third: dict[str, Any
     return True
 
 
-def _numbers(value: Any) -> Iterator[float]:
-    if isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _numbers(part)
-    elif isinstance(value, int | float):
-        yield abs(value)
+def _numbers(value: Any) -> list[float]:
+    return [abs(part) for part in scalars_in(value) if isinstance(part, int | float)]

@@ -1,15 +1,14 @@
 """A history: what happened in one turn of a thread. Laws read it, and never change it."""
 
-import dis
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.core.case import Case, Site
-from properties.audit.core.events import Edit, Event, InjectedFault, ModelCall, ToolCall
+from properties.audit.core.events import Answer, Edit, Event, InjectedFault, ModelCall, ToolCall
 from properties.audit.core.faults import Chance
 from properties.audit.core.observations import Condition, Read, Statement
 from properties.audit.core.options import Options
@@ -72,6 +71,14 @@ class History:
     def of(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
 
+    def in_thread(self, kind: type[E]) -> list[E]:
+        """Those of the whole thread so far."""
+        return [event for turn in self.turns for event in turn.of(kind)]
+
+    @property
+    def calls_in_thread(self) -> list[Call]:
+        return [call for turn in self.turns for call in turn.trace.calls]
+
     @property
     def turns(self) -> list["History"]:
         """The thread so far, which ends with this turn."""
@@ -83,8 +90,13 @@ class History:
 
     @cached_property
     def faults(self) -> list[InjectedFault]:
-        """Those of the whole thread so far."""
-        return [*(self.earlier.faults if self.earlier else ()), *self.of(InjectedFault)]
+        return self.in_thread(InjectedFault)
+
+    @property
+    def has_guessed_answers(self) -> bool:
+        """Whether the audit chose an answer, in place of the user or a real person."""
+        is_given = self.options.answers or self.case.has_real_answers(self.trace.turn)
+        return bool(self.of(Answer)) and not is_given
 
     @property
     def is_plain(self) -> bool:
@@ -139,19 +151,16 @@ class History:
     def location(self) -> str:
         """Where in the user's code the run's error was raised."""
         raised = source.raised_at(self.error) if self.error else ""
-        return raised or (source.defined_at(self.crashed.runnable) if self.crashed else "")
+        return raised or (syntax.defined_at(self.crashed.runnable) if self.crashed else "")
 
     @cached_property
     def failed_instruction(self) -> str:
         """The name of the instruction at `location` that the run's error came from."""
-        name, location = "", self.location
-        entry = self.error.__traceback__ if self.error else None
-        while entry:
-            code = entry.tb_frame.f_code
-            if source.innermost([(code.co_filename, entry.tb_lineno)]) == location != "":
-                name = dis.opname[code.co_code[entry.tb_lasti]]
-            entry = entry.tb_next
-        return name
+        location = self.location
+        for entry in reversed(source.entries(self.error) if location else []):
+            if source.innermost([(entry.tb_frame.f_code.co_filename, entry.tb_lineno)]) == location:
+                return source.instruction_at(entry)
+        return ""
 
     @property
     def is_deliberate(self) -> bool:
@@ -236,12 +245,12 @@ class History:
 
     @property
     def nodes(self) -> list[str]:
-        return list(dict.fromkeys(_paths(self.trace.calls)))
+        return list(dict.fromkeys(call.path for call in self.trace.node_calls()))
 
     @property
     def looping_nodes(self) -> list[str]:
         """The nodes that were still taking turns when the run was stopped."""
-        paths = _paths(self.trace.calls)
+        paths = [call.path for call in self.trace.node_calls()]
         late = paths[len(paths) // 2 :]
         return [path for path in self.nodes if late.count(path) > 1] or paths[-1:]
 
@@ -254,7 +263,3 @@ class History:
     @property
     def final(self) -> dict[str, Any]:
         return self.trace.visits[0].final if self.trace.visits else {}
-
-
-def _paths(calls: Iterable[Call]) -> list[str]:
-    return [call.path for call in calls if not call.router]

@@ -196,6 +196,10 @@ class Options:
         return bool(self.inputs or (self.checkpoints and not self.is_upgrade))
 
     @property
+    def has_rules(self) -> bool:
+        return bool(self.rules or self.rule_functions)
+
+    @property
     def last_resort_seconds(self) -> float:
         """The limit from outside is for what no exception can stop, so it comes later."""
         return 3 * self.timeout + 10

@@ -85,9 +85,9 @@ class Recording:
                 given = sample(options, seed)
                 if self.offered and is_made_up:
                     filled = offering.within(given.value, self.offered, seed)
-                    if filled != given.value and _holds(fits, filled):
+                    if filled != given.value and holds(fits, filled):
                         given = Sample(filled)
-            elif not self.repeat and not _holds(fits, given.value):
+            elif not self.repeat and not holds(fits, given.value):
                 self.unfit.append(site)
                 given = sample(options, choices=given.choices)
             self.decisions[site] = given
@@ -144,7 +144,7 @@ class Recording:
         return [*self._of_kind[kind]]
 
 
-def _holds(fits: Callable[[Any], bool], value: Any) -> bool:
+def holds(fits: Callable[[Any], bool], value: Any) -> bool:
     """A stored value may be of any form, such as text where JSON is now wanted."""
     try:
         return fits(value)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from properties.audit import source
 from properties.audit.core import cycles
 from properties.audit.core.case import INPUT, Case
 from properties.audit.core.events import Answer, InjectedFault, ModelCall, StoreUse
@@ -153,6 +154,10 @@ class Runner:
         begun = INPUT in self.recording.decisions
         fair = self._thread and begun and not self.tracer.setup.prepare
         return self._thread.history(hang=hang) if self._thread and fair else None
+
+    def told(self, hang: Hang) -> str:
+        """What the graph did and where, as the end of a sentence."""
+        return f"{hang.what}, at {source.innermost(hang.stack) or self.home}"
 
     def _attempt(self, case: Case, *, limit: int | None = None, **how: Any) -> History:
         thread = self._thread = Thread(

@@ -3,7 +3,6 @@
 A stand-in works within a node, so its error would pass for the node's, or be caught by it.
 """
 
-import dis
 import functools
 import sys
 import traceback
@@ -25,7 +24,7 @@ BETWEEN_RUNS = "between runs"
 
 # They drive and record a run. Unlike a stand-in, they do nothing on behalf of the user's code.
 _ENGINE = ("properties.audit.core.", "properties.compat.langgraph.")
-_RAISE, _FORWARD = dis.opmap["RAISE_VARARGS"], dis.opmap["CALL_FUNCTION_EX"]
+_RAISE, _FORWARD = "RAISE_VARARGS", "CALL_FUNCTION_EX"
 
 _failures: list[Exception] = []
 _under_way: set[object] = set()
@@ -117,34 +116,26 @@ def _no_verdict(what: str) -> str:
 
 
 def _is_accident(error: Exception) -> bool:
-    entries = _entries(error)
-    if any(source.is_own(entry.tb_frame.f_code.co_filename) for entry in entries):
+    entries = source.entries(error)
+    if any(source.is_own_frame(entry.tb_frame) for entry in entries):
         return False
     if isinstance(error, RecursionError):  # it belongs to whoever has filled the stack
         return len(entries) > sys.getrecursionlimit() // 2
-    on_purpose = _module(entries[-1]).startswith("properties.") and _opcode(entries[-1]) == _RAISE
+    last = entries[-1]
+    on_purpose = _module(last).startswith("properties.") and source.instruction_at(last) == _RAISE
     return isinstance(error, AssertionError) or not on_purpose
 
 
 def _is_the_engines(error: Exception) -> bool:
     """A call that only forwards the user's arguments fails if those are wrong."""
-    if isinstance(error, RecursionError | MemoryError) or not (entries := _entries(error)):
+    if isinstance(error, RecursionError | MemoryError) or not (entries := source.entries(error)):
         return False
     last = entries[-1]
-    return _module(last).startswith(_ENGINE) and _opcode(last) not in (_RAISE, _FORWARD)
-
-
-def _entries(error: Exception) -> list[TracebackType]:
-    entries, entry = [], error.__traceback__
-    while entry:
-        entries.append(entry)
-        entry = entry.tb_next
-    return entries
+    return _module(last).startswith(_ENGINE) and source.instruction_at(last) not in (
+        _RAISE,
+        _FORWARD,
+    )
 
 
 def _module(entry: TracebackType) -> str:
     return str(entry.tb_frame.f_globals.get("__name__"))
-
-
-def _opcode(entry: TracebackType) -> int:
-    return entry.tb_frame.f_code.co_code[entry.tb_lasti]

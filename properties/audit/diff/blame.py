@@ -6,7 +6,8 @@ from itertools import groupby
 
 from properties.audit.diff.behaviour import Step
 from properties.audit.diff.changes import Change, Changes, Side
-from properties.audit.diff.differences import Difference, shared_start
+from properties.audit.diff.differences import Difference
+from properties.sequences import shared_start
 
 
 class Blame:

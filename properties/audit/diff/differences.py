@@ -79,12 +79,6 @@ def between(old: Runs, new: Runs, *, in_any_order: bool) -> list[Difference]:
     return found
 
 
-def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
-    """How many items two sequences have in common before they part."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((place for place, (a, b) in pairs if a != b), min(len(one), len(other)))
-
-
 def is_rewording(old: Any, new: Any, old_words: set[str], new_words: set[str]) -> bool:
     """Whether two prompts differ only in words that stand in the changed literals of each side."""
     if isinstance(old, dict) and isinstance(new, dict):

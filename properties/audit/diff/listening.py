@@ -141,11 +141,10 @@ class Listener:
     def _request(
         self, original: Any, run: Run, method: str, url: object, sent: Any, *more: Any
     ) -> Any:
-        address = urlsplit(str(url))
         text = sent.decode(errors="replace") if isinstance(sent, bytes) else sent
         arguments = {
-            "url": f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}",
-            "query": sorted(parse_qsl(address.query, keep_blank_values=True)),
+            "url": http.bare_address(url),
+            "query": sorted(parse_qsl(urlsplit(str(url)).query, keep_blank_values=True)),
             "body": (from_json(text) or text) if isinstance(text, str) else text,
         }
         arguments = {name: value for name, value in arguments.items() if value}

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from properties.audit import masking, source
+from properties.audit import masking, source, syntax
 from properties.audit.core import coverage
 from properties.audit.core.observations import Probe, Statement
 from properties.audit.core.runner import Runner
@@ -128,7 +128,7 @@ def _lines_of(file: str) -> Iterator[Line]:
                 else:
                     yield from walk(node, function, function_line, depth + 1)
 
-    return walk(source.syntax(file), "", 0, 0)
+    return walk(syntax.of(file), "", 0, 0)
 
 
 def _does_nothing(node: ast.AST) -> bool:

@@ -10,12 +10,10 @@ from typing import Any
 
 from properties.audit.core import case as cases
 from properties.audit.core.case import Case, Site
-from properties.audit.core.events import Answer
 from properties.audit.core.faults import SUFFIX
 from properties.audit.core.history import History
 from properties.audit.generate.input_space import Start
-from properties.audit.generate.json_form import to_json
-from properties.audit.upgrade.questions import Answers, Exchange
+from properties.audit.upgrade.questions import Answers, Exchange, exchanges_in
 from properties.compat.hypothesis import Sample
 from properties.compat.langgraph.shape import Shape
 from properties.errors import UsageError
@@ -48,18 +46,11 @@ class Script:
 
     case: dict[str, Any]
     asked: tuple[Asked, ...]
-    answers: dict[str, list[Exchange]]
+    answers: Mapping[str, Sequence[Exchange]]
 
     @classmethod
     def of(cls, history: History, asked: Sequence[Asked]) -> "Script":
-        answers = {
-            turn.trace.turn: [
-                Exchange(said.node, said.site, *to_json([said.question, said.value], whole=True))
-                for said in turn.of(Answer)
-                if said.site
-            ]
-            for turn in history.turns
-        }
+        answers = {turn.trace.turn: exchanges_in(turn) for turn in history.turns}
         return cls(cases.to_json(history.case, history.graph), tuple(asked), answers)
 
 
@@ -120,6 +111,6 @@ def _decisions(document: dict[str, Any], graph: Shape) -> Mapping[Site, Sample]:
     except UsageError:
         values = dict(document["decisions"])
         for site in list(filter(cases.is_input, values)):
-            context = values.pop(site.removesuffix("input") + "context", None)
+            context = values.pop(cases.context_beside(site), None)
             values[site] = Start(values[site], context)
         return {site: Sample(value) for site, value in values.items()}

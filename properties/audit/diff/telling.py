@@ -4,8 +4,9 @@ from typing import Any
 
 from properties.audit.diff.behaviour import BREAKPOINTS, COST, ENDING, RESULT, TRIES, Topic
 from properties.audit.diff.changes import Change
-from properties.audit.diff.differences import Difference, shared_start
+from properties.audit.diff.differences import Difference
 from properties.audit.laws import wording
+from properties.sequences import shared_start
 
 _LEAD = 30
 _MOST_LINES = 3

@@ -186,8 +186,7 @@ class Version:
         return list(found.values())
 
     def steps(self) -> list[Step]:
-        calls = [call for turn in self.latest.turns for call in turn.trace.calls]
-        ran = self._listener.statements
+        calls, ran = self.latest.calls_in_thread, self._listener.statements
         lines = {call: self._listing.indexes(ran.get(call, ())) for call in calls}
         return self._describer.steps(self.latest, lines)
 
@@ -205,8 +204,7 @@ def observed(runner: Runner, seen: Seen) -> Iterator[Version]:
 
 def _written_files(history: History) -> Iterator[tuple[str, str | None]]:
     """Each file that the thread changed, with the text that it was left with."""
-    effects = [effect for turn in history.turns for effect in turn.of(Effect)]
-    for effect in effects:
+    for effect in history.in_thread(Effect):
         match effect.arguments:
             case [str(path)] if "()" in effect.name:  # named after open() and its like
                 try:

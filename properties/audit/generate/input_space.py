@@ -316,7 +316,7 @@ def _never_none(each: Field) -> Field:
 
 def _context_fields(shape: Shape, offered: Offered) -> list[Field]:
     """A default such as a model's name is left alone: only switches are varied."""
-    schema = shape.context_schema or shape.config_schema
+    schema = shape.settings_schema
     return [
         each
         for each in (fields_of(schema) if is_record(schema) else [])

@@ -68,7 +68,7 @@ def input_from_json(shape: Shape, value: Any, title: str) -> Any:
 
 
 def context_from_json(shape: Shape, value: Any) -> Any:
-    schema = shape.context_schema or shape.config_schema
+    schema = shape.settings_schema
     return _typed_fields(schema, value) if isinstance(value, dict) else value
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from langgraph.graph import START
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.compat.langgraph.shape import Shape
 
 _MAX_CALL_DEPTH = 4
@@ -63,7 +63,7 @@ def code_behind(runnables: Iterable[Any]) -> Iterator[ast.AST]:
     pending = [(runnable, 0) for runnable in runnables]
     for runnable, depth in pending:
         for function, owner in source.user_functions(runnable):
-            if function in seen or not (tree := source.definition(function)):
+            if function in seen or not (tree := syntax.definition(function)):
                 continue
             seen.add(function)
             yield tree

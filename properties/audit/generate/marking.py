@@ -32,7 +32,7 @@ def marked_starts(
     graph: Shape, start: Start, words: Collection[str], identifiers: Collection[str] = ()
 ) -> Iterator[Start]:
     """With every field marked, and then each alone, since a cache may go by some of them only."""
-    schemas = {"input": graph.input_schema, "context": graph.context_schema or graph.config_schema}
+    schemas = {"input": graph.input_schema, "context": graph.settings_schema}
     if graph.bare and not isinstance(start.input, dict):
         yield replace(start, input=_marked(start.input, words))
         return

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-_FORMATS = {
+FORMATS = {
     "date": ["2024-01-01", "2000-02-29", "2099-12-31"],
     "date-time": ["2024-01-01T00:00:00Z", "2000-02-29T12:30:00+09:00", "2099-12-31T23:59:59Z"],
     "time": ["00:00:00Z", "23:59:59Z"],
@@ -26,7 +26,7 @@ QUERIES = ("SELECT 1 AS n", "SELECT 1 AS n WHERE 1 = 0")
 """SQL that any database takes, with a row and with none."""
 
 LIKELY_STRINGS = (
-    *(values[0] for values in _FORMATS.values()),
+    *(values[0] for values in FORMATS.values()),
     *("1", "12345", "ABC", "Text", "12:00", "Is this a longer sentence, with several words?"),
 )
 """What to offer a validator that refuses plain text."""
@@ -50,9 +50,9 @@ def texts(plain: str, words: Sequence[str]) -> list[str]:
 
 def strings(schema: Mapping[str, Any], name: str, words: Sequence[str]) -> list[str]:
     """Values of the schema's format, or else text of its length, with what it suggests itself."""
-    known = _FORMATS.get(re.sub(r"^uuid\d$", "uuid", schema.get("format", "")))
+    known = FORMATS.get(re.sub(r"^uuid\d$", "uuid", schema.get("format", "")))
     if "yyyy-mm-dd" in schema.get("description", "").lower():
-        return known or _FORMATS["date"]
+        return known or FORMATS["date"]
     if known:
         return known
     given = [schema.get("default"), *schema.get("examples", ())]
@@ -62,7 +62,7 @@ def strings(schema: Mapping[str, Any], name: str, words: Sequence[str]) -> list[
     hints += (
         QUERIES if "SQL" in f"{schema.get('description')} {schema.get('title')}".upper() else ()
     )
-    hints += _FORMATS["uri"] if URL_NAME.search(name) else ()
+    hints += FORMATS["uri"] if URL_NAME.search(name) else ()
     shortest, longest = schema.get("minLength", 0), schema.get("maxLength")
     options = texts("text", [*hints * max(1, len(words) // 4), *words])
     if longest is not None and longest <= _LONGEST_PADDING:

@@ -4,13 +4,13 @@ import ast
 import functools
 from collections.abc import Iterator
 
-from properties.audit import source
+from properties.audit import syntax
 
 
 @functools.lru_cache(maxsize=256)
 def is_switch(file: str, line: int, name: str) -> bool:
     """Whether the read on that line has a fallback, or is tested and only for being there."""
-    tree = source.syntax(file)
+    tree = syntax.of(file)
     for node in ast.walk(tree):
         match node:
             case ast.BoolOp(ast.Or(), [read, *_, ast.Constant()]) if repr(name) in ast.unparse(

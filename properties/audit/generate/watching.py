@@ -100,7 +100,7 @@ def note_type_test(value: Any, wanted: Any) -> None:
 
 def _by_user() -> bool:
     """Libraries try attributes and protocols on whatever they get, which shows no need."""
-    return source.is_own(sys._getframe(2).f_code.co_filename)
+    return source.is_own_frame(sys._getframe(2))
 
 
 class _Watched:

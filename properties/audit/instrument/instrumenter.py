@@ -41,7 +41,7 @@ class Instrumenter:
 
     def cover(self, functions: Iterable[FunctionType]) -> None:
         """Instrument these functions' modules, and each module of the user's that those use."""
-        own = (function for function in functions if _is_own(function))
+        own = (function for function in functions if source.is_own_function(function))
         self._cover([function.__globals__ for function in own])
 
     def cover_new_modules(self) -> None:
@@ -75,7 +75,7 @@ class Instrumenter:
         if not new:
             return
         functions = [item for item in also_frozen(FunctionType) if id(item.__globals__) in new]
-        functions = list(filter(_is_own, dict.fromkeys(functions)))
+        functions = list(filter(source.is_own_function, dict.fromkeys(functions)))
         functions.sort(key=lambda item: (item.__code__.co_filename, item.__code__.co_firstlineno))
         files = {space.get("__file__") or "" for space in new.values()}
         files.update(function.__code__.co_filename for function in functions)
@@ -152,16 +152,12 @@ def _by_name(module: CodeType) -> dict[object, list[CodeType]]:
     return found
 
 
-def _is_own(function: FunctionType) -> bool:
-    return source.is_own(function.__code__.co_filename)
-
-
 def _spaces(value: Any) -> list[_Namespace]:
     """The namespace of the user's module in which a value was defined, if it was in one."""
     kind = type(value)
     if kind is FunctionType:
         inner = _spaces(vars(value)["__wrapped__"]) if "__wrapped__" in vars(value) else []
-        return [value.__globals__, *inner] if _is_own(value) else inner
+        return [value.__globals__, *inner] if source.is_own_function(value) else inner
     if not issubclass(kind, ModuleType):
         is_cache = kind.__name__ == "_lru_cache_wrapper"
         name = (value if issubclass(kind, type) or is_cache else kind).__module__

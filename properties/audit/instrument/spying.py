@@ -53,5 +53,5 @@ class Spy:
         return method
 
     def _note(self, name: object) -> None:
-        if current_call.get() or source.is_own(sys._getframe(2).f_code.co_filename):
+        if current_call.get() or source.is_own_frame(sys._getframe(2)):
             self.read.add(name)

@@ -4,7 +4,7 @@ import json
 import shlex
 from typing import Any
 
-from properties.audit.core.events import Answer, Connection, ToolCall
+from properties.audit.core.events import Connection, ToolCall
 from properties.audit.core.history import History
 from properties.audit.generate.json_form import to_json
 from properties.audit.generate.uses import from_json
@@ -42,8 +42,7 @@ def on_crash(history: History) -> str:
         return "The form of the model's reply was guessed. Structured output would settle it."
     if isinstance(history.error, PermissionError):
         return "If the audit refused this, --allow-writes lets it happen for real."
-    is_given = history.options.answers or history.case.has_real_answers(history.trace.turn)
-    if history.of(Answer) and not is_given:
+    if history.has_guessed_answers:
         return "If the answer to the pause is not one that a person would give, pass --answer."
     if history.case.real:
         return "Handle this input, or refuse it in the input schema."

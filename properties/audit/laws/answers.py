@@ -103,7 +103,7 @@ def _first_answers(history: History) -> list[Answer]:
 
 def _ignored(history: History, answer: Answer, rerun: Rerun) -> tuple[Any, bool] | None:
     """If no other answer changes the course: one of them, and whether the state records it."""
-    calls = [call for call in history.trace.calls if call.path == answer.node and not call.router]
+    calls = history.trace.node_calls(answer.node)
     is_last = history.trace.calls[-1].place in {call.place for call in calls}
     acts, others, is_recorded = _acts(history), answer.others(), False
     for value in others:

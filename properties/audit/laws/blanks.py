@@ -12,8 +12,7 @@ from properties.audit.core.observations import Condition
 from properties.audit.core.runner import Rerun
 from properties.audit.generate.json_form import scalars_in, to_json
 from properties.audit.instrument.operands import Table, is_number
-from properties.compat.langgraph.shape import with_key
-from properties.sameness import fields
+from properties.compat.langgraph.shape import with_parts
 
 _OTHER_RECORDS = 5
 
@@ -56,18 +55,16 @@ def with_other_records(lookup: Condition, rerun: Rerun) -> Iterator[History]:
         yield rerun(prepare=swap, detailed=False)
 
 
-def swapped(value: Any, old: Any, new: Any, depth: int = 6) -> Any:
+def swapped(value: Any, old: Any, new: Any) -> Any:
     """A copy with `new` wherever `old` was, within texts too."""
-    if type(value) is type(old) is type(new) is str and old:
-        return value.replace(old, new) if old in value else value
-    if (type(value) is type(old) or (is_number(value) and is_number(old))) and value == old:
-        return new
-    if type(value) is list and depth:
-        return [swapped(item, old, new, depth - 1) for item in value]
-    for name, part in (fields(value) or {}).items() if depth else ():
-        if (changed := swapped(part, old, new, depth - 1)) is not part:
-            value = with_key(value, name, changed)
-    return value
+
+    def swap(_: str, part: Any) -> Any:
+        if type(part) is type(old) is type(new) is str and old:
+            return part.replace(old, new)
+        is_alike = type(part) is type(old) or (is_number(part) and is_number(old))
+        return new if is_alike and part == old else part
+
+    return with_parts(value, swap)
 
 
 def _hits(history: History) -> Iterator[Condition]:

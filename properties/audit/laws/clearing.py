@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from properties.audit import flows, source
+from properties.audit import flows, syntax
 from properties.audit.core.history import History
 from properties.audit.core.law import Seen, Violation
 from properties.audit.generate.conversation import holds_conversation
@@ -15,7 +15,7 @@ from properties.sameness import same
 
 def cleared_in_vain(history: History) -> Iterator[Violation]:
     for call, step, key in _empty_writes(history):
-        steers = any(source.names(router.runnable, key) for router in call.shape.routers)
+        steers = any(syntax.names(router.runnable, key) for router in call.shape.routers)
         # A node with nothing to say may write any key, just to write something.
         if steers or len(call.updates) > 1:
             yield Violation(
@@ -53,7 +53,7 @@ def _empty_writes(history: History) -> Iterator[tuple[Call, Superstep, str]]:
 
 def _is_reset(history: History, call: Call, key: str) -> bool:
     """The code gives the key nothing but a fixed value, and it was the graph that filled it."""
-    calls = [each for turn in history.turns for each in turn.trace.calls]
+    calls = history.calls_in_thread
     filled = any(_is_full(each.updates.get(key)) for each in calls[: calls.index(call)])
     fixed = flows.only_empties(call.runnable, key)
     return fixed and filled and not holds_conversation(call.shape, key)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.core import callers
 from properties.audit.core.case import INPUT
 from properties.audit.core.cycles import steps_to_follow
@@ -97,7 +97,7 @@ def _at_import(seen: Seen) -> Iterator[Violation]:
 def _blocked(connection: Connection) -> Violation:
     who = connection.call.title if connection.call else "outside any node"
     return Violation(
-        about=("blocked", source.anchor(connection.location)),
+        about=("blocked", syntax.anchor(connection.location)),
         message=f"The audit blocked a connection from {who} to {connection.address}. That is no "
         "fault in the graph, but what would follow a real answer was not audited.",
         location=connection.location,
@@ -113,7 +113,7 @@ def _lost(call: Call, name: Any) -> Violation:
         about=("route", call.title),
         message=f"{capital(call.title)} chose {show(name)}, which is "
         + (f"not one of its routes ({listed(mapped)})." if mapped else "not a node."),
-        location=source.defined_at(call.runnable, name),
+        location=syntax.defined_at(call.runnable, name),
         node=call.path,
         hint="Add the missing route, or send every unexpected value to a default.",
     )
@@ -130,7 +130,7 @@ def _endless(history: History, rerun: Rerun) -> Violation:
     return Violation(
         about=("loop", deciding.path),
         message=f"The run was still going through {listed(nodes)} {when}.",
-        location=source.defined_at(deciding.runnable),
+        location=syntax.defined_at(deciding.runnable),
         node=deciding.path,
         hint="Make sure that every turn brings the loop's exit nearer, or count the turns.",
         demoted=_only_from_a_head_start(history, rerun),

@@ -174,6 +174,5 @@ def _violation(
 def _culprit(history: History, flaw: str) -> Call | None:
     """The user's node that last removed messages, or that answers tool calls."""
     sign = "RemoveMessage" if flaw == _ORPHAN else "tool_call_id"
-    calls = (call for turn in history.turns[::-1] for call in turn.trace.calls[::-1])
-    own = (call for call in calls if source.user_functions(call.runnable))
+    own = (call for call in history.calls_in_thread[::-1] if source.user_functions(call.runnable))
     return next((call for call in own if sign in repr(call.updates)), None)

@@ -6,12 +6,11 @@ no value has a say in it: the values are drawn again, and no draw gets past the 
 
 import itertools
 import re
-import traceback
 from collections.abc import Iterator
 from dataclasses import replace
 from types import ModuleType
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.core import callers
 from properties.audit.core.case import INPUT, Case, input_of, is_input
 from properties.audit.core.events import Answer, ModelCall, ToolCall
@@ -39,13 +38,12 @@ _PLAIN_BASES = ("builtins", "pydantic", "typing", "enum", "abc")
 
 
 def about_crash(history: History) -> tuple[object, ...]:
-    return "crash", source.anchor(history.location), type(history.error).__name__
+    return "crash", syntax.anchor(history.location), type(history.error).__name__
 
 
 def crash(history: History, error: BaseException, rerun: Rerun) -> Iterator[Violation]:
     call, real = history.crashed, history.case.real
-    is_given = history.options.answers or history.case.has_real_answers(history.trace.turn)
-    guessed_answer = bool((history.of(Answer) and not is_given) or history.edits)
+    guessed_answer = history.has_guessed_answers or bool(history.edits)
     in_doubt = guessed_answer or history.after_stub or bool(history.service_calls)
     when = f"On a {'real' if real else 'generated'} input"
     if history.earlier:
@@ -153,7 +151,7 @@ def _flaw(history: History, error: BaseException) -> str:
     """What is wrong with the statement, if the error is of a kind that no value need cause."""
     if not history.crashed or history.is_deliberate:
         return ""
-    if not source.is_own(source.file_at(history.location)):
+    if not source.is_own_line(history.location):
         return ""
     if lacks_attribute(error):
         return f"Define {getattr(error, 'name', '')!r}, or correct the name."
@@ -163,7 +161,7 @@ def _flaw(history: History, error: BaseException) -> str:
         return "Add the file or its folder, or correct the path, which starts where you run."
     if (read := _missed_read(history)) and not _is_state(read):
         return f"This record has no {read.key!r}. Add the key to it, or read it with .get()."
-    if any(map(_has_guesses, history.turns)) or not is_raised_here(error):
+    if any(map(_has_guesses, history.turns)) or not source.is_raised_here(error):
         return ""
     if read:
         return f"The state never has {read.key!r} here. Correct the key, or write it first."
@@ -180,7 +178,7 @@ def _flaw(history: History, error: BaseException) -> str:
 def _lacks_own_key(history: History, error: BaseException, rerun: Rerun) -> bool:
     """Whether one of the user's tables lacks a key that their code chose, and no made-up value."""
     key = error.args[0] if type(error) is KeyError and error.args else None
-    if not (isinstance(key, str) and is_raised_here(error)):
+    if not (isinstance(key, str) and source.is_raised_here(error)):
         return False
     if _is_in_case(history, key) or any(map(_has_guesses, history.turns)):
         return False
@@ -197,7 +195,7 @@ def _lacks_own_key(history: History, error: BaseException, rerun: Rerun) -> bool
 
 def _lookup_of_a_blank(history: History, error: BaseException, rerun: Rerun) -> Condition | None:
     """An earlier run may have left a made-up value in the table, and a guess may be a None too."""
-    if not (history.crashed and history.is_plain and is_raised_here(error)):
+    if not (history.crashed and history.is_plain and source.is_raised_here(error)):
         return None
     if history.is_deliberate or history.others or _has_guesses(history):
         return None
@@ -256,15 +254,9 @@ def _is_in_case(history: History, value: object = None) -> bool:
     return str(value).casefold() in repr(to_json(values)).casefold()
 
 
-def is_raised_here(error: BaseException) -> bool:
-    """Within a library, the error may be about a stand-in."""
-    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
-    return source.is_own(frame.f_code.co_filename)
-
-
 def _is_unknown_name(error: BaseException) -> bool:
     """One within `eval` is a name in the text that was given to it."""
-    return type(error) is NameError and is_raised_here(error)
+    return type(error) is NameError and source.is_raised_here(error)
 
 
 def _is_alike(other: History, history: History) -> bool:
@@ -290,11 +282,10 @@ def _is_miscalled(history: History, error: BaseException) -> bool:
     call = history.crashed
     if not (call and type(error) is TypeError and (named := _SIGNATURE.match(str(error)))):
         return False
-    if not is_raised_here(error):
+    if not source.is_raised_here(error):
         own = (function.__qualname__ for function, _ in source.user_functions(call.runnable))
         return named[1] in own and not source.raised_at(error)
-    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
-    callee = frame.f_globals.get(named[1].partition(".")[0])
+    callee = source.entries(error)[-1].tb_frame.f_globals.get(named[1].partition(".")[0])
     is_unpacked = history.failed_instruction == "CALL_FUNCTION_EX"
     return source.is_own(source.file_of(callee)) and not is_unpacked
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.core.law import Law, Seen, Violation
 from properties.audit.generate.annotations import hints, is_record, unwrap
 from properties.compat.langgraph.shape import Shape
@@ -45,7 +45,7 @@ def _on_key(shape: Shape, schema: Any, key: str, annotation: Any) -> Iterator[Vi
         about=(key,),
         message=f"The annotation of {key!r} names the reducer {_name(written[0])}, but LangGraph "
         f"does not find it there: {outcome}.",
-        location=source.declared_at([schema], key),
+        location=syntax.declared_at([schema], key),
         key=key,
         hint=hint,
     )
@@ -58,7 +58,7 @@ def _within(key: str, record: Any) -> Iterator[Violation]:
                 about=(key,),
                 message=f"The reducer {_name(reducer)} is on {name!r}, a field within {key!r}. "
                 "LangGraph looks for reducers only on the keys of the state itself.",
-                location=source.declared_at([record], name),
+                location=syntax.declared_at([record], name),
                 key=key,
                 hint=f"Make {name!r} a key of the state, or give {key!r} a reducer that merges it.",
             )

@@ -149,7 +149,7 @@ def _vanishes(history: History, fault: InjectedFault, rerun: Rerun) -> bool:
 
 def _written_by(history: History, node: str) -> list[str]:
     """The texts, numbers and switches that a node wrote, without those that are empty."""
-    calls = (call for call in history.trace.calls if call.path == node and not call.router)
+    calls = history.trace.node_calls(node)
     updates = [update for call in calls for update in updates_in(call.returned)]
     return [str(value) for value in scalars_in(to_json(updates, whole=True)) if value]
 

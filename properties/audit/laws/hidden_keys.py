@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.core.history import History
 from properties.audit.core.law import Violation
 from properties.audit.laws.crashes import about_crash
@@ -16,7 +16,7 @@ def hidden_keys(history: History) -> Iterator[Violation]:
         if not (call and call.was_given(read.lacking) and _is_withheld(history, call, key)):
             continue
         # A helper may be shared with nodes that do get the key.
-        if source.names(call.runnable, key) and not _is_optional(history, call, key):
+        if syntax.names(call.runnable, key) and not _is_optional(history, call, key):
             crashed = call is history.crashed and key == history.missed_key
             schema = call.shape.schema_of(call.node, call.router).__name__
             yield Violation(

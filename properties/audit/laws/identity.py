@@ -15,7 +15,7 @@ from properties.sameness import fields
 
 def settings_of(history: History) -> dict[str, Any]:
     """A thread's context, less the switches, which have too few values to name a user."""
-    schema = history.graph.context_schema or history.graph.config_schema
+    schema = history.graph.settings_schema
     switches = (
         {f.name for f in fields_of(schema) if _is_switch(f.type)} if is_record(schema) else ()
     )

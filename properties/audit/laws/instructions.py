@@ -36,7 +36,7 @@ def ever_arrive(history: History, others: list[History]) -> bool:
 def cut_off(history: History) -> Iterator[Violation]:
     """A node's prompts begin with a system message, until its conversation is trimmed."""
     first: dict[str, ModelCall] = {}
-    for asked in (asked for turn in history.turns for asked in turn.of(ModelCall)):
+    for asked in history.in_thread(ModelCall):
         earlier = first.setdefault(f"{asked.node}/{asked.site.rpartition('/')[2]}", asked)
         system = [text_of(m) for m in earlier.request.messages[:1] if m.type == "system"]
         kinds = {message.type for message in asked.request.messages}

@@ -81,7 +81,7 @@ def _reversed_orders(history: History) -> dict[Site, list[str]]:
     if not (history.finished and history.is_plain):
         return orders
     for site in (site for site in history.case.decisions if site.endswith("/order")):
-        calls = [call for call in history.trace.calls if not call.router]
+        calls = history.trace.node_calls()
         for first in (call for call in calls if call.site == site.removesuffix("/order")):
             beside = [c for c in calls if c.parent is first.parent and c.step == first.step]
             orders[site] = list(dict.fromkeys(c.site.rpartition("/")[2] for c in beside))[::-1]

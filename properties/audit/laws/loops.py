@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from properties.audit import flows, source
+from properties.audit import flows, syntax
 from properties.audit.core.events import Effect, InjectedFault, ModelCall
 from properties.audit.core.faults import BLANK, FENCED, INSISTING, NEVER_APPROVES, NEVER_STOPS
 from properties.audit.core.history import History
@@ -125,7 +125,7 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
             return
         # A person may be asked whether to go on past a limit, and a helper may test a count for
         # another end.
-        if grows and not (ends or _is_a_persons(history)) and source.names(call.runnable, key):
+        if grows and not (ends or _is_a_persons(history)) and syntax.names(call.runnable, key):
             yield _missed_limit(history, loop, call, key, stays_at=None)
             return
     if _is_a_persons(history):
@@ -138,7 +138,7 @@ def loop_bounded(history: History, rerun: Rerun) -> Iterator[Violation]:
         yield Violation(
             about=("unlimited", chooser.path),
             message=f"Only the model ends the loop through {listed(nodes)}.{ending}",
-            location=source.defined_at(chooser.runnable) or places.around(chooser),
+            location=syntax.defined_at(chooser.runnable) or places.around(chooser),
             node=chooser.path,
             hint="Count the rounds and stop at a limit, or set the graph's recursion_limit.",
             hardening=True,
@@ -155,7 +155,7 @@ def _missed_limit(
         about=("limit", key, stays_at is None),
         message=f"With {who}, the run keeps going through {listed(loop.nodes)}. "
         f"{capital(tester.title)} tests a limit, but {key!r} {what}.",
-        location=source.defined_at(tester.runnable, key),
+        location=syntax.defined_at(tester.runnable, key),
         node=tester.path,
         key=key,
         follows=(Cause("state-untouched", key=key), Cause("keys-declared", key=key)),
@@ -168,7 +168,7 @@ def _unlimited_at_the_console(loop: _Loop) -> Iterator[Violation]:
         about=("person", loop.chooser.path),
         message=f"Only the person at the console ends the loop through {listed(loop.nodes)}. All "
         "its rounds are one run, which the recursion limit ends with an error.",
-        location=source.defined_at(loop.chooser.runnable) or places.around(loop.chooser),
+        location=syntax.defined_at(loop.chooser.runnable) or places.around(loop.chooser),
         node=loop.chooser.path,
         hint="Count the rounds and go on at a limit, or ask with interrupt().",
         hardening=True,
@@ -223,7 +223,7 @@ def _cut_short(history: History, loop: _Loop, rerun: Rerun) -> Violation | None:
                 message=f"{capital(call.title)} would end the loop at a limit of {key!r}, but "
                 f"the recursion limit of {history.limit} ends the run first, with an error, when "
                 f"{key!r} is {counts[-1]}.",
-                location=source.defined_at(call.runnable, key),
+                location=syntax.defined_at(call.runnable, key),
                 node=call.path,
                 key=key,
                 hint="Raise the recursion_limit to fit every round that the code allows.",

@@ -17,7 +17,6 @@ from properties.audit.core.runner import Rerun
 from properties.audit.laws.completion import lost_routes
 from properties.audit.laws.crashes import (
     about_crash,
-    is_raised_here,
     is_refusal_of_a_tool,
     lacks_attribute,
 )
@@ -126,7 +125,7 @@ def survives_model(history: History, _: Rerun) -> Iterator[Violation]:
 
 def _is_unparsed(error: BaseException) -> bool:
     """A tool may take text in a form that only its description gives, such as a date or a sum."""
-    is_evaluated = type(error) is NameError and not is_raised_here(error)
+    is_evaluated = type(error) is NameError and not source.is_raised_here(error)
     return is_evaluated or isinstance(error, ValueError | SyntaxError | OSError | sqlite3.Error)
 
 

@@ -2,14 +2,14 @@
 
 import functools
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.trace import Call
 
 
 def of_node(shape: Shape, node: str, mentioning: object = None) -> str:
     """A node's function, or where a node with none of the user's, such as a subgraph, is added."""
-    defined = source.defined_at(shape.nodes.get(node), mentioning)
+    defined = syntax.defined_at(shape.nodes.get(node), mentioning)
     return defined or of_wiring(shape, ("add_node",), [node])
 
 
@@ -23,15 +23,15 @@ def around(call: Call | None) -> str:
 
 
 def of_key(shape: Shape, key: str) -> str:
-    return source.declared_at([shape.state_schema, *shape.schemas], key)
+    return syntax.declared_at([shape.state_schema, *shape.schemas], key)
 
 
 def of_reducer(shape: Shape, key: str, *, changing: bool = False) -> str:
-    return source.defined_at(shape.reducers.get(key), changing=changing) or of_key(shape, key)
+    return syntax.defined_at(shape.reducers.get(key), changing=changing) or of_key(shape, key)
 
 
 def of_wiring(shape: Shape, methods: tuple[str, ...], names: list[str]) -> str:
-    return source.wired_at(files_of(shape), methods, names)
+    return syntax.wired_at(files_of(shape), methods, names)
 
 
 @functools.lru_cache(maxsize=64)

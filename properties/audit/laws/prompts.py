@@ -167,7 +167,7 @@ def _unfilled(history: History, asked: ModelCall) -> Iterator[Violation]:
 def _piling_up(history: History) -> Iterator[Violation]:
     """A line of the first system prompt, of which each later prompt has one copy more."""
     rounds: dict[str, dict[str, ModelCall]] = defaultdict(dict)
-    for asked in (asked for turn in history.turns for asked in turn.of(ModelCall) if asked.call):
+    for asked in (asked for asked in history.in_thread(ModelCall) if asked.call):
         rounds[asked.node][asked.site] = asked
     for node, by_site in rounds.items():
         calls = list(by_site.values())[:_ROUNDS]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from properties.audit import source
+from properties.audit import syntax
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Violation, law
 from properties.audit.core.runner import Rerun
@@ -35,7 +35,7 @@ def reducer_pure(history: History, _: Rerun) -> Iterator[Violation]:
             if breach := _impurity(history, visit, step, key):
                 side = "the value that it holds" if "leaves a" in breach.equation else "the write"
                 yield Violation(
-                    about=source.anchor(places.of_reducer(visit.shape, key)),
+                    about=syntax.anchor(places.of_reducer(visit.shape, key)),
                     message=f"The reducer of {key!r} changed {side} in place, "
                     f"from {show(breach.expected)} to {show(breach.actual)}.",
                     location=places.of_reducer(visit.shape, key, changing=True),

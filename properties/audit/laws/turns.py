@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.messages import RemoveMessage
 
-from properties.audit import source
+from properties.audit import syntax
 from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
@@ -64,7 +64,7 @@ def fresh_turn(history: History, rerun: Rerun) -> Iterator[Violation]:
                 about=("stale", each.key),
                 message=f"{capital(each.call.title)} chose {show(each.call.destinations)} and not "
                 f"{show(fresh)}, since {each.key!r} = {held} carries over from an earlier turn.",
-                location=source.defined_at(each.call.runnable, each.key),
+                location=syntax.defined_at(each.call.runnable, each.key),
                 node=each.call.path,
                 key=each.key,
                 hardening=True,
@@ -89,7 +89,7 @@ def _leftovers(history: History) -> list[_Leftover]:
     for call in (call for call in history.trace.calls if call.parent is None):
         for key in before if call.destinations else ():
             value = call.given.get(key)
-            if not (value and source.names(call.runnable, key)):
+            if not (value and syntax.names(call.runnable, key)):
                 continue
             if key in counting and key in written and type(value) is int and value > before[key]:
                 found.append(_Leftover(call, key, value - before[key]))

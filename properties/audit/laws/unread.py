@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, get_origin
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.core import coverage
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation
@@ -31,7 +31,7 @@ def unread_keys(history: History, rerun: Rerun) -> Iterator[Violation]:
         yield Violation(
             about=("unread", what, key),
             message=f"Nothing reads {key!r}, which {what} declares, so its value has no effect.",
-            location=source.declared_at([schema], key),
+            location=syntax.declared_at([schema], key),
             key=key,
             hint="Read it where it should count, or take it out of the schema.",
             tentative=True,
@@ -62,7 +62,7 @@ def _unread(history: History, rerun: Rerun, suspects: list[Declared]) -> list[De
     with (
         of_state.watching(graph.state_schema),
         of_state.watching(graph.input_schema),
-        of_context.watching(graph.context_schema or graph.config_schema),
+        of_context.watching(graph.settings_schema),
     ):
         rerun(
             case=history.case,
@@ -76,7 +76,7 @@ def _unread(history: History, rerun: Rerun, suspects: list[Declared]) -> list[De
 def _never_named(graph: Shape) -> list[Declared]:
     """The user's own declarations that no code of the graph names, whether it has run or not."""
     declared: list[Declared] = []
-    if is_record(context := graph.context_schema or graph.config_schema):
+    if is_record(context := graph.settings_schema):
         declared += (Declared(field.name, context, True) for field in fields_of(context))
     inputs, state = graph.keys_of(graph.input_schema), graph.keys_of(graph.state_schema)
     if is_record(graph.input_schema) and not set(inputs) >= set(state):
@@ -84,15 +84,11 @@ def _never_named(graph: Shape) -> list[Declared]:
         keys = (key for key in inputs if not (is_handed_on and key in graph.outputs))
         keys = (key for key in keys if not holds_conversation(graph, key))
         declared += (Declared(key, graph.input_schema, False) for key in keys)
-    declared = [d for d in declared if _is_own(source.declared_at([d.schema], d.key))]
+    declared = [d for d in declared if source.is_own_line(syntax.declared_at([d.schema], d.key))]
     if not declared:
         return []
     usage = key_usage.read(coverage.functions_of(graph))
     return [d for d in declared if d.key not in {*usage.looked_up, *usage.attributes}]
-
-
-def _is_own(location: str) -> bool:
-    return bool(location) and source.is_own(source.file_at(location))
 
 
 def _may_be_meant(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from properties.audit import flows, source
+from properties.audit import flows, source, syntax
 from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Unchecked, Violation, law, shared
@@ -50,7 +50,7 @@ def keys_declared(history: History, _: Rerun) -> Iterator[Violation]:
             unknown = [key for key in directive.keys if key not in shape.keys and not shape.bare]
             lost = [key for key in unknown if not _only_passed_on(history, call, key)]
             # An object of the wrong class is one mistake, and so is a dict of data.
-            unnamed = [key for key in lost if not source.names(call.runnable, key)]
+            unnamed = [key for key in lost if not syntax.names(call.runnable, key)]
             in_bulk = unnamed if len(unnamed) > 1 else []
             lost = [key for key in lost if key not in in_bulk[1:]]
             for key in lost if isinstance(call.returned, dict) else lost[:1]:
@@ -63,7 +63,7 @@ def keys_declared(history: History, _: Rerun) -> Iterator[Violation]:
                     location=places.of_node(call.shape, call.node, key),
                     node=call.path,
                     key=str(key),
-                    demoted=_is_guessed_key(history, key) and not source.names(call.runnable, key),
+                    demoted=_is_guessed_key(history, key) and not syntax.names(call.runnable, key),
                 )
 
 
@@ -94,7 +94,7 @@ def state_untouched(history: History, rerun: Rerun) -> Iterator[Violation]:
         yield Violation(
             about=_changer(call, key),
             message=f"{_change(call, key)}.",
-            location=source.defined_at(call.runnable, key, changing=True),
+            location=syntax.defined_at(call.runnable, key, changing=True),
             node=call.path,
             key=key,
             is_habit=True,
@@ -151,7 +151,7 @@ def _stray_changes(history: History, call: Call) -> list[str]:
             return True
         if key in returned and key not in call.given:  # each node has a dict of its own
             return True
-        is_default = call.given.get(key) is None and source.only_defaults(call.runnable, key)
+        is_default = call.given.get(key) is None and syntax.only_defaults(call.runnable, key)
         return is_default and not _read_elsewhere(call.shape, call.runnable, key)
 
     return [key for key in call.mutated if not is_harmless(key)]
@@ -174,7 +174,7 @@ def _left_for_a_retry(history: History, rerun: Rerun) -> Iterator[Violation]:
                     message=f"{capital(failed.title)} changed {key!r} in place, met "
                     f"{history.faults[-1].name}, and changed it again on its retry. So "
                     f"{symptom(usual, history, [key])}",
-                    location=source.defined_at(failed.runnable, key, changing=True),
+                    location=syntax.defined_at(failed.runnable, key, changing=True),
                     node=failed.path,
                     key=key,
                     follows=(Cause("replay", failed.path),),
@@ -189,7 +189,7 @@ def _is_dropped(call: Call, key: str, returned: Any) -> bool:
 
 
 def _read_elsewhere(shape: Shape, runnable: Any, key: str) -> bool:
-    return any(source.names(each, key) for each in shape.runnables if each is not runnable)
+    return any(syntax.names(each, key) for each in shape.runnables if each is not runnable)
 
 
 @shared
@@ -206,7 +206,7 @@ def _mutating_calls(history: History, rerun: Rerun) -> list[Call]:
 
 
 def _by_helper(call: Call, key: str) -> bool:
-    return bool(source.user_functions(call.runnable)) and not source.names(call.runnable, key)
+    return bool(source.user_functions(call.runnable)) and not syntax.names(call.runnable, key)
 
 
 def _changer(call: Call, key: str) -> tuple[object, ...]:
@@ -277,7 +277,7 @@ def _replay(visit: Visit, found: Divergence, culprit: Call | None) -> Violation:
     return Violation(
         about=_changer(culprit, changed),
         message=f"{capital(culprit.title)} changed {changed!r} in place. {symptom}",
-        location=source.defined_at(culprit.runnable, changed, changing=True),
+        location=syntax.defined_at(culprit.runnable, changed, changing=True),
         node=culprit.path,
         key=key,
         is_habit=True,

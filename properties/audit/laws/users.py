@@ -39,8 +39,7 @@ def users_apart(history: History, rerun: Rerun) -> Iterator[Violation]:
     if len(history.others) != 1 or any(map(is_marked, own)):
         return
     [other], leak = history.others, next(_leaks(history), None)
-    uses = (use for turn in history.turns for use in turn.of(StoreUse))
-    reads = [use for use in uses if use.is_read and is_marked(use.value)]
+    reads = [use for use in history.in_thread(StoreUse) if use.is_read and is_marked(use.value)]
     if leak is None or identity.is_taken_for_the_same(history, other, reads):
         return
     is_another = identity.is_declared_another(history, other) and not _needs_no_name(history, rerun)
@@ -75,7 +74,7 @@ def _needs_no_name(history: History, rerun: Rerun) -> bool:
     No schema declares them, nothing is kept under them, and the leak is the same without them.
     """
     [other], graph = history.others, history.graph
-    if history.options.users or graph.context_schema or graph.config_schema:
+    if history.options.users or graph.settings_schema:
         return False
     places = [(use.namespace, use.key) for use in other.of(StoreUse)]
     if not (other.start.context or history.start.context) or is_marked(places):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
-from properties.audit import flows, source
+from properties.audit import flows, syntax
 from properties.audit.core.events import ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation, law
@@ -172,7 +172,7 @@ def _dead_ends(history: History) -> Iterator[Violation]:
                 about=("dead end", call.path),
                 message=f"{capital(call.title)} chose nothing, so the run ended there, and "
                 f"{listed(sorted(finishing))} never ran.",
-                location=source.defined_at(call.runnable),
+                location=syntax.defined_at(call.runnable),
                 node=call.path,
                 hint="With nothing to send, return the name of the node that comes afterwards.",
                 hardening=True,

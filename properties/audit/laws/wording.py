@@ -1,7 +1,7 @@
 """Values, errors and lists, as they stand in a finding's sentence."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -63,6 +63,11 @@ def describe(error: BaseException) -> str:
 
 def capital(text: str) -> str:
     return text[0].upper() + text[1:]
+
+
+def first_of(names: Sequence[str], most: int) -> str:
+    """So many of them, and how many more there are."""
+    return listed(names[:most]) + (f", and {len(names) - most} more" if names[most:] else "")
 
 
 def listed(names: Iterable[str]) -> str:

@@ -161,7 +161,7 @@ def _handed_on(call: Call, value: Any) -> bool:
 
 
 def _last_write(history: History, key: str, before: Call | None = None) -> tuple[Call, Any] | None:
-    calls = [call for turn in history.turns for call in turn.trace.calls]
+    calls = history.calls_in_thread
     for call in reversed(calls[: calls.index(before)] if before else calls):
         if not call.router and call.node != START:
             for update in updates_in(call.returned):

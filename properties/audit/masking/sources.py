@@ -15,7 +15,7 @@ from typing import Any
 
 from dotenv.parser import parse_stream
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.masking.mask import SHORTEST_SECRET, Mask
 from properties.audit.secrets import hidden, is_secret
 
@@ -181,7 +181,7 @@ def _own_files(scopes: Iterable[Mapping[str, Any]]) -> list[Path]:
 
 def _names_and_literals(file: Path) -> Iterator[str]:
     """Those that the code works with, so not its comments and docstrings."""
-    waiting = [source.syntax(str(file))]
+    waiting = [syntax.of(str(file))]
     for node in filter(None, waiting):
         if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
             yield from (value for _, value in ast.iter_fields(node) if isinstance(value, str))

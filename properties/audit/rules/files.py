@@ -28,7 +28,7 @@ def loaded(path: Path, name: str, complaint: str) -> ModuleType:
             exec(compile(text, file, "exec", dont_inherit=True, optimize=0), vars(module))
     except (Exception, SystemExit) as error:
         del sys.modules[name]
-        at = f" at {where}" if (where := source.raised_at(error)) else ""
+        at = source.at_place_of(error)
         what = str(error) if isinstance(error, UsageError) else describe(error)
         raise UsageError(f"{complaint}{at}: {what.rstrip('.')}.") from None
     return module

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 
 from hypothesis.errors import UnsatisfiedAssumption
 
-from properties.audit import baseline, source
+from properties.audit import baseline, source, syntax
 from properties.audit.core.history import History
 from properties.audit.core.law import Law, Violation
 from properties.audit.core.observations import Statement
@@ -115,7 +115,7 @@ class _Use:
         self._shown = self._tried = self._looked_around = False
         self._passing: list[History] = []
         self.code = cast(FunctionType, inspect.unwrap(rule.function))
-        self._syntax = list(ast.walk(source.definition(self.code) or ast.Pass()))
+        self._syntax = list(ast.walk(syntax.definition(self.code) or ast.Pass()))
         self._unseen_effects = _effects_named_in(self._syntax)
         self._lines_run: set[int] = set()
         self.law = Law(rule.id, "fault", _HINT, self._check)
@@ -239,7 +239,7 @@ class _Use:
 
 def _statement_at(function: FunctionType, line: int) -> str:
     """As Python reads it, so that neither a formatter nor a comment changes it."""
-    nodes = ast.walk(source.definition(function) or ast.Pass())
+    nodes = ast.walk(syntax.definition(function) or ast.Pass())
     statements = [each for each in nodes if isinstance(each, ast.stmt) and hasattr(each, "lineno")]
     around = [each for each in statements if each.lineno <= line <= (each.end_lineno or 0)]
     return ast.unparse(getattr(around[-1], "test", around[-1])) if around else ""

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import overload
 
-from properties.audit import source
+from properties.audit import syntax
 from properties.audit.rules.files import loaded
 from properties.audit.rules.history import History
 from properties.errors import UsageError
@@ -76,6 +76,6 @@ def in_file(path: Path, module: ModuleType | None = None) -> list[Rule]:
 
 def _refuse_lost(path: Path, file: str, rules: list[Rule]) -> None:
     """A rule that was copied and not renamed takes the place of the first, which would not run."""
-    names = [getattr(each, "name", "") for each in getattr(source.syntax(file), "body", ())]
+    names = [getattr(each, "name", "") for each in getattr(syntax.of(file), "body", ())]
     for name in (each.id for each in rules if names.count(each.id) > 1):
         raise UsageError(f"{path} defines {name} twice. Give each rule a name of its own.")

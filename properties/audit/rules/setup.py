@@ -75,5 +75,5 @@ def _blamed_on_the_setup() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        at = f" at {where}" if (where := source.raised_at(error)) else ""
+        at = source.at_place_of(error)
         raise UsageError(f"The setup raised{at}: {describe(error).rstrip('.')}.") from None

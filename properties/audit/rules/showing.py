@@ -34,7 +34,7 @@ def _turn(history: History) -> public.Turn:
             )
             effects.append(effect)
     # A node that pauses starts again when it is resumed, and that is still one run of it.
-    runs = {call.site: call.path for call in history.trace.calls if not call.router}
+    runs = {call.site: call.path for call in history.trace.node_calls()}
     turn = history.trace.turn
     return public.Turn(
         input=snapshot(history.start.input),

@@ -49,6 +49,5 @@ class FaultInjection:
         for turn in history.turns:
             self._queue.learn(turn)
         # A node takes longer as its conversation grows.
-        calls = (call for turn in history.turns for call in turn.of(ModelCall))
-        messages = sum(len(call.request.messages) for call in calls)
+        messages = sum(len(call.request.messages) for call in history.in_thread(ModelCall))
         self._work_left -= work + messages // _MESSAGES_LIKE_A_CALL

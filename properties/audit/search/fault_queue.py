@@ -120,7 +120,7 @@ def _key(chance: Chance, history: History) -> tuple[object, ...]:
     elif chance.name == faults.OTHER_FIRST:
         aspect = frozenset(history.nodes)
     elif chance.name in faults.INSISTING:  # each way round the loop
-        calls = [call for call in history.trace.calls if not call.router]
+        calls = history.trace.node_calls()
         within = (n for n, call in enumerate(calls) if chance.site.startswith(f"{call.site}/"))
         at = max(within, default=len(calls) - 1)
         last = max((n for n in range(at) if calls[n].path == calls[at].path), default=0)

@@ -57,8 +57,8 @@ class Evidence:
     @property
     def is_prebuilt(self) -> bool:
         """Whether it is about a node that a library has built, and about no line of the user's."""
-        calls = self.history.trace.calls if self.history else []
-        within = [call for call in calls if call.path == self.violation.node and not call.router]
+        node = self.violation.node
+        within = self.history.trace.node_calls(node) if self.history and node else []
         return bool(within) and not (self.violation.location or of_call(within[0]))
 
     @property
@@ -276,7 +276,7 @@ def _in_users_code(violation: Violation, history: History | None) -> Violation:
     file = source.file_at(violation.location)
     calls = history.trace.calls if history else []
     around = (c for call in calls if call.path == violation.node for c in call.lineage)
-    lines = (line for line in map(of_call, around) if source.is_own(source.file_at(line)))
+    lines = (line for line in map(of_call, around) if source.is_own_line(line))
     return replace(
         violation,
         message=f"Within the package {source.package_of(file)}: {violation.message}",

@@ -9,7 +9,7 @@ from typing import Any
 
 from properties.audit.core.history import History
 from properties.audit.core.runner import Rerun, Runner
-from properties.compat.langgraph.shape import with_key
+from properties.compat.langgraph.shape import with_parts
 from properties.sameness import fields
 
 _MOST_KEYS = 6
@@ -48,13 +48,10 @@ def _keys_of_numbers(value: Any, key: str = "", depth: int = _MOST_DEPTH) -> Ite
             yield from _keys_of_numbers(part, str(name), depth - 1)
 
 
-def _with_text(value: Any, key: str, name: str = "", depth: int = _MOST_DEPTH) -> Any:
+def _with_text(value: Any, key: str) -> Any:
     """A copy in which each whole number under that key is a text."""
-    if type(value) is int and name == key:
-        return f"number {value}"
-    if type(value) is list and depth:
-        return [_with_text(item, key, name, depth - 1) for item in value]
-    for inner, part in (fields(value) or {}).items() if depth else ():
-        if (changed := _with_text(part, key, str(inner), depth - 1)) is not part:
-            value = with_key(value, inner, changed)
-    return value
+
+    def as_text(name: str, part: Any) -> Any:
+        return f"number {part}" if type(part) is int and name == key else part
+
+    return with_parts(value, as_text)

@@ -245,7 +245,7 @@ class Search:
 
     def _answer_otherwise(self, history: History) -> None:
         """A rule is often about a rare input and one answer at once, which chance seldom joins."""
-        if self._options.rules or self._options.rule_functions:
+        if self._options.has_rules:
             for answer in history.of(Answer)[:1]:
                 for value in answer.others()[:1]:
                     self._examine(self._runner.run(history.case.with_values({answer.site: value})))

@@ -148,7 +148,7 @@ class StoredThreads:
         graph, is_written = self._runner.graph, self._runner.instrumenter.is_written
         if self._options.users:
             return None
-        schema = graph.context_schema or graph.config_schema
+        schema = graph.settings_schema
         declared = graph.keys_of(schema) if schema else ()
         known = {
             key: to_json(value, whole=True)

@@ -28,7 +28,6 @@ class OtherUsers:
 
     def __init__(self, runner: Runner, space: InputSpace) -> None:
         self._runner, self._space, self._options = runner, space, runner.options
-        self._has_rules = bool(runner.options.rules or runner.options.rule_functions)
 
     def cases(self, pool: Sequence[History]) -> Iterator[Case]:
         """`pool` has first turns that finished, the smallest first."""
@@ -37,7 +36,7 @@ class OtherUsers:
         by_kind = {(_what_it_leaves(turn), turn.statements): turn for turn in reversed(writers)}
         for plain in _spread(by_kind)[:_WRITERS]:
             writer = self._marked(plain)
-            if not (is_marked(writer.case.start) or self._has_rules):
+            if not (is_marked(writer.case.start) or self._options.has_rules):
                 continue
             for number, reader in enumerate(self._readers(writer, plain, pool)):
                 case = self._as_another(reader.case, writer.case)
@@ -45,12 +44,12 @@ class OtherUsers:
                 if not number and self._options.turns != 1 and has_threads(reader.graph):
                     twice = followed_by(case, reader, FIRST_TURN).after([writer.case])
                     yield twice.with_values({delay_of(f"{BEFORE} 0"): 1})
-            if self._has_rules:  # the same user asks for the same again, in a new thread
+            if self._options.has_rules:  # the same user asks for the same again, in a new thread
                 yield plain.case.after([plain.case])
 
     def writers(self, pool: list[History]) -> list[History]:
         """A rule may be about any turn of another user's."""
-        return [turn for turn in pool if _what_it_leaves(turn)] or pool * self._has_rules
+        return [turn for turn in pool if _what_it_leaves(turn)] or pool * self._options.has_rules
 
     def _readers(self, writer: History, plain: History, pool: Sequence[History]) -> list[History]:
         """One for each path, with as little in common with the writer as can be."""

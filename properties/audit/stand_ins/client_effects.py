@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.core.recording import Recording
 from properties.audit.core.run import Run
 from properties.audit.stand_ins import statements
@@ -74,5 +74,5 @@ def _is_result_thrown_away() -> bool:
     for frame in source.own_frames()[:1]:
         positions = itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None)
         _, last_line, _, last_column = next(positions)
-        return (last_line, last_column) in source.ends_of_bare_calls(frame.f_code.co_filename)
+        return (last_line, last_column) in syntax.ends_of_bare_calls(frame.f_code.co_filename)
     return False

@@ -153,7 +153,7 @@ def emptied(run: Run, cls: type) -> contextlib.ExitStack:
             vars(client).update(options)
 
     def invented(client: Any, name: str) -> Any:
-        if name.startswith("__") or not source.is_own(sys._getframe(1).f_code.co_filename):
+        if name.startswith("__") or not source.is_own_frame(sys._getframe(1)):
             raise AttributeError(name)
         use = services.use_here(run, name).attribute(name)
         return Object({}, use, run.watching)

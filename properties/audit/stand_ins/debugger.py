@@ -62,13 +62,9 @@ class Showing:
 
     def examine(self, error: BaseException) -> None:
         """Open the debugger in the user's frame that raised the error."""
-        entry, last_own = error.__traceback__, None
-        while entry:
-            if source.is_own(entry.tb_frame.f_code.co_filename):
-                last_own = entry
-            entry = entry.tb_next
-        if last_own:
-            last_own.tb_next = None
+        own = [entry for entry in source.entries(error) if source.is_own_frame(entry.tb_frame)]
+        if own:
+            own[-1].tb_next = None
         with contextlib.redirect_stdout(self._console), contextlib.redirect_stderr(self._console):
             debugger = self._debugger()
             debugger.reset()

@@ -1,7 +1,6 @@
 """Stand in for the file system: changes go to an overlay, which is rewound for each run."""
 
 import contextlib
-import dis
 import errno
 import functools
 import os
@@ -64,12 +63,9 @@ def _is_raised_by_the_graph(error: BaseException) -> bool:
     """Whether it comes from a `raise` in the user's own code, and not from a call."""
     while error.__cause__:
         error = error.__cause__
-    last = error.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    if not last or not source.is_own(last.tb_frame.f_code.co_filename):
+    if not source.is_raised_here(error):
         return False
-    return last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+    return source.instruction_at(source.entries(error)[-1]) == "RAISE_VARARGS"
 
 
 def _abilities() -> dict[str, Any]:

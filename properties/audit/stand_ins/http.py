@@ -41,15 +41,19 @@ def installed(run: Run) -> contextlib.AbstractContextManager[None]:
     return once_imported(patches)
 
 
+def bare_address(url: object) -> str:
+    """Without the query and the login, which may hold secrets and differ from call to call."""
+    address = urlsplit(str(url))
+    return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+
+
 def _respond(run: Run, method: str, url: object, sent: Any, headers: Any) -> _Response | None:
     """None for a request that is to reach its server."""
-    method, address = method.upper(), urlsplit(str(url))
-    # Without the query and the login, which may hold secrets and differ from call to call.
-    name = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+    method, name = method.upper(), bare_address(url)
     text = sent.decode(errors="replace") if isinstance(sent, bytes) else sent
     body = from_json(text) if isinstance(text, str) else text
     stubbed = [each for each in run.options.stubs if "://" in each and name.startswith(each)]
-    if not stubbed and (reply := providers.reply(run, address.path, body)):
+    if not stubbed and (reply := providers.reply(run, urlsplit(name).path, body)):
         return _Response(reply.text.encode(), {"content-type": reply.kind})
     if not stubbed:
         if run.options.allow_network:

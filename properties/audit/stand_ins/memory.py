@@ -140,11 +140,7 @@ class Memory:
         if kind is FunctionType:
             # Python's own function for a class's annotations holds the very dict of that class.
             is_followed = "__classdict__" not in value.__code__.co_freevars
-            return (
-                self._named_by(value)
-                if is_followed and source.is_own(value.__code__.co_filename)
-                else []
-            )
+            return self._named_by(value) if is_followed and source.is_own_function(value) else []
         if issubclass(kind, type) and _is_own_class(value):
             plain = {
                 name: item for name, item in vars(value).items() if not name.startswith("_" * 2)

@@ -5,6 +5,7 @@ of a loop are drawn, and then a sweep through all replies seeks its exit. The sw
 with the words that the code has looked for in that node's replies.
 """
 
+import functools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from langchain_core.messages.tool import tool_call
 from properties.audit.core.case import OTHER, Site
 from properties.audit.core.events import ModelCall
 from properties.audit.core.faults import NEVER_STOPS, SUFFIX
-from properties.audit.core.recording import Recording
+from properties.audit.core.recording import Recording, holds
 from properties.audit.core.run import Run
 from properties.audit.core.trouble import own_work
 from properties.audit.generate import schema_scalars
@@ -64,18 +65,17 @@ def _with_form(request: Request) -> tuple[Request, bool]:
 @own_work
 def _replied(run: Run, request: Request, site: Site, *, is_declared: bool) -> ModelCall:
     recording, call = run.recording, current_call.get()
+    fits = functools.partial(_fits, request)
     use = Use() if is_declared or request.must_call else services.use_here(run, "model")
     try:
         if run.is_import and not call and len(recording.so_far(ModelCall)) > _MOST_CALLS_AT_IMPORT:
             raise NoValidValue("no generated reply of the model ended a loop")
         if site not in recording.decisions and (
-            known := run.script.reply(site, request, lambda reply: _holds(request, reply))
+            known := run.script.reply(site, request, functools.partial(holds, fits))
         ):
             recording.decisions[site] = known
         insisted = _insisted_on(recording, site, request, call)
-        reply = insisted or recording.choose(
-            site, _options(run, request, call, use), lambda reply: _fits(request, reply)
-        )
+        reply = insisted or recording.choose(site, _options(run, request, call, use), fits)
     except NoValidValue as error:
         recording.gave_up = str(error)
         raise
@@ -116,20 +116,14 @@ def _insisted_on(
             never_stops = recording.lasting(NEVER_STOPS) or (
                 is_loop and recording.fault(site, [NEVER_STOPS])
             )
-            return _as_reply(last) if never_stops and _holds(request, _as_reply(last)) else None
+            again = _as_reply(last) if never_stops else None
+            return again if again and holds(functools.partial(_fits, request), again) else None
     return None
 
 
 def _as_reply(said: ModelCall) -> Reply:
     calls = [{"name": call["name"], "args": call["args"]} for call in said.reply.tool_calls]
     return {"tool_calls": calls} if calls else {"content": said.reply.content or ""}
-
-
-def _holds(request: Request, reply: Reply) -> bool:
-    try:
-        return _fits(request, reply)
-    except ValueError:
-        return False
 
 
 def _options(run: Run, request: Request, call: Call | None, use: Use) -> st.SearchStrategy[Reply]:
@@ -175,7 +169,7 @@ def _quotes(run: Run, request: Request, call: Call | None, use: Use) -> bool:
     """
     options, recording = run.options, run.recording
     is_free = not (request.output or request.tools or use.parsed or use.examples)
-    is_watched = options.private or options.rules or options.rule_functions
+    is_watched = options.private or options.has_rules
     site = f"{recording.trace.turn}/{call.path if call else ''}/quotes"
     return (
         run.learnt.needs_unusual and is_free and not is_watched and recording.choose(site, _MOSTLY)

@@ -168,7 +168,7 @@ class _Watch:
     def _check(self, frame: FrameType) -> None:  # pragma: no cover
         library = ""
         if source.is_users(frame.f_code.co_filename):
-            if self._is_stale and not _is_loading(frame):
+            if self._is_stale and not source.library_is_loading(frame):
                 self._index_modules()
             libraries = (self._library_of(value, frame) for value in _named_by(frame))
             library = next(filter(None, libraries), "")
@@ -185,7 +185,7 @@ class _Watch:
 
     def _is_the_graphs_doing(self, frame: FrameType) -> bool:  # pragma: no cover
         """It is not if a library loads, garbage is collected, or the audit looks at an object."""
-        if not self._run.process.is_ours() or _is_loading(frame):
+        if not self._run.process.is_ours() or source.library_is_loading(frame):
             return False
         if any(outer.f_code.co_name == "__del__" for outer, _ in traceback.walk_stack(frame)):
             return False
@@ -233,13 +233,6 @@ class _Watch:
                     is_unnamed = issubclass(type(value), type) and value.__module__ == "builtins"
                     if is_unnamed and value.__flags__ & HEAP_TYPE:
                         self._unnamed[id(value)] = library
-
-
-def _is_loading(frame: FrameType) -> bool:  # pragma: no cover
-    """Whether an import has led to this frame, with no line of the user's in between."""
-    files = (outer.f_code.co_filename for outer, _ in traceback.walk_stack(frame))
-    importers = (file for file in files if source.is_own(file) or "importlib._bootstrap" in file)
-    return "importlib._bootstrap" in next(importers, "")
 
 
 def _named_by(frame: FrameType) -> Iterator[Any]:  # pragma: no cover

@@ -12,7 +12,8 @@ from pydantic import BaseModel, PydanticUserError, TypeAdapter
 from properties.audit import source
 from properties.audit.core.run import Run
 from properties.audit.generate.parts import first
-from properties.audit.generate.uses import DATES, UNKNOWN, Use, fitted
+from properties.audit.generate.schema_scalars import FORMATS
+from properties.audit.generate.uses import UNKNOWN, Use, fitted
 from properties.audit.generate.watching import Watch, handed_out
 
 _KINDS: dict[str, Any] = {
@@ -21,13 +22,7 @@ _KINDS: dict[str, Any] = {
     "boolean": "flag",
     "object": "mapping",
 }
-_FORMATS = {
-    "date": DATES,
-    "date-time": tuple(f"{day}T03:04:05+00:00" for day in DATES),
-    "uri": ("https://example.com/a",),
-    "email": ("ann@example.com",),
-    "uuid": ("00000000-0000-4000-8000-000000000001",),
-}
+
 Schema = dict[str, Any]
 
 
@@ -36,7 +31,7 @@ def installed(run: Run) -> Iterator[None]:
     """Only a trial run is watched, and only the calls of the user's own code."""
 
     def is_watched() -> bool:
-        return run.recording.watch.on and source.is_own(sys._getframe(2).f_code.co_filename)
+        return run.recording.watch.on and source.is_own_frame(sys._getframe(2))
 
     def constructing(original: Any) -> Any:
         def __init__(model: BaseModel, /, **data: Any) -> None:
@@ -139,7 +134,7 @@ def _follow(
     use.kind = use.kind or _KINDS.get(str(schema.get("type")))
     choices = [schema["const"]] if "const" in schema else schema.get("enum", ())
     texts = tuple(choice for choice in choices if isinstance(choice, str))
-    use.examples = use.examples or texts or _FORMATS.get(schema.get("format", ""), ())
+    use.examples = use.examples or texts or tuple(FORMATS.get(schema.get("format", ""), ()))
     if schema.get("type") == "array":
         _follow(watch, use.item(), schema.get("items", {}), definitions, within)
     for name, part in schema.get("properties", {}).items():

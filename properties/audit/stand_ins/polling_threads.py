@@ -35,6 +35,6 @@ def installed(graphs_memory: Memory) -> Iterator[Hooks]:
 def _memory_of(thread: threading.Thread) -> Memory:
     memory, innermost = Memory(), sys._current_frames().get(thread.ident or 0)
     for frame, _ in traceback.walk_stack(innermost) if innermost else ():
-        if source.is_own(frame.f_code.co_filename):
+        if source.is_own_frame(frame):
             memory.follow_frame(frame)
     return memory

@@ -8,7 +8,7 @@ from typing import Any
 
 from langgraph.errors import GraphBubbleUp
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.core.case import Site
 from properties.audit.core.events import Effect, ToolCall, Uninjected
 from properties.audit.core.faults import SUFFIX
@@ -85,7 +85,7 @@ def installed(
         states = [schema for schema in (call.shape.schemas if call else ()) if is_record(schema)]
         for name, value in (dicts | dict.fromkeys(use.unfilled)).items():
             is_state = any(annotations.get(name) in (state, state.__name__) for state in states)
-            location = source.defined_at(use.function)
+            location = syntax.defined_at(use.function)
             run.recording.record(Uninjected(call, use.name, name, value, location, is_state))
 
     return tools_supervised_by(supervise, on_call)
@@ -111,7 +111,7 @@ def _takes_from_graph(use: ToolUse) -> bool:
 
 def _is_own(use: ToolUse) -> bool:
     functions = source.user_functions(use.function)
-    return any(source.is_own(function.__code__.co_filename) for function, _ in functions)
+    return any(source.is_own_function(function) for function, _ in functions)
 
 
 def _file_of(use: ToolUse) -> str:

@@ -61,7 +61,7 @@ def installed(run: Run) -> Iterator[Hooks]:
             reader, default = _reader()
             if (value := unset(name, reader, default)) is not None:
                 return value
-            bare = default is None and source.is_own(reader.f_code.co_filename)
+            bare = default is None and source.is_own_frame(reader)
             line = (reader.f_code, reader.f_lineno) if bare else None
             missed[name] = missed.pop(name, None) or line
         return original(variables, name)

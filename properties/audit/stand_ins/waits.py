@@ -33,7 +33,7 @@ def _is_called_plainly() -> bool:
     """Whether a line of the user's comes before any coroutine, on the way out from here."""
     frame = inspect.currentframe()
     while frame:
-        if source.is_own(frame.f_code.co_filename):
+        if source.is_own_frame(frame):
             return True
         if frame.f_code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
             return False

@@ -17,17 +17,13 @@ from properties.audit.core.results import (
     Skip,
     UnrunChange,
 )
-from properties.audit.core.runner import Runner
 from properties.audit.diff import other_python
 from properties.audit.diff.accepted import Accepted
 from properties.audit.diff.changes import Changes
 from properties.audit.diff.laws import Comparer
 from properties.audit.diff.version import GivenCases, Parts, Version, observed
-from properties.audit.laws import LAWS
 from properties.audit.laws.wording import listed
-from properties.audit.source import innermost
-from properties.audit.stand_ins.functions import refuse_unknown
-from properties.audit.targets.harness import examined, require_laws
+from properties.audit.targets.harness import examined, require_known
 from properties.audit.upgrade import successor
 from properties.audit.upgrade.successor import Gone, Prepare, Successor
 from properties.errors import UsageError
@@ -59,8 +55,6 @@ def diff_target(
         observed(runner, seen) as version,
     ):
         options = runner.options
-        if not options.rules:  # the settings may name one of those
-            require_laws(options.ignore, [law.id for law in LAWS])
         accepted = Accepted(replaying or options.known)
         comparer = _comparer(name, other, version, unknown, accepted)
         seen.laws = comparer.laws
@@ -86,9 +80,7 @@ def _comparer(
     name: str, old: Successor, new: Version, unknown: list[str], accepted: Accepted
 ) -> Comparer:
     try:
-        also_unknown = old.answer()
-        # A function may be new, or gone.
-        refuse_unknown([each for each in unknown if each in also_unknown], new.runner.options)
+        require_known(old, unknown, new.runner.options)
         old.ask("parts")
         new_parts = _parts(name, new)
         old_parts = old.answer()
@@ -105,12 +97,8 @@ def _comparer(
 def _parts(name: str, version: Version) -> Parts:
     found: list[Parts] = []
     if hang := version.runner.guard.run(lambda: found.append(version.parts())):
-        raise UsageError(f"{name} does not run: it {_told(hang, version.runner)}.")
+        raise UsageError(f"{name} does not run: it {version.runner.told(hang)}.")
     return found[0]
-
-
-def _told(hang: Hang, runner: Runner) -> str:
-    return f"{hang.what}, at {innermost(hang.stack) or runner.home}"
 
 
 def _folders(old: Path, new: Path) -> list[str]:
@@ -157,7 +145,7 @@ def _accounted_for(
     """A pass needs every changed line to have run. Code that has not changed need not have."""
     obstacles = []
     if hang:
-        obstacles.append(f"The new version {_told(hang, new.runner)}.")
+        obstacles.append(f"The new version {new.runner.told(hang)}.")
     if comparer.gone:
         obstacles.append(comparer.gone)
     elif result.finished and not comparer.compared:

@@ -53,10 +53,8 @@ def built(
         except (KeyboardInterrupt, UsageError):
             raise
         except BaseException as error:
-            where = source.raised_at(error)
-            raise UsageError(
-                f"Calling {name} raised {safe_repr(error)}{f' at {where}' if where else ''}."
-            ) from error
+            at = source.at_place_of(error)
+            raise UsageError(f"Calling {name} raised {safe_repr(error)}{at}.") from error
         if hang:
             raise UsageError(f"{name} {hang.what}, at {source.innermost(hang.stack)}.")
     if not is_graph(made[-1]):

@@ -17,8 +17,10 @@ from properties.audit.rules.laws import RuleBook
 from properties.audit.search.cache import CorpusCache
 from properties.audit.search.loop import Search
 from properties.audit.search.replay import Replay
+from properties.audit.stand_ins.functions import refuse_unknown
 from properties.audit.targets.installing import Host
 from properties.audit.targets.loading import Loaded, prepared, scopes_of
+from properties.audit.upgrade.successor import Successor
 from properties.errors import UsageError
 from properties.isolation.guard import Hang
 
@@ -77,6 +79,14 @@ def _of_the_graph(hang: Hang | None) -> Hang | None:
     if hang and hang.is_own:
         raise trouble.stopped(hang.what, hang.stack)
     return hang
+
+
+def require_known(other: Successor, unknown: Sequence[str], options: Options) -> None:
+    """This version lacks the `unknown` names. That is fine if the `other` one has them."""
+    if not options.rules:  # the settings may name one of those
+        require_laws(options.ignore, [law.id for law in LAWS])
+    also_unknown = other.answer()
+    refuse_unknown([name for name in unknown if name in also_unknown], options)
 
 
 def require_laws(ids: Sequence[str], known: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.laws.wording import describe
 from properties.audit.targets import packages
 from properties.audit.targets.factories import is_graph
@@ -55,8 +55,7 @@ def load(target: Target) -> Loaded:
     except BaseException as error:
         namespace, ending = _made_before(error, target.module, first), error
         if not namespace:
-            where = source.raised_at(error)
-            at = f" at {where}" if where else ""
+            at = source.at_place_of(error)
             raise UsageError(f"{target.name} does not load: {describe(error)}{at}.") from error
     module = sys.modules.get(namespace["__name__"]) if not ending else None
     try:
@@ -92,7 +91,7 @@ def _made_before(error: BaseException, module: Path | str, name: str) -> dict[st
 def _bindings(file: str, name: str) -> list[int]:
     """The lines at which the module's top level gives `name` a value."""
     lines = []
-    for statement in getattr(source.syntax(file), "body", ()):
+    for statement in getattr(syntax.of(file), "body", ()):
         if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             lines += [statement.lineno] * (statement.name == name)
         elif "__main__" not in ast.unparse(getattr(statement, "test", ast.Pass())):

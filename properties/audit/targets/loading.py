@@ -9,7 +9,6 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from types import FunctionType
 from typing import Any
 
 from langgraph.graph import StateGraph
@@ -97,17 +96,17 @@ def prepared(
         if options.server and options.served:
             server = replace(options.server, refused=refused_parts(loaded.target))
             options = replace(options, server=server)
-        scopes = scopes_of(Shape(graph))
+        scopes = scopes_of(root := Shape(graph))
         sources = [each["__file__"] for each in scopes if each.get("__file__")]
-        if not (host or _holds_own_code(Shape(graph))):
+        if not (host or any(map(source.is_own_function, coverage.functions_of(root)))):
             source.count_as_own(sources)
         secrets.add_code([loaded.namespace, *scopes])
-        secrets.add_public([name, *Shape(graph).paths()])
+        secrets.add_public([name, *root.paths()])
         functions.replace(scopes)
         on_unknown(functions.unknown(), options)
         simulator.setup = None if options.setup is None else setup.of(options.setup)
-        simulator.instrumenter.cover(coverage.functions_of(Shape(graph)))
-        simulator.memory.follow(coverage.objects_of(Shape(graph)))
+        simulator.instrumenter.cover(coverage.functions_of(root))
+        simulator.memory.follow(coverage.objects_of(root))
         with Tracer(graph) as tracer, _little_collecting(run.process):
             offered = offering.as_lists(options.values, options.seed)
             inputs = each_input(tracer.root, options.inputs)
@@ -195,20 +194,10 @@ def _compiled(name: str, graph: Any, options: Options) -> Any:
     )
 
 
-def _holds_own_code(root: Shape) -> bool:
-    functions = coverage.functions_of(root)
-    return any(source.is_own(function.__code__.co_filename) for function in functions)
-
-
-def _functions(root: Shape) -> list[FunctionType]:
-    """The user's functions behind the graph's nodes and routers."""
-    runnables = [runnable for _, shape in root.walk() for runnable in shape.runnables]
-    return [function for runnable in runnables for function, _ in source.user_functions(runnable)]
-
-
 def scopes_of(root: Shape) -> list[dict[str, Any]]:
     """Where the graph's own functions look names up."""
-    functions = _functions(root)
+    runnables = [runnable for _, shape in root.walk() for runnable in shape.runnables]
+    functions = [function for each in runnables for function, _ in source.user_functions(each)]
     modules = {id(function.__globals__): function.__globals__ for function in functions}
     return [*modules.values(), *map(source.enclosed, functions)]
 

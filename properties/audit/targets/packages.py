@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from pathlib import Path
 
-from properties.audit import source
+from properties.audit import syntax
 
 
 def root_of(file: Path) -> Path:
@@ -36,7 +36,7 @@ def _folders_reached(first: Path) -> Iterator[Path]:
     yield from _folders_named(first)
     files = [first]
     for file in files:
-        for node in getattr(source.syntax(str(file)), "body", ()):
+        for node in getattr(syntax.of(str(file)), "body", ()):
             if isinstance(node, ast.ImportFrom) and 0 < node.level < len(file.parents):
                 yield (folder := file.parents[node.level - 1])
                 module = folder.joinpath(*(node.module or "").split("."))
@@ -48,7 +48,7 @@ def _folders_reached(first: Path) -> Iterator[Path]:
 def _folders_named(file: Path) -> Iterator[Path]:
     """As `graph/graph.py` names its folder in `import graph.nodes`, which it would itself hide."""
     names = []
-    for node in getattr(source.syntax(str(file)), "body", ()):
+    for node in getattr(syntax.of(str(file)), "body", ()):
         if isinstance(node, ast.Import):
             names += [each.name for each in node.names]
         elif isinstance(node, ast.ImportFrom) and not node.level:

@@ -9,9 +9,7 @@ from properties.audit.core.budget import Budget
 from properties.audit.core.law import Seen
 from properties.audit.core.results import AuditResult, Finding, Skip
 from properties.audit.core.runner import Runner
-from properties.audit.laws import LAWS
-from properties.audit.stand_ins.functions import refuse_unknown
-from properties.audit.targets.harness import examined, require_laws
+from properties.audit.targets.harness import examined, require_known
 from properties.audit.upgrade import successor
 from properties.audit.upgrade.deploy import RESUMES, Deploy, told_place
 from properties.audit.upgrade.real_threads import RealThreads
@@ -60,12 +58,8 @@ def _served(runner: Runner, seen: Seen) -> AbstractContextManager[Version]:
 
 def _deploy(name: str, runner: Runner, seen: Seen, other: Successor, unknown: list[str]) -> Deploy:
     options, old = runner.options, Version(runner, seen.space)
-    if not options.rules:  # the settings may name one of those
-        require_laws(options.ignore, [law.id for law in LAWS])
     try:
-        also_unknown = other.answer()
-        # A function may be new, or gone.
-        refuse_unknown([each for each in unknown if each in also_unknown], options)
+        require_known(other, unknown, options)
         deploy = Deploy(old, other, other.call("described"))
         other.call("succeed", deploy.change.input_keys)
     except Gone as gone:

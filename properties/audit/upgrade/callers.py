@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from properties.audit.core.case import is_input
+from properties.audit.core.case import context_beside, is_input
 from properties.audit.generate.annotations import unwrap
 from properties.audit.generate.from_type import CannotGenerate, holds_messages
 from properties.audit.generate.input_space import InputSpace
@@ -29,7 +29,7 @@ def adapted(
             given = {renamed.get(key, key): value for key, value in decisions[site].items()}
             decisions[site] = _taken(given, usual["input"], graph, space)
         if usual["context"]:
-            context = site.removesuffix("input") + "context"
+            context = context_beside(site)
             decisions[context] = usual["context"] | (decisions.get(context) or {})
     return {**case, "decisions": decisions}
 

@@ -11,7 +11,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.graph import START
 from pydantic import BaseModel, ValidationError
 
-from properties.audit import source
+from properties.audit import syntax
 from properties.audit.core.events import Effect, ModelCall, ToolCall
 from properties.audit.core.history import History
 from properties.audit.generate.json_form import to_json
@@ -186,7 +186,7 @@ def _crash(history: History) -> Crash | None:
         keys=tuple(map(str, keys)),
         who=history.crashed.title if history.crashed else "the run",
         location=history.location,
-        anchor=source.anchor(history.location) if history.location else (),
+        anchor=syntax.anchor(history.location) if history.location else (),
     )
 
 

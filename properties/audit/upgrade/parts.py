@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.generate.input_space import InputSpace
 from properties.audit.laws import places
-from properties.audit.laws.wording import listed
+from properties.audit.laws.wording import first_of
 from properties.compat.langgraph import edges
 from properties.compat.langgraph.shape import Shape
 
@@ -60,7 +60,7 @@ class Parts:
 
     def place(self, *lines: str | None) -> str:
         """The first of those lines that is the user's own."""
-        own = (line for line in lines if line and source.is_own(source.file_at(line)))
+        own = (line for line in lines if line and source.is_own_line(line))
         return next(own, self.home)
 
 
@@ -123,7 +123,7 @@ class Change:
 def _uses(shape: Shape, node: str, key: str, space: InputSpace, prefix: str) -> bool:
     facts = space.code.facts_of[prefix + node]
     is_read = key in facts.looked_up or key in facts.attributes
-    return is_read or key in facts.returned or source.names(shape.nodes[node], key)
+    return is_read or key in facts.returned or syntax.names(shape.nodes[node], key)
 
 
 def _type_name(annotation: Any) -> str:
@@ -142,5 +142,4 @@ def _within(path: str) -> str:
 def _counted(words: str, paths: dict[str, Any]) -> list[str]:
     """A subgraph's own nodes come and go with it."""
     names = [path for path in paths if _within(path) not in paths]
-    more = f", and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
-    return [f"{words}{'s' * bool(names[1:])} {listed(names[:_MOST_NAMED])}{more}"] if names else []
+    return [f"{words}{'s' * bool(names[1:])} {first_of(names, _MOST_NAMED)}"] if names else []

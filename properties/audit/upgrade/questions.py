@@ -9,6 +9,8 @@ from typing import Any
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
+from properties.audit.core.events import Answer
+from properties.audit.core.history import History
 from properties.audit.generate import menus
 from properties.audit.generate.json_form import to_json
 from properties.audit.stand_ins.rewriting import copied, rewritten
@@ -28,6 +30,15 @@ class Exchange:
     question: Any
     answer: Any = None
     is_answered: bool = True
+
+
+def exchanges_in(turn: History) -> tuple[Exchange, ...]:
+    """Its pauses with their answers. What is typed at the terminal is none."""
+    return tuple(
+        Exchange(said.node, said.site, *to_json([said.question, said.value], whole=True))
+        for said in turn.of(Answer)
+        if said.site
+    )
 
 
 def overheard(listen: Callable[[Call, Exchange], None]) -> AbstractContextManager[None]:

@@ -17,7 +17,7 @@ from properties.audit.core.case import INPUT, Case
 from properties.audit.core.law import Unchecked, Violation
 from properties.audit.core.results import Finding, RealThread
 from properties.audit.generate.json_form import input_from_json, to_json
-from properties.audit.laws.wording import listed
+from properties.audit.laws.wording import first_of
 from properties.audit.search.findings import Evidence, Findings
 from properties.audit.stand_ins.people import answer_for
 from properties.audit.stored.copies import ThreadCopy
@@ -68,8 +68,7 @@ class RealThreads:
         """They have no case and show no value. Each names the threads that have those."""
         for evidence in self._found.causes():
             finding, ids = self._found.finding(evidence, None), self._threads_of[evidence.id]
-            more = f", and {len(ids) - _MOST_NAMED} more" if ids[_MOST_NAMED:] else ""
-            named = f"Stored thread{'s' if ids[1:] else ''}: {listed(ids[:_MOST_NAMED])}{more}."
+            named = f"Stored thread{'s' if ids[1:] else ''}: {first_of(ids, _MOST_NAMED)}."
             yield replace(finding, message=f"{finding.message} {named}")
 
     def _verdict(self, thread: StoredThread, usual: Case) -> tuple[tuple[str, ...], Verdict]:

@@ -14,7 +14,7 @@ from properties.audit.core.runner import Runner
 from properties.audit.core.sequels import followed_by
 from properties.audit.generate.json_form import to_json
 from properties.audit.upgrade.outcome import Outcome, plain
-from properties.audit.upgrade.questions import Exchange
+from properties.audit.upgrade.questions import Exchange, exchanges_in
 from properties.compat.langgraph.stored_threads import StoredThread, as_callers_resume
 from properties.compat.langgraph.trace import Trace
 
@@ -132,14 +132,7 @@ def _at_end(history: History, saver: Any, thread_id: str) -> Left:
 
 def _of_thread(history: History, case: Case) -> dict[str, Any]:
     """Answers go by their questions and not by their sites, since questions may move."""
-    answers = tuple(
-        tuple(
-            Exchange(each.node, "", *(to_json(v, whole=True) for v in (each.question, each.value)))
-            for each in turn.of(Answer)
-            if each.site
-        )
-        for turn in history.turns
-    )
+    answers = tuple(map(exchanges_in, history.turns))
     case = case.without(*filter(is_answer, case.decisions))
     document = cases.to_json(case, history.graph)
     return {"case": document, "turn": len(case.turns) - 1, "answers": answers}

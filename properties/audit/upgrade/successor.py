@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
-from properties.audit import masking, source
+from properties.audit import masking
 from properties.audit.core.law import Seen
 from properties.audit.core.runner import Runner
 from properties.errors import UsageError
@@ -127,5 +127,5 @@ def _answer(version: Any, method: str, arguments: tuple[Any, ...]) -> Any:
     answers = []
     guard = version.runner.guard
     if hang := guard.run(lambda: answers.append(getattr(version, method)(*arguments))):
-        return Gone(f"{hang.what}, at {source.innermost(hang.stack) or version.runner.home}")
+        return Gone(version.runner.told(hang))
     return answers[0]

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import operator
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, is_dataclass
 from functools import cached_property, wraps
 from typing import Any
@@ -55,7 +55,8 @@ class Shape:
         self.state_schema = builder.state_schema if modern else builder.schema
         self.input_schema = builder.input_schema if modern else builder.input
         self.context_schema = getattr(builder, "context_schema", None)
-        self.config_schema = None if self.context_schema else vars(builder).get("config_schema")
+        # Old versions declare what goes in `configurable` in place of a context.
+        self.settings_schema = self.context_schema or vars(builder).get("config_schema")
         self.nodes: dict[str, Any] = {name: spec.runnable for name, spec in builder.nodes.items()}
         self.routers = [
             Router(source, name, branch.path, branch.ends, getattr(branch, "input_schema", None))
@@ -239,6 +240,20 @@ def with_key(state: Any, key: str, value: Any) -> Any:
     assign: Any = operator.setitem if isinstance(state, dict) else object.__setattr__
     assign(state, key, value)
     return state
+
+
+def with_parts(
+    value: Any, change: Callable[[str, Any], Any], name: str = "", depth: int = 6
+) -> Any:
+    """A copy of a state in which `change` has had each plain part, with that part's key."""
+    if type(value) is list and depth:
+        return [with_parts(item, change, name, depth - 1) for item in value]
+    if (parts := fields(value)) is None:
+        return change(name, value)
+    for key, part in parts.items() if depth else ():
+        if (changed := with_parts(part, change, str(key), depth - 1)) is not part:
+            value = with_key(value, key, changed)
+    return value
 
 
 def sent_values(returned: Any) -> list[Any]:

@@ -189,6 +189,10 @@ class Trace:
     def steps(self) -> Iterator[tuple[Visit, Superstep]]:
         return ((visit, step) for visit in self.visits for step in visit.steps)
 
+    def node_calls(self, path: str | None = None) -> list[Call]:
+        """The calls of all nodes, or of the one at that path, without those of routers."""
+        return [call for call in self.calls if not call.router and (not path or call.path == path)]
+
     def call_for(self, task: Task) -> Call | None:
         """The call that produced a task's writes. The input has none."""
         calls = (call for call in reversed(self.calls) if not call.router)

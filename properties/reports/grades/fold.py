@@ -5,9 +5,9 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Any
 
-from properties.difference import shared_start
 from properties.language import tr_plural
 from properties.reports.views import show_value
+from properties.sequences import shared_start
 
 _WHOLE_LINES = 12
 _WHOLE_WIDTH = 200

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from langchain_core.messages import AIMessage, convert_to_messages
 from langgraph.graph import START
 
-from properties.audit import source
+from properties.audit import source, syntax
 from properties.audit.core import events
 from properties.audit.core.case import Case, input_of, turn_name
 from properties.audit.core.faults import SUFFIX
@@ -309,7 +309,7 @@ class Turn:
     def _probe(self):
         """It stands on the line where the latest call has raised, or else where that is defined."""
         call = self._call
-        location = source.raised_at(call.error) if call.error else source.defined_at(call.runnable)
+        location = source.raised_at(call.error) if call.error else syntax.defined_at(call.runnable)
         return Probe(source.file_at(location), source.number_at(location))
 
 
