@@ -73,6 +73,12 @@ def package_of(file: str) -> str:
     return next((inner for outer, inner in pairwise(Path(file).parts) if outer in _PACKAGES), "")
 
 
+def own_namespaces() -> list[dict[str, Any]]:
+    """Those of the user's modules that have been imported."""
+    spaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
+    return [space for space in spaces if is_own(space.get("__file__"))]
+
+
 def beside(file: str) -> list[str]:
     """The Python files in its folder, itself among them."""
     return sorted(map(str, Path(file).parent.glob("*.py")))

@@ -173,7 +173,7 @@ def test_a_long_text_is_stored_whole():
 
 def asking(options):
     def ask(state):
-        return {"typo": 1} if interrupt({"options": options}) == "later" else None
+        return {"now": None, "later": {"typo": 1}}.get(interrupt({"options": options}))
 
     return chain(Flag, ask)
 

@@ -5,7 +5,6 @@ import contextlib
 import copy
 import hashlib
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -80,9 +79,8 @@ def _files(runner: Runner) -> list[str]:
     """A worker has loaded only the graph, so it also shows the modules that hold only data."""
     files = {statement.file for statement in runner.instrumenter.statements()}
     if runner.simulator.run.process.own_folders:
-        spaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
-        names = [space.get("__file__") or "" for space in spaces]
-        files.update(name for name in names if name.endswith(".py") and source.is_own(name))
+        names = (space["__file__"] for space in source.own_namespaces())
+        files.update(name for name in names if name.endswith(".py"))
     return sorted(files)
 
 

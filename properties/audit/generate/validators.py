@@ -6,15 +6,16 @@ A model bound to tools keeps only their JSON Schemas, so the class is looked up 
 import copy
 import functools
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from properties.audit.source import own_namespaces
 from properties.classes import subclasses
 from properties.compat.langchain.chat_models import NamedSchema
 
+_DERIVED_BY = ("langchain", "pydantic")
 _SDKS = ("openai.", "anthropic.", "langsmith.")
 
 
@@ -41,9 +42,10 @@ def complaints(form: NamedSchema, value: Any) -> list[tuple[Sequence[object], st
 @functools.lru_cache(maxsize=512)
 def is_a_class(name: str) -> bool:
     """Whether the tool of that name is a class of the user's. LangChain makes one for any tool."""
-    named = (cls for cls in subclasses(object) if cls.__name__ == name)
-    packages = {str(cls.__module__).partition(".")[0] for cls in named} - sys.stdlib_module_names
-    return any(not package.startswith(("langchain", "pydantic")) for package in packages)
+    models = (cls for cls in subclasses(BaseModel) if cls.__name__ == name)
+    if any(not cls.__module__.startswith(_DERIVED_BY) for cls in models):
+        return True
+    return any(isinstance(space.get(name), type) for space in own_namespaces())
 
 
 def forget_classes() -> None:
@@ -82,7 +84,7 @@ def _class_for(name: str, outline: str) -> type[BaseModel] | None:
         elif fields == wanted.keys() and _fits(cls, wanted):
             alike.append(cls)
     # LangChain derives classes of the tool's name from `args_schema`, without its validators.
-    own = [cls for cls in named if not cls.__module__.startswith(("langchain", "pydantic"))]
+    own = [cls for cls in named if not cls.__module__.startswith(_DERIVED_BY)]
     checked = [cls for cls in alike if _has_validators(cls)]
     return next(reversed(own or checked or named), None)
 

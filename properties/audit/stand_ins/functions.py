@@ -137,7 +137,7 @@ def _replaced(
             owner, _, attribute = name.rpartition(".")
             if holder := _look_up(owner, scopes) or sys.modules.get(owner):
                 patches.enter_context(mock.patch.object(holder, attribute, stand_in))
-            for scope in [*scopes, *_user_modules()]:
+            for scope in [*scopes, *source.own_namespaces()]:
                 for alias in [key for key, value in scope.items() if value is target]:
                     patches.callback(scope.__setitem__, alias, target)
                     scope[alias] = stand_in
@@ -157,12 +157,6 @@ def _for_instance(target: Any, hook: Callable[..., Any]) -> Callable[..., Any]:
         return real(instance, *args, **kwargs)
 
     return method
-
-
-def _user_modules() -> list[dict[str, Any]]:
-    spaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
-    files = ((space, space.get("__file__")) for space in spaces)
-    return [space for space, file in files if source.is_own(file)]
 
 
 def _tool_names() -> set[str]:

@@ -72,6 +72,7 @@ def prepared(
     """`on_unknown` gets the names in the options that no function or tool has."""
     with (
         _ONE_AT_A_TIME,
+        _seldom_collecting(),
         warnings.catch_warnings(action="ignore"),
         masking.watching() as secrets,
         simulating(options := with_secrets(options), host) as simulator,
@@ -107,7 +108,7 @@ def prepared(
         simulator.setup = None if options.setup is None else setup.of(options.setup)
         simulator.instrumenter.cover(coverage.functions_of(root))
         simulator.memory.follow(coverage.objects_of(root))
-        with Tracer(graph) as tracer, _little_collecting(run.process):
+        with Tracer(graph) as tracer, _imports_frozen(run.process):
             offered = offering.as_lists(options.values, options.seed)
             inputs = each_input(tracer.root, options.inputs)
             options = replace(options, inputs=inputs, values=offered)
@@ -126,19 +127,19 @@ def prepared(
 
 
 @contextlib.contextmanager
-def _little_collecting(process: Process) -> Iterator[None]:
-    """Or the garbage collector would go through the imports and the histories again and again.
-
-    What a calling program has frozen itself has to stay frozen, so nothing is added to that.
-    """
-    may_freeze = process.is_owned or not is_frozen()
+def _seldom_collecting() -> Iterator[None]:
+    """Or the garbage collector would go through the imports and the histories again and again."""
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_TO_COLLECT)
     try:
-        with frozen_heap() if may_freeze else contextlib.nullcontext():
-            yield
+        yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+def _imports_frozen(process: Process) -> contextlib.AbstractContextManager[None]:
+    """What a calling program has frozen itself has to stay frozen, so nothing is added to that."""
+    return frozen_heap() if process.is_owned or not is_frozen() else contextlib.nullcontext()
 
 
 @contextlib.contextmanager
