@@ -1,6 +1,7 @@
 """The search's second phase: threads of several turns, and runs that follow another's."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 
 from properties.audit.core.case import Case
@@ -28,6 +29,7 @@ _RUNS_OF_MANY_TURNS = 5
 _CALLS_FOR_MANY_TURNS = 1_500
 _EXAMPLES_FOR_A_REPEAT = 4
 _EXAMPLES_FOR_A_SEQUEL = 8
+_REPEATS_OF_A_PATH = 3
 _MANY_RUNS = 5
 _DEEPEST = 6
 _USUAL_SIZE = Size(turns=3, letters=0)
@@ -138,7 +140,13 @@ class LaterTurns:
 
     def _after_other_runs(self, pool: list[History]) -> Iterator[Case]:
         """Code that remembers a run may treat the next one differently, be it the same or not."""
-        pool = pool[::-1][: max(2, self._examples // _EXAMPLES_FOR_A_REPEAT)][::-1]
+        of_path, varied = Counter[object](), []
+        for history in reversed(pool):
+            outcomes = frozenset((test.probe, test.outcome) for test in history.conditions)
+            of_path[history.statements, outcomes] += 1
+            if of_path[history.statements, outcomes] <= _REPEATS_OF_A_PATH:
+                varied.append(history)
+        pool = varied[: max(2, self._examples // _EXAMPLES_FOR_A_REPEAT)][::-1]
         for place, history in enumerate(pool):
             yield history.case.after([history.case])
             if place:
