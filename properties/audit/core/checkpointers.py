@@ -1,7 +1,6 @@
 """Whether the source gives a checkpointer to a graph that was compiled without one."""
 
 import ast
-import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,9 +11,11 @@ def is_supplied_later(compiled: str) -> bool:
     """A server's file may import the builder to compile it anew, or the graph to set one on it."""
     if not compiled:
         return False
-    home, words = source.file_at(compiled), set(re.findall(r"\w+", source.line_at(compiled)))
+    home, line = source.file_at(compiled), source.number_at(compiled)
+    nodes = (node for node in ast.walk(syntax.of(home)) if getattr(node, "lineno", 0) == line)
+    names = {getattr(node, "id", None) or getattr(node, "name", None) for node in nodes}
     return syntax.assigns(home, "checkpointer") or any(
-        words & _supplied(syntax.of(file), Path(home).stem) for file in source.beside(home)
+        names & _supplied(syntax.of(file), Path(home).stem) for file in source.beside(home)
     )
 
 
