@@ -116,3 +116,12 @@ def test_an_answer_that_changes_nothing_only_when_the_amount_is_zero():
         return {"said": str(state["amount"] if answer == "refund" else 0)}
 
     assert broken(audited(ask, lambda state: {"paid": True})) == []
+
+
+def test_two_pauses_of_a_node_have_a_list_each():
+    def ask(state):
+        is_urgent = interrupt({"speed": ["slow", "fast"]}) == "fast"
+        return {"paid": is_urgent, "said": ENDINGS[interrupt({"kind": ["csv", "excel"]})]}
+
+    result = audited(ask, pay)
+    assert result.passed() and result.finished == result.examples

@@ -39,25 +39,26 @@ class Menu(NamedTuple):
 
 @dataclass(eq=False)
 class Menus:
-    """What the runs have shown of each node that pauses, by the node's path.
+    """What the runs have shown of each pause, which goes by its node and its payload's keys.
 
     `is_written` says whether a text stands in the user's source.
     """
 
     is_written: Callable[[str], bool]
-    _lists: dict[str, Path] = field(default_factory=dict)
-    _words: dict[str, dict[Any, None]] = field(default_factory=dict)
+    _lists: dict[object, Path] = field(default_factory=dict)
+    _words: dict[object, dict[Any, None]] = field(default_factory=dict)
 
     def of(self, node: str, payload: Any, state: Any) -> Menu:
         if not (lists := lists_in(payload)):
             return Menu([])
-        if _IN_WORDS in lists and self._lists.get(node, _IN_WORDS) == _IN_WORDS:
+        pause = _pause_of(node, payload)
+        if _IN_WORDS in lists and self._lists.get(pause, _IN_WORDS) == _IN_WORDS:
             return Menu(lists[_IN_WORDS], is_choice=True, is_closed=True)
         listed = {path: entries for path, entries in lists.items() if path[-1] is not _KEYS}
         held = set(scalars_in(to_json(state, whole=True)))
         labels = [path for path, entries in listed.items() if self._are_labels(entries, held)]
-        words = list(self._words.get(node, ()))
-        if (path := self._lists.get(node)) in labels:
+        words = list(self._words.get(pause, ()))
+        if (path := self._lists.get(pause)) in labels:
             return Menu(lists[path], is_choice=True, is_closed=True, is_proven=True)
         if path in lists:
             return Menu(_joined([lists[path], words]), is_choice=True)
@@ -71,18 +72,18 @@ class Menus:
 
     def learn(self, answer: Answer, conditions: Iterable[Condition]) -> bool:
         """Note what the code compared an answer with. Returns whether that was new."""
-        lists, node = lists_in(answer.question), answer.node
-        if not (lists and answer.guessed and answer.site):
+        if not (answer.guessed and answer.site and (lists := lists_in(answer.question))):
             return False
-        words = self._words.setdefault(node, {})
-        before = len(words), node in self._lists
+        pause = _pause_of(answer.node, answer.question)
+        words = self._words.setdefault(pause, {})
+        before = len(words), pause in self._lists
         for sought in _compared_with(answer, conditions):
             if isinstance(sought, bool) or (isinstance(sought, str) and self.is_written(sought)):
                 words[sought] = None
             for path, entries in lists.items():
                 if any(_is_like(entry, sought) for entry in entries):
-                    self._lists.setdefault(node, path)
-        return (len(words), node in self._lists) != before
+                    self._lists.setdefault(pause, path)
+        return (len(words), pause in self._lists) != before
 
     def _are_labels(self, entries: list[Any], held: set[Any]) -> bool:
         texts = list(filter(_is_label, entries))
@@ -116,13 +117,17 @@ def counterparts(answer: Any, old: Any, new: Any) -> tuple[list[Any], list[Any]]
 
 def is_unlisted(answer: Answer) -> bool:
     """Whether the audit guessed it, though the pause may have listed the answers that it takes."""
-    lists = lists_in(answer.question).values()
-    return answer.guessed and bool(lists) and all(answer.value not in entries for entries in lists)
+    lists = lists_in(answer.question) if answer.guessed else {}
+    return bool(lists) and all(answer.value not in entries for entries in lists.values())
 
 
 def wording(payload: Any) -> str:
     parts = payload.values() if isinstance(payload, Mapping) else [payload]
     return " ".join(part for part in parts if isinstance(part, str))
+
+
+def _pause_of(node: str, payload: Any) -> object:
+    return node, *(fields(payload) or ())
 
 
 def _series(value: Any, path: Path) -> Iterator[tuple[Path, list[Any]]]:

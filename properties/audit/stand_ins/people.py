@@ -72,7 +72,7 @@ def answer(run: Run, call: Call, pause: Any) -> Any:
     again = sum(each.node == call.path for each in earlier)
     is_review = bool(review_forms.answer(pause.value, 0, tools, schema))
     words = run.learnt.vocabulary.words_of(call.path)
-    menu = run.learnt.menus.of(call.path, pause.value, call.given)
+    menu = menus.Menu([]) if is_review else run.learnt.menus.of(call.path, pause.value, call.given)
     guessed = not (given or schema or is_review or menu.is_proven)
     is_choice = bool(schema or is_review or menu.is_choice)
 
