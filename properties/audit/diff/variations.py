@@ -1,4 +1,4 @@
-"""A diff's last phase: each changed condition goes every way, on each path that comes to it.
+"""A diff's last phase: each condition at a change goes every way, on each path that comes to it.
 
 The search is content once a condition has gone some way in any run. But what it decided may not
 matter in that run, as when a later check refuses the order whose price it has set.
@@ -26,7 +26,7 @@ _EXAMPLES_FOR_A_RUN = 2
 
 
 class OtherWay(NamedTuple):
-    """What would take a condition on the `line` of that index to another `goal`."""
+    """What would take a condition on or around the `line` of that index to another `goal`."""
 
     line: int
     goal: str

@@ -175,10 +175,12 @@ class Version:
         return self._behaviour(self.runner.attempt(latest.case, repeat=repeat, limit=latest.limit))
 
     def other_ways(self, aims: set[int]) -> list[OtherWay]:
-        """How each condition that the latest run met on these lines could go otherwise."""
+        """How each condition of the latest run could go otherwise, on or around these lines."""
         found: dict[wishes.Goal, OtherWay] = {}
+        aim_of = self._guards_of(aims) | {line: line for line in aims}
         for condition in self.latest.conditions:
-            for line in aims.intersection(self._listing.indexes([condition.probe])):
+            lines = self._listing.indexes([condition.probe])
+            for line in (aim_of[line] for line in lines if line in aim_of):
                 for goal, wished in wishes.ways(condition):
                     # Only plain data can cross to the other process.
                     if wished and all(is_scalar(w.had) and is_scalar(w.wanted) for w in wished):
@@ -189,6 +191,18 @@ class Version:
         calls, ran = self.latest.calls_in_thread, self._listener.statements
         lines = {call: self._listing.indexes(ran.get(call, ())) for call in calls}
         return self._describer.steps(self.latest, lines)
+
+    def _guards_of(self, aims: set[int]) -> dict[int, int]:
+        """The line of each `if` or `match` that has one of these lines within it, with that one."""
+        guards = {}
+        for statement in self.runner.instrumenter.statements():
+            for line in aims.intersection(self._listing.indexes([statement])):
+                inner = statement
+                while outer := inner.before:
+                    if inner.gate in ("true", "false", "case"):
+                        guards.update(dict.fromkeys(self._listing.indexes([outer]), line))
+                    inner = outer
+        return guards
 
     def _behaviour(self, history: History) -> Behaviour:
         return self._describer.behaviour(history, self.runner.files[history.trace])

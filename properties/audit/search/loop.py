@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -54,7 +54,7 @@ class Phase(Protocol):
 
 
 class Search:
-    """`on_progress` gets a few words after each run."""
+    """`on_progress` gets a few words after each run. `last_phases` come after its own."""
 
     def __init__(
         self,
@@ -63,6 +63,7 @@ class Search:
         budget: Budget,
         on_progress: Callable[[str], None],
         cache: CorpusCache,
+        last_phases: Sequence[Phase] = (),
     ) -> None:
         self._runner, self._seen, self._space = runner, seen, seen.space
         self._budget, self._on_progress, self._cache = budget, on_progress, cache
@@ -76,6 +77,7 @@ class Search:
         self._stored = StoredThreads(runner, seen.space)
         tools = WithinTools(runner, seen.space, self._corpus, budget)
         self._phases: list[Phase] = [self._stored, self._first, tools, self._later, self._faults]
+        self._phases += last_phases
         self._news = ""
         self._has_run_all = False
         self._seconds = defaultdict[str, float](float)

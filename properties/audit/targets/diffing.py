@@ -59,7 +59,9 @@ def diff_target(
         comparer = _comparer(name, other, version, unknown, accepted)
         seen.laws = comparer.laws
         cases = GivenCases(comparer.cases_of_old(budget))
-        result, hang = examined(name, version.runner, seen, replaying, budget, on_progress, cases)
+        result, hang = examined(
+            name, version.runner, seen, replaying, budget, on_progress, cases, [comparer.variations]
+        )
         findings = [
             replace(accepted.stamped(f, comparer.changes), key=None, reproduce=options.reproduce)
             for f in result.findings

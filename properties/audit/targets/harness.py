@@ -15,7 +15,7 @@ from properties.audit.laws import LAWS
 from properties.audit.masking.cases import explained, replayable
 from properties.audit.rules.laws import RuleBook
 from properties.audit.search.cache import CorpusCache
-from properties.audit.search.loop import Search
+from properties.audit.search.loop import Phase, Search
 from properties.audit.search.replay import Replay
 from properties.audit.stand_ins.functions import refuse_unknown
 from properties.audit.targets.installing import Host
@@ -55,6 +55,7 @@ def examined(
     budget: Budget,
     on_progress: Callable[[str], None],
     cache: CorpusCache | None = None,
+    last_phases: Sequence[Phase] = (),
 ) -> tuple[AuditResult, Hang | None]:
     """Put a graph to `seen.laws`, on the cases of `replaying` or else on known and new ones."""
     guard, known = runner.guard, runner.options.known
@@ -63,7 +64,8 @@ def examined(
         hang = _of_the_graph(guard.run(replay.work, budget.is_spent))
         return explained(replay.result(name, hang), replaying), hang
     replay = Replay(runner, seen, replayable(known))
-    search = Search(runner, seen, budget, on_progress, cache or CorpusCache(name, runner.options))
+    cache = cache or CorpusCache(name, runner.options)
+    search = Search(runner, seen, budget, on_progress, cache, last_phases)
 
     def work() -> None:
         replay.work()

@@ -592,3 +592,37 @@ def test_calls_that_now_go_out_together_are_no_retries(diff):
     in_turn = '[await model.ainvoke(question) for question in ("Who?", "Why?", "When?")]'
 
     assert not any("tries" in each.message for each in diff(source, {in_turn: together}).findings)
+
+
+PRICED_BEFORE_THE_CHECKS = """
+    STOCK, COUPONS = {"kettle": 3, "lamp": 0}, {"SPRING-77": 10}
+
+    class Order(TypedDict):
+        sku: str
+        count: int
+        coupon: str
+
+    class State(Order):
+        price: int
+        result: str
+
+    def price(state):
+        total = 100 * state["count"]
+        if state["count"] >= 47:
+            total -= 5
+        return {"price": total}
+
+    def check(state):
+        if not STOCK.get(state["sku"]) or state["coupon"] not in COUPONS:
+            return {"price": 0, "result": "refused"}
+        return {"result": "charged"}
+
+    graph = row(State, price, check)
+"""
+
+
+@pytest.mark.parametrize("edit", [{">= 47": "> 47"}, {"-= 5": "-= 6"}])
+def test_a_change_is_found_though_a_later_check_hides_it_on_most_paths(diff, edit):
+    result = diff(PRICED_BEFORE_THE_CHECKS, edit, examples=40)
+    [finding] = result.failures()
+    assert finding.law == "same-outcome" and finding.input["coupon"] == "SPRING-77"
