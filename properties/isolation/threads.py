@@ -39,11 +39,6 @@ def of_family(pid: int, without: Collection[int] = ()) -> dict[int, Thread]:
     return found
 
 
-def names() -> list[str]:
-    """Those of this process's threads, whichever language started them."""
-    return [os.fsdecode(_read(f"{each}/comm")) for each in (PROC / "self/task").iterdir()]
-
-
 def _read(path: str) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (speed)
