@@ -255,11 +255,14 @@ class State(TypedDict, total=False):
     sku: str
     total: int
 
+def begin(state):
+    return {"total": 0}
+
 def ask(state):
     interrupt("Go on?")
     return {"total": sum(PARTS.values()) * 2 if PARTS else 0}
 
-graph = StateGraph(State).add_node(ask).add_edge(START, "ask")
+graph = StateGraph(State).add_sequence([begin, ask]).add_edge(START, "begin")
 """
 STOCKED = "from stock import PARTS\n\ndef stocked():\n    PARTS['bolt'] = 4\n"
 
@@ -273,8 +276,7 @@ STOCKED = "from stock import PARTS\n\ndef stocked():\n    PARTS['bolt'] = 4\n"
             {
                 "* 2": '* state["rate"]',
                 "    total: int": "    total: int\n    rate: int",
-                '.add_edge(START, "ask")': '.add_node("rated", lambda _: {"rate": 2})'
-                '.add_edge(START, "rated").add_edge("rated", "ask")',
+                '{"total": 0}': '{"total": 0, "rate": 2}',
             },
             "upgrade-resumes",
         ),
