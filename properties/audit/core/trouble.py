@@ -131,10 +131,8 @@ def _is_the_engines(error: Exception) -> bool:
     if isinstance(error, RecursionError | MemoryError) or not (entries := source.entries(error)):
         return False
     last = entries[-1]
-    return _module(last).startswith(_ENGINE) and source.instruction_at(last) not in (
-        _RAISE,
-        _FORWARD,
-    )
+    is_intended = source.instruction_at(last) in (_RAISE, _FORWARD)
+    return _module(last).startswith(_ENGINE) and not is_intended
 
 
 def _module(entry: TracebackType) -> str:
