@@ -1,5 +1,8 @@
 """Which list of a pause has the answers is told by what the code does, and not by its key."""
 
+import datetime
+import re
+
 import pytest
 from langgraph.checkpoint.memory import MemorySaver
 from langgraph.types import Command, interrupt
@@ -125,3 +128,63 @@ def test_two_pauses_of_a_node_have_a_list_each():
 
     result = audited(ask, pay)
     assert result.passed() and result.finished == result.examples
+
+
+@pytest.mark.parametrize(
+    ("question", "word"),
+    [
+        ("Clear the folder (tmp/cache)? Type DELETE to go on", "DELETE"),
+        ("Answer 'go' to clear the folder (tmp/cache)", "go"),
+        ("Clear the folder (tmp/cache)? [y/n]", "y"),
+        ("Step (2/5): shall I pay?", "yes"),
+    ],
+)
+def test_brackets_may_hold_something_other_than_the_choices(question, word):
+    result = audited(lambda state: {"paid": interrupt(question) == word}, pay)
+    assert result.passed() and not result.coverage.missing
+
+
+@pytest.mark.parametrize(
+    "takes",
+    [
+        lambda text: float(text) > 0,
+        lambda text: datetime.datetime.strptime(text, "%d/%m/%Y"),
+        lambda text: re.fullmatch(r"[A-Z]{2}\d{3}", text),
+        lambda text: text.isdecimal(),
+    ],
+    ids=["number", "date", "pattern", "digits"],
+)
+@pytest.mark.parametrize("asks", [interrupt, lambda text: input(text)], ids=["pause", "typed"])
+def test_brackets_that_name_a_form_are_answered_in_that_form(asks, takes):
+    def ask(state):
+        while True:
+            try:
+                if takes(said := asks("What is it (unit/form)?")):
+                    return {"said": said}
+            except ValueError:
+                continue
+
+    result = audited(ask)
+    assert result.findings == () and result.finished == result.examples
+
+
+def test_a_pattern_that_takes_a_choice_leaves_the_choices():
+    def ask(state):
+        return {"paid": bool(re.match("y|n", interrupt("Pay? (yes/no)")))}
+
+    assert broken(audited(ask, pay)) == ["answer-matters"]
+
+
+def test_choices_in_brackets_that_the_code_never_looks_for():
+    def ask(state):
+        return {"paid": interrupt("Do you approve? (yes/no)") == "approve"}
+
+    assert broken(audited(ask, pay)) == ["answer-matters"]
+
+
+def test_a_choice_in_brackets_that_the_nodes_table_lacks_is_a_fault():
+    def ask(state):
+        return {"said": {"csv": ".csv", "excel": ".xlsx"}[interrupt("Format? (csv/xlsx)")]}
+
+    [finding] = audited(ask).failures()
+    assert finding.law == "completes" and "KeyError: 'xlsx'" in finding.message

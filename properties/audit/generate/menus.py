@@ -2,6 +2,7 @@
 
 No key's name says so. It is the list in which the code has been seen to find the answer. While the
 code compares the answer with nothing, it is a list of short labels that the code itself writes.
+Words in brackets, as in `(yes/no)`, are such labels until the code shows that it wants others.
 """
 
 import re
@@ -11,12 +12,13 @@ from typing import Any, NamedTuple
 
 from properties.audit.core.events import Answer
 from properties.audit.core.observations import Condition
+from properties.audit.generate import schema_scalars, text_tests
 from properties.audit.generate.json_form import scalars_in, to_json
 from properties.sameness import fields
 
 Path = tuple[object, ...]
 
-_IN_WORDS: Path = ("(a/b)",)
+_BRACKETS = object()
 _KEYS = object()
 _SLASHED = re.compile(r"[(\[]([\w-]+(?: ?[/|] ?[\w-]+)+)[)\]]")
 _COMPARISONS = ("==", "in", "has", "starts", "ends")
@@ -47,43 +49,64 @@ class Menus:
     is_written: Callable[[str], bool]
     _lists: dict[object, Path] = field(default_factory=dict)
     _words: dict[object, dict[Any, None]] = field(default_factory=dict)
+    _texts: dict[object, list[str]] = field(default_factory=dict)
 
     def of(self, node: str, payload: Any, state: Any) -> Menu:
         if not (lists := lists_in(payload)):
             return Menu([])
         pause = _pause_of(node, payload)
-        if _IN_WORDS in lists and self._lists.get(pause, _IN_WORDS) == _IN_WORDS:
-            return Menu(lists[_IN_WORDS], is_choice=True, is_closed=True)
-        listed = {path: entries for path, entries in lists.items() if path[-1] is not _KEYS}
         held = set(scalars_in(to_json(state, whole=True)))
-        labels = [path for path, entries in listed.items() if self._are_labels(entries, held)]
         words = list(self._words.get(pause, ()))
-        if (path := self._lists.get(pause)) in labels:
+        bracketed = [path for path in lists if path[0] is _BRACKETS]
+        listed = {
+            path: entries
+            for path, entries in lists.items()
+            if path[-1] is not _KEYS and path not in bracketed
+        }
+        labels = [path for path, entries in listed.items() if self._are_labels(entries, held)]
+        worded = [path for path in bracketed if _are_words(lists[path], held)]
+        if (path := self._lists.get(pause)) in [*labels, *worded]:
             return Menu(lists[path], is_choice=True, is_closed=True, is_proven=True)
         if path in lists:
             return Menu(_joined([lists[path], words]), is_choice=True)
+        if bracketed and (texts := self.texts_taken(node, payload)):
+            return Menu(_joined([texts, words, lists[bracketed[-1]][:1]]))
+        if _names_one_of(words, wording(payload)):
+            bracketed = worded = []
+        if worded:
+            return Menu(lists[worded[-1]], is_choice=True, is_closed=True)
         if words:
             return Menu([])
         # Any field of a labelled record may be what a person sends.
         records = {path[:-1] for path in labels}
         options = _joined(listed[path] for path in listed if path[:-1] in records)
         is_choice = len(records) == 1 and len(options) > 1
-        return Menu(options or _joined(listed.values()), is_choice)
+        others = [*listed.values(), *(lists[path] for path in bracketed)]
+        return Menu(options or _joined(others), is_choice)
+
+    def texts_taken(self, node: str, payload: Any) -> list[str]:
+        """Answers of the form that the code parses, or tests for."""
+        return self._texts.get(_pause_of(node, payload), [])
 
     def learn(self, answer: Answer, conditions: Iterable[Condition]) -> bool:
-        """Note what the code compared an answer with. Returns whether that was new."""
-        if not (answer.guessed and answer.site and (lists := lists_in(answer.question))):
+        """Note what the code tested an answer for. Returns whether that was new."""
+        lists = lists_in(answer.question) if answer.guessed else {}
+        is_typed = answer.guessed and not answer.site
+        if not (lists or is_typed):
             return False
         pause = _pause_of(answer.node, answer.question)
         words = self._words.setdefault(pause, {})
-        before = len(words), pause in self._lists
-        for sought in _compared_with(answer, conditions):
+        before = len(words), pause in self._lists, pause in self._texts
+        tests = [test for test in conditions if _comes_after(answer, test)]
+        for sought in _compared_with(answer, tests) if lists else ():
             if isinstance(sought, bool) or (isinstance(sought, str) and self.is_written(sought)):
                 words[sought] = None
             for path, entries in lists.items():
                 if any(_is_like(entry, sought) for entry in entries):
                     self._lists.setdefault(pause, path)
-        return (len(words), pause in self._lists) != before
+        if pause not in self._texts and (texts := _texts_wanted(answer, tests)):
+            self._texts[pause] = texts
+        return (len(words), pause in self._lists, pause in self._texts) != before
 
     def _are_labels(self, entries: list[Any], held: set[Any]) -> bool:
         texts = list(filter(_is_label, entries))
@@ -97,8 +120,10 @@ def lists_in(payload: Any) -> dict[Path, list[Any]]:
     That is a list, one field of a list of records, the keys of an inner dict, or `(yes/no)` in the
     question.
     """
-    slashed = _SLASHED.search(wording(payload))
-    found = {_IN_WORDS: re.findall(r"[\w-]+", slashed[1])} if slashed else {}
+    found: dict[Path, list[Any]] = {
+        (_BRACKETS, number): re.findall(r"[\w-]+", slashed)
+        for number, slashed in enumerate(_SLASHED.findall(wording(payload)))
+    }
     for path, values in _series(payload, ()):
         plain = [value for value in values if isinstance(value, str | int | float) and value != ""]
         if plain:
@@ -127,7 +152,9 @@ def wording(payload: Any) -> str:
 
 
 def _pause_of(node: str, payload: Any) -> object:
-    return node, *(fields(payload) or ())
+    """Two plain questions of one node differ in their brackets. A count there names no pause."""
+    brackets = [re.sub(r"\d", "", each) for each in _SLASHED.findall(wording(payload))]
+    return node, *(fields(payload) or ()), *brackets
 
 
 def _series(value: Any, path: Path) -> Iterator[tuple[Path, list[Any]]]:
@@ -145,10 +172,44 @@ def _series(value: Any, path: Path) -> Iterator[tuple[Path, list[Any]]]:
             yield from _series(part, (*path, name))
 
 
-def _compared_with(answer: Answer, conditions: Iterable[Condition]) -> Iterator[Any]:
-    for test in conditions:
-        is_later = test.call and answer.call and test.call.resumes > answer.call.resumes
-        if not (is_later and test.operator in _COMPARISONS):
+def _comes_after(answer: Answer, test: Condition) -> bool:
+    """A pause is answered on resuming. An answer with no site was typed, within its call."""
+    if not (test.call and answer.call):
+        return False
+    return test.call.resumes >= answer.call.resumes + bool(answer.site)
+
+
+def _texts_wanted(answer: Answer, tests: list[Condition]) -> list[str]:
+    """What passes the code's tests of the answer's form, if nothing in the question does."""
+    of_form = [
+        test
+        for test in tests
+        if test.operator in text_tests.OPERATORS and _bare(test.left.value) == _bare(answer.value)
+    ]
+    lists = lists_in(answer.question)
+    entries = _joined(lists[path] for path in lists if path[0] is _BRACKETS)
+    if entries and answer.value not in entries:
+        return []
+    if any(test.outcome or text_tests.may_pass(test, e) for test in of_form for e in entries):
+        return []
+    return [text for test in of_form if not test.outcome for text in text_tests.passing(test)]
+
+
+def _names_one_of(words: list[Any], question: str) -> bool:
+    """Whether it asks for one of the words: in quotes, or after its last brackets."""
+    rest = _SLASHED.split(question)[-1]
+    named = {*map(_bare, schema_scalars.quoted(question)), *re.findall(r"[\w-]+", _bare(rest))}
+    return any(_bare(word) in named for word in words)
+
+
+def _are_words(entries: list[str], held: set[Any]) -> bool:
+    """Brackets may also show a count, such as (2/5), or values of the state."""
+    return any(not entry.isdigit() and entry not in held for entry in entries)
+
+
+def _compared_with(answer: Answer, tests: list[Condition]) -> Iterator[Any]:
+    for test in tests:
+        if test.operator not in _COMPARISONS:
             continue
         for tested, other in ((test.left, test.right), (test.right, test.left)):
             if not tested.is_literal and _bare(tested.value) == _bare(answer.value):

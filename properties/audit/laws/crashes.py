@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from types import ModuleType
+from typing import Any
 
 from properties.audit import source, syntax
 from properties.audit.core import callers
@@ -182,15 +183,24 @@ def _lacks_own_key(history: History, error: BaseException, rerun: Rerun) -> bool
         return False
     if _is_in_case(history, key) or any(map(_has_guesses, history.turns)):
         return False
+    was_offered = any(said.is_choice and said.value == key for said in history.of(Answer))
+
+    def is_own(table: dict[Any, Any]) -> bool:
+        """The table for a pause's answers is often written within the node."""
+        if rerun.memory.has_dict(table):
+            return True
+        written = (own_data.has_text(rerun, k) and not _is_in_case(history, k) for k in table)
+        return was_offered and not history.unset_key and all(written)
+
     line = source.number_at(history.location)
     is_missed = any(
         (test.probe.line, test.operator, test.left.value) == (line, "in", key)
         and not (test.outcome or test.left.is_literal)
-        and rerun.memory.has_dict(test.right.value)
+        and is_own(test.right.value)
         for test in history.conditions
         if isinstance(test.right.value, dict) and test.right.value
     )
-    return is_missed and own_data.has_text(rerun, key)
+    return is_missed and (was_offered or own_data.has_text(rerun, key))
 
 
 def _lookup_of_a_blank(history: History, error: BaseException, rerun: Rerun) -> Condition | None:

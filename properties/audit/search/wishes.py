@@ -1,27 +1,19 @@
 """For a condition that a run met: each other way it could go, and what its operands would need."""
 
 import datetime
-import functools
 import itertools
-import re
-import string
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from hypothesis import strategies as st
-from hypothesis.errors import HypothesisException
-
 from properties.audit.core.observations import Condition, Operand, Probe
-from properties.audit.generate.type_scalars import matching
+from properties.audit.generate import text_tests
 from properties.audit.instrument.operands import OPAQUE, Table, is_number, is_scalar, plain
-from properties.compat.hypothesis import sample
 from properties.sameness import fields
 
 MOST_OPTIONS = 24
 
-_KINDS_OF_TEXT = {"isupper": "ABC DEF", "islower": "abc", "isalpha": "abc"}
 _MOST_KINDS = 12
 
 
@@ -93,7 +85,7 @@ def ways(condition: Condition) -> Iterator[Way]:
         case "matches" | "looks like" if outcome:
             yield opposite, _to_be(left, "" if left.value else "?")
         case "matches":
-            for text in _examples(right.value):
+            for text in text_tests.passing(condition):
                 yield opposite, _to_be(left, text)
                 yield opposite, [Wish(left.value, "contain", text, left.key)]
         case "is blocks" if not outcome:
@@ -101,11 +93,9 @@ def ways(condition: Condition) -> Iterator[Way]:
         case "is a":
             for other in right.value[:1]:
                 yield opposite, [Wish(left.value, "be answered", other)]
-        case "parses":
-            for text in right.value:
+        case "parses" | "looks like":
+            for text in text_tests.passing(condition):
                 yield opposite, _to_be(left, text)
-        case "looks like":
-            yield opposite, _to_be(left, _KINDS_OF_TEXT.get(right.value, "12"))
 
 
 def distance(condition: Condition) -> float | None:
@@ -238,20 +228,3 @@ def _most_varied(table: Table, keys: list[Any]) -> list[Any]:
             wanted.difference_update(cells)
             chosen.append(key)
     return list(dict.fromkeys([*chosen, *keys]))
-
-
-@functools.lru_cache(maxsize=512)
-def _examples(pattern: re.Pattern[str]) -> list[str]:
-    """A few short texts that match."""
-    alphabet = string.ascii_letters + string.digits + string.punctuation + " \n"
-    try:
-        is_ascii = pattern.pattern.isascii() and "\\u" not in pattern.pattern
-        texts = (
-            st.from_regex(pattern, fullmatch=True, alphabet=alphabet)
-            if is_ascii
-            else matching(pattern)
-        )
-        drawn = sorted((sample(texts, seed).value for seed in range(1, 4)), key=len)
-        return list(dict.fromkeys([sample(texts).value, drawn[0]]))
-    except (HypothesisException, NotImplementedError):
-        return []

@@ -50,7 +50,8 @@ def installed(run: Run) -> contextlib.AbstractContextManager[None]:
             raise BlockedForGood
         words = [word for word in run.learnt.vocabulary.words_of(call.path) if word.isalpha()]
         menu = run.learnt.menus.of(call.path, str(prompt), {})
-        offered = menu.options or ["yes", "", *_generic(str(prompt), words)]
+        taken = run.learnt.menus.texts_taken(call.path, str(prompt))
+        offered = menu.options or [*taken, "yes", "", *_generic(str(prompt), words)]
         texts = [each for each in given or offered if isinstance(each, str)] or ["yes"]
         asked = sum(each.call is call for each in earlier)
         turn = texts if asked < _FREE_ANSWERS else [texts[(asked - _FREE_ANSWERS) % len(texts)]]
