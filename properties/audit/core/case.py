@@ -17,6 +17,7 @@ from properties.audit.core.faults import SUFFIX
 from properties.audit.core.results import CASE_FORMAT
 from properties.audit.generate import json_form
 from properties.audit.generate.input_space import Start
+from properties.audit.generate.list_kinds import KINDS, is_loose
 from properties.compat.hypothesis import Sample
 from properties.compat.langgraph.shape import Shape
 from properties.compat.langgraph.trace import FIRST_TURN
@@ -186,6 +187,8 @@ def to_json(case: Case, graph: Shape) -> dict[str, Any]:
         "exact": case.exact,
         "decisions": decisions,
     }
+    if graph.list_kinds:
+        document["lists"] = dict(graph.list_kinds)
     try:
         back = from_json(document, graph).decisions
     except UsageError:
@@ -197,7 +200,15 @@ def to_json(case: Case, graph: Shape) -> dict[str, Any]:
 
 
 def from_json(document: Mapping[str, Any], graph: Shape) -> Case:
-    """Raises UsageError if the graph does not take the case's input."""
+    """Raises UsageError if the graph does not take the case's input.
+
+    A graph that has not yet shown what its lists hold takes the case's word for it.
+    """
+    for key, kind in document.get("lists", {}).items():
+        if kind not in KINDS:
+            raise UsageError(f"The case says that {key!r} holds {kind!r}: no such kind of list.")
+        if key in graph.keys and is_loose(graph.type_of(key), graph.reducers.get(key)):
+            graph.list_kinds.setdefault(key, kind)
     values = dict(document["decisions"])
     if INPUT not in values:
         raise UsageError("The case has no input.")

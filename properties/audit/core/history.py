@@ -231,6 +231,11 @@ class History:
         found: list[Event] = [*(each for each in stubbed if not each.error)]
         return found + [each for each in self.events if getattr(each, "guessed", False)]
 
+    def has_read(self, key: str) -> bool:
+        """Whether the code looked the key up, written out or by way of a variable."""
+        looked_up = (test.left.value for test in self.conditions if test.operator == "in")
+        return key in (read.key for read in self.reads) or key in looked_up
+
     def made_up(self, word: object) -> bool:
         """Whether a key or a text can have come from an answer whose form the audit guessed."""
         is_filler = len(str(word)) < 2  # any prompt has that somewhere

@@ -8,7 +8,7 @@ from langgraph.graph import START
 from properties.audit import source
 from properties.audit.core.case import INPUT, Case
 from properties.audit.core.history import History
-from properties.audit.generate import example_files, formats, open_dicts
+from properties.audit.generate import example_files, formats, loose_lists, open_dicts
 from properties.audit.generate.input_space import InputSpace
 from properties.compat.hypothesis import Sample
 from properties.drawing import draw
@@ -38,7 +38,12 @@ def calibrate(
             first, *others = (Case({INPUT: Sample(start)}) for start in starts)
             runs = [attempt(first), *(attempt(case) for case in others if has_time())]
             has_learnt = any([learn(space, history) for history in runs])  # noqa: C419 - from each
-            lessons = (open_dicts.learn_uses(space, trial, run) for trial in runs if has_time())
+            lessons = (
+                lesson(space, trial, run)
+                for lesson in (loose_lists.learn_kind, open_dicts.learn_uses)
+                for trial in runs
+                if has_time()
+            )
             if not (has_learnt or any(lessons)):
                 return runs
 
@@ -55,7 +60,7 @@ def calibrate(
             space.retype(key, kind)
             scores.append((sum(map(_progress, trials())), kind))
         space.retype(key, max(scores, key=lambda score: score[0])[1])
-    if space.open_dicts:
+    if space.open_dicts or loose_lists.keys_in(space):
         trials()
 
 

@@ -8,13 +8,18 @@ from langchain_core.messages import BaseMessage
 
 from properties.audit.generate.from_type import holds_messages
 from properties.audit.generate.input_space import Start
+from properties.audit.generate.list_kinds import annotation_of
 from properties.compat.langgraph import storage
 from properties.compat.langgraph.shape import ROOT, Shape
 from properties.sameness import fields, snapshot
 
 
-@functools.lru_cache(maxsize=64)
 def conversation_key(graph: Shape) -> str | None:
+    return _conversation_key(graph, *graph.list_kinds.items())
+
+
+@functools.lru_cache(maxsize=64)
+def _conversation_key(graph: Shape, *_learnt: object) -> str | None:
     keys = [key for key in graph.keys if holds_conversation(graph, key)]
     return "messages" if "messages" in keys else next(iter(keys), None)
 
@@ -51,7 +56,7 @@ def with_messages(graph: Shape, value: Any, messages: list[Any]) -> Any:
 
 
 def holds_conversation(graph: Shape, key: str) -> bool:
-    kind, reducer = graph.type_of(key), graph.reducers.get(key)
+    kind, reducer = annotation_of(graph, key, graph.type_of(key)), graph.reducers.get(key)
     return holds_messages(Annotated[kind, reducer] if reducer else kind, key)
 
 

@@ -58,6 +58,13 @@ _ABSTRACT = {numbers.Number: int, numbers.Integral: int, numbers.Rational: int, 
 _FORMATTED = ("https://example.com/", "ann@example.com", "192.0.2.1", "2024-01-02T03:04:05Z", "a")
 
 
+class Conversation(Enum):
+    """In the metadata of a list of dicts, says whether they are messages."""
+
+    YES = True
+    NO = False
+
+
 class CannotGenerate(Exception):
     """Its argument is the type."""
 
@@ -255,6 +262,8 @@ def holds_messages(annotation: Any, name: str) -> bool:
 
 
 def _holds_messages(args: Sequence[Any], metadata: list[Any], name: str) -> bool:
+    for said in (each for each in metadata if isinstance(each, Conversation)):
+        return said is Conversation.YES
     item = unwrap(args[0])[0] if args else Any
     if any(_is(unwrap(each)[0], BaseMessage) for each in (item, *get_args(item))):
         return True

@@ -12,6 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from properties.audit.generate.annotations import adapter, fields_of, is_record, unwrap
 from properties.audit.generate.from_type import holds_messages
+from properties.audit.generate.list_kinds import annotation_of
 from properties.compat.langgraph.shape import ROOT, Shape
 from properties.errors import UsageError
 from properties.safe_values import jsonable, safe_repr
@@ -57,6 +58,8 @@ def input_from_json(shape: Shape, value: Any, title: str) -> Any:
             f"It is {safe_repr(value)}."
         )
     built = _typed_fields(schema, value)
+    for key in shape.list_kinds.keys() & value.keys():
+        built[key] = typed(annotation_of(shape, key, Any), key, value[key])
     if hasattr(schema, "model_validate"):
         try:
             schema.model_validate(built)

@@ -24,7 +24,7 @@ def learn_uses(space: InputSpace, crash: History, run: Callable[[Case], History]
     used. `run` makes a run that no law sees.
     """
     start, place = crash.case.start, _place(crash)
-    is_read = any(read.key in space.open_dicts for read in crash.reads)
+    is_read = any(map(crash.has_read, space.open_dicts))
     if not (crash.error and is_read and isinstance(start.input, dict)):
         return False
     if (lessons := space.crashes[place]) >= _LESSONS_OF_A_CRASH:

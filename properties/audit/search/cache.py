@@ -44,6 +44,8 @@ class CorpusCache:
         """Those whose inputs a caller could still pass, each with whether it had a finding."""
         for document in self._stored:
             with contextlib.suppress(UsageError, LookupError, TypeError, ValueError):
+                if dict(document).get("lists", {}) != graph.list_kinds:
+                    continue
                 case = cases.from_json(document, graph)
                 if all(
                     _fits(case.decisions[site].value, space)

@@ -14,6 +14,7 @@ from properties.audit.core.case import INPUT, USER, Case, is_input
 from properties.audit.core.events import Answer, Connection
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
+from properties.audit.generate import loose_lists
 from properties.audit.generate.input_space import InputSpace, Start
 from properties.audit.generate.json_form import fingerprint, input_from_json
 from properties.audit.search.corpus import Corpus
@@ -39,6 +40,7 @@ _REPEATS = 10
 _LAST_RESORTS = 20
 _CALLS_OF_A_TOOL = 6
 _SPLICES = 5
+_REAL_TRIALS = 4
 
 
 class FirstTurns:
@@ -69,11 +71,23 @@ class FirstTurns:
         """All are read before any runs, so that a bad one is refused at once."""
         if not self._options.inputs:
             return
+        self._urgent.clear()
         context = sample(self._space.around(st.none())).value.context
         for number, value in enumerate(self._options.inputs, start=1):
             heartbeat.restart_clock()
             given = input_from_json(self._runner.graph, value, f"Input {number}")
             self._urgent.append(Case({INPUT: Sample(Start(given, context, number))}, real=True))
+
+    def learn_from_real_inputs(self) -> None:
+        """They may show what a list holds, and are then read again as lists of that kind."""
+        run, graph = self._runner.informed, self._runner.graph
+        if graph.list_kinds:
+            self.read_real_inputs()
+        for number in range(min(len(self._options.inputs), _REAL_TRIALS)):
+            while loose_lists.keys_in(self._space):
+                if not loose_lists.learn_kind(self._space, run(self._urgent[number]), run):
+                    break
+                self.read_real_inputs()
 
     def try_again(self, case: Case | None) -> None:
         """More is now known about what to pass, so the inputs are drawn anew.

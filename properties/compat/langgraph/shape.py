@@ -66,6 +66,8 @@ class Shape:
         self.handlers = {
             name for name, spec in builder.nodes.items() if getattr(spec, "is_error_handler", False)
         }
+        # What runs have shown a list to hold, where its annotation does not say.
+        self.list_kinds: dict[str, str] = {}
         self._channels = builder.channels
 
     @property
