@@ -192,3 +192,39 @@ def test_oracles_of_an_own_lab_correct_a_function_but_not_for_a_step_that_tests_
     module.write_text("def double(n): return n * n\ndef fourfold(n): return double(double(n))\n")
     result = grade(grading_pool, module.parent, lab=str(tmp_path / "sums_lab.py"))
     assert (statuses(result), blockers(result)) == ("fff", [None, 1, None])
+
+
+def test_correcting_a_cleared_flag_leaves_a_guard_that_one_process_keeps(grading_pool, tmp_path):
+    (tmp_path / "resume.py").write_text(
+        "from typing import TypedDict\n"
+        "EMAILS, SENT = [], set()\n"
+        "State = TypedDict('State', {'notified': bool, 'step': str})\n"
+        "def notify(state, config):\n"
+        "    if (thread := config['configurable']['thread_id']) in SENT:\n"
+        "        return {'notified': False}\n"
+        "    SENT.add(thread)\n"
+        "    EMAILS.append('Welcome')\n"
+        "    return {'notified': True}\n"
+    )
+    result = grade(grading_pool, tmp_path, follow_through=True)
+    assert (statuses(result), blockers(result)) == ("pfff", [None, None, 2, None])
+    assert result.steps[3].has_own_mistake and result.score == 2
+
+
+@pytest.mark.parametrize(
+    ("skipping", "blocked"), [("{}", [None, 1, 1, 1]), ("{'notified': False}", [None, None, 1, 1])]
+)
+def test_an_email_of_many_entries_is_charged_once(skipping, blocked, grading_pool, tmp_path):
+    (tmp_path / "resume.py").write_text(
+        "from typing import TypedDict\n"
+        "EMAILS = []\n"
+        "State = TypedDict('State', {'notified': bool, 'step': str})\n"
+        "def notify(state):\n"
+        "    if state['notified']:\n"
+        f"        return {skipping}\n"
+        "    EMAILS.extend('Welcome')\n"
+        "    return {'notified': True}\n"
+    )
+    result = grade(grading_pool, tmp_path)
+    assert blockers(result) == blocked
+    assert result.steps[1].has_own_mistake == (blocked[1] is None)

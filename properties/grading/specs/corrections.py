@@ -122,13 +122,28 @@ def _sets_the_flag(module: ModuleType, call: Call, given: Any, *_: Any) -> Any:
     return _writing(output, {"notified": True}) if len(module.EMAILS) > before else output
 
 
-def _heeds_the_flag(module: ModuleType, call: Call, given: Any, *_: Any) -> Any:
-    notified, before = _fields(given).get("notified"), len(module.EMAILS)
+def _sends_one_email(module: ModuleType, call: Call, given: Any, *_: Any) -> Any:
+    before = len(module.EMAILS)
     output = call()
-    if notified and (len(module.EMAILS) > before or not _update(output).get("notified", True)):
-        del module.EMAILS[before:]
-        return {"step": ""}
-    return output
+    if len(module.EMAILS) <= before + 1:
+        return output
+    del module.EMAILS[before + 1 :]
+    # Only a new object tells that something was corrected.
+    return dataclasses.replace(output) if _is_command(output) else dict(_update(output))
+
+
+def _heeds_the_flag(module: ModuleType, call: Call, given: Any, *_: Any) -> Any:
+    """A guard that holds once this process has sent the email is step 4's matter."""
+    before = len(module.EMAILS)
+    output = call()
+    if not _fields(given).get("notified"):
+        return output
+    if (sent := len(module.EMAILS)) > before:
+        call()
+        if len(module.EMAILS) > sent:
+            del module.EMAILS[before:]
+            return {"step": ""}
+    return output if _update(output).get("notified", True) else {"step": ""}
 
 
 CORRECTIONS = {
@@ -163,6 +178,7 @@ CORRECTIONS = {
     ],
     "resume": [
         Correction(1, "notify", _sets_the_flag),
+        Correction(1, "notify", _sends_one_email),
         Correction(2, "notify", _heeds_the_flag),
     ],
 }
