@@ -46,15 +46,16 @@ def learn_kind(space: InputSpace, history: History, run: Callable[[Case], Histor
 def _candidates(space: InputSpace, key: str) -> list[str]:
     """The kinds that the annotation allows, led by the present guess."""
     declared = space.fields[key].type
-    kind = unwrap(declared)[0]
     if not is_loose(declared):
         return []
-    is_guessed = holds_messages(declared, key)
-    if any(map(is_open_dict, get_args(kind))):
-        return [MESSAGE_DICTS] * is_guessed
-    if any(unwrap(item)[0] is not Any for item in get_args(kind)):
+    items, is_guessed = get_args(unwrap(declared)[0]), holds_messages(declared, key)
+    if any(map(is_open_dict, items)):
+        return [MESSAGE_DICTS] if is_guessed else []
+    if any(unwrap(item)[0] is not Any for item in items):
         return []
-    return [*dict.fromkeys([*[MESSAGES] * is_guessed, *(k for k in KINDS if k != RECORDS)])]
+    # One trial with dicts tells message dicts from records.
+    kinds = [kind for kind in KINDS if kind != RECORDS]
+    return sorted(kinds, key=lambda kind: kind != MESSAGES) if is_guessed else kinds
 
 
 def _that_gets_further(
@@ -85,6 +86,7 @@ def _that_gets_further(
 
 
 def _guess(space: InputSpace, key: str) -> str | None:
+    """The kind of conversation that the key is now taken for, if any."""
     return _candidates(space, key)[0] if holds_messages(space.fields[key].type, key) else None
 
 

@@ -5,14 +5,13 @@ code compares the answer with nothing, it is a list of short labels that the cod
 Words in brackets, as in `(yes/no)`, are such labels until the code shows that it wants others.
 """
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from properties.audit.core.events import Answer
 from properties.audit.core.observations import Condition
-from properties.audit.generate import schema_scalars, text_tests
+from properties.audit.generate import brackets, text_tests
 from properties.audit.generate.json_form import scalars_in, to_json
 from properties.sameness import fields
 
@@ -20,7 +19,6 @@ Path = tuple[object, ...]
 
 _BRACKETS = object()
 _KEYS = object()
-_SLASHED = re.compile(r"[(\[]([\w-]+(?: ?[/|] ?[\w-]+)+)[)\]]")
 _COMPARISONS = ("==", "in", "has", "starts", "ends")
 _LONGEST_LABEL = 40
 _DEEPEST = 3
@@ -64,14 +62,14 @@ class Menus:
             if path[-1] is not _KEYS and path not in bracketed
         }
         labels = [path for path, entries in listed.items() if self._are_labels(entries, held)]
-        worded = [path for path in bracketed if _are_words(lists[path], held)]
+        worded = [path for path in bracketed if brackets.are_words(lists[path], held)]
         if (path := self._lists.get(pause)) in [*labels, *worded]:
             return Menu(lists[path], is_choice=True, is_closed=True, is_proven=True)
         if path in lists:
             return Menu(_joined([lists[path], words]), is_choice=True)
         if bracketed and (texts := self.texts_taken(node, payload)):
             return Menu(_joined([texts, words, lists[bracketed[-1]][:1]]))
-        if _names_one_of(words, wording(payload)):
+        if brackets.are_overruled(wording(payload), words):
             bracketed = worded = []
         if worded:
             return Menu(lists[worded[-1]], is_choice=True, is_closed=True)
@@ -104,8 +102,9 @@ class Menus:
             for path, entries in lists.items():
                 if any(_is_like(entry, sought) for entry in entries):
                     self._lists.setdefault(pause, path)
-        if pause not in self._texts and (texts := _texts_wanted(answer, tests)):
-            self._texts[pause] = texts
+        of_form = _tests_of_form(answer, tests)
+        if texts := brackets.texts_wanted(wording(answer.question), answer.value, of_form):
+            self._texts.setdefault(pause, texts)
         return (len(words), pause in self._lists, pause in self._texts) != before
 
     def _are_labels(self, entries: list[Any], held: set[Any]) -> bool:
@@ -120,10 +119,8 @@ def lists_in(payload: Any) -> dict[Path, list[Any]]:
     That is a list, one field of a list of records, the keys of an inner dict, or `(yes/no)` in the
     question.
     """
-    found: dict[Path, list[Any]] = {
-        (_BRACKETS, number): re.findall(r"[\w-]+", slashed)
-        for number, slashed in enumerate(_SLASHED.findall(wording(payload)))
-    }
+    numbered = enumerate(brackets.found_in(wording(payload)))
+    found: dict[Path, list[Any]] = {(_BRACKETS, number): entries for number, entries in numbered}
     for path, values in _series(payload, ()):
         plain = [value for value in values if isinstance(value, str | int | float) and value != ""]
         if plain:
@@ -153,8 +150,8 @@ def wording(payload: Any) -> str:
 
 def _pause_of(node: str, payload: Any) -> object:
     """Two plain questions of one node differ in their brackets. A count there names no pause."""
-    brackets = [re.sub(r"\d", "", each) for each in _SLASHED.findall(wording(payload))]
-    return node, *(fields(payload) or ()), *brackets
+    entries = _joined(brackets.found_in(wording(payload)))
+    return node, *(fields(payload) or ()), *(entry for entry in entries if not entry.isdigit())
 
 
 def _series(value: Any, path: Path) -> Iterator[tuple[Path, list[Any]]]:
@@ -179,32 +176,9 @@ def _comes_after(answer: Answer, test: Condition) -> bool:
     return test.call.resumes >= answer.call.resumes + bool(answer.site)
 
 
-def _texts_wanted(answer: Answer, tests: list[Condition]) -> list[str]:
-    """What passes the code's tests of the answer's form, if nothing in the question does."""
-    of_form = [
-        test
-        for test in tests
-        if test.operator in text_tests.OPERATORS and _bare(test.left.value) == _bare(answer.value)
-    ]
-    lists = lists_in(answer.question)
-    entries = _joined(lists[path] for path in lists if path[0] is _BRACKETS)
-    if entries and answer.value not in entries:
-        return []
-    if any(test.outcome or text_tests.may_pass(test, e) for test in of_form for e in entries):
-        return []
-    return [text for test in of_form if not test.outcome for text in text_tests.passing(test)]
-
-
-def _names_one_of(words: list[Any], question: str) -> bool:
-    """Whether it asks for one of the words: in quotes, or after its last brackets."""
-    rest = _SLASHED.split(question)[-1]
-    named = {*map(_bare, schema_scalars.quoted(question)), *re.findall(r"[\w-]+", _bare(rest))}
-    return any(_bare(word) in named for word in words)
-
-
-def _are_words(entries: list[str], held: set[Any]) -> bool:
-    """Brackets may also show a count, such as (2/5), or values of the state."""
-    return any(not entry.isdigit() and entry not in held for entry in entries)
+def _tests_of_form(answer: Answer, tests: list[Condition]) -> list[Condition]:
+    of_form = (test for test in tests if test.operator in text_tests.OPERATORS)
+    return [test for test in of_form if _bare(test.left.value) == _bare(answer.value)]
 
 
 def _compared_with(answer: Answer, tests: list[Condition]) -> Iterator[Any]:
