@@ -1,6 +1,7 @@
 """Take over LangChain's chat models, and read what they were asked in any provider's form."""
 
 import functools
+import inspect
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
@@ -146,6 +147,8 @@ def models_handled_by(handle: Callable[[ChatCall], Output]) -> Iterator[None]:
             undo.enter_context(patch.object(owner, name, value))
 
         def take_over(cls: type) -> None:
+            if inspect.isfunction(bind_tools := vars(cls).get("bind_tools")):
+                put(cls, "bind_tools", _keeping_tools(bind_tools))
             for name, method in methods.items():
                 own = getattr(cls, name)
                 if own not in ours and own is not getattr(BaseChatModel, name):
@@ -165,6 +168,20 @@ def models_handled_by(handle: Callable[[ChatCall], Output]) -> Iterator[None]:
 def _in_place_of(own: Callable[..., T], method: Callable[..., T]) -> Callable[..., T]:
     def call(model: BaseChatModel, /, *args: Any, **options: Any) -> T:
         return (own if _running_itself.get() is model else method)(model, *args, **options)
+
+    return call
+
+
+def _keeping_tools(bind_tools: Callable[..., Any]) -> Callable[..., Any]:
+    """A fake model often returns itself, since its script knows the tools. Our replies do not."""
+
+    @functools.wraps(bind_tools)
+    def call(model: BaseChatModel, /, *args: Any, **options: Any) -> Any:
+        bound = bind_tools(model, *args, **options)
+        tools = args[0] if args else options.get("tools")
+        if bound is not model or not tools:
+            return bound
+        return model.bind(tools=list(tools), tool_choice=options.get("tool_choice"))
 
     return call
 
