@@ -106,3 +106,12 @@ def test_a_case_with_an_unknown_kind_of_list_is_refused():
     document = {"real": False, "exact": True, "decisions": {}, "lists": {"items": "cats"}}
     with pytest.raises(UsageError, match="'items' holds 'cats'"):
         cases.from_json(document, Shape(using("items", len)))
+
+
+def test_texts_stay_texts_though_a_node_adds_a_message():
+    def answer(state):
+        return {"log": [AIMessage(" ".join(state["log"]))]}
+
+    graph = chain(keys(log=Annotated[list, operator.add]), answer).compile()
+    result = brief(graph, inputs=[{"log": ["a"]}])
+    assert result.passed() and result.finished == result.examples

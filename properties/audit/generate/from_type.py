@@ -262,8 +262,8 @@ def holds_messages(annotation: Any, name: str) -> bool:
 
 
 def _holds_messages(args: Sequence[Any], metadata: list[Any], name: str) -> bool:
-    for said in (each for each in metadata if isinstance(each, Conversation)):
-        return said is Conversation.YES
+    if marks := [each for each in metadata if isinstance(each, Conversation)]:
+        return marks[0] is Conversation.YES
     item = unwrap(args[0])[0] if args else Any
     if any(_is(unwrap(each)[0], BaseMessage) for each in (item, *get_args(item))):
         return True

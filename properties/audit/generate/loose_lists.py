@@ -33,7 +33,9 @@ def learn_kind(space: InputSpace, history: History, run: Callable[[Case], Histor
     for key in keys_in(space) if isinstance(given, dict) else ():
         if key not in given:
             continue
-        kind = _that_gets_further(space, key, history, run) or _as_written(key, history)
+        kind = _that_gets_further(space, key, history, run)
+        if not kind and _gains_messages(key, history):
+            kind = MESSAGES if _trial(history, key, MESSAGES, run).error is None else None
         if kind:
             metadata = unwrap(space.fields[key].type)[1]
             annotation = KINDS[kind].annotation
@@ -61,8 +63,7 @@ def _candidates(space: InputSpace, key: str) -> list[str]:
 def _that_gets_further(
     space: InputSpace, key: str, crash: History, run: Callable[[Case], History]
 ) -> str | None:
-    start = crash.case.start
-    if not (start.input[key] and isinstance(crash.error, _OF_A_WRONG_ITEM)):
+    if not (crash.case.start.input[key] and isinstance(crash.error, _OF_A_WRONG_ITEM)):
         return None
     place = key, crash.location, type(crash.error)
     if space.crashes[place] or not crash.has_read(key):
@@ -70,8 +71,7 @@ def _that_gets_further(
     space.crashes[place] += 1
     best, furthest = None, _progress(crash)
     for kind in _candidates(space, key):
-        given = start.input | {key: snapshot(KINDS[kind].example)}
-        trial = run(crash.case.with_values({INPUT: replace(start, input=given)}))
+        trial = _trial(crash, key, kind, run)
         if not (crash.is_deliberate or crash.failed_statement in trial.statements):
             continue  # to go round a statement is not to get past it
         progress = _progress(trial)
@@ -85,15 +85,22 @@ def _that_gets_further(
     return None if best == _guess(space, key) else best
 
 
+def _trial(history: History, key: str, kind: str, run: Callable[[Case], History]) -> History:
+    """The same case, with a few items of that kind under the key."""
+    start = history.case.start
+    given = start.input | {key: snapshot(KINDS[kind].example)}
+    return run(history.case.with_values({INPUT: replace(start, input=given)}))
+
+
 def _guess(space: InputSpace, key: str) -> str | None:
     """The kind of conversation that the key is now taken for, if any."""
     return _candidates(space, key)[0] if holds_messages(space.fields[key].type, key) else None
 
 
-def _as_written(key: str, history: History) -> str | None:
-    """A list to which the nodes add messages is a conversation."""
+def _gains_messages(key: str, history: History) -> bool:
+    """Whether the nodes add messages to a list that is not yet taken for a conversation."""
     if holds_conversation(history.graph, key):
-        return None
+        return False
     written = [
         item
         for visit, step in history.trace.steps()
@@ -101,7 +108,7 @@ def _as_written(key: str, history: History) -> str | None:
         if visit.parent is None and write.key == key and isinstance(write.value, list)
         for item in write.value
     ]
-    return MESSAGES if any(isinstance(item, BaseMessage) for item in written) else None
+    return any(isinstance(item, BaseMessage) for item in written)
 
 
 def _progress(history: History) -> float:

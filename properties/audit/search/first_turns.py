@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from hypothesis import strategies as st
@@ -78,13 +78,13 @@ class FirstTurns:
             given = input_from_json(self._runner.graph, value, f"Input {number}")
             self._urgent.append(Case({INPUT: Sample(Start(given, context, number))}, real=True))
 
-    def learn_from_real_inputs(self) -> None:
+    def learn_from_real_inputs(self, has_time: Callable[[], bool]) -> None:
         """They may show what a list holds, and are then read again as lists of that kind."""
         run, graph = self._runner.informed, self._runner.graph
         if graph.list_kinds:
             self.read_real_inputs()
         for number in range(min(len(self._options.inputs), _REAL_TRIALS)):
-            while loose_lists.keys_in(self._space):
+            while has_time() and loose_lists.keys_in(self._space):
                 if not loose_lists.learn_kind(self._space, run(self._urgent[number]), run):
                     break
                 self.read_real_inputs()

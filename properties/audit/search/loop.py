@@ -89,7 +89,7 @@ class Search:
             with contextlib.suppress(Unsatisfiable, UsageError):  # the full draw reports it
                 run, has_time = self._runner.informed, self._budget.may_prepare
                 calibrate(self._space, run, self._check_if_telling, has_time)
-        self._first.learn_from_real_inputs()
+        self._first.learn_from_real_inputs(self._budget.may_prepare)
         cached, found_in_cache = self._try_cached()
         self._run_phases()
         # Only now do they join the corpus, so that up to here the seed alone decides.
