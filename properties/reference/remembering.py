@@ -11,8 +11,8 @@ from properties.audit.core.case import INPUT, Case
 from properties.audit.core.events import StoreUse
 from properties.audit.core.history import History
 from properties.audit.core.sequels import followed_by
+from properties.audit.core.slots import CaseEditor
 from properties.audit.generate.conversation import has_threads
-from properties.audit.search.slots import CaseEditor
 from properties.compat.langgraph.trace import FIRST_TURN
 from properties.reference.side import Side
 

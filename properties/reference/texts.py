@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 from properties.audit.core.case import Case
 from properties.audit.core.history import History
+from properties.audit.core.slots import CaseEditor
 from properties.audit.generate.input_space import InputSpace
-from properties.audit.search.slots import CaseEditor
 from properties.reference.selection import ways
 
 _MOST_TOKENS = 6

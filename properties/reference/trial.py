@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from properties.audit.core.case import Case, is_reply, series_of
 from properties.audit.core.history import History
+from properties.audit.core.slots import CaseEditor
 from properties.audit.diff.behaviour import Behaviour
 from properties.audit.diff.differences import Difference
 from properties.audit.diff.script import Script
 from properties.audit.search import shrinking
 from properties.audit.search.leads import Leads, Rank
 from properties.audit.search.simplify import Simplifier
-from properties.audit.search.slots import CaseEditor
 from properties.audit.upgrade.successor import Successor
 from properties.compat.hypothesis import OutOfBudget
 from properties.grading.step_job import Tally

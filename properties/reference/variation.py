@@ -15,9 +15,9 @@ from properties.audit.core.case import INPUT, Case, is_input, is_reply
 from properties.audit.core.events import ModelCall
 from properties.audit.core.history import History
 from properties.audit.core.sequels import followed_by
+from properties.audit.core.slots import CaseEditor, Slot
 from properties.audit.generate.annotations import fields_of, is_record, unwrap
 from properties.audit.generate.conversation import has_threads, is_conversation
-from properties.audit.search.slots import CaseEditor, Slot
 from properties.compat.hypothesis import sample
 from properties.compat.langgraph.trace import FIRST_TURN
 from properties.reference import texts

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 from properties.audit.core.case import Case, is_input
 from properties.audit.core.history import History
 from properties.audit.core.options import Options
+from properties.audit.core.slots import CaseEditor, Slot
 from properties.audit.diff.changes import Change
 from properties.audit.generate.annotations import unwrap
 from properties.audit.generate.input_space import InputSpace
@@ -19,7 +20,6 @@ from properties.audit.generate.json_form import fingerprint, to_json
 from properties.audit.search import wishes
 from properties.audit.search.first_turns import DEFAULT_EXAMPLES
 from properties.audit.search.mutations import Match, mutations
-from properties.audit.search.slots import CaseEditor, Slot
 from properties.audit.search.wishes import Wish
 
 _EXAMPLES_FOR_A_RUN = 2

@@ -12,11 +12,11 @@ from typing import Any
 from properties.audit.core.case import Case
 from properties.audit.core.history import History
 from properties.audit.core.observations import Condition, Probe
+from properties.audit.core.slots import Slot
 from properties.audit.generate.input_space import InputSpace
 from properties.audit.search import wishes
 from properties.audit.search.mutations import Match, Quantity, quantities
 from properties.audit.search.origins import Origins
-from properties.audit.search.slots import Slot
 from properties.audit.search.wishes import MOST_OPTIONS, Goal, Way, Wish
 
 _TRIES_FOR_A_GOAL = 16

@@ -12,9 +12,9 @@ from enum import IntEnum
 from typing import Any, Literal, NamedTuple
 
 from properties.audit.core.case import is_answer, is_input
+from properties.audit.core.slots import Slot
 from properties.audit.generate.conversation import is_conversation
 from properties.audit.instrument.operands import Items, Table, is_number, is_scalar
-from properties.audit.search.slots import Slot
 from properties.audit.search.wishes import Wish
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")

@@ -7,9 +7,9 @@ from typing import Any
 from properties.audit.core.case import INPUT, input_of, is_input
 from properties.audit.core.history import History
 from properties.audit.core.observations import VARIABLE, Condition
+from properties.audit.core.slots import CaseEditor, Slot
 from properties.audit.generate.input_space import InputSpace
 from properties.audit.search.mutations import Mutation, mutations
-from properties.audit.search.slots import CaseEditor, Slot
 from properties.audit.search.wishes import Wish
 from properties.compat.langgraph.trace import FIRST_TURN, Call
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from properties.audit.core.case import Case, is_input
 from properties.audit.core.history import History
+from properties.audit.core.slots import REMOVED, CaseEditor, Slot
 from properties.audit.generate.input_space import InputSpace
 from properties.audit.instrument.operands import is_number
-from properties.audit.search.slots import REMOVED, CaseEditor, Slot
 
 _Changes = dict[Slot, Any]
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from properties.audit.core.case import Case, is_input, series_of
 from properties.audit.core.history import History
+from properties.audit.core.slots import CaseEditor, Slot
 from properties.audit.generate.input_space import InputSpace
-from properties.audit.search.slots import CaseEditor, Slot
 
 _MOST_VALUES = 12
 _DEEPEST = 5

@@ -9,12 +9,12 @@ from properties.audit.core.events import Answer, Effect, ModelCall, StoreUse
 from properties.audit.core.history import History
 from properties.audit.core.runner import Runner
 from properties.audit.core.sequels import followed_by
+from properties.audit.core.slots import CaseEditor, Slot
 from properties.audit.generate.conversation import has_threads
 from properties.audit.generate.input_space import InputSpace
 from properties.audit.generate.marking import MARK, is_marked
 from properties.audit.generate.watching import MADE_UP
 from properties.audit.laws import identity
-from properties.audit.search.slots import CaseEditor, Slot
 from properties.compat.langgraph.trace import FIRST_TURN
 
 _WRITERS = 4
