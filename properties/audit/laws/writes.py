@@ -172,7 +172,9 @@ def _last_write(history: History, key: str, before: Call | None = None) -> tuple
 
 def _is_made_up(history: History, writer: Call) -> bool:
     """Whether the writer had an answer in hand whose form the audit guessed."""
-    return any(writer in each.call.lineage for each in history.guessed if each.call)
+    callers = (call for guess in history.guessed if guess.call for call in guess.call.lineage)
+    # The call that gets a person's answer is another than that which paused, at the same site.
+    return any(call.site == writer.site for call in callers)
 
 
 def _is_in_node(history: History) -> bool:
