@@ -29,7 +29,8 @@ class History:
 
     `trace` has the nodes and supersteps, and `events` what the stand-ins saw, in order. `stuck`
     says at which kind of pause the audit stopped resuming. `undecided` is why the run's error
-    says nothing about the graph. `guesses` names the uses of made-up values.
+    says nothing about the graph. `guesses` names the uses of made-up values, and `invented` has
+    what made-up objects gave that the case does not hold.
 
     `earlier` is the turn before. `chances` are the faults that did not happen, and an `abandoned`
     turn was left unfinished by its caller.
@@ -60,6 +61,7 @@ class History:
     undecided: str | None = None
     parse_errors: tuple[BaseException, ...] = ()
     guesses: frozenset[object] = frozenset()
+    invented: tuple[Any, ...] = ()
     statements: frozenset[Statement] = frozenset()
     conditions: tuple[Condition, ...] = ()
     reads: tuple[Read, ...] = ()

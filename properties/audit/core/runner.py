@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import copy
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from properties.audit import source
-from properties.audit.core import cycles
+from properties.audit.core import cycles, lessons
 from properties.audit.core.case import INPUT, Case
 from properties.audit.core.events import Answer, InjectedFault, ModelCall, StoreUse
 from properties.audit.core.faults import INSISTING
@@ -103,6 +104,8 @@ class Runner:
             known = [repr(self.learnt.uses)]
             while len(known) < _MAX_TRIALS and known[-1] not in known[:-1]:
                 trial = self.attempt(case, watched=True, detailed=False)
+                if repr(self.learnt.uses) == known[-1]:
+                    self._learn_from_crash(case, trial)
                 known.append(repr(self.learnt.uses))
             if known[-1] == known[0]:
                 self._watched |= _path(history)
@@ -110,6 +113,15 @@ class Runner:
                 self._watched |= _path(history) & _path(trial)
                 history = self.attempt(case)
         return history
+
+    def _learn_from_crash(self, case: Case, trial: History) -> None:
+        """A crash that has taught nothing is not tried again."""
+        crash = trial.location, type(trial.error)
+        if not trial.error or trial.faults or crash in self._watched:
+            return
+        again = functools.partial(self.attempt, case, watched=True, detailed=False)
+        if not lessons.learn(trial, self.recording.watch, again):
+            self._watched.add(crash)
 
     @contextlib.contextmanager
     def forgetting(self) -> Iterator[None]:

@@ -128,6 +128,7 @@ class Thread:
             chances=tuple(recording.chances),
             parse_errors=tuple(recording.parse_errors),
             guesses=frozenset(recording.guesses + ["any"] * recording.watch.has_handed_out),
+            invented=tuple(recording.watch.invented),
             statements=frozenset(recording.observed.statements),
             conditions=(*recording.observed.conditions, *route_lookups(recording.trace.calls)),
             reads=tuple(recording.observed.reads),

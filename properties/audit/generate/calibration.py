@@ -52,14 +52,15 @@ def calibrate(
         if space.is_empty() or not any(history.error is None for history in trials()):
             for key in space.read_first():
                 space.require(key)
-    for key in space.untyped:
-        if all(history.error is None for history in trials()):
-            break
-        scores = []
-        for kind in (space.fields[key].type, *_KINDS):
-            space.retype(key, kind)
-            scores.append((sum(map(_progress, trials())), kind))
-        space.retype(key, max(scores, key=lambda score: score[0])[1])
+    with space.always_passing(space.untyped):
+        for key in space.untyped:
+            if all(history.error is None for history in trials()):
+                break
+            scores = []
+            for kind in (space.fields[key].type, *_KINDS):
+                space.retype(key, kind)
+                scores.append((_score(trials()), kind))
+            space.retype(key, max(scores, key=lambda score: score[0])[1])
     if space.open_dicts or loose_lists.keys_in(space):
         trials()
 
@@ -115,6 +116,12 @@ def _worked_out(history: History) -> set[str]:
         and write.task.node != START
         and not (write.key in step.before and same(step.before[write.key], write.value))
     }
+
+
+def _score(trials: list[History]) -> tuple[int, float]:
+    """Statements come first, since an empty value of any type may finish a run by skipping them."""
+    passed = (trial.statements - {trial.failed_statement} for trial in trials)
+    return len(frozenset().union(*passed)), sum(map(_progress, trials))
 
 
 def _progress(history: History) -> float:

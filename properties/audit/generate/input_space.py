@@ -9,7 +9,7 @@ import contextlib
 import functools
 import operator
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -150,6 +150,16 @@ class InputSpace:
     def retype(self, key: str, kind: Any) -> None:
         self.fields[key] = replace(self.fields[key], type=kind)
 
+    @contextlib.contextmanager
+    def always_passing(self, keys: Iterable[str]) -> Iterator[None]:
+        """A run that lacks a key shows nothing of how it is used."""
+        optional = [key for key in keys if not self.fields[key].required]
+        self.fields |= {key: replace(self.fields[key], required=True) for key in optional}
+        try:
+            yield
+        finally:
+            self.fields |= {key: replace(self.fields[key], required=False) for key in optional}
+
     def strategy(self) -> st.SearchStrategy[Start]:
         fields = self._passed()
         inputs = self._record(replace(self._values, apart=self.open_dicts), fields, "--inputs")
@@ -210,14 +220,10 @@ class InputSpace:
         required = [replace(each, required=True) for each in fields]
         return dict(sample(self._record(self._values, required, option)).value)
 
-    def is_loosely_typed(self) -> bool:
-        """Whether the form of some part of an input is a guess, since no schema declares it."""
-        kinds = [
-            each.type
-            for each in (*self._declared(), *self._context)
-            if each.name not in self.withheld
-        ]
-        return self._open or any(map(_is_loose, kinds))
+    def loosely_typed(self) -> set[str]:
+        """The keys of an input or a context whose form is a guess, since no schema declares it."""
+        fields = [*self._declared(), *self._context]
+        return {field.name for field in fields if _is_loose(field.type)} - self.withheld
 
     def around(self, inputs: Strategy) -> st.SearchStrategy[Start]:
         """The caller's own inputs, with a context where one is needed."""

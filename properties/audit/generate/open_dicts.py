@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from properties.audit.core import lessons
 from properties.audit.core.case import INPUT, Case
 from properties.audit.core.history import History
 from properties.audit.generate.input_space import InputSpace
@@ -27,22 +28,26 @@ def learn_uses(space: InputSpace, crash: History, run: Callable[[Case], History]
     is_read = any(map(crash.has_read, space.open_dicts))
     if not (crash.error and is_read and isinstance(start.input, dict)):
         return False
-    if (lessons := space.crashes[place]) >= _LESSONS_OF_A_CRASH:
+    if (taught := space.crashes[place]) >= _LESSONS_OF_A_CRASH:
         return False
     space.crashes[place] = _LESSONS_OF_A_CRASH
     uses = {key: Use(is_json=True) for key in space.open_dicts if key not in space.withheld}
     uses |= {key: copy.deepcopy(use) for key, use in space.uses.items() if key in space.open_dicts}
     has_items = True
-    for _ in range(_MOST_TRIALS):
-        known, watch = repr(uses), Watch(on=True)
-        given = dict(start.input)
+
+    def run_watched(watch: Watch | None = None) -> History:
+        given, watch = dict(start.input), watch or Watch(on=True)
         for key, use in uses.items():
             watched = _watched(key, start.input.get(key), use, watch, has_items=has_items)
             given[key] = [watched] if space.open_dicts[key] is list else watched
-        trial = run(crash.case.with_values({INPUT: replace(start, input=given)}))
+        return run(crash.case.with_values({INPUT: replace(start, input=given)}))
+
+    for _ in range(_MOST_TRIALS):
+        known, watch = repr(uses), Watch(on=True)
+        trial = run_watched(watch)
         _learn_from_conditions(watch, trial)
         _learn_from_error(space, uses, trial)
-        if repr(uses) == known:
+        if repr(uses) == known and not lessons.learn(trial, watch, run_watched):
             if not (trial.error and has_items):
                 break
             has_items = False  # a loop over them may be what fails, and hide what comes after it
@@ -50,7 +55,7 @@ def learn_uses(space: InputSpace, crash: History, run: Callable[[Case], History]
     if _place(trial) == place or repr(uses) == repr(space.uses):
         return False
     # The trials may have left the way to this crash, so it may have more to teach.
-    space.uses, space.crashes[place] = uses, lessons + 1
+    space.uses, space.crashes[place] = uses, taught + 1
     for key in uses.keys() & space.withheld:
         space.require(key)
     return True
@@ -66,7 +71,8 @@ def _watched(key: str, given: Any, use: Use, watch: Watch, *, has_items: bool) -
     known = {
         name: fitted(given.get(name, UNKNOWN), part, first, name) for name, part in use.keys.items()
     }
-    for name in [name for name, part in known.items() if type(part) is list]:
+    lists = [name for name, part in known.items() if type(part) is list]
+    for name in [name for name in lists if len(use.keys[name].lengths) > 1]:
         # A graph may do all its work once for each item.
         known[name], use.keys[name].lengths = known[name][:1] if has_items else [], (1, 1, 2)
         use.keys[name].tested |= not has_items

@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 from properties.audit.generate.from_schema import value_for
 from properties.audit.generate.json_form import to_json
 from properties.audit.generate.parts import Pick
-from properties.audit.generate.uses import UNKNOWN
+from properties.audit.generate.uses import FILLER_KEY, UNKNOWN
 from properties.compat.langchain.chat_models import NamedSchema
 
 T = TypeVar("T")
@@ -64,7 +64,7 @@ def usual_json(annotation: Any) -> Callable[[Pick], Any]:
 
     def without_fillers(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: without_fillers(item) for key, item in value.items() if key != "key"}
+            return {key: without_fillers(item) for key, item in value.items() if key != FILLER_KEY}
         return [without_fillers(item) for item in value] * 2 if isinstance(value, list) else value
 
     @functools.cache

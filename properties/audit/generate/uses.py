@@ -1,5 +1,6 @@
 """How code uses a value that the audit made up, and how to make the value fit that use."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterable
@@ -14,12 +15,18 @@ UNKNOWN = "text"
 RESULT = "()"
 """The attribute that holds what a call of the value returns."""
 
+FILLER_KEY = "key"
+"""The one key of a dict whose keys the code goes through, and does not name."""
+
 DATES = ("2024-01-02", "2024-06-14")
+TIMESTAMP = "2024-01-02T03:04:05+00:00"
+_DEEPEST_TREE = 3
+_DEEPEST_LIST = 5
 _BY_NAME = {
     r"url|link|href|uri$|^source$": "https://example.com/{}",
     r"(^|_)(uu)?id$": "id{}",
     r"date|^day$": DATES[0],
-    r"_at$|time(stamp)?$": "2024-01-02T03:04:05+00:00",
+    r"_at$|time(stamp)?$": TIMESTAMP,
     r"e?mail$": "ann@example.com",
 }
 
@@ -31,7 +38,8 @@ class Use:
     A part of what `is_json` can never be an object. A library has failed for want of each
     attribute in `needed`. A new list gets one of the `lengths`. What a client has given has
     a `name`, such as `pika.BlockingConnection.channel().basic_publish`. A key whose `presence`
-    is only tested is now and then left out.
+    is only tested is now and then left out. `path` has the keys that lead here, with None for a
+    list's item.
     """
 
     keys: dict[str, "Use"] = field(default_factory=dict)
@@ -49,21 +57,37 @@ class Use:
     lengths: tuple[int, ...] = (2, 2, 1, 3)
     name: str = ""
     presence: Literal["tested", "needed"] | None = None
+    path: tuple[str | None, ...] = field(default=(), repr=False)
 
     def key(self, name: str) -> "Use":
-        return self.keys.setdefault(name, Use(is_json=self.is_json, name=self._then(f"[{name!r}]")))
+        if name not in self.keys:
+            path = (*self.path, name)
+            self.keys[name] = Use(is_json=self.is_json, name=self._then(f"[{name!r}]"), path=path)
+        return self.keys[name]
 
     def attribute(self, name: str) -> "Use":
         step = name if name == RESULT else f".{name}"
         return self.attributes.setdefault(name, Use(name=self._then(step)))
 
     def item(self) -> "Use":
-        self.items = self.items or Use(is_json=self.is_json)
+        self.items = self.items or Use(is_json=self.is_json, path=(*self.path, None))
         return self.items
 
     @property
     def is_object(self) -> bool:
         return bool(self.attributes) or self.kind == "object"
+
+    @property
+    def ends_a_recursion(self) -> bool:
+        """Code that walks a tree would go on for ever, if each part had one more like it."""
+        if self.path and self.path[-1] is not None:
+            return self.path.count(self.path[-1]) > _DEEPEST_TREE
+        return self.path[-_DEEPEST_LIST:] == (None,) * _DEEPEST_LIST
+
+    @property
+    def is_plain_text(self) -> bool:
+        has_parts = self.keys or self.items or self.attributes or self.parsed
+        return self.kind in (None, "text") and not has_parts
 
     def _then(self, step: str) -> str:
         return self.name and self.name + step
@@ -84,6 +108,9 @@ def fitted(value: Any, use: Use, pick: Pick, path: str = "", *, is_stored: bool 
             return True
         return not is_stored and pick(f"{path}/{key}?", (True, True, False))
 
+    if use.ends_a_recursion:
+        is_list = (use.path[-1], None) in itertools.pairwise(use.path)
+        return ([] if is_list else None) if value == UNKNOWN else value
     if isinstance(value, str) and use.parsed:
         return json.dumps(inner(from_json(value), use.parsed, path))
     if (type(value), use.kind) in ((dict, "list"), (list, "mapping")):

@@ -6,7 +6,7 @@ They go only into trial runs, which no law judges, and answer to anything so tha
 import copy
 import re
 import sys
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self, SupportsIndex
 
@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from properties.audit import source
 from properties.audit.generate.parts import first
-from properties.audit.generate.uses import RESULT, UNKNOWN, Use, fitted
+from properties.audit.generate.uses import FILLER_KEY, RESULT, UNKNOWN, Use, fitted
 
 MADE_UP = "<made-up object>"
 
@@ -24,7 +24,7 @@ _FAILURE = re.compile(r"err(or)?s?($|[_ ])|fail|exception|^(detail|note|informat
 _MOST_COMPARED = 8
 _SAMPLES: tuple[tuple[Any, object], ...] = (("mapping", {}), ("number", 1), ("flag", True))
 _TEXT_METHODS = "strip lower upper split splitlines replace startswith endswith encode"
-_ARITHMETIC = "sub rsub mul rmul truediv rtruediv floordiv mod pow neg abs round float int"
+_ARITHMETIC = "sub rsub mul rmul truediv rtruediv floordiv mod pow neg abs round"
 
 
 @dataclass(eq=False)
@@ -33,6 +33,7 @@ class Watch:
 
     `open_models` has, by a class's name, the answers that became a model with extra fields.
     `on_call` gets the name, arguments and options of each call of a made-up object, in any run.
+    `invented` has what such objects gave that no case holds.
     """
 
     on: bool = False
@@ -41,6 +42,7 @@ class Watch:
     texts: dict[str, Use] = field(default_factory=dict)
     mappings: list[tuple[dict[str, Any], Use]] = field(default_factory=list)
     open_models: dict[str, list[Use]] = field(default_factory=dict)
+    invented: list[Any] = field(default_factory=list)
 
     def use_of(self, text: str) -> Use | None:
         """Code that looks in vain for braces in the latest text is left with a part of it."""
@@ -49,6 +51,18 @@ class Watch:
         return self.texts.get(text.strip()) or (
             self.texts[latest or ""] if cut_from_latest else None
         )
+
+    def uses_within(self, values: Iterable[Any], depth: int = 2) -> list[Use]:
+        """Those of the made-up values among these, and within the lists among them."""
+        found = []
+        for value in values:
+            if isinstance(value, _Watched):
+                found.append(value._use)
+            elif type(value) is str and value.startswith(UNKNOWN) and value in self.texts:
+                found.append(self.texts[value])
+            if isinstance(value, list | tuple) and depth:
+                found += self.uses_within(value, depth - 1)
+        return list(dict.fromkeys(found))
 
 
 Watching = Callable[[], Watch]
@@ -137,6 +151,7 @@ class _Watched:
 
     def _part(self, name: str, use: Use) -> Any:
         value = fitted(UNKNOWN, use, first, name)
+        self._watching().invented.append(value)
         return handed_out(value, use, self._watching)
 
     def _use_of(self, key: str) -> Use:
@@ -248,9 +263,13 @@ class _Callable(_Watched):
 
 
 class _Text(_Callable, str):
-    """Text, until code treats it as something else."""
+    """Text, until code treats it as something else.
+
+    A list can be sliced too, so a slice stands for the whole, and has its own text in `_piece`.
+    """
 
     __hash__ = str.__hash__
+    _piece: str | None = None
 
     def __new__(cls, text: str, use: Use, watching: Watching) -> Self:
         made = super().__new__(cls, text)
@@ -262,8 +281,12 @@ class _Text(_Callable, str):
         return _ready(self).__await__()
 
     def __getitem__(self, key: SupportsIndex | slice | str) -> Any:
-        if isinstance(key, slice) or not _by_user():
-            return self if isinstance(key, slice) else str.__getitem__(self, key)  # type: ignore[index]
+        if isinstance(key, slice):
+            sliced = _Text(self, self._use, self._watching)
+            sliced._piece = str.__getitem__(self._as_it_stands(), key)
+            return sliced
+        if not _by_user():
+            return str.__getitem__(self, key)  # type: ignore[index]
         return self._part(key, self._use_of(key)) if isinstance(key, str) else self._at(int(key))
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -289,6 +312,12 @@ class _Text(_Callable, str):
         self._use.tested |= _by_user()
         return str.__len__(self) > 0
 
+    def __int__(self) -> int:
+        return int(self._to_convert())
+
+    def __float__(self) -> float:
+        return float(self._to_convert())
+
     def __format__(self, form: str) -> str:
         return format(self._number() if re.search(r"[,%dfeg]$", form) else str(self), form)
 
@@ -299,6 +328,14 @@ class _Text(_Callable, str):
 
     def __radd__(self, other: Any) -> Any:
         return str.__add__(other, self) if isinstance(other, str) else other + self._like(other)
+
+    def __or__(self, other: Any) -> Any:
+        if not isinstance(other, dict):
+            return NotImplemented
+        self._use.kind = "mapping"
+        return dict(other)
+
+    __ror__ = __or__
 
     def __lt__(self, other: Any) -> bool:
         return self._ordered(other)
@@ -315,7 +352,7 @@ class _Text(_Callable, str):
         return self._part("get", self._use.attribute("get"))(**options)
 
     def items(self) -> list[tuple[str, Any]]:
-        return [("key", self._looked_up("key"))]
+        return [(FILLER_KEY, self._looked_up(FILLER_KEY))]
 
     def keys(self) -> list[str]:
         return [key for key, _ in self.items()]
@@ -337,6 +374,16 @@ class _Text(_Callable, str):
         if wanted and value not in compared and len(compared) < _MOST_COMPARED:
             compared.append(value)
         return wanted
+
+    def _as_it_stands(self) -> str:
+        return str.__str__(self) if self._piece is None else self._piece
+
+    def _to_convert(self) -> str | int:
+        """What has been used as text stays text, and so has to be one that can be parsed."""
+        if self._use.kind != "text" and self._piece is None:
+            return self._number()
+        self._use.kind = "text"
+        return self._as_it_stands()
 
     def _number(self) -> int:
         self._use.kind = "number"
@@ -362,9 +409,9 @@ def _as_text(name: str) -> Callable[..., Any]:
 
 
 def _as_number(name: str) -> Callable[..., Any]:
-    return lambda text, *others: getattr(
-        float(text._number()) if others or name == "__float__" else text._number(), name
-    )(*(1 if isinstance(each, _Text) and each._number() else each for each in others))
+    return lambda text, *others: getattr(float(text._number()) if others else text._number(), name)(
+        *(1 if isinstance(each, _Text) and each._number() else each for each in others)
+    )
 
 
 for _name in _TEXT_METHODS.split():

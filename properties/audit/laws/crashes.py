@@ -15,12 +15,13 @@ from properties.audit import source, syntax
 from properties.audit.core import callers
 from properties.audit.core.case import INPUT, Case, input_of, is_input
 from properties.audit.core.events import Answer, ModelCall, ToolCall
+from properties.audit.core.failed_expression import operands_of
 from properties.audit.core.history import History
 from properties.audit.core.law import Cause, Seen, Violation
 from properties.audit.core.observations import Condition, Read
 from properties.audit.core.runner import Rerun
 from properties.audit.generate.json_form import to_json
-from properties.audit.laws import advice, blanks, own_data, places
+from properties.audit.laws import advice, blanks, own_data, places, retyping
 from properties.audit.laws.wording import capital, describe, show
 from properties.compat.langgraph.trace import Call
 
@@ -107,13 +108,13 @@ def is_certain(found: Violation, history: History, rerun: Rerun, seen: Seen) -> 
         return rerun.memory.has_dict(read.lacking) and not _is_made_up(history, read)
     if history.unset_key and seen.space.code.is_worked_out_elsewhere(history.unset_key, call.path):
         return False  # other laws say why it was not written on this path
+    if statement is None or statement in seen.passed or _missed_in_a_made_up_dict(history):
+        return False
     if isinstance(error, ImportError | FileNotFoundError):
         # A branch may be meant for another machine, so the whole node has to fail.
         if any(call.title in other.got_past for other in seen.histories):
             return False
-    elif seen.space.is_loosely_typed() and not lacks_attribute(error):
-        return False
-    if statement is None or statement in seen.passed:
+    elif not lacks_attribute(error) and retyping.may_come_of_a_guess(history, rerun, seen.space):
         return False
     return not any(
         statement in other.statements and not _is_alike(other, history)
@@ -162,7 +163,7 @@ def _flaw(history: History, error: BaseException) -> str:
         return "Add the file or its folder, or correct the path, which starts where you run."
     if (read := _missed_read(history)) and not _is_state(read):
         return f"This record has no {read.key!r}. Add the key to it, or read it with .get()."
-    if any(map(_has_guesses, history.turns)) or not source.is_raised_here(error):
+    if not source.is_raised_here(error):
         return ""
     if read:
         return f"The state never has {read.key!r} here. Correct the key, or write it first."
@@ -171,7 +172,11 @@ def _flaw(history: History, error: BaseException) -> str:
         is_lookup = source.number_at(history.location) in looked_up
         return "" if is_lookup else "Pass a value for that name, or correct it."
     # A None may be a key that callers pass, and that the audit left out.
-    if isinstance(error, TypeError | AttributeError) and not history.failed_on_none:
+    if history.failed_on_none:
+        return ""
+    if isinstance(error, AttributeError):
+        return "Correct the name, or convert the value to a type that has it."
+    if isinstance(error, TypeError) or history.failed_instruction.startswith("FORMAT_"):
         return "The types that meet in this statement do not fit. Convert the value first."
     return ""
 
@@ -181,7 +186,7 @@ def _lacks_own_key(history: History, error: BaseException, rerun: Rerun) -> bool
     key = error.args[0] if type(error) is KeyError and error.args else None
     if not (isinstance(key, str) and source.is_raised_here(error)):
         return False
-    if _is_in_case(history, key) or any(map(_has_guesses, history.turns)):
+    if _is_in_case(history, key) or any(map(retyping.guesses_in, history.turns)):
         return False
     was_offered = any(said.is_choice and said.value == key for said in history.of(Answer))
 
@@ -207,7 +212,7 @@ def _lookup_of_a_blank(history: History, error: BaseException, rerun: Rerun) -> 
     """An earlier run may have left a made-up value in the table, and a guess may be a None too."""
     if not (history.crashed and history.is_plain and source.is_raised_here(error)):
         return None
-    if history.is_deliberate or history.others or _has_guesses(history):
+    if history.is_deliberate or history.others or retyping.guesses_in(history):
         return None
     return blanks.suspect(history, rerun)
 
@@ -227,15 +232,6 @@ def _is_the_records_fault(history: History, lookup: Condition, rerun: Rerun, see
     return not any(gets_past(other) and blanks.finds_the_same(other, lookup) for other in others)
 
 
-def _has_guesses(turn: History) -> bool:
-    """An answer is no guess once the code has found it to be a word that it was looking for."""
-    matched = (test for test in turn.conditions if test.outcome and test.operator in ("==", "in"))
-    words = [test.left.value for test in matched if test.right.is_literal]
-    return bool(turn.edits) or any(
-        not (isinstance(event, Answer) and event.value in words) for event in turn.guessed
-    )
-
-
 def _missed_read(history: History) -> Read | None:
     """The lookup of a fixed key that raised the run's error."""
     key = history.error.args[:1] if isinstance(history.error, KeyError) else ()
@@ -251,6 +247,17 @@ def _is_state(read: Read) -> bool:
 def _is_made_up(history: History, read: Read) -> bool:
     """Whether the input or an answer has each key of the dict that was read."""
     return all(_is_in_case(history, key) for key in read.lacking or ())
+
+
+def _missed_in_a_made_up_dict(history: History) -> bool:
+    """The code may build one from the case, as from a table's header, which could have the key."""
+    call = history.crashed
+    operands = operands_of(history) if isinstance(history.error, KeyError) else None
+    return any(
+        not operand or any(_is_in_case(history, key) for key in operand)
+        for operand in operands or ()
+        if isinstance(operand, dict | list) and not (call and call.was_given(operand))
+    )
 
 
 def _is_in_case(history: History, value: object = None) -> bool:

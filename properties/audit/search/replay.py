@@ -13,7 +13,7 @@ from properties.audit.core.faults import SUFFIX
 from properties.audit.core.history import History
 from properties.audit.core.law import Law, Seen
 from properties.audit.core.results import SEVERITIES, AuditResult, Finding, Replayed
-from properties.audit.core.runner import Runner
+from properties.audit.core.runner import Rerun, Runner
 from properties.audit.generate.json_form import to_json
 from properties.audit.laws.completion import completes
 from properties.audit.laws.wording import describe, listed, show
@@ -112,8 +112,7 @@ class Replay:
         )
         for law in () if history.hang else laws:
             found.add(law, law.check_graph(seen))
-        rank = SEVERITIES.index(finding.severity)
-        found.confirm(lambda each: each.violation.node == finding.node and each.rank >= rank)
+        found.confirm(lambda evidence: self._stands_for(finding, evidence, history, seen))
         failing = list(filter(is_it, found.causes()))
         failing = [evidence for evidence in failing if evidence.id == finding.id] or failing
         self._histories.append(history)
@@ -137,6 +136,17 @@ class Replay:
             ]
             outcome = Replayed.of(finding, "passes", " ".join([*remarks, *skips]))
         self._outcomes.append(outcome)
+
+    def _stands_for(
+        self, finding: Finding, tentative: Evidence, history: History, seen: Seen
+    ) -> bool:
+        """The audit has confirmed the finding. Another crash may only come of a made-up value."""
+        violation = tentative.violation
+        if violation.node != finding.node or tentative.rank < SEVERITIES.index(finding.severity):
+            return False
+        if tentative.law is not completes or tentative.id == finding.id:
+            return True
+        return completes.confirm(violation, history, Rerun(self._runner, history), seen)
 
 
 def _misfit(case: Case, history: History) -> str:

@@ -84,7 +84,8 @@ def answer(run: Run, call: Call, pause: Any) -> Any:
 
     def use_of(value: Any) -> Use:
         """Code may take both a word and a dict, and read each in its own way."""
-        return run.learnt.uses.setdefault((call.path, "answer", type(value)), Use())
+        kind = next((kind for kind in (str, dict, list) if isinstance(value, kind)), type(value))
+        return run.learnt.uses.setdefault((call.path, "answer", kind), Use())
 
     def numbered(choice: int) -> Any:
         tries = range(choice, choice + 9)

@@ -12,6 +12,7 @@ from properties.audit.core.events import Edit
 from properties.audit.core.observations import Probe
 from properties.audit.laws.blanks import swapped
 from properties.audit.laws.completion import completes
+from properties.audit.laws.retyping import guesses_in
 from tests.audit.laws.histories import (
     Rerun,
     Turn,
@@ -223,10 +224,9 @@ def test_a_statement_that_no_draw_gets_past_is_a_fault(node, hint):
         running(uses_a_none),
         running(refuses),
         running(lacks_a_file, {"name": "made-up.txt"}),
-        running(mixes_types).tool("count", mode="stub", result=0),
         running(leaves_a_field_open).compares("guest", "in", {}, False),
     ],
-    ids=["a key left out", "on purpose", "a made-up path", "a guess", "a lookup that missed"],
+    ids=["a key left out", "on purpose", "a made-up path", "a lookup that missed"],
 )
 def test_a_crash_that_a_made_up_value_may_cause_stays_a_note(turn):
     assert graver(turn.end()) is None
@@ -235,8 +235,13 @@ def test_a_crash_that_a_made_up_value_may_cause_stays_a_note(turn):
 def test_an_answer_that_the_code_looks_for_is_no_guess():
     turn = Turn(graph(State, mixes_types)).node("mixes_types", pauses="Go?")
     turn.answer("yes", guessed=True).node("mixes_types", raises=raised(mixes_types, {"size": 0}))
-    assert graver(turn.end()) is None
-    assert graver(turn.compares("yes", "==", literal("yes")).end())
+    assert [guess.value for guess in guesses_in(turn.end())] == ["yes"]
+    assert guesses_in(turn.compares("yes", "==", literal("yes")).end()) == []
+
+
+def test_a_crash_after_an_edit_of_the_state_is_not_confirmed():
+    history = running(mixes_types).event(Edit, {"size": 0}).end()
+    assert not is_confirmed(history, Rerun(history))
 
 
 def test_the_replies_and_each_input_key_are_drawn_again():
@@ -246,12 +251,6 @@ def test_the_replies_and_each_input_key_are_drawn_again():
     cases = [how["case"] for how in rerun.asked]
     assert [case.seed for case in cases[:6]] == list(range(6))
     assert cases[-1].start.input == {"size": 0, "name": "Ann"}
-
-
-def test_an_input_of_no_declared_type_may_have_been_the_wrong_one():
-    turn = Turn(graph(keys(size=dict), mixes_types), {"size": {}}).runs(statement_in(mixes_types))
-    history = turn.node("mixes_types", raises=raised(mixes_types, {"size": {}})).end()
-    assert not is_confirmed(history, Rerun(history))
 
 
 def reads_a_plan(state):
