@@ -63,6 +63,13 @@ def misspells_a_method(data, size):
     titles.append(size)
 
 
+def counts_down_and_misspells(data, size):
+    left = abs(data["count"])
+    while left:
+        left -= 1
+    return size.upper()
+
+
 def formats_a_fraction_as_whole(data, size):
     return data["title"].strip(), f"{size / 2:d}"
 
@@ -78,7 +85,11 @@ def test_a_crash_beside_guessed_data_is_a_fault_and_replays(using, source):
 
 @pytest.mark.parametrize(
     ("slip", "hint"),
-    [(misspells_a_method, "Correct the name"), (formats_a_fraction_as_whole, "The types")],
+    [
+        (misspells_a_method, "Correct the name"),
+        (counts_down_and_misspells, "Correct the name"),
+        (formats_a_fraction_as_whole, "The types"),
+    ],
 )
 def test_other_slips_beside_guessed_data(using, slip, hint):
     [found] = brief(using("a service", slip)).failures()

@@ -19,7 +19,8 @@ from properties.audit.generate.uses import FILLER_KEY, UNKNOWN
 from properties.audit.generate.watching import is_made_up
 from properties.compat.langgraph.shape import ROOT
 
-_OF_EACH_TYPE: tuple[Any, ...] = (1, 1.5, UNKNOWN, [1], {FILLER_KEY: 1})
+# The float is whole, or a loop that counts it down to zero would never end.
+_OF_EACH_TYPE: tuple[Any, ...] = (1, 1.0, UNKNOWN, [1], {FILLER_KEY: 1})
 _EMPTY: tuple[Any, ...] = ([], {})
 _MOST_NODE_CALLS = 3_000
 
@@ -52,13 +53,16 @@ def may_come_of_a_guess(crash: History, rerun: Rerun, space: InputSpace) -> bool
         return True
     if outcome_in(rerun(detailed=False), crash) != "same error":
         return True
-    return any(_has_a_say(slot, crash, operands, editor, rerun) for slot in slots)
+    worked_on = [s for s in slots if any(_resembles(operand, s.value) for operand in operands)]
+    return any(
+        _has_a_say(slot, crash, editor, rerun, is_operand=slot in worked_on)
+        for slot in dict.fromkeys([*worked_on, *slots])
+    )
 
 
 def _has_a_say(
-    slot: Slot, crash: History, operands: list[Any], editor: CaseEditor, rerun: Rerun
+    slot: Slot, crash: History, editor: CaseEditor, rerun: Rerun, *, is_operand: bool
 ) -> bool:
-    is_operand = any(_resembles(operand, slot.value) for operand in operands)
     for value in _other_values(slot, crash):
         if (case := editor.edited({slot: value})) is None:
             continue  # its type is declared
@@ -103,7 +107,7 @@ def _other_values(slot: Slot, crash: History) -> Iterator[Any]:
 def _outcome(crash: History, case: Case, slot: Slot, rerun: Rerun) -> Outcome:
     other = rerun(case=case, detailed=False)
     used, before = other.case.decisions.get(slot.site), crash.case.decisions[slot.site]
-    if not is_input(slot.site) and (used is None or used.value == before.value):
+    if not is_input(slot.site) and (used is None or repr(used.value) == repr(before.value)):
         return "not reached"  # the stand-in has put back the form that the code needs
     return outcome_in(other, crash)
 
