@@ -157,6 +157,11 @@ def entries(error: BaseException | None) -> list[TracebackType]:
     return found
 
 
+def own_entries(error: BaseException | None) -> list[TracebackType]:
+    """Those of them that are in the user's own code."""
+    return [entry for entry in entries(error) if is_own_frame(entry.tb_frame)]
+
+
 def instruction_at(entry: TracebackType) -> str:
     return dis.opname[entry.tb_frame.f_code.co_code[entry.tb_lasti]]
 

@@ -6,7 +6,6 @@ import inspect
 import math
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from types import TracebackType
 from typing import Any, Literal
 
 from properties.audit import source, syntax
@@ -17,11 +16,6 @@ Outcome = Literal["not reached", "same error", "other error", "passed"]
 _DEEPEST = 4
 
 
-def own_entries(history: History) -> list[TracebackType]:
-    """Those of its error's traceback that are in the user's own code, the outermost first."""
-    return [entry for entry in source.entries(history.error) if source.is_own_frame(entry.tb_frame)]
-
-
 def outcome_in(other: History, crash: History) -> Outcome:
     """What became of it in that other run."""
     statement = crash.failed_statement
@@ -29,7 +23,8 @@ def outcome_in(other: History, crash: History) -> Outcome:
         return "not reached"
     if other.failed_statement is not statement:
         return "passed"
-    before, now = ([entry.tb_lasti for entry in own_entries(run)] for run in (crash, other))
+    before = [entry.tb_lasti for entry in source.own_entries(crash.error)]
+    now = [entry.tb_lasti for entry in source.own_entries(other.error)]
     if now == before:
         return "same error" if repr(other.error) == repr(crash.error) else "other error"
     # An error in a call comes before the caller's own at that instruction.
@@ -41,7 +36,7 @@ def operands_of(crash: History) -> list[Any] | None:
 
     None if the expression cannot be found. No code of the user's is run to read them.
     """
-    if not (entries := own_entries(crash)):
+    if not (entries := source.own_entries(crash.error)):
         return None
     frame, span = entries[-1].tb_frame, inspect.getframeinfo(entries[-1], context=0).positions
     if span is None or span.lineno is None or span.col_offset is None:

@@ -183,6 +183,11 @@ class History:
         return max(here, key=lambda statement: (statement.line, statement.function), default=None)
 
     @property
+    def passed_statements(self) -> frozenset[Statement]:
+        """Those that ran, but for the one that the run's error came from."""
+        return self.statements - {self.failed_statement} if self.error else self.statements
+
+    @property
     def conversation(self) -> list[ModelCall | ToolCall]:
         return [event for event in self.events if isinstance(event, ModelCall | ToolCall)]
 

@@ -86,8 +86,7 @@ class Seen:
     passed: set[Statement] = field(default_factory=set)
 
     def note_statements(self, history: History) -> None:
-        failed = history.failed_statement if history.error else None
-        self.passed |= history.statements - {failed}
+        self.passed |= history.passed_statements
 
     def is_due(self, suspects: Iterable[object], times: float) -> bool:
         """Count these as met once more. Returns whether one has been met at most so many times."""

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from properties.audit import source
 from properties.audit.core import failed_expression
 from properties.audit.core.history import History
 from properties.audit.generate.uses import FILLER_KEY, TIMESTAMP, Use
@@ -81,7 +82,7 @@ def _retyped(crash: History, uses: list[Use]) -> Iterator[Change]:
 
 def _likely_texts(crash: History) -> list[str]:
     """Digits, a time, and digits between the signs at which the function may have split it."""
-    constants = failed_expression.own_entries(crash)[-1].tb_frame.f_code.co_consts
+    constants = source.own_entries(crash.error)[-1].tb_frame.f_code.co_consts
     signs = [text for text in constants if type(text) is str and re.fullmatch(r"\W{1,2}", text)]
     wanted = _items_wanted(crash)
     counts = [wanted] if wanted else [2, 3]

@@ -120,8 +120,8 @@ def _worked_out(history: History) -> set[str]:
 
 def _score(trials: list[History]) -> tuple[int, float]:
     """Statements come first, since an empty value of any type may finish a run by skipping them."""
-    passed = (trial.statements - {trial.failed_statement} for trial in trials)
-    return len(frozenset().union(*passed)), sum(map(_progress, trials))
+    passed = {statement for trial in trials for statement in trial.passed_statements}
+    return len(passed), sum(map(_progress, trials))
 
 
 def _progress(history: History) -> float:

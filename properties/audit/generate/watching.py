@@ -409,9 +409,12 @@ def _as_text(name: str) -> Callable[..., Any]:
 
 
 def _as_number(name: str) -> Callable[..., Any]:
-    return lambda text, *others: getattr(float(text._number()) if others else text._number(), name)(
-        *(1 if isinstance(each, _Text) and each._number() else each for each in others)
-    )
+    def method(text: _Text, *others: Any) -> Any:
+        number = float(text._number()) if others else text._number()
+        operands = [other._number() if isinstance(other, _Text) else other for other in others]
+        return getattr(number, name)(*operands)
+
+    return method
 
 
 for _name in _TEXT_METHODS.split():

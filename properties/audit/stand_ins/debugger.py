@@ -62,7 +62,7 @@ class Showing:
 
     def examine(self, error: BaseException) -> None:
         """Open the debugger in the user's frame that raised the error."""
-        own = [entry for entry in source.entries(error) if source.is_own_frame(entry.tb_frame)]
+        own = source.own_entries(error)
         if own:
             own[-1].tb_next = None
         with contextlib.redirect_stdout(self._console), contextlib.redirect_stderr(self._console):
